@@ -13,19 +13,14 @@ from datetime import UTC, datetime
 from sqlalchemy import insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.learning.claims import claim_of
-from remembot_memory.learning.words import negations
 from remembot_memory.records import Fact, PersonId, Record, Reminder, Summary, Turn
-from remembot_memory.search.terms import terms
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import evidence, mark_keys, marks, records
+from remembot_memory.transfer.gist import gist
 
 DIGEST_BYTES = 16
-_SENTENCE_END = re.compile(r"[.!?。]+(?:\s|$)|\n")
+_SENTENCE_END = re.compile(r"(?<![.!?。])[.!?。]++(?:\s|$)|\n")
 _CLAUSE_END = re.compile(r"[,;:]\s|\s(?:and|but|so|because|[-–—])\s")
-_THE_OWNER = frozenset(terms("user"))
-_FIRST_PERSON = re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE)
-_LONGEST_CLAIM = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,24 +44,15 @@ class Marker:
         return {exact, *self.statement(record.text)} if isinstance(record, Fact) else {exact}
 
     def statement(self, text: str) -> set[bytes]:
-        """Alike for most rewordings: "I'm allergic to peanuts", "User is allergic to peanuts."."""
-        claim = claim_of(text)
-        slot = claim.slot and self.mark("claim", claim.slot.subject, claim.slot.name, claim.slot.value, claim.negated)
-        return self._gist(text) | ({slot} if slot else set())
+        """Alike for many rewordings: "I'm allergic to peanuts", "User is allergic to peanuts."."""
+        negated, stems = gist(text)
+        return {self.mark("gist", negated, *stems)} if stems else set()
 
     def statements_in(self, text: str) -> dict[bytes, str]:
         """The marks of each sentence and clause, with the words that they stand for."""
         sentences = _SENTENCE_END.split(text)
         clauses = [clause for sentence in sentences for clause in _CLAUSE_END.split(sentence)]
-        found: dict[bytes, str] = {}
-        for part in dict.fromkeys([text, *sentences, *clauses]):
-            about_them = len(part) <= _LONGEST_CLAIM and _FIRST_PERSON.search(part)
-            found |= dict.fromkeys(self.statement(part.strip()) if about_them else self._gist(part), part)
-        return found
-
-    def _gist(self, text: str) -> set[bytes]:
-        said = sorted(set(terms(text)) - _THE_OWNER)
-        return {self.mark("gist", bool(negations(text)), *said)} if said else set()
+        return {mark: part for part in dict.fromkeys([text, *sentences, *clauses]) for mark in self.statement(part)}
 
 
 async def marker(db: AsyncConnection) -> Marker:

@@ -3,13 +3,15 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from sqlalchemy import update
 
 from remembot_memory.change import Change
-from remembot_memory.learning.statement import Distillation
-from remembot_memory.records import PersonId, RecordId
-from remembot_memory.storage import Database
+from remembot_memory.learning.compare import compare
+from remembot_memory.learning.statement import Distillation, Relation, Statement
+from remembot_memory.records import Fact, PersonId, RecordId
+from remembot_memory.storage import Database, rows
 from remembot_memory.storage.schema import evidence, ledger, records
 from remembot_memory.transfer.marks import forgotten_marks, marker
 
@@ -17,9 +19,13 @@ from remembot_memory.transfer.marks import forgotten_marks, marker
 async def without_the_forgotten(database: Database, owner: PersonId, found: Distillation) -> Distillation:
     async with database.read() as db:
         forgotten = await forgotten_marks(db, by := await marker(db), owner)
-    kept = await asyncio.to_thread(
-        lambda: tuple(s for s in found.statements if forgotten.isdisjoint(by.statement(s.text) | by.statement(s.quote)))
-    )
+        not_yet_erased = await rows.load(db, Fact, records.c.owner == owner, records.c.erase_at.is_not(None))
+
+    def is_forgotten(statement: Statement) -> bool:
+        hashed = not forgotten.isdisjoint(by.statement(statement.text) | by.statement(statement.quote))
+        return hashed or any(compare(statement, fact) is Relation.SAME for fact in not_yet_erased)
+
+    kept = await asyncio.to_thread(lambda: tuple(filterfalse(is_forgotten, found.statements)))
     # The summary would say it too.
     return found if len(kept) == len(found.statements) else replace(found, statements=kept, summary=None)
 
