@@ -14,6 +14,16 @@ from remembot_memory.people.person import Consent
 from remembot_memory.records import RecordId, Role, Turn
 from remembot_memory.tiers.trace import Trace
 
+STATES = {
+    Consent.ON: "on",
+    Consent.OFF: "off: I keep, recall and learn nothing",
+    Consent.JUST_CHAT: "just chat: I keep only what you /remember",
+}
+
+
+def memory_state(viewer: Viewer) -> str:
+    return STATES.get(viewer.person.consent, "not on yet")
+
 
 def is_off_record(viewer: Viewer, now: datetime) -> bool:
     return viewer.off_record_until is not None and now < viewer.off_record_until

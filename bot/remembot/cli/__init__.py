@@ -2,7 +2,7 @@
 
 import typer
 
-from remembot.cli import demo, preparing, safekeeping, talking, transfer, upkeep, working
+from remembot.cli import demo, keys, preparing, safekeeping, talking, transfer, upkeep, working
 from remembot.evaluation.command import evaluate
 
 # Typer's tracebacks can show local variables, and with them tokens and people's words.
@@ -15,6 +15,7 @@ app.command()(demo.demo)
 transfer.add_to(app)
 app.command()(upkeep.erase)
 safekeeping.add_to(app)
+app.command()(keys.encrypt)
 app.command("eval")(evaluate)
 
 jobs = typer.Typer(help="Background work.", no_args_is_help=True)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from remembot.channels import Command, Message, Option, Origin, Reply
 from remembot.commands.call import Call, action, command
+from remembot.commands.consent import consent
 from remembot.commands.forgetting import unlearn
-from remembot.commands.privacy import consent
 from remembot.consent import is_keepable, is_recorded
 from remembot.interview.answers import AGREE, DECLINE, SKIP, STOP, YES, answer_in, is_steering, statement
 from remembot.interview.steps import Step
