@@ -1,6 +1,9 @@
-"""Sounds and pictures that begin as real ones do, and hold the words that the model's stand-in gets from them."""
+"""Sounds and pictures that hold the words that the model's stand-in gets from them."""
 
 import base64
+from io import BytesIO
+
+from PIL import Image
 
 
 def speech(words):
@@ -8,12 +11,19 @@ def speech(words):
 
 
 def picture(showing):
-    return b"\xff\xd8\xff\0" + showing.encode()
+    """A PNG with the words in its pixels, since nothing else of a picture reaches a model."""
+    pixels, file = showing.encode() + b"\0", BytesIO()
+    Image.frombytes("L", (len(pixels), 1), pixels).save(file, "png")
+    return file.getvalue()
+
+
+def pictures_in(request):
+    return [base64.b64decode(url.partition(",")[2]) for url in request.pictures]
 
 
 def shown_in(request):
     """What each picture in a chat request shows."""
-    return [base64.b64decode(url.partition(",")[2]).partition(b"\0")[2].decode() for url in request.pictures]
+    return [Image.open(BytesIO(file)).tobytes().rstrip(b"\0").decode() for file in pictures_in(request)]
 
 
 def seeing(request):

@@ -35,9 +35,8 @@ def kind_of(attachment: Attachment) -> str:
     return next((kind for kind, known in _EXTENSIONS.items() if extension(attachment) in known), attachment.kind)
 
 
-def picture_format(attachment: Attachment, content: bytes) -> str | None:
-    """None if it is not one that every provider takes. A platform's own photos have no name, and are JPEGs."""
-    return _sniff(content, _PICTURES) or (None if attachment.name else "jpeg")
+def picture_format(content: bytes) -> str | None:
+    return _sniff(content, _PICTURES)
 
 
 def audio_format(attachment: Attachment, content: bytes) -> str | None:

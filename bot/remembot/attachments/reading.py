@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from remembot.attachments.fetching import Unreadable, fetch
 from remembot.attachments.formats import audio_format, extension, kind_of, picture_format
+from remembot.attachments.pictures import clean_picture
 from remembot.channels import Attachment, Origin
 from remembot.models.messages import Audio, ChatMessage, Picture, Request, Work
 from remembot.services import Services
@@ -95,9 +96,9 @@ async def fetch_picture(services: Services, origin: Origin, attachment: Attachme
         raise Unreadable("no language model is set up.")
     too_large = f"it is over {LARGEST_PICTURE_MB} MB, so send a smaller copy."
     content = await fetch(services.outbox, origin, attachment, LARGEST_PICTURE_MB * 2**20, too_large)
-    if (format_ := picture_format(attachment, content)) is None:
+    if (format_ := picture_format(content)) is None:
         raise Unreadable("it is not a JPEG, PNG, WebP or GIF.")
-    return Picture(content, format_)
+    return await clean_picture(content, format_)
 
 
 async def _describe(services: Services, person: PersonId, picture: Picture) -> str:
