@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from remembot_memory.errors import BadModelOutput
+from remembot_memory.knowledge.labels import comparable_words
 from remembot_memory.learning.answers import json_object
 from remembot_memory.learning.claims import Claim, claim_of
 from remembot_memory.learning.conflicts import conflict, takes_back
@@ -34,7 +35,7 @@ _TOKENS_AROUND_VERDICTS = 30
 
 def compare(new: Statement, old: Fact) -> Relation | None:
     """None when rules cannot tell."""
-    ours, theirs = claim_of(new.text), claim_of(old.text)
+    ours, theirs = map(claim_of, comparable_words(new.text, old.text))
     if _says_the_same(ours, theirs):
         if other_occasion(new, old):
             return Relation.DISTINCT

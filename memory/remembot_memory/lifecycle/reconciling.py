@@ -22,6 +22,8 @@ Verdict = tuple[Fact, Fact, Relation]
 
 GLOBAL_KINDS = (Kind.PROFILE, Kind.CONSTRAINT)
 """These describe the person rather than the work, so a project does not keep them to itself."""
+UNDATED = "undated file"
+"""The type of evidence of an imported entry that does not say when it was written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +124,8 @@ async def settle(change: Change, fact: Fact, related: Related, *, actor: PersonI
         older, newer = sorted((found for found, _ in pair), key=lambda found: (found.last_said_at, found.id))
         if relation is Relation.SAME:
             await _unite(change, pair[1][0], pair[0][0])
+        elif await _is_undated(change, newer):
+            continue  # Its date is only that of its import, so it may well be the older of the two.
         elif older.project != newer.project:
             inside, outside = (older, newer) if older.project else (newer, older)
             await change.save(replace(inside, shadows=outside.id))
@@ -212,6 +216,14 @@ async def _unite(change: Change, fuller: Fact, fact: Fact) -> None:
     label = older.same_as or older.id
     twins = records.c.id.in_([older.id, newer.id]) | (records.c.same_as == (newer.same_as or label))
     await change.amend(older.owner, twins, same_as=label)
+
+
+async def _is_undated(change: Change, fact: Fact) -> bool:
+    """Saying it again gives it a date."""
+    latest = (
+        select(evidence.c.type).where(evidence.c.fact == fact.id).order_by(evidence.c.at.desc(), evidence.c.id.desc())
+    )
+    return bool(await change.db.scalar(latest.limit(1)) == UNDATED)
 
 
 async def _still_active(change: Change, related: Related) -> Related:
