@@ -29,25 +29,34 @@ async def link_mentions(change: Change, fact: Fact, known: Sequence[Fact]) -> Fa
 
 def identify(mention: Mention, fact: Fact, known: Iterable[Fact]) -> EntityId | None:
     """The entity of that name, type and role. Among several it is the one whose facts share most words with this."""
-    types: dict[EntityId, set[str]] = defaultdict(set)
-    roles: dict[EntityId, set[str]] = defaultdict(set)
-    words: dict[EntityId, set[str]] = defaultdict(set)
+    name = mention.name.casefold()
+    namesakes: dict[EntityId, list[tuple[Mention, Fact]]] = defaultdict(list)
     for other in known:
-        if _within_reach(other, fact):
-            for named in other.mentions:
-                if named.entity and named.name.casefold() == mention.name.casefold():
-                    types[named.entity].add(named.type)
-                    roles[named.entity].update(_roles(named, other))
-                    words[named.entity].update(terms(other.text))
-    said, role = set(terms(fact.text)), _roles(mention, fact)
-    fits = {
-        entity: len(said & words[entity])
-        for entity in types
-        if _compatible(mention.type, types[entity]) and (not roles[entity] or role <= roles[entity])
-    }
-    best = [entity for entity, shared in fits.items() if shared == max(fits.values())]
+        for named in other.mentions:
+            if named.entity and named.name.casefold() == name and _within_reach(other, fact):
+                namesakes[named.entity].append((named, other))
+    role = _roles(mention, fact)
+    fitting = [
+        entity
+        for entity, uses in namesakes.items()
+        if _compatible(mention.type, {named.type for named, _ in uses}) and _may_have(role, uses)
+    ]
+    if len(fitting) > 1:
+        said = set(terms(fact.text))
+        shared = {
+            entity: len(said.intersection(term for _, other in namesakes[entity] for term in terms(other.text)))
+            for entity in fitting
+        }
+        most = max(shared.values())
+        fitting = [entity for entity in fitting if shared[entity] == most]
     # A guess between two would join one thing's facts to another, which is worse than leaving them apart.
-    return best[0] if len(best) == 1 else None
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _may_have(role: set[str], uses: Sequence[tuple[Mention, Fact]]) -> bool:
+    """Reading the role in each fact is slow, so it is done only for a new fact that gives one."""
+    known = {term for use in uses for term in _roles(*use)} if role else set()
+    return not known or role <= known
 
 
 def _unmarked(fact: Fact, known: Sequence[Fact]) -> list[Mention]:
