@@ -17,7 +17,7 @@ STEPS_BETWEEN_LOOKS = 100_000
 
 
 def copy_checked(source: SqliteFile, target: SqliteFile, stop: Event | None = None) -> SqliteFile:
-    """The target appears only once it is whole and sound. It has the source's key, unless the source has none.
+    """The target appears only once it is whole and sound. It has its own key, if that is another.
 
     The copy is written afresh from the rows, so it holds nothing that has been deleted. `stop` abandons it.
     """
@@ -55,19 +55,19 @@ def _bytes_in_use(file: SqliteFile) -> int:
     return int(pages - free) * PAGE_BYTES
 
 
-def _encrypt(plain: SqliteFile, draft: SqliteFile) -> None:
+def _encrypt(source: SqliteFile, draft: SqliteFile) -> None:
     with draft.connected() as db:
         try:
-            db.execute("ATTACH ? AS plain KEY ''", [plain.uri("mode=ro")])
-            db.execute("SELECT sqlcipher_export('main', 'plain')")
+            db.execute("ATTACH ? AS source KEY ?", [source.uri("mode=ro"), source.raw_key])
+            db.execute("SELECT sqlcipher_export('main', 'source')")
         except draft.driver.Error as error:
-            raise explained(str(plain.path), error) from error
-        for (table,) in db.execute("SELECT name FROM plain.sqlite_master WHERE type = 'table'").fetchall():
+            raise explained(str(source.path), error) from error
+        for (table,) in db.execute("SELECT name FROM source.sqlite_master WHERE type = 'table'").fetchall():
             if not _same_rows(db, table):
-                raise StorageError(f"The encrypted copy of {plain.path} differs in {table}, so it was not used.")
+                raise StorageError(f"The encrypted copy of {source.path} differs in {table}, so it was not used.")
 
 
 def _same_rows(db: sqlite3.Connection, table: str) -> bool:
     order = "ORDER BY 1" if table.startswith("sqlite_") else "NOT INDEXED"
-    rows = (db.execute(f'SELECT * FROM {schema}."{table}" {order}') for schema in ("plain", "main"))
+    rows = (db.execute(f'SELECT * FROM {schema}."{table}" {order}') for schema in ("source", "main"))
     return all(before == after for before, after in zip_longest(*rows))

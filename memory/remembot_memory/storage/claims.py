@@ -1,6 +1,7 @@
 """Who has a SQLite file open. Any number may use it, but whoever replaces it must be alone."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 
@@ -10,6 +11,7 @@ from remembot_memory.storage.file import SqliteFile
 
 SHARED = "BEGIN; SELECT 1 FROM sqlite_master"
 EXCLUSIVE = "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"
+LOOK_AGAIN_SECONDS = 0.05
 
 
 def claim_shared(file: SqliteFile) -> sqlite3.Connection:
@@ -33,6 +35,15 @@ def turn_to_back_up(file: SqliteFile) -> Iterator[bool]:
     db = _claim(file, "-lock-backup", EXCLUSIVE)
     with closing(db) if db else nullcontext():
         yield db is not None
+
+
+@contextmanager
+def turn_to_encrypt(file: SqliteFile) -> Iterator[None]:
+    """Waits for it, so that of two processes that start together, the second finds the work done."""
+    while (db := _claim(file, "-lock-key", EXCLUSIVE)) is None:
+        time.sleep(LOOK_AGAIN_SECONDS)
+    with closing(db):
+        yield
 
 
 def _claim(file: SqliteFile, suffix: str, statements: str) -> sqlite3.Connection | None:
