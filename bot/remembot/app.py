@@ -94,6 +94,7 @@ class App:
             interviews=Interviews(clock),
             reminder_questions=Questions(clock),
             health=partial(health, database, engine.queue),
+            still_in_backups=self.safekeeper.still_in_backups,
             sample=sample,
         )
         self.courier = Courier(self.services, engine)

@@ -52,5 +52,7 @@ class Services:
     interviews: Interviews
     reminder_questions: Questions
     health: Callable[[], Awaitable[Health]]
+    still_in_backups: Callable[[], Awaitable[str]]
+    """A sentence for a reply about something just erased, or "" if no backup holds its words."""
     sample: bool = False
     """Everything here is the demo's made-up data."""

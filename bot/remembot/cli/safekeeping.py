@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from remembot.cli.outputs import check_output
 from remembot.cli.running import plain_errors, say, settings_and_log
 from remembot.settings import Settings
 from remembot.wording import count, listing
@@ -38,7 +39,9 @@ def backup(
     """Make a checked copy of the SQLite database. The bot may be running."""
     with plain_errors():
         file = _file(settings := settings_and_log(), BACK_UP_POSTGRES)
-        made = backups.back_up(file, system_clock(), to and to.expanduser())
+        if to and not (to := to.expanduser()).is_dir():
+            check_output(to, settings)
+        made = backups.back_up(file, system_clock(), to)
         say(f"Backed up to {made} ({_size(made)}), and checked.")
         say("It is encrypted: restoring it needs the key." if file.key else "Like the database, it is not encrypted.")
         rotated = made.parent.resolve() == Folder(file).path.resolve() and (to is None or to.is_dir())

@@ -1,20 +1,34 @@
 """Watching over a SQLite store while the bot runs: the daily backup, and word of damage."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from remembot.settings import Settings
+from remembot.wording import count
 from remembot_memory.errors import StorageError
 from remembot_memory.protocols import Clock
 from remembot_memory.safekeeping.backups import keep_up
+from remembot_memory.safekeeping.folder import Folder
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage import Database
+from remembot_memory.storage.database import file_at
 from remembot_memory.storage.sqlite import Sqlite
 
 log = logging.getLogger(__name__)
 
 RETRY_AFTER = timedelta(hours=1)
+
+
+def store_of(settings: Settings) -> Store:
+    if file := file_at(settings.database, settings.key):
+        return Store(file)
+    local = file_at(settings.model_copy(update={"database_url": None}).database, settings.key)
+    assert local
+    return Store(local, settings.database)
 
 
 class Safekeeper:
@@ -37,6 +51,11 @@ class Safekeeper:
             self._failed_at = now
             await self._tell(f"The daily backup failed, and will be tried again in an hour. {error}")
             return None
+
+    async def still_in_backups(self) -> str:
+        """For a reply about something just erased: what may still hold its words, or "" if nothing does."""
+        holding = await asyncio.to_thread(Folder(self._store.file).backups) if self._store else []
+        return f"{count(len(holding), 'backup')} of mine may still hold the words." if holding else ""
 
     async def report_damage(self) -> None:
         """Whoever ran into it may have been a job or the dashboard, and the bot goes on with what it can still read."""

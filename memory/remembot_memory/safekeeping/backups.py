@@ -8,11 +8,12 @@ from threading import Event
 
 from sqlalchemy import func, select
 
-from remembot_memory.errors import Refused
+from remembot_memory.errors import Refused, StorageError
 from remembot_memory.safekeeping import disk
 from remembot_memory.safekeeping.copying import copy_checked
 from remembot_memory.safekeeping.folder import Backup, Folder, Occasion
 from remembot_memory.safekeeping.lineage import lineage_of
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.blocking import blocking
 from remembot_memory.storage.claims import claim_shared, turn_to_back_up
 from remembot_memory.storage.file import SqliteFile
@@ -42,6 +43,17 @@ def back_up(file: SqliteFile, now: datetime, to: Path | None = None) -> Path:
 def need_store(file: SqliteFile) -> None:
     if not file.path.is_file() or not disk.size_of(file):
         raise Refused(f"There is no database at {file.path}. Check REMEMBOT_HOME, and which user you are.")
+
+
+def refuse_if_lost(store: Store) -> None:
+    """Starting empty would hide the loss until the backups had been rotated away."""
+    if store.url or (store.file.path.is_file() and store.file.path.stat().st_size):
+        return
+    if found := store.folder.backups():
+        raise StorageError(
+            f"The database {store.file.path} is missing, but {store.folder.path} has backups of it. To bring it back, "
+            f"run `remembot restore {found[0].file.path.name}`. To start empty, run `remembot start-afresh`."
+        )
 
 
 async def keep_up(file: SqliteFile, now: datetime, keep: timedelta) -> Path | None:

@@ -13,6 +13,7 @@ from remembot_memory.safekeeping.copying import UNFINISHED
 from remembot_memory.storage.file import SqliteFile
 
 STAMP = "%Y-%m-%d-%H%M%S"
+JOURNAL = ".journal"
 ABANDONED_AFTER = timedelta(hours=6)
 
 
@@ -55,6 +56,10 @@ class Folder:
             if (named := self._name.fullmatch(path.name)) and (at := _moment(named[1]))
         ]
         return sorted(found, key=lambda backup: backup.at, reverse=True)
+
+    def reserves(self, name: str) -> bool:
+        """Whether a file of this name would be taken for one that Remembot made."""
+        return bool(self._name.match(name)) or UNFINISHED in name or JOURNAL in name
 
     def contents(self) -> list[Path]:
         try:

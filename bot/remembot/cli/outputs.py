@@ -1,0 +1,59 @@
+"""Keeping a path that the operator names for output off the files that cannot be replaced."""
+
+import os
+from pathlib import Path
+
+from remembot.configuring.loading import config_file, dotenv_files
+from remembot.running.safekeeper import store_of
+from remembot.settings import Settings
+from remembot_memory.errors import Refused
+from remembot_memory.safekeeping.folder import Folder
+from remembot_memory.storage.file import is_key, look_of
+
+LONGEST_KEY_FILE = 100
+PG_DUMP_HEADER = b"PGDMP"
+
+
+def check_output(path: Path, settings: Settings) -> None:
+    """Call it before writing to `path`. It sees through links, and protects files that do not exist yet."""
+    if what := _ours(path, settings) or _by_content(path):
+        raise Refused(f"{path} is {what}, so nothing was written. Name another file.")
+
+
+def _ours(path: Path, settings: Settings) -> str | None:
+    file = store_of(settings).file
+    database, folder = file.beside(""), Folder(file)
+    named = dict.fromkeys([config_file(), *dotenv_files()], "a settings file")
+    named[settings.database_key_file or config_file().with_name("database.key")] = "the database's key"
+    named |= dict.fromkeys(database.parent.glob(f"{database.name}-*"), "part of the database")
+    named |= dict.fromkeys(folder.contents(), "in the backups folder")
+    named[database] = "the database"
+    if found := next((what for ours, what in named.items() if _same(path, ours)), None):
+        return found
+    real = Path(os.path.realpath(path))
+    if _same(real.parent, database.parent) and real.name.casefold().startswith(f"{database.name.casefold()}-"):
+        return "a name that the database uses"
+    if _same(real.parent, folder.path) and folder.reserves(real.name):
+        return "a name that the backups use"
+    return None
+
+
+def _by_content(path: Path) -> str | None:
+    """A backup or a key may be kept anywhere."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            start = file.read(LONGEST_KEY_FILE)
+    except OSError as error:
+        return f"unreadable ({error.strerror})"
+    if start.startswith(PG_DUMP_HEADER) or look_of(path) in ("plain", "encrypted"):
+        return "a database or a backup"
+    return "a key" if is_key(start.decode("utf-8-sig", "replace").strip()) else None
+
+
+def _same(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return os.path.realpath(one).casefold() == os.path.realpath(other).casefold()
