@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.audience import Viewer
 from remembot_memory.errors import NotFound
-from remembot_memory.records import ConversationId, PersonId, ProjectId, Record, RecordId, State, Summary, Turn
+from remembot_memory.records import ConversationId, PersonId, ProjectId, Record, RecordId, Role, State, Summary, Turn
 from remembot_memory.standpoint import Standpoint
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import conversations, projects, records
@@ -56,6 +56,13 @@ class Conversation:
 
 class VisitView(ChatView):
     """A chat's view, with what only a page has room to show."""
+
+    async def name(self) -> str:
+        """What the chat app called them at their latest message that is kept. Empty if none is."""
+        async with self._at.read() as (db, viewer):
+            said = [records.c.owner == viewer.id, rows.is_a(Turn), rows.IS_ACTIVE, records.c.role == Role.PERSON]
+            named = select(records.c.speaker).where(*said, records.c.speaker != "", records.c.imported.is_(None))
+            return await db.scalar(named.order_by(records.c.stored_at.desc()).limit(1)) or ""
 
     async def conversations(self, *, skip: int, limit: int) -> tuple[list[Conversation], int]:
         """A page of them, newest first, and how many there are in all."""

@@ -62,13 +62,13 @@ class WebKeys:
         found = await self._select(web_keys.c.kind == kind, web_keys.c.digest == _digest(secret))
         return found[0] if found else None
 
-    async def redeem(self, link: str) -> str | None:
-        """Use a link up, and return the secret of the session that it opens."""
+    async def redeem(self, link: str) -> tuple[str, str] | None:
+        """Use a link up, and return the account and the secret of the session that it opens."""
         key = await self.find(KeyKind.LINK, link)
         # Of two requests that both found it, only one deletes it.
         if key is None or not await self.revoke(key.owner, KeyKind.LINK, key.id):
             return None
-        return (await self.issue(KeyKind.SESSION, key.owner, key.account))[1]
+        return key.account, (await self.issue(KeyKind.SESSION, key.owner, key.account))[1]
 
     async def listed(self, owner: PersonId, kind: KeyKind) -> list[Key]:
         return await self._select(web_keys.c.owner == owner, web_keys.c.kind == kind)

@@ -28,7 +28,7 @@ async def page():
     expect.set_options(timeout=PATIENCE_MS)
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
-        yield await browser.new_page(reduced_motion="reduce")
+        yield await (await browser.new_context(reduced_motion="reduce")).new_page()
         await browser.close()
 
 
@@ -51,6 +51,7 @@ async def test_a_person_sees_searches_and_changes_their_memory_in_a_browser(bot,
     await a_project_is_looked_into(page, ana)
     await on_a_phone_markup_stays_text_and_nothing_overflows(page, bot, ana)
     await the_theme_follows_the_system_until_it_is_switched(page)
+    await a_tab_keeps_to_its_own_account(page, bot, ana)
     await signing_out_leaves_nothing_and_the_link_is_spent(page, link)
 
     address = link.partition("/memory")[0]
@@ -72,6 +73,7 @@ async def every_page_explains_itself_when_empty(page):
     for name, advice in PAGES.items():
         await go(page, name)
         await expect(page.get_by_text(advice)).to_be_visible()
+        await expect(page.locator(".whose")).to_have_text("Memory of telegram:ana")
 
 
 async def it_follows_chat_without_disturbing_what_is_typed(page, ana):
@@ -172,6 +174,37 @@ async def the_theme_follows_the_system_until_it_is_switched(page):
     await press(page, "Switch between light and dark")
     await page.reload()
     await expect(page.locator("html")).to_have_css("background-color", "rgb(246, 245, 242)")
+
+
+async def a_tab_keeps_to_its_own_account(page, bot, ana):
+    zoe = await bot.person("telegram:zoë")
+    await zoe.remember("I am allergic to sesame")
+    link = link_in((await zoe.say("/dashboard")).text)
+    unaware, other = await page.context.new_page(), await page.context.new_page()
+    await unaware.route("**/events", lambda route: route.abort())
+    await unaware.goto(f"{page.url.partition('#')[0]}#facts")
+    await press(unaware, "Add a fact")
+    await unaware.get_by_role("dialog").get_by_role("textbox").first.fill("I am seeing Dr Vexley")
+
+    await other.goto(link)
+    await expect(other.locator(".whose")).to_contain_text("telegram:zoë")
+    await expect(other.get_by_text("I am allergic to sesame")).to_be_visible()
+    await press(unaware, "Save")
+    for tab in (unaware, page):
+        await expect(tab.get_by_text("You are signed out")).to_be_visible()
+        await tab.reload()
+        await expect(tab.get_by_text("Your memory is private")).to_be_visible()
+    assert "Vexley" not in (await zoe.say("/memories")).text
+
+    await page.goto(link_in((await ana.say("/dashboard")).text))
+    await expect(page.locator(".whose")).to_contain_text("telegram:ana")
+    fresh = await page.context.new_page()
+    await fresh.goto(link)
+    await expect(fresh.get_by_text("That link has been used")).to_be_visible()
+    await fresh.get_by_role("button", name=re.compile("Open the memory of .*telegram:ana")).click()
+    await expect(fresh.locator(".whose")).to_contain_text("telegram:ana")
+    for tab in (unaware, other, fresh):
+        await tab.close()
 
 
 async def signing_out_leaves_nothing_and_the_link_is_spent(page, link):

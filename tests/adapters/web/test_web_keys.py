@@ -71,6 +71,16 @@ async def test_the_cookie_counts_only_from_the_dashboards_own_page(ana, visitor)
     assert (await visitor.delete(f"/memories/{fact}", headers=PAGE)).status_code == 200
 
 
+async def test_a_tab_neither_reads_writes_nor_signs_out_whoever_signed_in_later(bot, ana, visitor):
+    ben = await bot.person("telegram:ben")
+    anas = PAGE | {"X-Remembot-Account": (await visitor.sign_in(await new_link(ana))).headers["X-Remembot-Account"]}
+    assert (await visitor.get("/me", headers=anas)).json()["account"] == ana.account
+    await visitor.sign_in(await new_link(ben))
+    for method, path in [("GET", "/memories"), ("GET", "/events"), ("POST", "/memories"), ("DELETE", "/session")]:
+        assert (await visitor.request(method, path, headers=anas, json={"text": "I keep bees"})).status_code == 401
+    assert (await visitor.get("/memories", headers=PAGE)).json()["total"] == 0
+
+
 async def test_tokens_are_listed_without_their_secrets_and_revoked_only_by_their_owner(bot, ana, api):
     listed = (await ana.say("/token list")).text
     number = re.search(r"Token (\d+)", listed)[1]

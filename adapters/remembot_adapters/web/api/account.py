@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from itertools import count
+from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel
@@ -12,7 +13,7 @@ from remembot.channels import Origin
 from remembot.state.access import Standing
 from remembot.state.web_keys import LIFE, KeyKind
 from remembot_adapters.web.api import shapes
-from remembot_adapters.web.api.callers import Asking, Caller, cookie_name, from_our_page, site_of
+from remembot_adapters.web.api.callers import ACCOUNT_HEADER, Asking, Caller, cookie_name, from_our_page, site_of
 from remembot_adapters.web.api.streams import KEEP_ALIVE, EventStream, event
 from remembot_memory.errors import NotFound
 
@@ -62,8 +63,14 @@ async def watch(caller: Asking) -> EventStream:
 async def sign_in(request: Request, link: Link, response: Response) -> None:
     from_our_page(request)
     site = site_of(request)
-    if (secret := await site.services.web_keys.redeem(link.key)) is None:
+    keys = site.services.web_keys
+    if (redeemed := await keys.redeem(link.key)) is None:
         raise HTTPException(401, "That link has been used, or is too old. Send the bot /dashboard for a new one.")
+    # Ending the session that this one replaces is what tells its open tabs.
+    if earlier := await keys.find(KeyKind.SESSION, request.cookies.get(cookie_name(site), "")):
+        await keys.revoke(earlier.owner, KeyKind.SESSION, earlier.id)
+    account, secret = redeemed
+    response.headers[ACCOUNT_HEADER] = quote(account)
     response.set_cookie(
         cookie_name(site),
         secret,

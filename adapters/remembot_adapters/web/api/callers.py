@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Annotated
+from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Path, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -14,6 +15,8 @@ from remembot_adapters.web.site import Site
 from remembot_memory.visiting import VisitView
 
 PAGE_HEADER = "X-Remembot-Page"
+ACCOUNT_HEADER = "X-Remembot-Account"
+"""Whose memory a tab shows, percent-encoded. All tabs share one cookie, which the next sign-in replaces."""
 LARGEST_NUMBER = 2**63 - 1
 NOT_LET_IN = "My operator has not let you in, so you can see and forget what I know, but not add to it."
 
@@ -33,7 +36,7 @@ class Caller:
         """The rules of chat hold here too: anyone may see and forget their own, and only those let in may add."""
         if not (await self.standing()).admitted:
             raise HTTPException(403, NOT_LET_IN)
-        if self.site.changes.count(self.key.owner) is not Pace.FINE:
+        if self.site.changes.count(self.key.owner, self.key.account) is not Pace.FINE:
             raise HTTPException(429, "That is too many changes in a minute. Wait a little.", {"Retry-After": "60"})
 
 
@@ -63,6 +66,8 @@ async def _caller(request: Request, bearer: Annotated[HTTPAuthorizationCredentia
     if (key := await site.services.web_keys.find(kind, secret)) is None:
         advice = "That needs a valid key. Send the bot /token for one, or /dashboard for a link."
         raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+    if (shown := request.headers.get(ACCOUNT_HEADER)) is not None and unquote(shown) != key.account:
+        raise HTTPException(401, "Another account has signed in since.", {"WWW-Authenticate": "Bearer"})
     return Caller(site, key, secret)
 
 

@@ -1,9 +1,17 @@
 // The HTTP API, as this page uses it: with its cookie, inside the chosen project.
 
-const PAGE_HEADER = { "X-Remembot-Page": "1" };
+const ACCOUNT_HEADER = "X-Remembot-Account";
 const RECONNECT_MS = 3000;
 
 export const session = { me: null, project: null };
+
+/** All tabs share one cookie, so each names the account that it shows. That outlasts a reload. */
+export const keepTo = (account) => sessionStorage.setItem("account", encodeURIComponent(account));
+
+function pageHeaders() {
+  const account = sessionStorage.getItem("account");
+  return { "X-Remembot-Page": "1", ...(account && { [ACCOUNT_HEADER]: account }) };
+}
 
 /** Emits `changed`, `connection` and `signed-out`. */
 export const news = new EventTarget();
@@ -14,9 +22,11 @@ export async function request(method, path, { query = {}, body } = {}) {
   const given = Object.entries({ project: session.project, ...query }).filter(([, value]) => (value ?? "") !== "");
   const response = await fetch(`api/v1/${path}?${new URLSearchParams(given)}`, {
     method,
-    headers: { ...PAGE_HEADER, ...(body && { "Content-Type": "application/json" }) },
+    headers: { ...pageHeaders(), ...(body && { "Content-Type": "application/json" }) },
     body: body && JSON.stringify(body),
   }).catch(() => Promise.reject(new Error("The bot can't be reached. Is it still running?")));
+  // Signing in names the account, so that another tab cannot sign in between this and the first look.
+  if (response.headers.has(ACCOUNT_HEADER)) keepTo(decodeURIComponent(response.headers.get(ACCOUNT_HEADER)));
   const answer = await response.json().catch(() => null);
   if (response.ok) return answer;
   if (response.status === 401 && session.me) announce("signed-out");
@@ -50,7 +60,7 @@ async function keepListening(signal) {
 }
 
 async function listen(signal) {
-  const response = await fetch("api/v1/events", { headers: PAGE_HEADER, signal });
+  const response = await fetch("api/v1/events", { headers: pageHeaders(), signal });
   if (!response.ok) return;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let read = await reader.read(); !read.done; read = await reader.read()) {

@@ -1,6 +1,6 @@
 // Signing in, and showing the page that the address names.
 
-import { get, news, request, session, watch } from "./api.js";
+import { get, keepTo, news, request, session, watch } from "./api.js";
 import { fill, h } from "./dom.js";
 import { conversations } from "./pages/conversations.js";
 import { facts } from "./pages/facts.js";
@@ -8,7 +8,8 @@ import { graph } from "./pages/graph.js";
 import { ledger } from "./pages/ledger.js";
 import { overview } from "./pages/overview.js";
 import { skills } from "./pages/skills.js";
-import { applyTheme, door, shell } from "./shell.js";
+import { button } from "./parts/controls.js";
+import { applyTheme, door, shell, whose } from "./shell.js";
 
 // Each `open` gives `{nodes, parts}`, and perhaps `choose`, to follow the address without being built again.
 const PAGES = {
@@ -25,14 +26,21 @@ let frame;
 let page;
 
 async function start() {
-  const spent = await useLink();
   try {
-    session.me = await get("me");
+    const spent = await useLink();
+    const me = await get("me").catch(unlessRefused);
+    if (spent) askForLink("That link has been used, or is too old", me && wayBackTo(me));
+    else if (me) enter(me);
+    else askForLink("Your memory is private");
   } catch (error) {
-    if (error.status !== 401) return fill(app, door("Something went wrong", error.message));
-    return askForLink(spent ? "That link has been used, or is too old" : "Your memory is private");
+    fill(app, door("Something went wrong", error.message));
   }
-  session.project = session.me.projects.find(({ active }) => active)?.id ?? null;
+}
+
+function enter(me) {
+  keepTo(me.account);
+  session.me = me;
+  session.project = me.projects.find(({ active }) => active)?.id ?? null;
   frame = shell(PAGES);
   fill(app, frame.node);
   show();
@@ -44,19 +52,21 @@ async function useLink() {
   const key = keyInAddress();
   if (key === undefined) return false;
   history.replaceState(null, "", location.pathname);
-  return request("POST", "session", { body: { key } }).then(
-    () => false,
-    () => true,
-  );
+  const signingIn = request("POST", "session", { body: { key } });
+  return !(await signingIn.then(() => true, unlessRefused));
 }
 
-function askForLink(title) {
+const unlessRefused = (error) => (error.status === 401 ? null : Promise.reject(error));
+
+/** The link may have been someone else's, so the memory that is signed in here opens only when asked for by name. */
+const wayBackTo = (me) => button("button", null, `Open the memory of ${whose(me)}`, () => enter(me));
+
+function askForLink(title, otherWay) {
   session.me = null;
+  document.title = "Remembot";
   document.querySelectorAll("dialog, .toast").forEach((node) => node.remove());
-  fill(
-    app,
-    door(title, "Send the bot ", h("code", "/dashboard"), " in a private chat, and open the link that it gives you."),
-  );
+  const advice = ["Send the bot ", h("code", "/dashboard"), " in a private chat, and open the link that it gives you."];
+  fill(app, door(title, advice, otherWay));
 }
 
 function show() {
@@ -69,7 +79,7 @@ function show() {
     page = { name, ...PAGES[name].open(id) };
     fill(frame.main, page.nodes);
     frame.mark(name);
-    document.title = `${PAGES[name].label} · Remembot`;
+    document.title = `${PAGES[name].label} · ${whose(session.me)} · Remembot`;
     if (!first) frame.main.querySelector("h1").focus({ preventScroll: true });
     scrollTo(0, 0);
   }

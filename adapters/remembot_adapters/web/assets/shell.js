@@ -12,6 +12,8 @@ const CONSENT = {
 
 const brand = () => h("span.brand", h("img", { src: "memory/assets/icon.svg", alt: "" }), h("span", "Remembot"));
 
+export const whose = ({ name, account }) => (name ? `${name} (${account})` : account);
+
 export function shell(pages) {
   const main = h("main");
   const live = h("span.live", { role: "status" });
@@ -42,13 +44,14 @@ export function shell(pages) {
         iconButton("leave", "Sign out", signOut),
       ),
     ),
-    h("div.page", notices.node, main),
+    h("div.page", h("p.whose", "Memory of ", h("bdi", whose(session.me))), notices.node, main),
   );
   const mark = (name) => links.forEach((link) => link.setAttribute("aria-current", link.hash === `#${name}` && "page"));
   return { node, main, mark, parts: [projects, notices] };
 }
 
-export const door = (title, ...advice) => h("main.door", h("div.card", brand(), h("h1", title), h("p.muted", advice)));
+export const door = (title, advice, action) =>
+  h("main.door", h("div.card", brand(), h("h1", title), h("p.muted", advice), action));
 
 function projectChoice([projects, chosen]) {
   if (!projects.length) return null;
