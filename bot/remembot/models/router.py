@@ -99,8 +99,8 @@ class Router:
     async def transcribe(self, person: PersonId, audio: Audio) -> str:
         """Empty if nothing was said. Raises ModelUnavailable with a sentence that is fit for chat."""
         excuses: set[Excuse | None] = set()
-        for each in sorted(self._transcribers, key=lambda each: self._clock() < each.cool_down.avoided_until):
-            if self._clock() < each.cool_down.shut_until:
+        for each in sorted(self._transcribers, key=lambda each: each.cool_down.avoids(self._clock())):
+            if each.cool_down.shuts(self._clock()):
                 excuses.add(Excuse.NO_TRANSCRIPT)
                 continue
             try:
@@ -157,12 +157,12 @@ class Router:
         def is_cooling(provider: Provider) -> bool:
             steps = brown_out(provider, work, pictures=pictures)
             clients = (self._clients[provider.name, step.model] for step in steps)
-            return any(self._clock() < client.cool_down.avoided_until for client in clients)
+            return any(client.cool_down.avoids(self._clock()) for client in clients)
 
         return sorted(self._seers if pictures and self._seers else self._routes[work], key=is_cooling)
 
     def _is_shut(self, client: ModelClient) -> bool:
-        return self._clock() < client.cool_down.shut_until
+        return client.cool_down.shuts(self._clock())
 
     async def _ask(
         self, provider: Provider, request: Request, on_text: OnText | None, on_model: Callable[[str], None] | None

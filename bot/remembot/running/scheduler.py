@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, timedelta
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
@@ -24,7 +24,7 @@ async def ticking(intervals: Mapping[Work, timedelta]) -> AsyncIterator[None]:
         due = asyncio.Event()
         due.set()
         scheduler.add_job(_ring, "interval", args=[due], seconds=interval.total_seconds())
-        loops.append(asyncio.create_task(_repeat(work, due, complaints)))
+        loops.append(asyncio.create_task(_repeat(work, due, interval, complaints)))
     scheduler.start()
     try:
         yield
@@ -39,10 +39,12 @@ async def _ring(due: asyncio.Event) -> None:
     due.set()
 
 
-async def _repeat(work: Work, due: asyncio.Event, complaints: dict[Work, str]) -> None:
+async def _repeat(work: Work, due: asyncio.Event, interval: timedelta, complaints: dict[Work, str]) -> None:
     """A failure is logged once, however long it lasts and however many pieces of work meet it."""
     while True:
-        await due.wait()
+        # APScheduler goes by the wall clock, so when that is set back it sends no tick for as long.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(due.wait(), 2 * interval.total_seconds())
         due.clear()
         try:
             await work()

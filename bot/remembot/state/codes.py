@@ -17,6 +17,8 @@ LENGTH = 10
 LINK_LIFE = timedelta(minutes=10)
 MOST_GUESSES = 5
 GUESSING_PERIOD = timedelta(hours=1)
+CLOCK_SKEW = timedelta(minutes=1)
+"""A guess that is dated further ahead was made before the clock was set back, and would count for too long."""
 
 
 def new_code() -> str:
@@ -55,7 +57,8 @@ class Codes:
         return row.owner, row.account
 
     async def may_guess(self, account: str) -> bool:
-        recent = [guesses.c.account == account, guesses.c.at > self._clock() - GUESSING_PERIOD]
+        now = self._clock()
+        recent = [guesses.c.account == account, guesses.c.at > now - GUESSING_PERIOD, guesses.c.at < now + CLOCK_SKEW]
         async with self._database.glance() as db:
             return bool((await db.execute(select(func.count()).where(*recent))).scalar_one() < MOST_GUESSES)
 

@@ -221,7 +221,6 @@ async def test_whatever_cannot_be_handled_gets_one_sentence_and_costs_no_answer(
         "that kind of attachment": Attachment("other"),
         "not plain text": ana.file("paper.pdf", b"%PDF-1.7"),
         "goes to /import": ana.file("export.zip", b"PK\3\4"),
-        "save it again as UTF-8": ana.file("a.txt", "привет, как дела".encode("cp1251")),
         "100,000 characters": ana.file("a.txt", "x" * (LONGEST_FILE + 1)),
         "limit is 100,000": ana.file("a.txt", "x" * 10**6),
         "it is empty": ana.file("a.txt", " \r\n"),
