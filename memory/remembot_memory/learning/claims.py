@@ -10,6 +10,7 @@ from remembot_memory.learning.wording import standard_names, standard_words
 from remembot_memory.learning.words import (
     MONTHS,
     WEEKDAYS,
+    WORD,
     content_words,
     either,
     is_negation,
@@ -37,6 +38,7 @@ class Choice:
     purpose: str
     """Without the words for storage, which people vary: "RSVPs", "the RSVP store", "storing RSVPs"."""
     dropped: str
+    when: str
     decided: bool
     instead: bool
     """Whether it says that it takes another's place."""
@@ -60,7 +62,11 @@ class Claim:
     """Negated by "used to", which also says that it once was so."""
     happened: bool
     """It tells of something done, which nothing later makes untrue."""
+    denial: tuple[str, int] | None
+    """The word of negation that was taken out, and its place."""
     reason: frozenset[str]
+    aside: tuple[str, ...]
+    """What `words` leaves out, in order: the reason, a closing ", not Lisbon", and where a move began."""
     changes: bool
     """It says that something has changed: "now", "instead"."""
     adds: bool
@@ -75,6 +81,7 @@ _NO_REASON = frozenset[str]()
 
 _REASON = re.compile(r",? \b(?:because|since(?= it| we| they)|as(?= it)|due to|so that)\b|\. (?=it |the reason)")
 _NOT_THE_OTHER = re.compile(r"(?<=\w), not [\w ]+\W*$")
+_MOVED_FROM = re.compile(r"\b(?:moved|relocated) (?:\w+ )?from (.{1,60}?) to ")
 _CHANGES = phrases("""
     now(adays)?, instead, any ?more, no longer, these days, actually, after all, changed?, switched, moved, turned,
     rescheduled, postponed, pushed, went(?= veg), became,
@@ -117,7 +124,7 @@ _US = rf"(?:we|i|let us|our team|team) (?:have |am )?(?:{_DECIDED} )?"
 _FOR = r"(?: (?:for|as) (?P<purpose>.+?))?"
 _OVER = "(?:instead of|rather than|over)"
 _CHOICES = tuple(
-    re.compile(rf"{pattern}(?: instead)?(?: {_WHEN})?")
+    re.compile(rf"{pattern}(?: instead)?(?: (?P<when>{_WHEN}))?")
     for pattern in (
         rf"{_US}{_SWITCH} (?:(?P<purpose>.+?) )?from (?P<dropped>.+?) to (?P<picked>.+?)(?: for (?P<late>.+?))?",
         rf"{_US}{_SWITCH} (?:(?P<purpose>.+?) )??(?:back |over )?to (?P<picked>.+?)(?: from (?P<dropped>.+?))?"
@@ -147,8 +154,11 @@ def claim_of(text: str) -> Claim:
     said = plain(text)
     reason = _REASON.search(said) if len(text) <= _LONGEST_PARSED else None
     main = _cased_like(text, said[: reason.start()]) if reason else text
-    main, corrected = _NOT_THE_OTHER.subn("", main)
-    words, negated, ended = _without_negation(standard_words(main) if len(text) <= _LONGEST_PARSED else (said,))
+    corrected = _NOT_THE_OTHER.search(main)
+    aside = [said[reason.end() :] if reason else "", corrected[0] if corrected else "", *_MOVED_FROM.findall(said)]
+    main = main[: corrected.start()] if corrected else main
+    standard = standard_words(main) if len(text) <= _LONGEST_PARSED else (said,)
+    words, negated, ended = _without_negation(standard)
     line = " ".join(words)
     names = standard_names(main).intersection(words)
     slot = _slot_in(line)
@@ -160,6 +170,8 @@ def claim_of(text: str) -> Claim:
         negated=negated,
         ended=ended,
         happened=bool(_HAPPENED.search(line)),
+        denial=next(((word, at) for at, word in enumerate(standard) if is_negation(word)), None) if negated else None,
+        aside=_shared_words(" ".join(WORD.findall(" ".join(aside)))),
         reason=frozenset(content_words(said[reason.end() :])) if reason else _NO_REASON,
         # "I don't eat meat any more" reads as vegetarian, but it is no news to a vegan.
         changes=bool(corrected or _CHANGES.search(said)) and "meat" not in said,
@@ -229,6 +241,7 @@ def _choice_in(line: str, names: frozenset[str]) -> Choice | None:
         picked=parts["picked"],
         purpose=core,
         dropped=parts["dropped"],
+        when=parts["when"],
         decided=bool(_A_DECISION.search(line)),
         instead=bool(_INSTEAD.search(line)),
         fills_a_role=bool(_ROLE.search(purpose)),

@@ -9,8 +9,16 @@ from remembot_memory.knowledge.labels import comparable_words
 from remembot_memory.learning.answers import json_object
 from remembot_memory.learning.claims import Claim, claim_of
 from remembot_memory.learning.conflicts import conflict, takes_back
+from remembot_memory.learning.spelling import signs, symbols
 from remembot_memory.learning.statement import Relation, Statement
-from remembot_memory.learning.vetoes import allowed_verdicts, other_occasion, plausible_verdicts, was_a_correction
+from remembot_memory.learning.vetoes import (
+    allowed_verdicts,
+    loses_nothing,
+    other_occasion,
+    plausible_verdicts,
+    was_a_correction,
+)
+from remembot_memory.learning.words import word_set
 from remembot_memory.protocols import LanguageModel
 from remembot_memory.records import Fact, Kind, PersonId
 from remembot_memory.tokens import count_tokens
@@ -28,6 +36,7 @@ _CONTROLS = {
     ("I walk to the quarry every day", "I go to the quarry on foot daily"): Relation.SAME,
     ("I collect fossils", "I collect old maps"): Relation.DISTINCT,
 }
+_TELLING_IN_A_CHOICE = word_set("i keep host hold deploy send")
 _MATERIAL_TOKENS = 2500
 _TOKENS_PER_VERDICT = 10
 _TOKENS_AROUND_VERDICTS = 30
@@ -35,15 +44,16 @@ _TOKENS_AROUND_VERDICTS = 30
 
 def compare(new: Statement, old: Fact) -> Relation | None:
     """None when rules cannot tell."""
-    ours, theirs = map(claim_of, comparable_words(new.text, old.text))
-    if _says_the_same(ours, theirs):
+    texts = comparable_words(new.text, old.text)
+    ours, theirs = map(claim_of, texts)
+    if new.text == old.text or _worded_alike(ours, theirs):
         if other_occasion(new, old):
             return Relation.DISTINCT
-        return Relation.SAME if ours.reason <= theirs.reason else None
+        return Relation.SAME if ours.denial == theirs.denial and loses_nothing(*texts) else None
     if new.expires_at and new.kind is not Kind.PLAN and not old.expires_at:
         return Relation.DISTINCT  # What holds for a while must not end what holds for good.
     if conflict(ours, theirs, corrected=was_a_correction(new.quote)) or takes_back(new.quote, ours, theirs):
-        return Relation.CONTRADICTS
+        return None if _of_other_things(ours, theirs, *texts) else Relation.CONTRADICTS
     return Relation.DISTINCT if _side_by_side(ours, theirs) else None
 
 
@@ -67,15 +77,24 @@ async def judge(pairs: Sequence[tuple[Statement, Fact]], *, person: PersonId, mo
     return [relation or Relation.DISTINCT for relation in relations]
 
 
-def _says_the_same(ours: Claim, theirs: Claim) -> bool:
+def _worded_alike(ours: Claim, theirs: Claim) -> bool:
     if (ours.negated, ours.ended) != (theirs.negated, theirs.ended) or not ours.words:
         return False
     if ours.choice and theirs.choice:
         picked_alike = (ours.choice.picked, ours.choice.purpose) == (theirs.choice.picked, theirs.choice.purpose)
-        return picked_alike and ours.choice.dropped in ("", theirs.choice.dropped)
+        no_more = ours.choice.dropped in ("", theirs.choice.dropped) and ours.choice.when in ("", theirs.choice.when)
+        return picked_alike and no_more and _TELLING_IN_A_CHOICE.isdisjoint(set(ours.words) ^ set(theirs.words))
     if ours.slot and ours.slot == theirs.slot:
         return set(ours.words) <= set(theirs.words)  # "I live in Berlin" adds nothing to "I moved to Berlin in May".
     return ours.words == theirs.words
+
+
+def _of_other_things(ours: Claim, theirs: Claim, one: str, other: str) -> bool:
+    """Whether symbols, which claims leave out, may be what lets both hold: "I like 🍕", "I don't like 🍣"."""
+    if ours.slot and theirs.slot and ours.slot.single and ours.slot.value != theirs.slot.value:
+        return False
+    our_symbols, their_symbols = set(symbols(one)), set(symbols(other))
+    return signs(one) != signs(other) or not (our_symbols <= their_symbols or their_symbols <= our_symbols)
 
 
 def _side_by_side(ours: Claim, theirs: Claim) -> bool:

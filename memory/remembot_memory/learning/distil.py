@@ -15,6 +15,7 @@ from remembot_memory.learning.describe import IMPORTANCE, subject_of
 from remembot_memory.learning.grounding import bears_out, find_quote
 from remembot_memory.learning.lasting import is_definite
 from remembot_memory.learning.proposals import Answer, Proposal, pages, propose
+from remembot_memory.learning.spelling import spelled_apart
 from remembot_memory.learning.statement import Distillation, Statement
 from remembot_memory.learning.summary import extractive, is_faithful
 from remembot_memory.learning.words import as_sentence, content_words, is_english, negations, words
@@ -100,6 +101,7 @@ def _improved(candidate: Candidate, proposal: Proposal) -> Statement:
     usual = statement.importance if kind is statement.kind else IMPORTANCE[kind]
     asked = usual if proposal.importance is None or kind is Kind.CONSTRAINT else proposal.importance
     reworded = not candidate.plain and _share(proposal.text, of=statement.text) >= _SHARE_KEPT_BY_A_REWORDING
+    reworded = reworded and not spelled_apart(proposal.text, statement.text)
     return replace(
         statement,
         text=as_sentence(proposal.text.rstrip(". ")) if reworded else statement.text,

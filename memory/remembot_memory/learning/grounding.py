@@ -7,6 +7,7 @@ from remembot_memory.learning.clauses import clauses
 from remembot_memory.learning.intents import asks_to_remember
 from remembot_memory.learning.lexicon import PEOPLE, PETS
 from remembot_memory.learning.speech import Speech
+from remembot_memory.learning.spelling import signs, symbols
 from remembot_memory.learning.words import (
     FUNCTION_WORDS,
     NUMBER_WORDS,
@@ -68,6 +69,8 @@ def ground(statement_text: str, quote: str) -> str:
 
 def bears_out(clause: str, statement: str) -> bool:
     """Whether one clause says all that the statement does, of the same subject, and as firmly."""
+    if signs(statement) != signs(clause) or not _in_order(symbols(statement), symbols(clause)):
+        return False
     said, claimed = claim_of(clause), claim_of(statement)
     if claimed.words and (said.words, said.negated, said.ended) == (claimed.words, claimed.negated, claimed.ended):
         return claimed.reason <= said.reason

@@ -2,11 +2,12 @@
 
 import re
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from remembot_memory.learning.claims import Claim, claim_of, is_value
 from remembot_memory.learning.intents import is_correction
 from remembot_memory.learning.lexicon import PEOPLE, PETS
+from remembot_memory.learning.spelling import spelled_apart, symbols
 from remembot_memory.learning.statement import Relation, Statement
 from remembot_memory.learning.words import FUNCTION_WORDS, word_set
 from remembot_memory.records import Fact, Kind
@@ -28,7 +29,7 @@ def allowed_verdicts(new: Statement, old: Fact) -> set[Relation]:
     if not _about_the_same_people(ours, theirs):
         return set()
     possible = {
-        Relation.SAME: not other_occasion(new, old) and _could_be_same(ours, theirs),
+        Relation.SAME: _may_merge(new, old) and _could_be_same(ours, theirs),
         Relation.CONTRADICTS: old.kind not in _STAY_TRUE and _could_conflict(ours, theirs, new, old),
     }
     return {relation for relation, holds in possible.items() if holds}
@@ -43,11 +44,17 @@ def plausible_verdicts(new: Statement, old: Fact) -> set[Relation]:
     many_valued = (
         any(claim.slot and not claim.slot.single for claim in (ours, theirs)) and ours.negated == theirs.negated
     )
+    differ = ours.words != theirs.words or symbols(new.text) != symbols(old.text)
     possible = {
-        Relation.SAME: alike and ours.reason <= theirs.reason and not other_occasion(new, old),
-        Relation.CONTRADICTS: old.kind not in _STAY_TRUE and not many_valued and ours.words != theirs.words,
+        Relation.SAME: alike and _may_merge(new, old),
+        Relation.CONTRADICTS: old.kind not in _STAY_TRUE and not many_valued and differ,
     }
     return {relation for relation, holds in possible.items() if holds}
+
+
+def loses_nothing(new: str, old: str) -> bool:
+    """Whether `old` can stand for `new` in all that their claims' words leave out."""
+    return claim_of(new).aside in ((), claim_of(old).aside) and not spelled_apart(new, old)
 
 
 def other_occasion(new: Statement, old: Fact) -> bool:
@@ -59,6 +66,14 @@ def other_occasion(new: Statement, old: Fact) -> bool:
 @lru_cache(maxsize=16)
 def was_a_correction(quote: str) -> bool:
     return is_correction(quote) and not _NO_SUBSTITUTION.search(quote)
+
+
+def _may_merge(new: Statement, old: Fact) -> bool:
+    ours, theirs = claim_of(new.text), claim_of(old.text)
+    # The same words in another order, or with another of them denied: "the cat chased the dog".
+    if sorted(ours.words) == sorted(theirs.words) and (ours.words, ours.denial) != (theirs.words, theirs.denial):
+        return False
+    return not other_occasion(new, old) and loses_nothing(new.text, old.text)
 
 
 def _about_the_same_people(ours: Claim, theirs: Claim) -> bool:
@@ -77,7 +92,6 @@ def _could_be_same(ours: Claim, theirs: Claim) -> bool:
     return (
         (ours.negated, ours.ended) == (theirs.negated, theirs.ended)
         and _particulars(ours) == _particulars(theirs)
-        and ours.reason <= theirs.reason
         and bool(said)
         and said == [term for term in kept if term in said]
         and left_out <= {kept[0]} - {kept[-1]}
@@ -115,6 +129,8 @@ def _topic(claim: Claim) -> list[str]:
 
 
 def _particulars(claim: Claim) -> list[str]:
-    """The names, numbers and telling little words, in order, and a mark for the past tense."""
-    found = [word for word in claim.words if word in claim.names or is_value(word) or word in _TELLING]
+    """The names, numbers, units and telling little words, in order, and a mark for the past tense."""
+    units = {word for before, word in pairwise(claim.words) if is_value(before)} - FUNCTION_WORDS
+    telling = claim.names | units | _TELLING
+    found = [word for word in claim.words if word in telling or is_value(word)]
     return found + ["past"] * claim.happened
