@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
 
 from sqlalchemy import func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -13,9 +14,10 @@ from remembot_memory.learning.compare import compare
 from remembot_memory.learning.statement import Relation, Statement
 from remembot_memory.ledger import Reason
 from remembot_memory.lifecycle.decay import as_it_stands, idle_since
-from remembot_memory.records import Audience, Evidence, Fact, Kind, PersonId, ProjectId, Reach, State
+from remembot_memory.records import Audience, Evidence, Fact, Kind, PersonId, ProjectId, Reach, RecordId, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import evidence, ledger, records
+from remembot_memory.transfer.importing.neighbours import Neighbours
 
 Related = Sequence[tuple[Fact, Relation]]
 Verdict = tuple[Fact, Fact, Relation]
@@ -24,6 +26,8 @@ GLOBAL_KINDS = (Kind.PROFILE, Kind.CONSTRAINT)
 """These describe the person rather than the work, so a project does not keep them to itself."""
 UNDATED = "undated file"
 """The type of evidence of an imported entry that does not say when it was written."""
+LONGEST_DELIVERY = timedelta(minutes=1)
+"""A message that is older than this when it is stored was given its time by its sender, and keeps its place by that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,22 @@ class Kept:
     new: bool = True
     """False when it was known already, and only gained evidence."""
     replaced: tuple[Fact, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Saying:
+    """One time that a fact was said. Ids only grow, so they give the order of arrival whatever the clock does."""
+
+    id: int
+    at: datetime
+    stored_at: datetime
+    record: RecordId
+    """Its turn. A command has none, so for that it is the fact."""
+    command: bool
+    repeated: bool
+    """A command that added no fact: it came at some time after `record`."""
+    live: bool
+    """Its time is when it arrived, and was not given by a file or a caller."""
 
 
 def draft(statement: Statement, owner: PersonId, audience: Audience, project: ProjectId | None, speaker: str) -> Fact:
@@ -69,8 +89,10 @@ def relate(fact: Fact, others: Iterable[Fact], quote: str | None = None) -> Rela
     return [(other, verdict) for other, verdict in verdicts if verdict in (Relation.SAME, Relation.CONTRADICTS)]
 
 
-def relate_all(facts: Iterable[Fact], others: Sequence[Fact]) -> list[Verdict]:
-    return [(fact, other, relation) for fact in facts for other, relation in relate(fact, others)]
+def relate_all(facts: Sequence[Fact], others: Iterable[Fact]) -> list[Verdict]:
+    """Each fact is compared only with the few others that are most like it, so the work grows with their number."""
+    neighbours = Neighbours(other for other in others if facts and other.state is State.ACTIVE)
+    return [(fact, other, relation) for fact in facts for other, relation in relate(fact, neighbours.near(fact))]
 
 
 async def kept_meanwhile(change: Change, viewer: Viewer, known: Sequence[Fact]) -> list[Fact]:
@@ -121,12 +143,13 @@ async def settle(change: Change, fact: Fact, related: Related, *, actor: PersonI
         pair = await _still_active(change, [(fact, relation), (stale, relation)])
         if len(pair) < 2:
             continue
-        older, newer = sorted((found for found, _ in pair), key=lambda found: (found.last_said_at, found.id))
         if relation is Relation.SAME:
             await _unite(change, pair[1][0], pair[0][0])
-        elif await _is_undated(change, newer):
+            continue
+        older, newer = await _in_order_said(change, pair[0][0], pair[1][0])
+        if await _is_undated(change, newer):
             continue  # Its date is only that of its import, so it may well be the older of the two.
-        elif older.project != newer.project:
+        if older.project != newer.project:
             inside, outside = (older, newer) if older.project else (newer, older)
             await change.save(replace(inside, shadows=outside.id))
         elif _may_replace(newer, older):
@@ -148,7 +171,7 @@ async def supersede(change: Change, old: Fact, new: Fact, *, actor: PersonId | N
         await change.save(heir)
     return [
         await change.move(
-            replace(fact, successor=new.id, valid_until=new.last_said_at),
+            replace(fact, successor=new.id, valid_until=max(new.last_said_at, fact.last_said_at)),
             State.SUPERSEDED,
             Reason.SUPERSEDED,
             actor=actor,
@@ -184,7 +207,8 @@ def _may_replace(new: Fact, old: Fact) -> bool:
 
 
 def _strengthened(survivor: Fact, duplicate: Fact) -> Fact:
-    newest = max(survivor, duplicate, key=lambda fact: (fact.last_said_at, fact is duplicate))
+    latest = max(survivor, duplicate, key=lambda fact: (fact.last_said_at, fact is duplicate))
+    newest = duplicate if duplicate.id == UNSAVED and duplicate.deliberate else latest  # Whatever the clock says.
     return replace(
         survivor,
         importance=max(survivor.importance, duplicate.importance),
@@ -193,7 +217,7 @@ def _strengthened(survivor: Fact, duplicate: Fact) -> Fact:
         expires_at=newest.expires_at if newest.deliberate else newest.expires_at or survivor.expires_at,
         uses=survivor.uses + duplicate.uses + 1,
         last_used_at=max(idle_since(survivor), idle_since(duplicate)),
-        restated_at=newest.last_said_at,
+        restated_at=latest.last_said_at,
     )
 
 
@@ -216,6 +240,40 @@ async def _unite(change: Change, fuller: Fact, fact: Fact) -> None:
     label = older.same_as or older.id
     twins = records.c.id.in_([older.id, newer.id]) | (records.c.same_as == (newer.same_as or label))
     await change.amend(older.owner, twins, same_as=label)
+
+
+async def _in_order_said(change: Change, one: Fact, other: Fact) -> tuple[Fact, Fact]:
+    """Their times decide, unless the clock was set back between them."""
+    older, newer = sorted((one, other), key=lambda fact: (fact.last_said_at, fact.id))
+    rivals = await _sayings(change, newer)
+    for saying in await _sayings(change, older):
+        later_by_the_clock = [rival for rival in rivals if rival.at > saying.at]
+        if later_by_the_clock and all(_follows(saying, rival, change.now) for rival in later_by_the_clock):
+            return newer, older
+    return older, newer
+
+
+def _follows(saying: _Saying, rival: _Saying, now: datetime) -> bool:
+    """Whether it arrived after its rival, at a time that the clock put before it."""
+    if not saying.live or saying.stored_at >= rival.at:
+        return False
+    if saying.command and saying.id > rival.id:
+        return True  # A command's evidence is stored as it is given. A turn's is stored only once it is distilled.
+    return saying.record > rival.record and (not rival.repeated or rival.at > now)
+
+
+async def _sayings(change: Change, fact: Fact) -> list[_Saying]:
+    first_of = func.coalesce(evidence.c.moved_from, evidence.c.fact)
+    origin = records.c.id == func.coalesce(evidence.c.turn, first_of)
+    columns = (records.c.id.label("record"), records.c.at.label("first_at"), records.c.stored_at)
+    said = select(evidence, *columns, records.c.imported.label("from_a_file")).join(records, origin)
+    found = []
+    for row in await change.db.execute(said.where(evidence.c.fact == fact.id)):
+        command = row.turn is None and row.type == "command" and row.imported is None
+        delivered = row.turn is not None and not row.from_a_file and row.stored_at - row.at <= LONGEST_DELIVERY
+        stored_at, repeated = row.at if command else row.stored_at, row.turn is None and row.at != row.first_at
+        found.append(_Saying(row.id, row.at, stored_at, row.record, command, repeated, live=command or delivered))
+    return found
 
 
 async def _is_undated(change: Change, fact: Fact) -> bool:
