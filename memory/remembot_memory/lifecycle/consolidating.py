@@ -1,6 +1,7 @@
 """Sleep: merging duplicates and settling contradictions that were not plain when a fact arrived."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -27,6 +28,9 @@ NIGHT = time(3)
 LARGEST_CORE_PROFILE = 5_000
 NOMINEES_PER_FACT = 3
 FACTS_PER_CALL = 4
+# Everyone else's writes wait for each of these.
+VERDICTS_PER_WRITE = 10
+SETTLED_PER_WRITE = 1_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,22 +78,34 @@ async def consolidate(engine: Engine, owner: PersonId, *, most_calls: int | None
     if viewer.id == NOBODY or viewer.person.consent is Consent.OFF:
         return Consolidation()
     async with engine.database.read() as db:
-        waiting = await rows.load(db, Fact, _waiting(owner), newest=most_calls and most_calls * FACTS_PER_CALL)
+        newest_first = select(records.c.id).where(_waiting(owner)).order_by(records.c.id.desc())
+        ids = list(await db.scalars(newest_first.limit(most_calls and most_calls * FACTS_PER_CALL)))
         apart = await taken_apart(db, owner)
-    async with engine.catalog.open(viewer) as dossier:
+    async with engine.catalog.open(viewer := await private_viewer(engine, owner)) as dossier:
         known = list(dossier.facts.values())
+        waiting = [dossier.facts[id_] for id_ in reversed(ids) if id_ in dossier.facts]
     verdicts = await asyncio.to_thread(relate_all, waiting, known)
     judged, settled = await _by_model(engine, viewer, waiting, apart)
+    done: Counter[str] = Counter()
+    for step in rows.batches(verdicts + judged, VERDICTS_PER_WRITE):
+        done.update(await _act_on(engine, owner, step))
+    for batch in rows.batches(settled, SETTLED_PER_WRITE):
+        async with engine.change() as change:
+            await change.version(owner)
+            await change.db.execute(update(records).where(records.c.id.in_(batch)).values(waiting=False))
+    return Consolidation(**done)
+
+
+async def _act_on(engine: Engine, owner: PersonId, verdicts: Sequence[Verdict]) -> dict[str, int]:
+    """Returns how many facts left, for each reason."""
     async with engine.reconciling(owner), engine.change() as change:
         await change.version(owner)
         apart = await taken_apart(change.db, owner)  # The person may have undone something while the model thought.
-        for fact, other, relation in verdicts + judged:
-            if not apart(fact, other) and relation is not Relation.DISTINCT:
+        for fact, other, relation in verdicts:
+            if not apart(fact, other):
                 await settle(change, fact, [(other, relation)], actor=None)
-        for batch in rows.batches(settled):
-            await change.db.execute(update(records).where(records.c.id.in_(batch)).values(waiting=False))
         done = select(ledger.c.reason, func.count()).where(ledger.c.change == change.id).group_by(ledger.c.reason)
-        return Consolidation(**dict((await change.db.execute(done)).all()))
+        return dict((await change.db.execute(done)).all())
 
 
 async def _by_model(
@@ -109,7 +125,7 @@ async def _by_model(
                 relations = await judge(asked, person=viewer.id, model=engine.model)
             except ModelUnavailable:
                 break
-            verdicts += [(*pair, relation) for pair, relation in zip(pairs, relations, strict=True)]
+            verdicts += [(*pair, how) for pair, how in zip(pairs, relations, strict=True) if how != Relation.DISTINCT]
         settled += [fact.id for fact in group]
     return verdicts, settled
 
