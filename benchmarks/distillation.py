@@ -27,7 +27,7 @@ from remembot_memory.records import ConversationId, PersonId, RecordId, Role, Tu
 from remembot_memory.storage import Database
 from remembot_memory.storage.schema import people
 
-PARTS = ("tuning", "held-out")
+CONVERSATIONS = Path(__file__).with_suffix(".toml")
 START = datetime(2026, 3, 11, 15, tzinfo=UTC)
 PERSON = PersonId(1)
 CUT_OFF = "(cut off)"
@@ -133,23 +133,20 @@ def report(title: str, counts: Counter[str]) -> None:
 async def main(options: argparse.Namespace) -> None:
     async with AsyncExitStack() as stack:
         model = options.url and await stack.enter_async_context(real_model(options.url, options.model, options.cache))
-        for part in [options.part] if options.part else PARTS:
-            source = Path(__file__).with_name(f"distillation-{part}.toml").read_text(encoding="utf-8")
-            conversations = tomllib.loads(source)["conversation"][: options.first]
-            title = f"{part}, {len(conversations)} conversations"
-            report(f"{title}, rules alone", await measure(conversations, None, verbose=options.verbose))
-            if model:
-                model.calls = 0
-                counts = await measure(conversations, model, verbose=options.verbose)
-                report(f"{title}, {options.model} in {model.calls} calls", counts)
+        conversations = tomllib.loads(options.file.read_text(encoding="utf-8"))["conversation"][: options.first]
+        title = f"{len(conversations)} conversations"
+        report(f"{title}, rules alone", await measure(conversations, None, verbose=options.verbose))
+        if model:
+            counts = await measure(conversations, model, verbose=options.verbose)
+            report(f"{title}, {options.model} in {model.calls} calls", counts)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--url", help="an OpenAI-compatible server; without one, only the rules are measured")
     parser.add_argument("--model", default="smol")
-    parser.add_argument("--part", choices=PARTS)
-    parser.add_argument("--first", type=int, help="only so many conversations of each part")
+    parser.add_argument("--file", type=Path, default=CONVERSATIONS, help="other labelled conversations, in that form")
+    parser.add_argument("--first", type=int, help="only so many conversations")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the model's answers between runs")
     parser.add_argument("--verbose", action="store_true", help="list what was missed, invented or junk")
     asyncio.run(main(parser.parse_args()))
