@@ -91,8 +91,12 @@ class TerminalChannel:
         if data := numbered.get(command[1]):
             return Press(origin=origin, data=data)
         name, text = command[1].lower(), command[2] or ""
-        takes_a_file = any(option.file for entry in menu if entry.name == name for option in entry.options)
-        return Command(origin=origin, name=name, text=text, attachments=_named(text) if takes_a_file and text else ())
+        options = [option for entry in menu if entry.name == name for option in entry.options]
+        path = text
+        for option in options[1:]:  # What is typed as `name:value` is no part of the path.
+            path = re.sub(rf"(?i)(?:^|\s){option.name}:\S+", "", path).strip()
+        takes_a_file = any(option.file for option in options)
+        return Command(origin=origin, name=name, text=text, attachments=_named(path) if takes_a_file and path else ())
 
 
 def _named(path: str) -> tuple[Attachment]:
