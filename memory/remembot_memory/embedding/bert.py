@@ -1,29 +1,21 @@
-"""A BERT encoder in NumPy, for models that come as safetensors. It spares the product PyTorch."""
+"""A BERT encoder in NumPy, which runs wherever Python does."""
 
-import json
 import math
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
-from remembot_memory.embedding.files import CONFIG
+from remembot_memory.embedding.weights import Weights
 from remembot_memory.protocols import Vectors
-
-HEADER_LENGTH_BYTES = 8
 
 
 class Bert:
-    def __init__(self, weights: Path) -> None:
-        config = json.loads((weights.parent / CONFIG).read_text(encoding="utf-8"))
-        if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
-            raise ValueError("only BERT models are read from safetensors; export this one to ONNX")
-        self._layers: int = config["num_hidden_layers"]
-        self._heads: int = config["num_attention_heads"]
-        self._epsilon: float = config["layer_norm_eps"]
+    def __init__(self, weights: Weights) -> None:
+        self._tensors, self._heads, self._epsilon = weights.tensors, weights.heads, weights.epsilon
+        self._quantized = weights.quantized
+        self._layers = sum(name.endswith(".attention.self.query.weight") for name in weights.tensors)
         self._threads = ThreadpoolController()
-        self._tensors = _map_tensors(weights)
 
     def __call__(self, tokens: NDArray[np.int64]) -> Vectors:
         """One row per token. On one thread: on a busy machine, several stall each other tenfold."""
@@ -56,6 +48,9 @@ class Bert:
         return mixed.swapaxes(0, 1).reshape(len(states), -1)
 
     def _linear(self, name: str, states: Vectors) -> Vectors:
+        if self._quantized:  # Rounded to 256 steps as onnxruntime rounds them, so that both give the same vectors.
+            step = (states.max(initial=0) - states.min(initial=0)) / 255
+            states = np.rint(states / step) * step
         return states @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
 
     def _normalise(self, name: str, states: Vectors) -> Vectors:
@@ -65,21 +60,8 @@ class Bert:
 
 
 def _gelu(x: Vectors) -> Vectors:
-    """The tanh form, as NumPy has no erf."""
-    activated: Vectors = 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
-    return activated
-
-
-def _map_tensors(path: Path) -> dict[str, Vectors]:
-    """Maps the file rather than reading it: most of it is vocabulary that no text will ever touch."""
-    content = np.asarray(np.memmap(path, dtype=np.uint8, mode="r"))
-    start = HEADER_LENGTH_BYTES + int.from_bytes(content[:HEADER_LENGTH_BYTES].tobytes(), "little")
-    tensors = {}
-    for name, entry in json.loads(content[HEADER_LENGTH_BYTES:start].tobytes()).items():
-        if entry.get("dtype") == "F32":
-            first, last = entry["data_offsets"]
-            tensor = content[start + first : start + last].view(np.float32).reshape(entry["shape"])
-            tensors[name.removeprefix("bert.")] = np.require(tensor, requirements=["ALIGNED"])
-    if not tensors:
-        raise ValueError("only float32 weights are read from safetensors; export this model to ONNX")
-    return tensors
+    """NumPy has no erf. This is formula 7.1.26 of Abramowitz and Stegun, which is as exact as a float32."""
+    size = np.abs(x)
+    t = 1 / (1 + 0.3275911 / math.sqrt(2) * size)
+    series = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))))
+    return np.asarray(np.maximum(x, 0) - 0.5 * size * series * np.exp(-0.5 * x * x), np.float32)

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from remembot_memory.embedding.bert import Bert
 from remembot_memory.embedding.files import ModelFiles, locate
+from remembot_memory.embedding.weights import read_weights
 from remembot_memory.errors import EmbedderUnavailable
 from remembot_memory.protocols import Vectors
 
@@ -32,7 +34,7 @@ class Encoder:
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(files.tokenizer).compile()
-        self._network = _onnx(files.weights) if files.weights.suffix == ".onnx" else Bert(files.weights)
+        self._network = _onnx(files.weights) if uses_onnxruntime(files.weights) else Bert(read_weights(files.weights))
         self._window = files.window
 
     def encode(self, text: str) -> Vectors:
@@ -54,6 +56,11 @@ class Encoder:
         return [np.concatenate([opening, pieces[number], closing]) for number in chosen]
 
 
+def uses_onnxruntime(weights: Path) -> bool:
+    """NumPy gives nearly the same vectors, so stored ones stay good when onnxruntime comes or goes."""
+    return weights.suffix == ".onnx" and find_spec("onnxruntime") is not None
+
+
 def load_encoder(model: str) -> Encoder:
     """The encoder of a preset or folder, shared by everything in the process that uses the same files."""
     with _loading:
@@ -61,6 +68,8 @@ def load_encoder(model: str) -> Encoder:
         try:
             with _opening:
                 return _open(files, files.weights.stat().st_mtime_ns)
+        except EmbedderUnavailable:
+            raise
         except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions.
             raise EmbedderUnavailable(
                 f"Could not load the embedder from {files.tokenizer.parent}: {error}. "

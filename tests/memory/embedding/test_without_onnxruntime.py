@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from remembot_memory import Memory
+from remembot_memory.embedding import encoder, weights
+from remembot_memory.embedding.encoder import Encoder
+from remembot_memory.embedding.files import locate
+from remembot_memory.embedding.local import LocalEmbedder
+from remembot_memory.errors import EmbedderUnavailable
+from tests.memory.embedding.test_local import copy_model
+
+TEXTS = ["hello", "We adopted a kitten last week", "Кошка спит 🙂", "The budget was read line by line. " * 20]
+
+
+@pytest.fixture
+def uninstall(monkeypatch):
+    return lambda: monkeypatch.setattr(encoder, "find_spec", lambda name: None)
+
+
+def test_numpy_gives_the_vectors_that_onnxruntime_gives(uninstall):
+    pytest.importorskip("onnxruntime")
+    usual = Encoder(locate("minilm"))
+    uninstall()
+    in_numpy = Encoder(locate("minilm"))
+    assert min(usual.encode(text) @ in_numpy.encode(text) for text in TEXTS) > 0.995
+    assert in_numpy.encode("hello").dtype == np.float32
+
+
+async def test_the_library_still_recalls_by_meaning(uninstall, tmp_path, location):
+    uninstall()
+    copy_model(tmp_path / "model")
+    async with Memory.open(location, embedder=str(tmp_path / "model")) as memory:
+        ana = memory.view("telegram:7")
+        for fact in ("The invoice is overdue", "The lab uses zebrafish as the model organism"):
+            await ana.remember(fact)
+        await memory.settle()
+        [best] = await ana.recall("which animal is the experiment on?", k=1)
+    assert "zebrafish" in best.text
+
+
+async def test_another_onnx_model_is_not_guessed_at_and_the_fix_is_named(uninstall, tmp_path, monkeypatch):
+    uninstall()
+    copy_model(tmp_path / "model")
+    monkeypatch.setattr(weights, "MINILM_VOCABULARY", (250_002, 384))
+    with pytest.raises(EmbedderUnavailable, match=r"needs onnxruntime.*onnx extra"):
+        await LocalEmbedder(str(tmp_path / "model")).load()
