@@ -32,9 +32,7 @@ async def carry_out(presser: Call, chosen: Chosen) -> Reply:
 @command("confirm", "Go ahead with what I last asked you about", for_anyone_known=True)
 async def confirm(call: Call) -> Reply:
     if (chosen := await call.services.buttons.confirm(call.viewer.id)) is None:
-        raise Refused(
-            "There is nothing to confirm. A question from /forget, /erase, /import or /link stays open for 30 minutes."
-        )
+        raise Refused("There is nothing to confirm. A question, such as that of /forget, stays open for 30 minutes.")
     return replace(await carry_out(call, chosen), replaces=False)
 
 

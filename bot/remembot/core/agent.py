@@ -114,7 +114,7 @@ class Agent:
             return self._turn_away(event, verdict.reply)
         local = self._services.outbox.channel(event.origin).local
         viewer = await self._seat(event.origin, local=local)
-        pace = Pace.FINE if local else self._rate_limit.count(viewer.id)
+        pace = Pace.FINE if local else self._rate_limit.count(viewer.id, event.origin.account)
         if pace is Pace.STILL_TOO_FAST:
             return _done()
         if refusal := self._too_much(event, viewer, pace):
