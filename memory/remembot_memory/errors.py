@@ -9,6 +9,10 @@ class Refused(RemembotError, ValueError):
     """The request cannot be carried out as it stands. Nothing was changed."""
 
 
+class Outdated(Refused):
+    """It would no longer do what its preview showed. Nothing was changed."""
+
+
 class NotFound(RemembotError, LookupError):
     """No such record is visible from here, whether or not someone else has one."""
 

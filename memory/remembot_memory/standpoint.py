@@ -14,6 +14,7 @@ from remembot_memory.engine import Engine
 from remembot_memory.errors import NotFound, Refused
 from remembot_memory.lifecycle.decay import as_it_stands
 from remembot_memory.people.person import NOBODY, Consent, Person
+from remembot_memory.people.spending import resume_spending
 from remembot_memory.records import Fact, PersonId, Record, Room, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import Prepared
@@ -127,8 +128,9 @@ class Standpoint:
         if (viewer := await self._find(change.db)).id != NOBODY:
             return viewer
         newcomer = {"created_at": change.now, "consent": Consent.UNASKED, "notices": True}
-        person = await change.db.scalar(insert(people).returning(people.c.id), newcomer)
+        person = (await change.db.execute(insert(people).returning(people.c.id), newcomer)).scalar_one()
         await change.db.execute(insert(accounts), {"id": self.account, "owner": person})
+        await resume_spending(change, person, self.account)
         return await self._find(change.db)
 
 

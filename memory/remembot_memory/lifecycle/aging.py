@@ -4,26 +4,24 @@ Each is dated by when it fell due, not by when this ran, so a week of downtime e
 """
 
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, delete, exists, func, select
+from sqlalchemy import ColumnElement, delete, exists, select
 
 from remembot_memory.engine import Engine
 from remembot_memory.jobs.queue import Job
 from remembot_memory.ledger import Reason
-from remembot_memory.lifecycle.companions import kept_on_purpose
 from remembot_memory.lifecycle.decay import as_it_stands
 from remembot_memory.lifecycle.erasing import erase
-from remembot_memory.people.person import Consent
-from remembot_memory.records import Fact, PersonId, State, Turn
+from remembot_memory.lifecycle.pruning import prune
+from remembot_memory.records import Fact, PersonId
 from remembot_memory.reminders import timetable
 from remembot_memory.storage import rows, schema
-from remembot_memory.storage.schema import conversations, people, records
+from remembot_memory.storage.schema import conversations, records
 
 KEEP_BOOKKEEPING = timedelta(days=3)
 """Longer than either platform goes on redelivering a message."""
-_PRUNABLE = rows.is_a(Turn) & records.c.deliberate.is_not(True)
 
 
 async def age(engine: Engine, job: Job) -> datetime | None:
@@ -32,15 +30,7 @@ async def age(engine: Engine, job: Job) -> datetime | None:
         await _lapse(engine, owner)
     for owner in await _owners(engine, records.c.erase_at <= now):
         await _erase_forgotten(engine, owner)
-    async with engine.database.glance() as db:
-        choices = list(await db.scalars(select(people.c.retention_days).distinct()))
-    for chosen in choices:
-        kept = timedelta(days=engine.policy.retention(chosen))
-        old = exists().where(records.c.owner == people.c.id, _PRUNABLE, records.c.stored_at <= now - kept)
-        async with engine.database.glance() as db:
-            due = (await db.execute(select(people).where(people.c.retention_days == chosen, old))).all()
-        for person in due:
-            await _prune(engine, person.id, kept, learning=not Consent(person.consent).refused)
+    await prune(engine)
     await _sweep(engine)
     return None
 
@@ -69,26 +59,6 @@ async def _erase_forgotten(engine: Engine, owner: PersonId) -> None:
             await erase(change, await rows.load_ids(change.db, [row.id for row in group]), actor=None, at=at)
 
 
-async def _prune(engine: Engine, owner: PersonId, kept: timedelta, *, learning: bool) -> None:
-    """A conversation's turns go together, once the last of them is old enough and none waits to be distilled."""
-    turns = [records.c.owner == owner, _PRUNABLE, records.c.state == State.ACTIVE]
-    async with engine.change() as change:
-        await change.version(owner)
-        newest = func.max(records.c.stored_at)
-        old = select(records.c.conversation, records.c.room, newest).where(*turns).having(newest <= change.now - kept)
-        if learning:
-            old = old.having(func.count().filter(records.c.waiting) == 0)
-        for conversation, room, last in (
-            await change.db.execute(old.group_by(records.c.conversation, records.c.room))
-        ).all():
-            if spared := await kept_on_purpose(change.db, owner, conversation):
-                await change.amend(owner, records.c.id.in_(spared), deliberate=True)
-            rest = select(records.c.id).where(*turns, records.c.conversation == conversation)
-            if ids := list(await change.db.scalars(rest)):
-                await change.enter(owner, Reason.PRUNED, type="turn", at=last + kept, room=room, amount=len(ids))
-                await change.delete(owner, ids)
-
-
 async def _sweep(engine: Engine) -> None:
     now = engine.clock()
     long_ago = now - KEEP_BOOKKEEPING
@@ -101,6 +71,7 @@ async def _sweep(engine: Engine) -> None:
         schema.inbox: schema.inbox.c.received_at <= long_ago,
         schema.jobs: schema.jobs.c.kind.startswith("announce:") & (schema.jobs.c.due_at <= long_ago),
         schema.person_spending: schema.person_spending.c.day <= long_ago.date(),
+        schema.carried_spending: schema.carried_spending.c.day < now.astimezone(UTC).date(),
         schema.provider_spending: schema.provider_spending.c.day <= long_ago.date(),
         schema.entities: schema.entities.c.merged_into.is_(None) & ~_in_use(),
         conversations: ~exists().where(records.c.conversation == conversations.c.id),

@@ -1,15 +1,19 @@
 """Joining two people who are one human, and parting an account from them again."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import Row, Select, delete, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.change import Change
-from remembot_memory.errors import Refused
+from remembot_memory.errors import Outdated, Refused
 from remembot_memory.jobs.queue import JobKind
 from remembot_memory.ledger import Reason
 from remembot_memory.people.person import Consent, Person
-from remembot_memory.policy import Policy
+from remembot_memory.people.retention import Retention
+from remembot_memory.people.spending import carry_spending, discount_shared_spending
 from remembot_memory.records import Fact, PersonId
 from remembot_memory.reminders import timetable
 from remembot_memory.standpoint import Standpoint, person_from
@@ -32,34 +36,53 @@ from remembot_memory.storage.schema import (
 STRICTEST_FIRST = (Consent.OFF, Consent.JUST_CHAT, Consent.ON, Consent.ASKED, Consent.UNASKED)
 
 
+@dataclass(frozen=True, slots=True)
+class LinkPlan:
+    """What linking would do. It holds no words, so a button may carry it."""
+
+    accounts: tuple[str, ...]
+    consent: Consent
+    retention_days: int
+    deleting: int
+    """The messages, of both people, that are older than that."""
+
+
 class Linking:
     """The caller must have proof that one human holds both accounts."""
 
     def __init__(self, standpoint: Standpoint) -> None:
         self._at = standpoint
 
-    async def link(self, account: str, person: PersonId) -> Person:
-        """`person` is whose the account was when that proof was given."""
+    async def preview(self, account: str, person: PersonId) -> LinkPlan:
+        async with self._at.read() as (db, viewer):
+            row = (await db.execute(_holder_of(account))).first()
+            return await self._plan(db, viewer.person, _still(person, row, viewer.id))
+
+    async def link(self, account: str, person: PersonId, shown: LinkPlan | None = None) -> Person:
+        """`person` is whose the account was when that proof was given. With no plan shown, nothing may be deleted."""
         async with self._at.write(alone=True) as (change, viewer):
-            found = select(people).join(accounts).where(accounts.c.id == account).with_for_update()
-            row = (await change.db.execute(found)).first()
-            if row and row.id == viewer.id:
-                raise Refused("Those two accounts are linked already.")
-            if row is None or row.id != person:
-                raise Refused("The other account has been erased or linked elsewhere since. Start again with /link.")
-            await move_everything(change, row.id, viewer.id)
-            merged = stricter(viewer.person, person_from(row), self._at.engine.policy)
+            row = (await change.db.execute(_holder_of(account).with_for_update())).first()
+            other = _still(person, row, viewer.id)
+            plan = await self._plan(change.db, viewer.person, other)
+            if plan != shown and (shown or plan.deleting):
+                raise Outdated("What linking would do has changed. Start again with /link.")
+            await discount_shared_spending(change, other.id, viewer.id)
+            version = await change.version(other.id)
+            await move_everything(change, other.id, viewer.id)
+            merged = merge_choices(viewer.person, other)
             chosen = {name: getattr(merged, name) for name in Person.__slots__ if name != "id"}
             # The moved rows carry the other's version numbers, which later ones must exceed.
-            counters = {"version": people.c.version + row.version, "epoch": people.c.epoch + 1}
+            counters = {"version": people.c.version + version, "epoch": people.c.epoch + 1}
             await change.db.execute(update(people).where(people.c.id == viewer.id).values(chosen | counters))
-            await change.db.execute(delete(people).where(people.c.id == row.id))
+            await change.db.execute(delete(people).where(people.c.id == other.id))
             # Under the number that is gone, so that it outlasts an erasure and leads a restore to both people.
-            await change.enter(row.id, Reason.MERGED, type="person", other=viewer.id)
+            await change.enter(other.id, Reason.MERGED, type="person", other=viewer.id)
             unsettled = update(records).where(records.c.owner == viewer.id, rows.is_a(Fact), rows.IS_ACTIVE)
             await change.db.execute(unsettled.values(waiting=True))
             await change.schedule(JobKind.CONSOLIDATE, viewer.id)
-        self._at.engine.catalog.discard(row.id)
+            if plan.deleting:
+                await change.schedule(JobKind.AGE, None)
+        self._at.engine.catalog.discard(other.id)
         return merged
 
     async def unlink(self, account: str) -> None:
@@ -68,6 +91,7 @@ class Linking:
             mine = set(await change.db.scalars(select(accounts.c.id).where(accounts.c.owner == viewer.id)))
             if account not in mine or len(mine) == 1:
                 raise Refused("That account is not linked to this one. /settings lists your accounts.")
+            await carry_spending(change, viewer.id, [account])
             await change.db.execute(delete(accounts).where(accounts.c.id == account))
             await change.db.execute(delete(web_keys).where(web_keys.c.account == account))
             # Notices about a conversation go to the account that it was held on.
@@ -76,15 +100,37 @@ class Linking:
             stranded = await timetable.pending(change, records.c.owner == viewer.id, records.c.account == account)
             await timetable.resume(change, [reminder.id for reminder in stranded])
 
+    async def _plan(self, db: AsyncConnection, one: Person, other: Person) -> LinkPlan:
+        policy, now, merged = self._at.engine.policy, self._at.engine.clock(), merge_choices(one, other)
+        retention = await Retention.load(db, policy)
+        joined = await db.scalars(select(accounts.c.id).where(accounts.c.owner.in_([one.id, other.id])))
+        return LinkPlan(
+            accounts=tuple(sorted(joined)),
+            consent=merged.consent,
+            retention_days=policy.retention(merged.retention_days),
+            deleting=sum([await retention.cost_of(db, each, merged.retention_days, now) for each in (one, other)]),
+        )
 
-def stricter(one: Person, other: Person, policy: Policy) -> Person:
-    relying = [person for person in (one, other) if person.retention_days or person.consent is Consent.ON]
-    shortest = min(relying, key=lambda person: policy.retention(person.retention_days), default=one)
+
+def _holder_of(account: str) -> Select[*tuple[Any, ...]]:
+    return select(people).join(accounts).where(accounts.c.id == account)
+
+
+def _still(person: PersonId, holder: Row[Any] | None, asker: PersonId) -> Person:
+    if holder and holder.id == asker:
+        raise Refused("Those two accounts are linked already.")
+    if holder is None or holder.id != person:
+        raise Refused("The other account has been erased or linked elsewhere since. Start again with /link.")
+    return person_from(holder)
+
+
+def merge_choices(one: Person, other: Person) -> Person:
+    """A choice beats a default, and of two choices the stricter holds."""
     return Person(
         id=one.id,
         consent=min(one.consent, other.consent, key=STRICTEST_FIRST.index),
         zone=one.zone or other.zone,
-        retention_days=shortest.retention_days,
+        retention_days=min(filter(None, (one.retention_days, other.retention_days)), default=None),
         notices=one.notices or other.notices if other.consent is Consent.ON else one.notices,
         mode=one.mode or other.mode,
     )

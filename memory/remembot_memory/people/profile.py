@@ -4,11 +4,12 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import exists, select, update
 
-from remembot_memory.errors import Refused
+from remembot_memory.errors import Outdated, Refused
 from remembot_memory.jobs.queue import JobKind
 from remembot_memory.people.person import Consent, Person
+from remembot_memory.people.retention import PRUNABLE, Retention
 from remembot_memory.people.seats import set_seat
 from remembot_memory.people.zones import find_zone
 from remembot_memory.reminders import timetable
@@ -43,11 +44,27 @@ class Profile:
             await timetable.follow_zone(change, viewer.id, viewer.person.zone, zone)
             return replace(viewer.person, zone=zone)
 
-    async def set_retention(self, days: int) -> Person:
-        longest = self._at.engine.policy.longest_retention_days
-        if not 1 <= days <= longest:
-            raise Refused(f"Here messages can be kept for 1 to {longest} days. Choose a number in that range.")
-        return await self._set(retention_days=days)
+    async def preview_retention(self, days: int) -> int | None:
+        """How many messages this would delete. None if it would keep none of theirs for less long."""
+        self._check_retention(days)
+        async with self._at.read() as (db, viewer):
+            retention = await Retention.load(db, self._at.engine.policy)
+            any_kept = await db.scalar(select(exists().where(records.c.owner == viewer.id, PRUNABLE)))
+            if not (any_kept and retention.shortens(viewer.person.retention_days, days)):
+                return None
+            return await retention.count(db, viewer.id, days, self._at.engine.clock())
+
+    async def set_retention(self, days: int, *, deleting: int = 0) -> Person:
+        """`deleting` is the count that they were shown."""
+        self._check_retention(days)
+        async with self._at.write() as (change, viewer):
+            retention = await Retention.load(change.db, self._at.engine.policy)
+            if await retention.cost_of(change.db, viewer.person, days, change.now) != deleting:
+                raise Outdated("The number of messages that this would delete has changed. Send the command again.")
+            await change.db.execute(update(people).where(people.c.id == viewer.id).values(retention_days=days))
+            if deleting:
+                await change.schedule(JobKind.AGE, None)
+            return replace(viewer.person, retention_days=days)
 
     async def set_notices(self, notices: bool) -> Person:
         return await self._set(notices=notices)
@@ -64,6 +81,10 @@ class Profile:
     async def stay_off_record(self) -> None:
         async with self._at.write() as (change, viewer):
             await set_seat(change, viewer, off_record_until=change.now + IDLE)
+
+    def _check_retention(self, days: int) -> None:
+        if not 1 <= days <= (longest := self._at.engine.policy.longest_retention_days):
+            raise Refused(f"Here messages can be kept for 1 to {longest} days. Choose a number in that range.")
 
     async def _set(self, **values: Any) -> Person:
         async with self._at.write() as (change, viewer):

@@ -425,3 +425,22 @@ person_spending = _table(
     _owner(primary_key=True),
     Column("tokens", BigInteger, nullable=False),
 )
+
+carried_spending = _table(
+    "carried_spending",
+    Impersonal("today's total follows an account that is erased or unlinked, so that neither resets the daily cap"),
+    Column("day", Date, primary_key=True),
+    # A hash of the day and the account.
+    Column("account", Text, primary_key=True),
+    # No foreign key: it is the number of a person who may be gone.
+    Column("spender", Id, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+)
+
+retention_rules = _table(
+    "retention_rules",
+    Impersonal("the operator's retention settings, now and before: shorter ones prune nothing old until confirmed"),
+    Column("retention_days", Integer, primary_key=True, autoincrement=False),
+    Column("longest_retention_days", Integer, primary_key=True, autoincrement=False),
+    Column("replaced_at", Moment),
+)

@@ -106,6 +106,7 @@ async def test_a_key_follows_its_account_into_a_link_and_ends_with_unlinking_or_
         await join(ana, twin)
         assert await twins.texts() == ["I am allergic to peanuts"]
         await ana.say("/unlink")
+        await ana.say("/confirm")
         assert (await twins.get("/me")).status_code == 401
         await join(ana, twin)
         assert (await twins.get("/me")).status_code == 401

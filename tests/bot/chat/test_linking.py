@@ -86,6 +86,7 @@ async def test_after_unlinking_one_account_keeps_the_memory_and_the_other_starts
     await on_discord.say("I keep bees")
     preview = await on_discord.say("/erase")
     await on_telegram.say("/unlink")
+    await on_telegram.say("/confirm")
     assert [sent.account for sent in await chat.settle()] == [on_telegram.account]
     assert "someone else's" in (await on_discord.press(preview, "Erase everything")).text
     assert "bees" in (await on_telegram.say("/memories")).text

@@ -258,6 +258,7 @@ async def test_linked_accounts_share_the_list_and_an_unlinked_one_gets_nothing(b
     assert "on Discord" in (await ana.say("/remind")).text
     assert [sent.account for sent in await after(bot, hours=1)] == ["discord:ana"]
     await ana.say("/unlink discord:ana")
+    await ana.say("/confirm")
     assert [sent.account for sent in await after(bot, hours=1)] == ["telegram:ana"]
 
 

@@ -4,6 +4,7 @@ Run it once for each schema that is released. Never build one again afterwards: 
 """
 
 import asyncio
+import re
 import tempfile
 from pathlib import Path
 
@@ -22,6 +23,13 @@ from tests.standins.model import ModelStandIn
 HERE = Path(__file__).parent
 
 
+async def unlink_after_spending(person, other):
+    await person.say("hello")
+    await other.say(re.search(r"/link \w+", (await person.say("/link")).text)[0])
+    for command in ("/confirm", "/unlink", "/confirm"):
+        await person.say(command)
+
+
 async def live(chat):
     ana = await live_a_full_life(chat)
     services = chat.app.services
@@ -33,7 +41,9 @@ async def live(chat):
     await ben.bring("list.txt", "I collect gramophones\nI speak Basque")
     await ben.say("/settings timezone Berlin")
     await ben.say("/remind every day at 9 to water the ferns")
+    await unlink_after_spending(ben, await chat.person("discord:ben"))
     await chat.settle()
+    await chat.jobs(seconds=1)
     await ben.forget(await ben.remember("I own a kayak"))
     await cem.remember("I keep goats")
     await cem.say("/erase")

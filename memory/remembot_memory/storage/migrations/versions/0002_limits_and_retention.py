@@ -1,0 +1,27 @@
+"""Today's spending outlives an erasure, and the operator's earlier retention is known."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "carried_spending",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("spender", Id, nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("day", "account", name=op.f("carried_spending_key")),
+    )
+    op.create_table(
+        "retention_rules",
+        sa.Column("retention_days", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("longest_retention_days", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("replaced_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("retention_days", "longest_retention_days", name=op.f("retention_rules_key")),
+    )
