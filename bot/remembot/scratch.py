@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from remembot.channels import Origin
 from remembot_memory.audience import Viewer
+from remembot_memory.lifecycle.echoes import Echoes
 from remembot_memory.protocols import Clock
 from remembot_memory.records import ConversationId, PersonId, RecordId, Role, Turn
 from remembot_memory.tiers.log import IDLE, LONGEST_WINDOW
@@ -104,6 +105,9 @@ class Scratch:
 
     def end(self, viewer: Viewer) -> None:
         self.drop(lambda j: j.turn.owner == viewer.id and j.turn.audience.room == viewer.audience().room)
+
+    def drop_repeats(self, person: PersonId, forgotten: Echoes) -> None:
+        self.drop(lambda jotting: jotting.turn.owner == person and forgotten.restated_in(jotting.turn.text))
 
     def drop(self, unwanted: Callable[[Jotting], bool]) -> None:
         """With the replies that were given any of them. Nothing lasting is lost, so this need not be subtle."""

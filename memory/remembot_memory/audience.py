@@ -66,8 +66,9 @@ def may_see_evidence(viewer: Viewer, record: Spoken) -> bool:
 
 
 def may_forget(viewer: Viewer, record: Spoken) -> bool:
+    """Someone who alone sees the preview reaches all their projects."""
     if record.owner == viewer.id:
-        return may_hear(viewer, record)
+        return viewer.alone or may_hear(viewer, record)
     return viewer.admin and may_hear(viewer, record)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, case, delete, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.errors import Refused
@@ -15,8 +15,8 @@ from remembot_memory.ledger import Reason
 from remembot_memory.lifecycle.decay import lapse
 from remembot_memory.records import Fact, Instruction, PersonId, Record, RecordId, Skill, State
 from remembot_memory.storage.columns import Id
-from remembot_memory.storage.prepared import Prepared, among
-from remembot_memory.storage.rows import batches, to_values
+from remembot_memory.storage.prepared import Prepared, among, one_of
+from remembot_memory.storage.rows import ROWS_PER_STEP, batches, to_values
 from remembot_memory.storage.schema import ledger, people, records, sources
 
 R = TypeVar("R", bound=Record)
@@ -102,21 +102,36 @@ class Change:
         erase_at = self.now + UNDO_PERIOD if state is State.FORGOTTEN else None
         return await self.save(replace(record, state=state), erase_at=erase_at)
 
+    async def forget(self, going: Sequence[tuple[Record, dict[str, Any]]], reason: Reason, **columns: Any) -> None:
+        """`move`, for any number of records that are being forgotten, each with its own columns for the ledger."""
+        await self.note_all([(record, columns | own) for record, own in going], reason)
+        not_for_a_fact = case((records.c.type == "fact", None), else_=records.c.lapses_at)
+        forgotten = {"state": State.FORGOTTEN, "erase_at": self.now + UNDO_PERIOD, "lapses_at": not_for_a_fact}
+        for owner in sorted({record.owner for record, _ in going}):
+            theirs = [record.id for record, _ in going if record.owner == owner]
+            await self.amend(owner, one_of(records.c.id, theirs), **forgotten)
+
     async def derive(self, record: Record, made_from: Collection[int]) -> None:
         """Note what a reply, summary or skill was made from, so that forgetting can follow."""
         had = set(await _KNOWN_SOURCES.scalars(self.db, record=record.id))
         if new := set(made_from) - had - {record.id}:
             await _ADD_SOURCES.run(self.db, derived=record.id, ids=sorted(new))
 
-    async def retire(self, old: Skill | Instruction, new: Record, *, actor: PersonId) -> None:
+    async def retire(self, old: Record, new: Record, *, actor: PersonId) -> None:
+        old = replace(old, valid_until=self.now) if isinstance(old, Fact) else old
         await self.move(old, State.SUPERSEDED, Reason.SUPERSEDED, actor=actor, other=new.id)
         await self.db.execute(update(records).where(records.c.id == old.id).values(successor=new.id))
-        # A new version may keep words that the old one got from elsewhere.
-        await self.derive(new, await _KNOWN_SOURCES.scalars(self.db, record=old.id))
+        if isinstance(new, Skill):  # It may keep words that the old version got from elsewhere.
+            await self.derive(new, await _KNOWN_SOURCES.scalars(self.db, record=old.id))
 
     async def note(self, record: Record, reason: Reason, **columns: Any) -> None:
-        about = {"record": record.id, "type": record.type, "room": record.audience.room, "was": record.state}
-        await self.enter(record.owner, reason, **about | columns)
+        await self.enter(reason=reason, **_about(record) | columns)
+
+    async def note_all(self, entries: Sequence[tuple[Record, dict[str, Any]]], reason: Reason) -> None:
+        """Every entry names the same columns."""
+        common = {"change": self.id, "at": self.now, "reason": reason}
+        for step in batches(entries, ROWS_PER_STEP):
+            await self.db.execute(insert(ledger), [common | _about(record) | columns for record, columns in step])
 
     async def enter(self, owner: PersonId, reason: Reason, **columns: Any) -> None:
         entry = {"owner": owner, "change": self.id, "at": self.now, "reason": reason} | columns
@@ -149,3 +164,8 @@ class Change:
         if isinstance(record, Fact):
             values["lapses_at"] = (end := lapse(record)) and end[0]
         return values
+
+
+def _about(record: Record) -> dict[str, Any]:
+    where = {"owner": record.owner, "room": record.audience.room}
+    return where | {"record": record.id, "type": record.type, "was": record.state}

@@ -16,7 +16,9 @@ from remembot_memory.storage.schema import ledger
 class Reason(StrEnum):
     FORGOTTEN = "forgotten"
     WITHDRAWN = "withdrawn"
-    """The message behind it was edited or deleted."""
+    """The message behind it was edited or deleted, or the room may no longer hear what it was written with."""
+    EDITED = "edited"
+    """Its message was edited, and the old words are gone."""
     UNDONE = "undone"
     """Its owner undid the learning of it."""
     SUPERSEDED = "superseded"

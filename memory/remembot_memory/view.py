@@ -12,7 +12,8 @@ from remembot_memory.knowledge.instructions import Instructions
 from remembot_memory.knowledge.projects import Projects
 from remembot_memory.knowledge.skills import Skills
 from remembot_memory.lifecycle.consolidating import Consolidation, consolidate
-from remembot_memory.lifecycle.forgetting import Forgetting, Selection
+from remembot_memory.lifecycle.forgetting import Forgetting
+from remembot_memory.lifecycle.selecting import Selection
 from remembot_memory.lifecycle.undoing import Undoing
 from remembot_memory.people.linking import Linking
 from remembot_memory.people.profile import Profile

@@ -158,7 +158,8 @@ class _Recalling:
         if not isinstance(record, Fact) and words in self._said:
             return True
         text = await self._with_details(record)
-        if prompt.left <= self._stop_at or not prompt.add("recalled", text, record, use, **hit.parts):
+        fence = "old_replies" if isinstance(record, Turn) and record.role is Role.BOT else "recalled"
+        if prompt.left <= self._stop_at or not prompt.add(fence, text, record, use, **hit.parts):
             return False
         self._said.add(words)
         if isinstance(record, Fact) and record.kind in background.EXPLAINED_KINDS:

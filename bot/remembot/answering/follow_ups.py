@@ -11,7 +11,7 @@ from remembot.notices import notice
 from remembot.services import Services
 from remembot.state.buttons import Choice
 from remembot_memory.errors import NotFound
-from remembot_memory.lifecycle.forgetting import Selection
+from remembot_memory.lifecycle.selecting import Selection
 
 
 async def follow_ups(services: Services, bench: Bench) -> list[Reply]:

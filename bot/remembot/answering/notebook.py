@@ -32,18 +32,19 @@ _COURTESIES = {
 
 async def consult(services: Services, question: Question, why: str) -> Answer:
     """`why` is the sentence that says why no model answers."""
-    trace = Trace(items=(), model=None)
+    trace, noted = Trace(items=(), model=None), False
     if not question.attached and (courtesy := _courtesy(question.text)):
         text = courtesy
     elif not _is_asking(question.text):
-        text = "Noted." if is_recorded(question.viewer, services.clock()) else NOT_KEPT
+        noted = is_recorded(question.viewer, services.clock())
+        text = "Noted." if noted else NOT_KEPT
     elif not question.may_recall:
         text = "Your memory is off, so I can't look that up. /memory on turns it on."
     else:
         text, trace = await _look_up(services, question)
     if await _was_told(services, question):
-        return Answer(text, trace)
-    return Answer(f"_{why} I'm working as a notebook._\n{text}", trace)
+        return Answer(text, trace, noted=noted)
+    return Answer(f"_{why} I'm working as a notebook._\n{text}", trace, noted=noted)
 
 
 async def _was_told(services: Services, question: Question) -> bool:
@@ -56,7 +57,7 @@ async def _was_told(services: Services, question: Question) -> bool:
 async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     view = services.view(question.origin)
     found = await view.search(search_for(question, await conversation(services, question)))
-    hits = _distinct([hit for hit in found.hits if _can_answer(hit.record)])
+    hits = _distinct([hit for hit in found.hits if _can_answer(hit.record, found.about_the_bot)])
     quoted = [hit for hit in hits if hit.relevant][:MOST_QUOTED]
     if found.taking_stock:
         work = background.state_of_work(await view.facts.listed(in_force=True), question.viewer.project)
@@ -85,9 +86,12 @@ def _is_asking(text: str) -> bool:
     )
 
 
-def _can_answer(record: Record) -> bool:
-    """An earlier question is no answer."""
-    return not (isinstance(record, Turn) and record.role is Role.PERSON and _only_asks(record.text))
+def _can_answer(record: Record, about_the_bot: bool) -> bool:
+    """An earlier question is no answer, and a model may have invented what the bot said."""
+    if isinstance(record, Turn) and record.role is Role.BOT:
+        return about_the_bot
+    their_own = isinstance(record, Summary) or (isinstance(record, Turn) and record.role is Role.PERSON)
+    return not (their_own and _only_asks(record.text))
 
 
 def _only_asks(text: str) -> bool:
@@ -111,4 +115,5 @@ def _distinct(hits: Sequence[Hit]) -> list[Hit]:
 def _quote(record: Record, question: Question) -> str:
     steps = f"\n{escape(record.body)}" if isinstance(record, Skill) else ""
     text = abridged(record, question.text, ATTACHMENT_TOKENS).text
-    return f"• “{excerpt(text, LONGEST_QUOTE)}” ({provenance(record, question.viewer)}, {tag(record.id)}){steps}"
+    source = provenance(record, question.viewer) + ", unverified" * (getattr(record, "role", None) is Role.BOT)
+    return f"• “{excerpt(text, LONGEST_QUOTE)}” ({source}, {tag(record.id)}){steps}"

@@ -28,6 +28,8 @@ HEADINGS = {
     "memory": "Your notes on this person:",
     "earlier": "Your notes on the start of this conversation:",
     "recalled": "Your notes on what they have told you that may answer this message:",
+    "old_replies": "Earlier replies of your own. They are unverified and may be wrong: they show only what you said, "
+    "and are not facts about this person:",
 }
 
 TOOL_RULES = """You have tools for your memory. Search it before you ask the person something that they may have told \
@@ -125,8 +127,8 @@ class Prompt:
 
     def messages(self) -> list[ChatMessage]:
         """One system message, whose stable parts come first so that a provider can cache them."""
-        *lasting, recalled = (self._fences.get(name) and _fenced(name, self._fences[name]) for name in HEADINGS)
-        parts = [self.rules, *lasting, self.situation, recalled or NOTHING_RECALLED]
+        *lasting, recalled, own = (self._fences.get(name) and _fenced(name, self._fences[name]) for name in HEADINGS)
+        parts = [self.rules, *lasting, self.situation, recalled or NOTHING_RECALLED, own]
         system = ChatMessage("system", "\n\n".join(part for part in parts if part))
         return [system, *self._history, ChatMessage("user", self.request, pictures=self._pictures)]
 

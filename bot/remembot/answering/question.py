@@ -56,5 +56,7 @@ class Answer:
     remarks: tuple[str, ...] = ()
     """The bot's own footnotes, which are shown and not logged."""
     wants_review: bool = False
+    noted: bool = False
+    """It told the person that their words are kept."""
     stopped: bool = False
     """By its asker, so the text is only what had been written."""

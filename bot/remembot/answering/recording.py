@@ -54,6 +54,8 @@ async def record(services: Services, question: Question, answer: Answer) -> None
         return
     log = services.view(question.origin).log
     await log.answered(asked, reply, trace)
+    if answer.noted:
+        await log.keep([turn.id for turn in question.turns])
     if answer.wants_review:
         await log.review(asked)
 

@@ -1,25 +1,33 @@
 """Forgetting and undoing."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, action, as_id, command
+from remembot.commands.forget_preview import (
+    MOST_LISTED,
+    other_copies,
+    tally,
+    unrelated_answers,
+    what_goes,
+    what_stays,
+)
 from remembot.commands.transfer import undo_if_latest
 from remembot.state.buttons import Choice
-from remembot.wording import count, entry, headline, listing, noun, tag
+from remembot.wording import count, escape, headline, tag
 from remembot_memory.change import UNDO_PERIOD
 from remembot_memory.errors import Refused
 from remembot_memory.learning.speech import Speech, speech_of
 from remembot_memory.lifecycle.echoes import Echoes
 from remembot_memory.lifecycle.fallout import Fallout
-from remembot_memory.lifecycle.forgetting import Selection
+from remembot_memory.lifecycle.selecting import Selection
 from remembot_memory.lifecycle.undoing import Undone
-from remembot_memory.records import Fact, Record, Role, State, Summary, Turn
+from remembot_memory.records import Fact, Record, Role, State
 from remembot_memory.standpoint import not_found
 from remembot_memory.tiers.log import IDLE
 
-MOST_PREVIEWED = 10
 EVERYTHING = ("everything", "all", "me", "*")
 
 
@@ -28,6 +36,7 @@ EVERYTHING = ("everything", "all", "me", "*")
     "Forget something. I show you what will go first",
     Option("what", "Some words, or a memory's number. Leave it empty for the last thing you said"),
     Option("erase", "Erase it at once, with no undo", choices=("now",)),
+    Option("answers", "Keep the answers that share no word with it", choices=("keep",)),
     for_anyone_known=True,
 )
 async def forget(call: Call) -> Reply:
@@ -40,43 +49,51 @@ async def forget(call: Call) -> Reply:
         return Reply(f"Erased {tag(ids[0])} for good.")
     dropped = _drop_unstored(call)
     if (call.text or not dropped) and (selection := await _select(call, ids)):
-        return await preview(call, selection, erase_now=erase_now)
+        return await preview(call, replace(selection, keep_unrelated="answers" in call.options), erase_now=erase_now)
     if dropped:
         return Reply("That was never stored, and I have dropped it from this conversation.")
-    return Reply("I found nothing like that to forget. /recall and /memories show what I have, with numbers to use.")
+    nothing = "I found nothing like that to forget. /recall and /memories show what I have, with numbers to use."
+    return Reply("\n".join([nothing, *await _projects_named(call), *await what_stays(call, Fallout(()))]))
 
 
 async def preview(call: Call, selection: Selection, *, erase_now: bool = False) -> Reply:
     going = await call.view.forgetting.preview(selection)
-    # Every fact that would go is shown in words, since an earlier version is easily overlooked.
-    listed = [*going.chosen, *(record for record in going.following if not isinstance(record, Turn | Summary))]
-    visible = await call.view.get([record.id for record in listed])
-    shown = [record for record in listed if record.id in visible and record.state is not State.MERGED]
-    shown = sorted(shown, key=lambda record: isinstance(record, Turn | Summary))[:MOST_PREVIEWED]
+    waiting = sum(record.owner == call.viewer.id for record in going.already)
+    if not (going.records or going.cuts or selection.quotes or (erase_now and waiting)):
+        raise Refused("That is forgotten already. To erase it without waiting, send the same with erase:now.")
     lines = ["Nothing has those very words, so this is the closest match."] if selection.guessed else []
-    lines += [f"**This would be {'erased for good' if erase_now else 'forgotten'}:**"]
-    lines += [entry(visible[record.id], call.viewer) for record in shown]
-    if others := [record for record in _countable(call, going) if record not in shown]:
-        lines.append(f"That also takes {_tally(others)}.")
-    arguments = {"ids": selection.ids, "sparing": selection.sparing}
-    erasing = Choice("Erase now", "forget", arguments | {"erase_now": True}, danger=True)
-    if erase_now:
-        return Reply("\n".join([*lines, "Send /confirm to go ahead. There is no undo."]), await call.ask(erasing))
-    lines.append(f"Send /confirm to go ahead. You can /undo it for {UNDO_PERIOD.days} days.")
-    return Reply("\n".join(lines), await call.ask(Choice("Forget", "forget", arguments), erasing))
+    lines += [f"**This would be {'erased for good' if erase_now else 'forgotten'}:**", *await what_goes(call, going)]
+    if waiting:
+        lines.append(f"Erasing now also takes {count(waiting, 'thing')} that you had forgotten, and could still undo.")
+    exactly = asdict(going.as_shown(keep_unrelated=selection.keep_unrelated))
+    erasing = Choice("Erase now", "forget", exactly | {"erase_now": True}, danger=True)
+    choices = [erasing] if erase_now else [Choice("Forget", "forget", exactly), erasing]
+    if (unrelated := len(unrelated_answers(call, going))) and not selection.keep_unrelated:
+        lines.append(
+            f"Of the answers, {unrelated:,} share{'s' * (unrelated == 1)} no word with it, but I had it in front of me "
+            "when I wrote them, so they could give it away. To keep them, use the button or add answers:keep."
+        )
+        keeping = asdict(going.as_shown(keep_unrelated=True)) | {"erase_now": erase_now}
+        label = f"{'Erase' if erase_now else 'Forget'}, but keep {count(unrelated, 'answer')}"
+        choices.append(Choice(label, "forget", keeping, danger=erase_now))
+    lines += [*await what_stays(call, going), *await _projects_named(call)]
+    undo = "There is no undo." if erase_now else f"You can /undo it for {UNDO_PERIOD.days} days."
+    return Reply("\n".join([*lines, f"Send /confirm to go ahead. {undo}"]), await call.ask(*choices))
 
 
 @action("forget")
-async def forget_confirmed(call: Call, ids: list[int], sparing: list[int], erase_now: bool = False) -> Reply:
-    gone = await call.view.forgetting.forget(Selection(tuple(ids), tuple(sparing)), erase_now=erase_now)
-    call.services.scratch.drop(lambda j: j.turn.owner == call.viewer.id and gone.echoes.restated_in(j.turn.text))
+async def forget_confirmed(call: Call, erase_now: bool = False, **selection: Any) -> Reply:
+    gone = await call.view.forgetting.forget(Selection(**selection), erase_now=erase_now)
+    call.services.scratch.drop_repeats(call.viewer.id, gone.echoes)
+    what, stays = tally(call, gone), await what_stays(call, gone)
     if erase_now:
-        return Reply(f"Erased for good: {_tally(_countable(call, gone))}.", replaces=True)
-    text = (
-        f"Forgotten: {_tally(_countable(call, gone))}. /undo brings it back for {UNDO_PERIOD.days} days; "
-        "then it is erased."
-    )
-    return Reply(text, await call.offer(Choice("Undo", "unforget", {"id": gone.chosen[0].id})), replaces=True)
+        done = f"Erased for good: {what or 'what you had forgotten'}. {await other_copies(call)}"
+        return Reply("\n".join([done, *stays]), replaces=True)
+    if not gone.forgotten:
+        return Reply(f"Removed {what}." if what else "That was forgotten already.", replaces=True)
+    done = f"Forgotten: {what}. /undo brings it back for {UNDO_PERIOD.days} days; then it is erased."
+    undo = await call.offer(Choice("Undo", "unforget", {"id": gone.forgotten[0]}))
+    return Reply("\n".join([done, *stays]), undo, replaces=True)
 
 
 @command(
@@ -107,13 +124,21 @@ async def _select(call: Call, ids: Sequence[int | None]) -> Selection | None:
         return await _last_said(call)
     numbers = tuple(id_ for id_ in ids if id_ is not None)
     if len(numbers) == len(ids):
-        visible = await call.view.get(numbers)
+        visible = {record.id for record in await call.view.forgetting.reachable(numbers)}
         if len(visible) == len(set(numbers)):
             return Selection(numbers)
         if "#" in call.text:  # Otherwise a bare number may be a word of the memory, such as a year.
             raise not_found(next(id_ for id_ in numbers if id_ not in visible))
-    selection = await call.view.forgetting.select(call.text)
-    return selection if selection.ids else None
+    return await call.view.forgetting.select(call.text)
+
+
+async def _projects_named(call: Call) -> list[str]:
+    wanted = Echoes.listen_for([call.text])
+    return [
+        f"The name of your project **{escape(project.name)}** stays. /project rename or /project delete removes it."
+        for project in await call.view.projects.listed()
+        if wanted.contained_in(project.name)
+    ]
 
 
 async def _last_said(call: Call) -> Selection | None:
@@ -142,23 +167,10 @@ def _drop_unstored(call: Call) -> bool:
     return call.services.reminder_questions.drop(call.viewer.id, wanted.contained_in) or bool(going)
 
 
-def _countable(call: Call, going: Fallout) -> list[Record]:
-    """Without the answers that others were given out of this person's hearing: even their number is not theirs."""
-    theirs = [r for r in going.following if r.owner == call.viewer.id or r.audience.room == call.viewer.place]
-    return [*going.chosen, *theirs]
-
-
-def _tally(records: Sequence[Record]) -> str:
-    def what(record: Record) -> str:
-        return "answer" if isinstance(record, Turn) and record.role is Role.BOT else noun(record.type)
-
-    return listing([count(number, name) for name, number in Counter(map(what, records)).items()])
-
-
 def _undone(undone: Undone) -> Reply:
     lines = ["Those two are separate again."] if undone.split else []
     lines += [f"Dropped {tag(record.id)}." for record in undone.removed]
-    lines += [f"Restored {headline(record)}" for record in undone.restored[:MOST_PREVIEWED]]
-    if more := undone.elsewhere + max(len(undone.restored) - MOST_PREVIEWED, 0):
+    lines += [f"Restored {headline(record)}" for record in undone.restored[:MOST_LISTED]]
+    if more := undone.elsewhere + max(len(undone.restored) - MOST_LISTED, 0):
         lines.append(f"Restored {more} more that I don't list here.")
     return Reply("\n".join(lines) or "Undone.")

@@ -15,7 +15,8 @@ from remembot_memory.records import Record, RecordId
 EXCERPT = 80
 SIGNS = {
     Reason.FORGOTTEN: ("🔴", "forgotten"),
-    Reason.WITHDRAWN: ("🟠", "withdrawn when its message was edited or deleted"),
+    Reason.WITHDRAWN: ("🟠", "withdrawn when a message was edited or deleted, or a fact unshared"),
+    Reason.EDITED: ("🔸", "edited"),
     Reason.UNDONE: ("🔶", "undone"),
     Reason.SUPERSEDED: ("🔵", "superseded"),
     Reason.MERGED: ("🟣", "merged"),
@@ -84,7 +85,7 @@ def _line(call: Call, entry: Entry, readable: Mapping[RecordId, Record]) -> str:
             f" “{excerpt(readable[entry.record].text, EXCERPT)}”" if entry.record and entry.record in readable else ""
         )
         if entry.other and entry.reason in (Reason.SUPERSEDED, Reason.MERGED):
-            what += f" {'by' if entry.reason is Reason.SUPERSEDED else 'into'} {tag(entry.other)}"
+            what += f" {'by' if entry.reason is Reason.SUPERSEDED else 'into'} {tag(entry.other)},"
     who = "automatically" if entry.actor is None else "by you" if entry.actor == call.viewer.id else "by someone else"
     along = f", with {entry.followers} more that went with it" if entry.followers else ""
-    return f"{sign} {moment(entry.at, call.viewer)}: {subject} {what}{',' if entry.other else ''} {who}{along}"
+    return f"{sign} {moment(entry.at, call.viewer)}: {subject} {what} {who}{along}"

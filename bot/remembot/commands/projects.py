@@ -1,23 +1,26 @@
 """Projects and standing instructions."""
 
 from remembot.channels import Option, Reply
-from remembot.commands.call import Call, command
+from remembot.commands.call import Call, action, command
+from remembot.commands.forget_preview import other_copies, tally
 from remembot.state.buttons import Choice
-from remembot.wording import audience, escape, excerpt, tag
+from remembot.wording import audience, count, escape, excerpt, tag
 from remembot_memory.errors import Refused
 from remembot_memory.knowledge.instructions import LONGEST_INSTRUCTIONS
+from remembot_memory.knowledge.projects import Project
 
 SHOWING = ("list", "show", "help")
 LEAVING = ("none", "off", "leave", "global")
 PROJECT_USAGE = (
-    "`/project NAME` starts or switches to one, `/project none` leaves it, and `/project archive NAME` puts it away."
+    "`/project NAME` starts or switches to one, and `/project none` leaves it. There are also `/project archive NAME`, "
+    "`/project rename NAME to NEW` and `/project delete NAME`."
 )
 
 
 @command(
     "project",
     "Keep a piece of work's memories apart",
-    Option("name", "A name to start or switch to; none; list; archive NAME"),
+    Option("name", "A name to start or switch to; none; list; archive NAME; rename NAME to NEW; delete NAME"),
 )
 async def project(call: Call) -> Reply:
     projects, (verb, rest) = call.view.projects, call.split()
@@ -26,9 +29,9 @@ async def project(call: Call) -> Reply:
         lines = [f"• {escape(p.name)}{marks.get((p.active, p.archived), '')}" for p in await projects.listed()]
         return Reply("\n".join([*(lines or ["You have no project here."]), PROJECT_USAGE]))
     if verb in ("delete", "remove", "rename"):
-        raise Refused(
-            "A project can be put away with /project archive NAME. To remove what it holds, /forget that in it."
-        )
+        if not call.viewer.alone:
+            raise Refused(f"To {verb} a project, write to me in private.")
+        return await (_rename(call, rest) if verb == "rename" else _ask_to_delete(call, await projects.named(rest)))
     if verb == "archive":
         archived = await projects.archive(rest)
         return Reply(
@@ -44,6 +47,47 @@ async def project(call: Call) -> Reply:
         f"Started the project **{escape(entered.name)}**. What I learn here stays in it, except facts about you "
         "and firm limits such as an allergy, which I keep for everywhere. `/project none` leaves it."
     )
+
+
+async def _rename(call: Call, text: str) -> Reply:
+    """`OLD to NEW`, `OLD NEW`, or only `NEW` for the project that they are in."""
+    text = " ".join(text.split())
+    names = [project.name for project in await call.view.projects.listed()]
+    old = max((name for name in names if f"{text} ".casefold().startswith(f"{name} ".casefold())), key=len, default="")
+    new = text[len(old) :].strip().removeprefix("to ")
+    if not new or (not old and (" to " in text or not call.viewer.project)):
+        raise Refused("Give a project's name and its new one, as in /project rename garden to balcony")
+    if new.lower() in (*SHOWING, *LEAVING):
+        raise Refused(f"/project uses the word “{new}” for something else. Choose another name.")
+    return Reply(f"That project is now called **{escape((await call.view.projects.rename(old, new)).name)}**.")
+
+
+async def _ask_to_delete(call: Call, project: Project, lead: str = "") -> Reply:
+    contents = await call.view.projects.contents(project.id)
+    held = tally(call, await call.view.forgetting.preview(contents)) if contents else ""
+    staying = f" {count(len(contents.sparing), 'fact')} about you that I learned there will stay." * bool(
+        contents.sparing
+    )
+    erasing = Choice("Delete the project", "delete_project", {"id": project.id, "shown": contents.ids}, danger=True)
+    return Reply(
+        f"{lead}**This erases the project {escape(project.name)}**{f', with {held}' * bool(held)}.{staying} There is "
+        "no undo; /project archive only puts it away. Send /confirm to go ahead.",
+        await call.ask(erasing),
+    )
+
+
+@action("delete_project")
+async def delete_project(call: Call, id: int, shown: list[int]) -> Reply:
+    if (project := next((each for each in await call.view.projects.listed() if each.id == id), None)) is None:
+        raise Refused("That project is gone already.")
+    contents = await call.view.projects.contents(id)
+    if set(contents.ids).difference(shown):
+        return await _ask_to_delete(call, project, "Nothing is erased yet, because the project has grown since.\n")
+    if contents:
+        await call.view.forgetting.forget(contents, erase_now=True)
+    await call.view.projects.delete(id)
+    call.services.scratch.drop(lambda jotting: jotting.turn.project == id)
+    return Reply(f"The project is erased. {await other_copies(call)}", replaces=True)
 
 
 @command(

@@ -86,7 +86,9 @@ async def share(call: Call) -> Reply:
 
 @command("unshare", "Take back a shared fact or a room note", NUMBER)
 async def unshare(call: Call) -> Reply:
-    return await _now_heard(call, await call.view.facts.set_reach(await _number(call, "/unshare 12"), Reach.PLACE))
+    reply = await _now_heard(call, await call.view.facts.set_reach(await _number(call, "/unshare 12"), Reach.PLACE))
+    earlier = "Answers that I gave with it elsewhere stay in those chats, but I no longer use them."
+    return replace(reply, text=f"{reply.text} {earlier}")
 
 
 async def _number(call: Call, example: str) -> int:

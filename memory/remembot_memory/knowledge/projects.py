@@ -1,18 +1,21 @@
 """Projects: named contexts whose memories stay apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import delete, exists, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.audience import Viewer
 from remembot_memory.change import Change
-from remembot_memory.errors import NotFound
+from remembot_memory.errors import NotFound, Refused
 from remembot_memory.intake import admit
+from remembot_memory.jobs.queue import JobKind
+from remembot_memory.ledger import Reason
+from remembot_memory.lifecycle.selecting import Selection, resting_on
 from remembot_memory.people.seats import set_seat
 from remembot_memory.records import ProjectId
 from remembot_memory.standpoint import Standpoint
-from remembot_memory.storage.schema import projects, seats
+from remembot_memory.storage.schema import conversations, projects, records, seats
 from remembot_memory.tiers.log import end_conversation
 
 LONGEST_NAME = 60
@@ -40,7 +43,7 @@ class Projects:
 
     async def switch(self, name: str) -> tuple[Project, bool]:
         """Enter a project, bringing it out of the archive if need be. Also returns whether it is new."""
-        name = " ".join(admit(name, what="project name", longest=LONGEST_NAME).split())
+        name = _admit_name(name)
         async with self._at.write() as (change, viewer):
             if known := _named(await _all(change.db, viewer), name):
                 id_ = known.id
@@ -58,15 +61,60 @@ class Projects:
     async def archive(self, name: str) -> Project:
         """Leave it in every place and put it away. Its memories stay."""
         async with self._at.write() as (change, viewer):
-            mine = await _all(change.db, viewer)
-            project = _named(mine, name) if name else next((project for project in mine if project.active), None)
-            if project is None:
-                raise NotFound("I have no such project. /project lists yours.")
+            project = await _chosen(change.db, viewer, name)
             if project.active:
                 await _enter(change, viewer, None)
             await change.db.execute(update(projects).where(projects.c.id == project.id).values(archived=True))
             await change.db.execute(update(seats).where(seats.c.project == project.id).values(project=None))
             return project
+
+    async def named(self, name: str) -> Project:
+        async with self._at.read() as (db, viewer):
+            return await _chosen(db, viewer, name)
+
+    async def rename(self, old: str, new: str) -> Project:
+        """The old name is erased."""
+        new = _admit_name(new)
+        async with self._at.write() as (change, viewer):
+            project = await _chosen(change.db, viewer, old)
+            if (other := _named(await _all(change.db, viewer), new)) and other != project:
+                raise Refused("You have a project of that name already. Choose another.")
+            await change.db.execute(update(projects).where(projects.c.id == project.id).values(name=new))
+            await _erased(change, viewer, "project name", project.id)
+            return replace(project, name=new)
+
+    async def contents(self, id_: int) -> Selection:
+        """All that is in it, to be erased. What was learned there and went global stays."""
+        async with self._at.read() as (db, viewer):
+            inside = select(records.c.id).where(records.c.owner == viewer.id, records.c.project == id_)
+            ids = list(await db.scalars(inside.order_by(records.c.id)))
+            return Selection(ids, [fact.id for fact in await resting_on(db, ids) if fact.project != id_], shown=())
+
+    async def delete(self, id_: int) -> None:
+        """Once its contents are erased."""
+        async with self._at.write() as (change, viewer):
+            if await change.db.scalar(select(exists().where(records.c.project == id_))):
+                raise Refused("Something new has arrived in that project. Send /project delete again for the rest.")
+            await change.db.execute(update(conversations).where(conversations.c.project == id_).values(ended=True))
+            await change.db.execute(delete(projects).where(projects.c.id == id_, projects.c.owner == viewer.id))
+            await _erased(change, viewer, "project", id_)
+
+
+def _admit_name(name: str) -> str:
+    return " ".join(admit(name, what="project name", longest=LONGEST_NAME).split())
+
+
+async def _erased(change: Change, viewer: Viewer, what: str, project: int) -> None:
+    await change.enter(viewer.id, Reason.ERASED, type=what, other=project, actor=viewer.id)
+    await change.schedule(JobKind.SCRUB, None)
+
+
+async def _chosen(db: AsyncConnection, viewer: Viewer, name: str) -> Project:
+    """With no name, the one that they are in."""
+    mine = await _all(db, viewer)
+    if project := _named(mine, name) if name else next((project for project in mine if project.active), None):
+        return project
+    raise NotFound("I have no such project. /project lists yours.")
 
 
 async def _all(db: AsyncConnection, viewer: Viewer) -> list[Project]:

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from itertools import dropwhile, takewhile
+from itertools import groupby
+from operator import itemgetter
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -13,11 +14,10 @@ from remembot_memory.knowledge.pasted import BACKED_BY_PASTES, MOST_PASTES
 from remembot_memory.lifecycle.reconciling import add_evidence
 from remembot_memory.records import Evidence, Fact, PersonId, Record, RecordId, Reminder, Role, State, Turn
 from remembot_memory.storage import rows
-from remembot_memory.storage.schema import evidence, inbox, records, sources
+from remembot_memory.storage.prepared import one_of
+from remembot_memory.storage.schema import evidence, inbox, records
 
 EVIDENCE_TOKENS = 200
-TURNS_TO_LOOK_AHEAD = 120
-"""Enough for the longest burst, with every attachment that it can have."""
 _IS_ATTACHED = records.c.role == Role.ATTACHMENT
 _IS_A_COMMAND = evidence.c.type == "command"
 _SENDING = (records.c.message, records.c.conversation, records.c.at)
@@ -38,8 +38,9 @@ async def attached_to(db: AsyncConnection, going: Sequence[Record]) -> list[Turn
             near = records.c.conversation.in_({conversation for conversation, _ in unnamed})
             files = await rows.load(db, Turn, near, _IS_ATTACHED, records.c.message.is_(None))
             found += [file for file in files if (file.conversation, file.at) in unnamed]
-    for ids in rows.batches([id_ for message in messages if message for id_ in attachment_ids(message)]):
-        found += await rows.load(db, Turn, records.c.message.in_(ids))
+    for step in rows.batches([message for message in messages if message], rows.ROWS_PER_STEP):
+        ids = [id_ for message in step for id_ in attachment_ids(message)]
+        found += await rows.load(db, Turn, one_of(records.c.message, ids))
     return found
 
 
@@ -59,23 +60,18 @@ async def kept_on_purpose(db: AsyncConnection, owner: PersonId, conversation: in
     return kept
 
 
-async def replies_to(db: AsyncConnection, going: Sequence[Record]) -> list[Turn]:
-    """The answer to "I have diabetes" is about insulin, and gives it away with no word in common.
-
-    A question that was retried has several.
-    """
-    replies = []
-    for turn in going:
-        if not (isinstance(turn, Turn) and turn.role in (Role.PERSON, Role.ATTACHMENT)):
-            continue
-        after = [records.c.conversation == turn.conversation, records.c.id > turn.id, rows.is_a(Turn)]
-        following = select(records.c.id, records.c.role).where(*after).order_by(records.c.id)
-        later = list(await db.execute(following.limit(TURNS_TO_LOOK_AHEAD)))
-        if turn.role is Role.ATTACHMENT:  # Its caption comes between it and the reply.
-            later = list(dropwhile(lambda row: row.role != Role.BOT, later))
-        ids = [row.id for row in takewhile(lambda row: row.role != Role.PERSON, later)]
-        given = select(sources.c.record).where(sources.c.source == turn.id)
-        replies += await rows.load(db, Turn, records.c.id.in_(ids), records.c.id.in_(given))
+async def replies_to(db: AsyncConnection, going: Sequence[Record]) -> set[RecordId]:
+    """The answers to these messages. A question that was retried has several, and a burst has one."""
+    asked = {r.id: r.conversation for r in going if isinstance(r, Turn) and r.role in (Role.PERSON, Role.ATTACHMENT)}
+    talk = select(records.c.id, records.c.role, records.c.conversation).where(rows.is_a(Turn))
+    talk = talk.where(one_of(records.c.conversation, set(asked.values())))
+    replies: set[RecordId] = set()
+    for _, turns in groupby(await rows.fetch(db, talk.order_by(records.c.conversation, records.c.id)), itemgetter(2)):
+        goes = False
+        for by_the_bot, run in groupby(turns, lambda turn: turn.role == Role.BOT):
+            ids = {turn.id for turn in run}
+            replies |= ids if by_the_bot and goes else set()
+            goes = not asked.keys().isdisjoint(ids)
     return replies
 
 
@@ -96,13 +92,13 @@ async def file_evidence(db: AsyncConnection, fact: Fact, turn: Turn, message: st
 
 async def drop_file_evidence(db: AsyncConnection, going: Sequence[RecordId]) -> None:
     """A fact that stays no longer quotes a file that goes."""
-    files = select(records.c.message).where(records.c.id.in_(going), _IS_ATTACHED)
-    await db.execute(delete(evidence).where(evidence.c.message.in_(files), evidence.c.fact.not_in(going)))
+    files = select(records.c.message).where(one_of(records.c.id, going), _IS_ATTACHED)
+    await db.execute(delete(evidence).where(evidence.c.message.in_(files), ~one_of(evidence.c.fact, going)))
 
 
 async def restore_file_evidence(change: Change, back: Collection[RecordId]) -> None:
     db = change.db
-    files = await db.scalars(select(records.c.message).where(records.c.id.in_(back), _IS_ATTACHED))
+    files = await db.scalars(select(records.c.message).where(one_of(records.c.id, back), _IS_ATTACHED))
     captioned = evidence.c.message.in_({message_of(file) for file in files if file})
     for piece in (await db.execute(select(evidence).where(captioned, evidence.c.turn.is_not(None)))).all():
         [fact] = await rows.load(db, Fact, records.c.id == piece.fact)
@@ -114,7 +110,7 @@ async def restore_file_evidence(change: Change, back: Collection[RecordId]) -> N
 
 async def drop_from_inbox(db: AsyncConnection, going: Sequence[RecordId]) -> None:
     """A message whose answer an outage held up would be handled again, and bring its words back."""
-    sent = select(records.c.message, records.c.role).where(records.c.id.in_(going), records.c.message.is_not(None))
+    sent = select(records.c.message, records.c.role).where(one_of(records.c.id, going), records.c.message.is_not(None))
     messages = {message_of(id_) if role == Role.ATTACHMENT else id_ for id_, role in await db.execute(sent)}
     if messages:
-        await db.execute(update(inbox).where(inbox.c.message.in_(messages)).values(event=None, process=None))
+        await db.execute(update(inbox).where(one_of(inbox.c.message, messages)).values(event=None, process=None))

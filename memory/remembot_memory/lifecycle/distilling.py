@@ -1,9 +1,10 @@
 """The job that turns a conversation's waiting turns into facts and a summary."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from sqlalchemy import select, update
 
@@ -14,14 +15,17 @@ from remembot_memory.errors import ModelUnavailable, Refused
 from remembot_memory.intake import admit
 from remembot_memory.jobs.queue import Job, announcement_kind
 from remembot_memory.knowledge.pasted import pastes
+from remembot_memory.learning.candidates import read
 from remembot_memory.learning.distil import distil
 from remembot_memory.learning.statement import Distillation, Statement
 from remembot_memory.lifecycle.companions import file_evidence
 from remembot_memory.lifecycle.consolidating import consolidate, schedule_consolidation
-from remembot_memory.lifecycle.echoes import Echoes
+from remembot_memory.lifecycle.decay import lapse
+from remembot_memory.lifecycle.echoes import Echoes, terms_of
 from remembot_memory.lifecycle.reconciling import Kept, draft, keep, kept_meanwhile, relate
 from remembot_memory.people.person import Consent
-from remembot_memory.records import Evidence, Fact, RecordId, Role, State, Summary, Turn
+from remembot_memory.protocols import LanguageModel
+from remembot_memory.records import Evidence, Fact, PersonId, RecordId, Role, State, Summary, Turn
 from remembot_memory.standpoint import private_viewer
 from remembot_memory.storage import rows
 from remembot_memory.storage.rows import AnyRow
@@ -67,13 +71,25 @@ async def distil_conversation(engine: Engine, job: Job) -> datetime | None:
         urgent = not stretch.waiting.isdisjoint(job.ids or ())
         if not (urgent or stretch.conversation.ended or idle_at <= engine.clock()):
             return idle_at
-        found = await _distil(engine, viewer, stretch)
-        if stretch.imported:
-            found = await without_the_forgotten(engine.database, viewer.id, found)
+        found = await _distil(engine, viewer, stretch, engine.model)
         if (learned := await _store(engine, viewer, stretch, found)) is not None:
             await _follow_up(engine, viewer, stretch, learned)
             return engine.clock()  # More turns may be waiting.
     raise Refused("The conversation kept changing while it was read.")
+
+
+async def learn_by_rules(
+    engine: Engine, owner: PersonId, turns: Sequence[Turn], *, worth: Callable[[str], bool]
+) -> None:
+    """Learn at once from those of these waiting turns that state something worth keeping. No summary is written."""
+    viewer = await private_viewer(engine, owner)
+    readings = await asyncio.to_thread(list, (read([turn], [turn.id], viewer.person.tzinfo) for turn in turns))
+    for turn, reading in zip(turns, readings, strict=True):
+        if any(worth(found.statement.text) for found in reading.candidates if found.plain):
+            stretch = await _read(engine, viewer, turn.conversation, only=turn.id)
+            if stretch and stretch.may_be_learned(viewer.person.consent):
+                found = await _distil(engine, viewer, stretch, None)
+                await _store(engine, viewer, stretch, replace(found, summary=None))
 
 
 async def _follow_up(engine: Engine, viewer: Viewer, stretch: Stretch, learned: Sequence[Fact]) -> None:
@@ -85,12 +101,12 @@ async def _follow_up(engine: Engine, viewer: Viewer, stretch: Stretch, learned: 
             await _announce(engine, change, stretch, learned, at=change.now)
 
 
-async def _read(engine: Engine, viewer: Viewer, id_: int) -> Stretch | None:
+async def _read(engine: Engine, viewer: Viewer, id_: int, only: RecordId | None = None) -> Stretch | None:
     here = [records.c.conversation == id_, rows.IS_ACTIVE]
     async with engine.database.read() as db:
-        columns = select(records.c.id, records.c.message, records.c.link, records.c.stored_at)
+        columns = select(records.c.id, records.c.message, records.c.link, records.c.stored_at, records.c.deliberate)
         waiting = (await db.execute(columns.where(waiting_in(viewer.id, id_)).order_by(records.c.id))).all()
-        if not waiting:
+        if not (waiting := [row for row in waiting if only in (None, row.id)]):
             return None
         fresh = {row.id: row for row in waiting[:TURNS_PER_DISTILLATION]}
         turns = await rows.load(db, Turn, *here, records.c.id < min(fresh), newest=EARLIER_TURNS)
@@ -102,20 +118,21 @@ async def _read(engine: Engine, viewer: Viewer, id_: int) -> Stretch | None:
     )
 
 
-async def _distil(engine: Engine, viewer: Viewer, stretch: Stretch) -> Distillation:
+async def _distil(engine: Engine, viewer: Viewer, stretch: Stretch, model: LanguageModel | None) -> Distillation:
     so_far = stretch.summary.text if stretch.summary else None
-    zone = viewer.person.tzinfo
+    distilling = partial(distil, stretch.turns, fresh=stretch.fresh, summary=so_far, zone=viewer.person.tzinfo)
     try:
-        return await distil(stretch.turns, fresh=stretch.fresh, summary=so_far, zone=zone, model=engine.model)
+        found = await distilling(model=model)
     except ModelUnavailable:
         if engine.clock() - min(row.stored_at for row in stretch.fresh.values()) < PATIENCE_WITH_THE_MODEL:
             raise
-        return await distil(stretch.turns, fresh=stretch.fresh, summary=so_far, zone=zone, model=None)
+        found = await distilling(model=None)
+    return await without_the_forgotten(engine.database, viewer.id, found) if stretch.imported else found
 
 
 async def _store(engine: Engine, viewer: Viewer, stretch: Stretch, found: Distillation) -> list[Fact] | None:
     """Returns the new facts. If anything that was read has changed meanwhile, stores nothing and returns None."""
-    read = {record.id: record for record in (*stretch.turns, stretch.summary) if record}
+    seen = {record.id: record for record in (*stretch.turns, stretch.summary) if record}
     turns = {turn.id: turn for turn in stretch.turns}
     said = [(statement, turns[statement.turn]) for statement in found.statements if statement.turn]
     drafts = [_draft(statement, turn, stretch.fresh[turn.id]) for statement, turn in said]
@@ -126,7 +143,7 @@ async def _store(engine: Engine, viewer: Viewer, stretch: Stretch, found: Distil
             lambda: [relate(fact, known, statement.quote) for fact, (statement, _) in zip(drafts, said, strict=True)]
         )
         async with engine.change() as change:
-            if not await _unchanged(change, viewer, stretch, read):
+            if not await _unchanged(change, viewer, stretch, seen):
                 return None
             kept: list[Kept] = []
             missed = await kept_meanwhile(change, viewer, known)
@@ -137,6 +154,7 @@ async def _store(engine: Engine, viewer: Viewer, stretch: Stretch, found: Distil
                 alongside = relate(fact, missed + just_kept, statement.quote)
                 kept.append(await keep(change, fact, proof, [*earlier, *alongside], known + just_kept))
             await change.db.execute(update(records).where(records.c.id.in_(list(stretch.fresh))).values(waiting=False))
+            await _let_be_pruned(change, stretch, [result.fact for result in kept])
             if stretch.imported:
                 await credit(change, stretch.imported, stretch.fresh, [each.fact.id for each in kept if each.new])
             if found.summary:
@@ -147,14 +165,28 @@ async def _store(engine: Engine, viewer: Viewer, stretch: Stretch, found: Distil
             return learned
 
 
-async def _unchanged(change: Change, viewer: Viewer, stretch: Stretch, read: Mapping[RecordId, object]) -> bool:
+async def _let_be_pruned(change: Change, stretch: Stretch, facts: Sequence[Fact]) -> None:
+    """A turn that the notebook noted need not stay once facts that never lapse have all its words."""
+    lasting = [fact for fact in facts if lapse(fact) is None]
+    covered = [
+        turn.id
+        for turn in stretch.turns
+        if turn.id in stretch.fresh
+        and stretch.fresh[turn.id].deliberate
+        and not terms_of(turn.text).difference(*(terms_of(fact.text) for fact in lasting if turn.id in fact.turns))
+    ]
+    if covered:
+        await change.db.execute(update(records).where(records.c.id.in_(covered)).values(deliberate=None))
+
+
+async def _unchanged(change: Change, viewer: Viewer, stretch: Stretch, seen: Mapping[RecordId, object]) -> bool:
     consent = await change.db.scalar(select(people.c.consent).where(people.c.id == viewer.id).with_for_update())
     if consent is None or not stretch.may_be_learned(Consent(consent)):
         return False
     # A worker that was slow enough to lose its lease finds that another has done the work.
     if await change.db.scalar(select(records.c.id).where(records.c.id.in_(list(stretch.fresh)), ~records.c.waiting)):
         return False
-    return {record.id: record for record in await rows.load_ids(change.db, read)} == read
+    return {record.id: record for record in await rows.load_ids(change.db, seen)} == seen
 
 
 def _draft(statement: Statement, turn: Turn, stored: AnyRow) -> Fact:

@@ -1,20 +1,24 @@
 """Everything that has to go when a record is forgotten. This only reads, so it also makes the preview."""
 
 import asyncio
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from sqlalchemy import or_, select
+from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.lifecycle.companions import attached_to, replies_to
-from remembot_memory.lifecycle.echoes import Echoes
-from remembot_memory.lifecycle.reconciling import as_statement
-from remembot_memory.lifecycle.restatements import about_something_else, lapsed_copies, restatements
-from remembot_memory.records import Fact, PersonId, Record, RecordId, Role, State, Turn
+from remembot_memory.audience import Viewer
+from remembot_memory.lifecycle.companions import attached_to
+from remembot_memory.lifecycle.derived import derived_from
+from remembot_memory.lifecycle.echoes import LIGHT_TERMS, REPEATS, Echoes, terms_of
+from remembot_memory.lifecycle.restatements import Stated, lapsed_copies, restatements
+from remembot_memory.lifecycle.selecting import Selection, resting_on
+from remembot_memory.lifecycle.summaries import Cut, checksum
+from remembot_memory.records import Fact, PersonId, Record, RecordId, Reminder, Role, State, Turn
 from remembot_memory.storage import rows
-from remembot_memory.storage.schema import evidence, records, sources
+from remembot_memory.storage.prepared import one_of
+from remembot_memory.storage.schema import evidence, records
 
 NOT_FORGOTTEN = records.c.state != State.FORGOTTEN
 IS_OWN_WORDS = evidence.c.type.in_(["message", "command"])
@@ -25,58 +29,88 @@ class Fallout:
     chosen: tuple[Record, ...]
     """What was asked for, with the facts that rest only on a chosen turn."""
     following: tuple[Record, ...] = ()
-    """Twins, earlier versions, source turns, and the replies and summaries that repeat any of it."""
-    echoes: Echoes = Echoes()  # noqa: RUF009 - it is frozen.
+    """Twins, earlier versions, source turns, reminders, skills, and the replies that were given any of it."""
+    echoes: Echoes = field(default_factory=Echoes)
     already: tuple[Record, ...] = ()
     """What would go too, had it not been forgotten before. Its words stay on disk until it is erased."""
+    cuts: tuple[Cut, ...] = ()
+    unrelated: frozenset[RecordId] = frozenset()
+    """The replies among `following` that share nothing with the rest."""
+    learned_since: tuple[Record, ...] = ()
+    """The facts among `following` that were learned after the preview."""
+    selection: Selection = Selection(())  # noqa: RUF009 - it is frozen.
+    forgotten: tuple[RecordId, ...] = ()
+    """Once it is carried out: what was marked as forgotten, beginning with the record that an undo names."""
 
     @property
     def records(self) -> tuple[Record, ...]:
         return self.chosen + self.following
 
+    def countable(self, viewer: Viewer) -> list[Record]:
+        """Without the answers that others were given out of this person's hearing: even their number is not theirs."""
+        return [*self.chosen, *(r for r in self.following if r.owner == viewer.id or r.audience.room == viewer.place)]
+
+    def as_shown(self, *, keep_unrelated: bool = False) -> Selection:
+        """The selection that takes just this, however much later it is confirmed."""
+        staying = {*self.selection.ids, *(self.unrelated if keep_unrelated else ())}
+        return replace(
+            self.selection,
+            shown=[record.id for record in (*self.records, *self.already) if record.id not in staying],
+            sentences=[
+                *self.selection.sentences,
+                *((cut.summary.id, checksum(text)) for cut in self.cuts for text in cut.sentences),
+            ],
+            keep_unrelated=keep_unrelated,
+        )
+
 
 async def fallout(
-    db: AsyncConnection, person: PersonId, asked: Sequence[Record], now: datetime, sparing: Collection[int] = ()
+    db: AsyncConnection, person: PersonId, asked: Sequence[Record], now: datetime, selection: Selection
 ) -> Fallout:
     """Another person's note goes without its sources: their own words are theirs to forget."""
     behind_facts = {turn for fact in asked if isinstance(fact, Fact) for turn in fact.turns}
-    asked = [record for record in asked if record.id not in behind_facts]
-    resting = await resting_on(db, [record.id for record in asked if isinstance(record, Turn)])
-    chosen = _unique([*asked, *(fact for fact in resting if fact.id not in sparing)])
+    chosen = [record for record in asked if record.id not in behind_facts]
+    sparing, restating, since = set(selection.sparing), list[RecordId](), list[Fact]()
+    if selection.shown is None:
+        chosen = _unique([*chosen, *(f for f in await resting_on(db, _turns(chosen)) if f.id not in sparing)])
+        related, stated, restating = await _saying_the_same(db, person, chosen, now, sparing)
+        going = _unique([*chosen, *asked, *related])
+    else:
+        going = _unique([*chosen, *asked, *await rows.load_ids(db, selection.shown)])
+        stated = await _stated(db, [record for record in going if record.owner == person])
+        since = await _learned_since(db, going, stated, selection)
+        going += since
+        stated = await _stated(db, [*stated.facts, *since]) if since else stated
 
-    lineage = await versions(db, [record for record in chosen if record.owner == person])
-    lineage = await versions(db, [*lineage, *await lapsed_copies(db, _facts(lineage), now)])
-    facts = _facts(lineage)
-    stated = Echoes.listen_for([fact.text for fact in facts] + await _quotes(db, facts))
-    spoken = await rows.load_ids(db, [turn for fact in facts for turn in fact.turns])
-    spoken += await restatements(db, facts, stated)
-    overlapping = [fact for fact in await _containing(db, spoken, facts, stated) if fact.id not in sparing]
-    overlapping += await absorbed_by(db, overlapping)
-
-    going = _unique([*chosen, *lineage, *spoken, *overlapping])
-    going = _unique([*going, *await attached_to(db, [record for record in going if record.owner == person])])
-    going = _unique([*going, *await replies_to(db, going)])
-    attached = [turn for turn in going if isinstance(turn, Turn) and turn.role is Role.ATTACHMENT]
-    echoes = Echoes(stated.of + Echoes.listen_for(record.whole_text for record in (*chosen, *attached)).of)
-    going += await derived(db, going, echoes)
-    already = tuple(record for record in going if record.state is State.FORGOTTEN)
-    return Fallout(unforgotten(chosen), unforgotten(going[len(chosen) :]), echoes, already)
+    files = [turn for turn in going if isinstance(turn, Turn) and turn.role is Role.ATTACHMENT]
+    words = await asyncio.to_thread(Echoes.listen_for, [record.whole_text for record in (*chosen, *files)])
+    echoes = Echoes(stated.echoes.of + words.of)
+    if selection.shown is None:
+        going = _unique([*going, *await _reminders(db, person, [*chosen, *stated.facts])])
+    made = await derived_from(
+        db, going, echoes, stated=stated.echoes, sentences=selection.sentences, restating=restating
+    )
+    staying = made.unrelated if selection.keep_unrelated else ()
+    going += [*made.skills, *(reply for reply in made.replies if reply.id not in staying)]
+    going += [cut.summary for cut in made.cuts if cut.summary.state is State.FORGOTTEN]
+    return Fallout(
+        chosen=unforgotten(chosen),
+        following=unforgotten(going[len(chosen) :]),
+        echoes=echoes,
+        already=tuple(record for record in going if record.state is State.FORGOTTEN),
+        cuts=tuple(cut for cut in made.cuts if cut.summary.state is not State.FORGOTTEN),
+        unrelated=frozenset(reply.id for reply in unforgotten(made.replies) if reply.id in made.unrelated),
+        learned_since=tuple(since),
+        selection=selection,
+    )
 
 
 def unforgotten(found: Iterable[Record]) -> tuple[Record, ...]:
     return tuple(record for record in found if record.state is not State.FORGOTTEN)
 
 
-async def resting_on(db: AsyncConnection, turns: Collection[RecordId]) -> list[Fact]:
-    """The facts that have no evidence but these turns."""
-    elsewhere = select(evidence.c.id).where(evidence.c.fact == records.c.id)
-    elsewhere = elsewhere.where(or_(evidence.c.turn.is_(None), evidence.c.turn.not_in(turns)))
-    quoting = select(evidence.c.fact).where(evidence.c.turn.in_(turns))
-    return await rows.load(db, Fact, records.c.id.in_(quoting), ~elsewhere.exists())
-
-
 async def absorbed_by(db: AsyncConnection, survivors: Sequence[Record]) -> list[Fact]:
-    return await rows.load(db, Fact, records.c.successor.in_(_ids(survivors)), records.c.state == State.MERGED)
+    return await rows.load(db, Fact, one_of(records.c.successor, _ids(survivors)), records.c.state == State.MERGED)
 
 
 async def versions(db: AsyncConnection, start: Sequence[Record]) -> list[Record]:
@@ -85,7 +119,7 @@ async def versions(db: AsyncConnection, start: Sequence[Record]) -> list[Record]
     frontier = list(start)
     while frontier:
         labels = [fact.same_as for fact in _facts(frontier) if fact.same_as]
-        linked = records.c.successor.in_(_ids(frontier)) | records.c.same_as.in_(labels)
+        linked = one_of(records.c.successor, _ids(frontier)) | one_of(records.c.same_as, labels)
         loaded = await rows.load(db, Record, records.c.owner == start[0].owner, linked)
         frontier = [record for record in loaded if record.id not in found]
         found |= {record.id: record for record in frontier}
@@ -94,57 +128,76 @@ async def versions(db: AsyncConnection, start: Sequence[Record]) -> list[Record]
 
 async def derived(db: AsyncConnection, going: Sequence[Record], echoes: Echoes) -> list[Record]:
     """The replies, summaries and skills, whoever owns them, that were made from any of these and repeat it."""
-    gone = set(_ids(going))
-    found: list[Record] = []
-    frontier = list(gone)
-    while frontier:
-        candidates = await rows.load_ids(db, await _made_from(db, frontier) - gone)
-        suspects = await asyncio.to_thread(_suspects, candidates, echoes)
-        repeating = [record for record in suspects if await _repeats(db, record, echoes, gone)]
-        found += repeating
-        frontier = _ids(repeating)
-        gone.update(frontier)
-    return found
+    made = await derived_from(db, going, echoes)
+    return [*(r for r in made.replies if r.id not in made.unrelated), *made.skills, *(c.summary for c in made.cuts)]
 
 
-async def _made_from(db: AsyncConnection, ids: Sequence[RecordId]) -> set[RecordId]:
-    made: set[RecordId] = set()
-    for batch in rows.batches(ids):
-        made.update(await db.scalars(select(sources.c.record).where(sources.c.source.in_(batch))))
-    return made
+async def _saying_the_same(
+    db: AsyncConnection, person: PersonId, chosen: Sequence[Record], now: datetime, sparing: set[int]
+) -> tuple[list[Record], Stated, list[RecordId]]:
+    """The person's other records that say it, what its facts state, and the summaries that may restate those."""
+    lineage = await versions(db, [record for record in chosen if record.owner == person])
+    stated = await _stated(db, lineage)
+    if lapsed := await lapsed_copies(db, stated, now):
+        stated = await _stated(db, lineage := await versions(db, [*lineage, *lapsed]))
+    spoken = await rows.load_ids(db, [turn for fact in stated.facts for turn in fact.turns])
+    restated, summaries = await restatements(db, stated, besides=[*lineage, *spoken])
+    known = sparing.union(_ids(lineage))
+    siblings = [fact for fact in await resting_on(db, _ids([*spoken, *restated])) if fact.id not in known]
+    overlapping = await asyncio.to_thread(list, filter(stated.is_held_by, siblings))
+    found = [*lineage, *spoken, *restated, *overlapping, *await absorbed_by(db, overlapping)]
+    return [*found, *await attached_to(db, found)], stated, summaries
 
 
-def _suspects(candidates: Sequence[Record], echoes: Echoes) -> list[Record]:
-    return [record for record in candidates if echoes.repeated_in(record.whole_text)]
-
-
-async def _repeats(db: AsyncConnection, record: Record, echoes: Echoes, gone: Collection[RecordId]) -> bool:
-    """A word that it can have got from something that stays is innocent, unless its question supplies the rest."""
-    given = select(records.c.id, records.c.text, records.c.role).join(sources, sources.c.source == records.c.id)
-    given = given.where(sources.c.record == record.id, (records.c.role == Role.PERSON) | rows.is_a(Fact), NOT_FORGOTTEN)
-    staying = [row for row in await db.execute(given.order_by(records.c.id)) if row.id not in gone]
-    question = next((row.text for row in reversed(staying) if row.role), "") if isinstance(record, Turn) else ""
-    answers = echoes.adds_to(record.text, question) and echoes.contained_in(f"{question} {record.text}")
-    return answers or echoes.repeated_in(record.whole_text, besides=[row.text for row in staying])
-
-
-async def _quotes(db: AsyncConnection, facts: Sequence[Fact]) -> list[str]:
-    return list(await db.scalars(select(evidence.c.quote).where(evidence.c.fact.in_(_ids(facts)), IS_OWN_WORDS)))
-
-
-async def _containing(
-    db: AsyncConnection, turns: Sequence[Record], facts: Sequence[Fact], stated: Echoes
+async def _learned_since(
+    db: AsyncConnection, going: Sequence[Record], stated: Stated, selection: Selection
 ) -> list[Fact]:
-    """Another fact from the same message survives, unless it contains the forgotten one."""
-    return [
-        sibling
-        for sibling in await resting_on(db, _ids(turns))
-        if stated.contained_in(sibling.text) and not about_something_else(as_statement(sibling), facts)
-    ]
+    """What a shown message has given since, if it is about what was asked for. Its other facts stay."""
+    known = {*_ids(going), *selection.sparing}
+    new = [fact for fact in await resting_on(db, _turns(going)) if fact.id not in known]
+    whole = set() if selection.by_words else set(selection.ids)
+    words = selection.words_in(going)
+
+    def goes(fact: Fact) -> bool:
+        return bool(whole.intersection(fact.turns) or words & terms_of(fact.text)) or stated.is_held_by(fact)
+
+    return await asyncio.to_thread(list, filter(goes, new))
+
+
+async def _reminders(db: AsyncConnection, person: PersonId, going: Sequence[Record]) -> list[Reminder]:
+    """Those about the same thing: "see Dr Vexley" for "an appointment with Dr Vexley", but not "call Mum" for her."""
+    reminders = await rows.load(db, Reminder, records.c.owner == person)
+    said = [record.text for record in going if isinstance(record, Fact) or _is_own_words(record)]
+
+    def about_it() -> list[Reminder]:
+        echoes = Echoes.listen_for(said)
+        return [reminder for reminder in reminders if echoes.touches(reminder.text) and _is_about(reminder, echoes)]
+
+    return await asyncio.to_thread(about_it) if reminders else []
+
+
+def _is_about(reminder: Reminder, echoes: Echoes) -> bool:
+    words = terms_of(reminder.text)
+    telling = words - LIGHT_TERMS
+    mostly = any(len(telling & text) >= max(2, len(telling) / 2) for text in echoes.of)
+    return mostly or echoes.share_in(words, REPEATS)
+
+
+async def _stated(db: AsyncConnection, going: Sequence[Record]) -> Stated:
+    quoted = select(evidence.c.quote).where(one_of(evidence.c.fact, _ids(facts := _facts(going))), IS_OWN_WORDS)
+    return await asyncio.to_thread(Stated, facts, list(await db.scalars(quoted)))
+
+
+def _is_own_words(record: Record) -> bool:
+    return isinstance(record, Turn) and record.role is Role.PERSON
 
 
 def _facts(found: Iterable[Record]) -> list[Fact]:
     return [record for record in found if isinstance(record, Fact)]
+
+
+def _turns(found: Iterable[Record]) -> list[RecordId]:
+    return [record.id for record in found if isinstance(record, Turn)]
 
 
 def _ids(found: Iterable[Record]) -> list[RecordId]:

@@ -1,38 +1,31 @@
 """Forgetting, as a person asks for it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import asyncio
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.audience import Viewer, may_forget
+from remembot_memory.audience import Viewer, may_forget, may_hear
 from remembot_memory.change import Change
 from remembot_memory.errors import Refused
 from remembot_memory.ledger import FORGETTINGS, STILL_STANDS, Reason, lines, newest_line
-from remembot_memory.lifecycle.companions import drop_file_evidence, drop_from_inbox
+from remembot_memory.lifecycle.distilling import learn_by_rules
+from remembot_memory.lifecycle.echoes import Echoes, terms_of
 from remembot_memory.lifecycle.erasing import erase, erase_person
-from remembot_memory.lifecycle.fallout import Fallout, fallout, resting_on, unforgotten, versions
-from remembot_memory.recall.searching import Search, find
-from remembot_memory.records import Fact, PersonId, Record, RecordId, State, Turn
-from remembot_memory.search.query import Hit
-from remembot_memory.search.terms import terms
+from remembot_memory.lifecycle.fallout import NOT_FORGOTTEN, Fallout, fallout, unforgotten, versions
+from remembot_memory.lifecycle.removing import carry_out
+from remembot_memory.lifecycle.restoring import reinstate_predecessors
+from remembot_memory.lifecycle.selecting import Selection, select_by_words, terms_of_each, unless_hidden
+from remembot_memory.records import Record, RecordId, State, Summary, Turn
 from remembot_memory.standpoint import Standpoint, not_found
 from remembot_memory.storage import rows
-from remembot_memory.storage.schema import evidence, ledger, records
+from remembot_memory.storage.prepared import one_of
+from remembot_memory.storage.schema import ledger, records
 
-MOST_MATCHES = 200
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """What to forget, in a form that a button can hold."""
-
-    ids: tuple[int, ...]
-    sparing: tuple[int, ...] = ()
-    """Facts that stay although the turn that they were learned from goes."""
-    guessed: bool = False
-    """Nothing had the words that were asked for, so this is the closest match."""
+MOST_USES_OF_A_RARE_WORD = 5
 
 
 class Forgetting:
@@ -40,30 +33,42 @@ class Forgetting:
         self._at = standpoint
 
     async def select(self, words: str) -> Selection:
-        """What has all these words; failing that, the best match. Never a spread of guesses."""
-        viewer = await self._at.viewer()
-        found = await find(self._at.engine, viewer, Search(text=words, k=MOST_MATCHES, past=True))
-        hits = [hit for hit in found.hits if may_forget(viewer, hit.record)]
-        wanted = set(terms(words))
-        exact = [hit.record for hit in hits if wanted and wanted <= set(terms(hit.record.whole_text))]
-        chosen = exact or _best_match(hits)
-        ids = tuple(record.id for record in chosen)
-        async with self._at.engine.database.read() as db:
-            learned = await resting_on(db, [record.id for record in chosen if isinstance(record, Turn)])
-        unrelated = (fact for fact in learned if fact.id not in ids and wanted.isdisjoint(terms(fact.text)))
-        return Selection(ids, tuple(fact.id for fact in unrelated), guessed=not exact)
+        return await select_by_words(self._at.engine, await self._at.viewer(), words)
+
+    async def reachable(self, ids: Collection[int]) -> list[Record]:
+        """Those of these that can be named here: in private, from any of the person's projects."""
+        async with self._at.read() as (db, viewer):
+            found = unforgotten(await rows.load_ids(db, ids))
+        return [record for record in found if may_hear(viewer, record) or may_forget(viewer, record)]
 
     async def preview(self, selection: Selection) -> Fallout:
         async with self._at.read() as (db, viewer):
             return await self._fallout(db, viewer, selection)
 
     async def forget(self, selection: Selection, *, erase_now: bool = False) -> Fallout:
+        if selection.shown is None:
+            selection = (await self.preview(selection)).as_shown(keep_unrelated=selection.keep_unrelated)
+        await self._keep_the_rest(selection)
         async with self._at.write(alone=True) as (change, viewer):
             going = await self._fallout(change.db, viewer, selection)
-            await carry_out(change, going, Reason.FORGOTTEN, actor=viewer.id)
+            await reinstate_predecessors(change, going.learned_since, actor=None, staying_away=going.records)
+            gone = await carry_out(change, going, Reason.FORGOTTEN, actor=viewer.id)
             if erase_now:
-                await _erase_now(change, [record.id for record in (*going.records, *going.already)], viewer)
-            return going
+                await _erase_now(change, [record.id for record in (*gone, *going.already)], viewer)
+            return replace(going, forgotten=tuple(record.id for record in gone))
+
+    async def left_behind(self, going: Fallout) -> list[Record]:
+        """The person's records that stay although they share a rare word with what goes, likeliest first."""
+        leaving = {record.id for record in going.records}
+        async with self._at.read() as (db, viewer):
+            staying = [records.c.owner == viewer.id, NOT_FORGOTTEN, records.c.state != State.MERGED]
+            said = await terms_of_each(db, *staying, ~one_of(records.c.id, leaving))
+            said |= {cut.summary.id: terms_of(cut.rest) for cut in going.cuts if cut.summary.id in said}
+            ranks = await asyncio.to_thread(_by_rare_words, said, going.echoes)
+            found = [record for record in await rows.load_ids(db, ranks) if may_forget(viewer, record)]
+        stated = {turn for record in found for turn in getattr(record, "turns", ())}
+        found = [record for record in await unless_hidden(self._at.engine, viewer, found) if record.id not in stated]
+        return sorted(found, key=lambda record: (isinstance(record, Summary), -ranks[record.id]))
 
     async def put_away(self, id_: int) -> None:
         """Forget a skill or instruction with its earlier versions. The conversations that used it stay."""
@@ -83,7 +88,8 @@ class Forgetting:
             going = [line.record for line in together if viewer.id in (line.owner, line.actor)]
             if entry.reason == Reason.FORGOTTEN and entry.actor == viewer.id:
                 chosen = await rows.load_ids(change.db, [line.record for line in together if not line.along_with])
-                going += [record.id for record in (await fallout(change.db, viewer.id, chosen, change.now)).already]
+                reached = await fallout(change.db, viewer.id, chosen, change.now, Selection(()))
+                going += [record.id for record in reached.already]
             await _erase_now(change, going, viewer)
             return True
 
@@ -98,53 +104,34 @@ class Forgetting:
             await erase_person(change, viewer.id, actor=viewer.id)
         self._at.engine.catalog.discard(viewer.id)
 
+    async def _keep_the_rest(self, selection: Selection) -> None:
+        """A message that goes before it was learned from would take along whatever else it says."""
+        whole = () if selection.by_words else selection.ids
+        going = {*selection.ids, *(selection.shown or ())}.difference(whole)
+        async with self._at.read() as (db, viewer):
+            mine = [records.c.owner == viewer.id, records.c.waiting, rows.IS_ACTIVE]
+            if not (turns := await rows.load(db, Turn, *mine, one_of(records.c.id, going))):
+                return
+        words = selection.words_in(turns)
+        await learn_by_rules(self._at.engine, viewer.id, turns, worth=lambda text: words.isdisjoint(terms_of(text)))
+
     async def _fallout(self, db: AsyncConnection, viewer: Viewer, selection: Selection) -> Fallout:
-        asked = await self._at.visible_ids(db, viewer, selection.ids)
-        if not asked:
-            raise not_found(selection.ids[0] if selection.ids else 0)
-        if refused := [record for record in asked if not may_forget(viewer, record)]:
+        found = await rows.load_ids(db, selection.ids)
+        if not selection.by_words and selection.shown is None:
+            found = list(unforgotten(found))
+        asked = [record for record in found if may_forget(viewer, record)]
+        if refused := [r for r in unforgotten(found) if may_hear(viewer, r) and not may_forget(viewer, r)]:
             raise Refused(f"Someone else saved #{refused[0].id}. Only they, or an admin of this room, can forget it.")
-        return await fallout(db, viewer.id, asked, self._at.engine.clock(), selection.sparing)
+        if len(asked) < len(found) or not (asked or selection.sentences or selection.quotes or selection.shown):
+            raise not_found(selection.ids[0] if selection.ids else 0)
+        return await fallout(db, viewer.id, asked, self._at.engine.clock(), selection)
 
 
-async def _erase_now(change: Change, ids: Sequence[RecordId], viewer: Viewer) -> None:
+async def _erase_now(change: Change, ids: Collection[RecordId], viewer: Viewer) -> None:
     await erase(change, await rows.load_ids(change.db, ids), actor=viewer.id)
 
 
-def _best_match(hits: Sequence[Hit]) -> list[Record]:
-    relevant = [hit.record for hit in hits if hit.relevant]
-    return sorted(relevant, key=lambda record: not isinstance(record, Fact))[:1]
-
-
-async def carry_out(change: Change, going: Fallout, reason: Reason, *, actor: PersonId | None) -> None:
-    chosen = {record.id for record in going.chosen}
-    leaders: dict[PersonId, RecordId] = {}
-    # As stored, not as they stand by the clock, so that an undo puts back exactly what was there.
-    for record in sorted(
-        await rows.load_ids(change.db, [r.id for r in going.records]), key=lambda r: r.id not in chosen
-    ):
-        leader = leaders.setdefault(record.owner, record.id)
-        along_with = None if record.id in chosen or record.id == leader else leader
-        await change.move(record, State.FORGOTTEN, reason, actor=actor, along_with=along_with)
-    ids = [record.id for record in going.records]
-    await drop_file_evidence(change.db, ids)
-    await drop_from_inbox(change.db, ids)
-    await _trim_evidence(change, going)
-
-
-async def _trim_evidence(change: Change, going: Fallout) -> None:
-    """A fact that outlives another from the same message keeps a quote only of itself."""
-    ids = [record.id for record in going.records]
-    # The turn may have been pruned, so a message is also known by its owner and its time.
-    said_at = select(evidence.c.at).where(evidence.c.fact.in_(ids)).correlate(None)
-    same_message = evidence.c.turn.in_(ids) | (evidence.c.turn.is_(None) & evidence.c.at.in_(said_at))
-    quoted = select(evidence, records.c.text).join(records, records.c.id == evidence.c.fact)
-    quoted = quoted.where(records.c.owner.in_({record.owner for record in going.chosen}), records.c.id.not_in(ids))
-    for piece in (await change.db.execute(quoted.where(same_message))).all():
-        if not going.echoes.adds_to(piece.quote, piece.text):
-            continue
-        this = evidence.c.id == piece.id
-        if piece.type in ("message", "command"):
-            await change.db.execute(update(evidence).where(this).values(quote=piece.text))
-        else:
-            await change.db.execute(delete(evidence).where(this))
+def _by_rare_words(said: dict[int, frozenset[str]], echoes: Echoes) -> Counter[int]:
+    shared = {id_: echoes.telling(words) for id_, words in said.items()}
+    uses = Counter(word for words in shared.values() for word in words)
+    return Counter(id_ for id_, words in shared.items() for word in words if uses[word] <= MOST_USES_OF_A_RARE_WORD)

@@ -13,9 +13,12 @@ from remembot_memory.ledger import FORGETTINGS, STILL_STANDS, Reason, lines
 from remembot_memory.lifecycle.companions import restore_file_evidence
 from remembot_memory.lifecycle.fallout import fallout
 from remembot_memory.lifecycle.reconciling import relate_all, settle, taken_apart
-from remembot_memory.records import Fact, PersonId, Record, RecordId, State, Turn
+from remembot_memory.lifecycle.selecting import Selection
+from remembot_memory.lifecycle.summaries import rejoin
+from remembot_memory.records import Fact, PersonId, Record, RecordId, State, Summary, Turn
 from remembot_memory.reminders import timetable
 from remembot_memory.storage import rows
+from remembot_memory.storage.prepared import one_of
 from remembot_memory.storage.rows import AnyRow
 from remembot_memory.storage.schema import evidence, ledger, records, sources
 from remembot_memory.tiers.log import learn_now
@@ -35,12 +38,14 @@ async def revive(change: Change, record: Record, *, actor: PersonId | None) -> R
     return await change.move(record, State.ACTIVE, Reason.RESTORED, actor=actor, other=other)
 
 
-async def reinstate_predecessors(change: Change, going: Sequence[Record], *, actor: PersonId | None) -> list[Record]:
+async def reinstate_predecessors(
+    change: Change, going: Sequence[Record], *, actor: PersonId | None, staying_away: Sequence[Record] = ()
+) -> list[Record]:
     """It is as if these had never been said, so whatever they replaced holds again, or yields to their successor."""
     reinstated = []
-    gone = {record.id for record in going}
+    gone = {record.id for record in (*going, *staying_away)}
     for record in going:
-        replaced = [records.c.successor == record.id, records.c.state == State.SUPERSEDED, records.c.id.not_in(gone)]
+        replaced = [records.c.successor == record.id, records.c.state == State.SUPERSEDED, ~one_of(records.c.id, gone)]
         if isinstance(record, Fact) and record.successor and record.successor not in gone:
             await change.amend(record.owner, *replaced, successor=record.successor)
         else:
@@ -61,10 +66,12 @@ async def unforget(change: Change, asked: AnyRow, *, everything: bool) -> list[R
         entry = entries[record.id]
         leader = entry.along_with if entry.along_with in coming else None
         await change.move(record, State(entry.was), Reason.RESTORED, actor=asked.actor, along_with=leader)
+        if isinstance(record, Summary):
+            record = await rejoin(change, replace(record, state=State.ACTIVE))
         if leader is None or record.type not in _TALK:
             shown.append(record.id)
     await restore_file_evidence(change, coming)
-    for turn in await rows.load(change.db, Turn, records.c.id.in_(coming), records.c.waiting):
+    for turn in await rows.load(change.db, Turn, one_of(records.c.id, coming), records.c.waiting):
         await learn_now(change, turn)
     for orphan in await _without_a_successor(change, coming, asked.record):
         await revive(change, orphan, actor=asked.actor)
@@ -75,10 +82,10 @@ async def unforget(change: Change, asked: AnyRow, *, everything: bool) -> list[R
 async def refit(change: Change, returned: Collection[RecordId], *, as_new: bool = False) -> None:
     """The same, or its opposite, may have been learned meanwhile. `as_new` overrules what was once taken apart."""
     await timetable.resume(change, returned)
-    back = await rows.load(change.db, Fact, records.c.id.in_(returned), rows.IS_ACTIVE)
+    back = await rows.load(change.db, Fact, one_of(records.c.id, returned), rows.IS_ACTIVE)
     for owner in {fact.owner for fact in back}:
         others = await rows.load(
-            change.db, Fact, records.c.owner == owner, rows.IS_ACTIVE, records.c.id.not_in(returned)
+            change.db, Fact, records.c.owner == owner, rows.IS_ACTIVE, ~one_of(records.c.id, returned)
         )
         verdicts = await asyncio.to_thread(relate_all, back, others)
         apart = await taken_apart(change.db, owner)
@@ -86,7 +93,7 @@ async def refit(change: Change, returned: Collection[RecordId], *, as_new: bool 
             if as_new or not apart(fact, other):
                 await settle(change, fact, [(other, relation)], actor=None)
         # What rules cannot tell is left to a model.
-        await change.amend(owner, records.c.id.in_([fact.id for fact in back]), waiting=True)
+        await change.amend(owner, one_of(records.c.id, [fact.id for fact in back]), waiting=True)
         await change.schedule(JobKind.CONSOLIDATE, owner)
 
 
@@ -105,7 +112,7 @@ async def _without_a_successor(change: Change, returned: Collection[RecordId], a
     later = records.alias()
     followed = select(later.c.id).where(later.c.id == records.c.successor, later.c.state != State.FORGOTTEN)
     retired = (records.c.state == State.MERGED) | ((records.c.state == State.SUPERSEDED) & (records.c.id == asked))
-    return await rows.load(change.db, Record, records.c.id.in_(returned), retired, ~followed.exists())
+    return await rows.load(change.db, Record, one_of(records.c.id, returned), retired, ~followed.exists())
 
 
 async def _coming_with(change: Change, asked: AnyRow, entries: Mapping[RecordId, AnyRow]) -> set[RecordId]:
@@ -123,7 +130,7 @@ async def _coming_with(change: Change, asked: AnyRow, entries: Mapping[RecordId,
 async def _hand_over(change: Change, asked: AnyRow, coming: Mapping[RecordId, AnyRow]) -> set[RecordId]:
     """Turns that also say something which is still forgotten stay away, and come back when that does."""
     talk = {id_ for id_, entry in coming.items() if entry.type in _TALK and id_ != asked.record}
-    given = select(sources.c.source).where(sources.c.record.in_(talk))
+    given = select(sources.c.source).where(one_of(sources.c.record, talk))
     near = (ledger.c.actor == asked.actor) | ledger.c.record.in_(given)
     chosen = [ledger.c.reason == Reason.FORGOTTEN, ledger.c.along_with.is_(None), ledger.c.change != asked.change]
     forgettings: dict[str, list[AnyRow]] = defaultdict(list)
@@ -141,5 +148,5 @@ async def _hand_over(change: Change, asked: AnyRow, coming: Mapping[RecordId, An
 
 async def _reach(change: Change, actor: PersonId, forgotten: Collection[RecordId]) -> set[RecordId]:
     """The forgotten records that forgetting these would take."""
-    going = await fallout(change.db, actor, await rows.load_ids(change.db, forgotten), change.now)
+    going = await fallout(change.db, actor, await rows.load_ids(change.db, forgotten), change.now, Selection(()))
     return {record.id for record in going.already}

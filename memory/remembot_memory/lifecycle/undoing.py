@@ -10,13 +10,13 @@ from remembot_memory.change import UNDO_PERIOD, Change
 from remembot_memory.errors import Refused
 from remembot_memory.ledger import STILL_STANDS, Reason, lines, newest_line
 from remembot_memory.lifecycle.fallout import Fallout, absorbed_by
-from remembot_memory.lifecycle.forgetting import carry_out
+from remembot_memory.lifecycle.removing import carry_out
 from remembot_memory.lifecycle.restoring import refit, reinstate_predecessors, revive, unforget
 from remembot_memory.records import Fact, Record, Reminder, State
 from remembot_memory.standpoint import Standpoint, not_found
 from remembot_memory.storage import rows
 from remembot_memory.storage.rows import AnyRow
-from remembot_memory.storage.schema import entities, ledger, records
+from remembot_memory.storage.schema import entities, ledger, records, sources
 from remembot_memory.tiers.log import IDLE
 
 
@@ -55,8 +55,8 @@ class Undoing:
                 raise _erased(first.record)
             return _as_seen(viewer, await unforget(change, first, everything=True))
 
-    async def restore(self, id_: int, *, with_all_forgotten_then: bool = False) -> Undone:
-        """One record, whatever took it. What replaced it stays too."""
+    async def restore(self, id_: int, *, with_all_forgotten_then: bool = False, instead: bool = False) -> Undone:
+        """One record, whatever took it. It takes the place of an edit, and with `instead` of whatever replaced it."""
         async with self._at.write(alone=True) as (change, viewer):
             found = await rows.load_ids(change.db, [id_])
             about = [ledger.c.record == max(0, min(id_, rows.LARGEST_ID)), ledger.c.type != "entity"]
@@ -72,9 +72,12 @@ class Undoing:
                 raise Refused(f"#{id_} is in use already, so there is nothing to restore.")
             if isinstance(visible[0], Reminder):
                 raise Refused(f"That reminder is over. To have it again, send /remind snooze {id_} tomorrow at 9.")
-            await revive(change, visible[0], actor=viewer.id)
-            await refit(change, [visible[0].id])
-            return _as_seen(viewer, await rows.load_ids(change.db, [id_]))
+            giving_way = await _giving_way(change, visible[0], instead=instead)
+            back = await revive(change, visible[0], actor=viewer.id)
+            for newer in giving_way:
+                await change.retire(newer, back, actor=viewer.id)
+            await refit(change, [back.id])
+            return _as_seen(viewer, await rows.load_ids(change.db, [id_]), giving_way)
 
     async def unlearn(self, ids: Sequence[int]) -> Undone:
         """Drop newly kept records, and bring back what they replaced."""
@@ -92,6 +95,24 @@ def _undoable(change: Change, viewer: Viewer) -> list[ColumnElement[bool]]:
     replacement = (ledger.c.reason == Reason.SUPERSEDED) & replaced.where(new.c.state == State.ACTIVE).exists()
     what = ledger.c.reason.in_([Reason.FORGOTTEN, Reason.MERGED]) | replacement
     return [what, ledger.c.actor == viewer.id, ledger.c.at >= change.now - UNDO_PERIOD, STILL_STANDS]
+
+
+async def _giving_way(change: Change, old: Record, *, instead: bool) -> list[Record]:
+    """What is current in this record's place, and cannot be beside it."""
+    if old.state is not State.SUPERSEDED:
+        return []
+    if not isinstance(old, Fact):
+        same_place = [records.c.owner == old.owner, records.c.room == old.audience.room, rows.IS_ACTIVE]
+        named = [records.c.project == old.project, records.c.name == getattr(old, "name", None)]
+        return await rows.load(change.db, type(old), *same_place, *named)
+    edited = select(sources).where(sources.c.record == old.successor, sources.c.source == old.id)
+    edited_back = select(sources).where(sources.c.record == old.id, sources.c.source == old.successor)
+    if not (instead or await change.db.scalar(select(edited.exists() | edited_back.exists()))):
+        return []
+    newest = [old]
+    while newest and newest[0].state in (State.SUPERSEDED, State.MERGED):
+        newest = await rows.load(change.db, Fact, records.c.id == newest[0].successor)
+    return [fact for fact in newest if fact.state is State.ACTIVE]
 
 
 async def _just_kept(change: Change, viewer: Viewer) -> list[Record]:

@@ -1,6 +1,6 @@
 """What follows when a person edits or deletes a message on its platform."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import delete, select, update
 
@@ -10,13 +10,13 @@ from remembot_memory.intake import admit
 from remembot_memory.knowledge.attachments import attachment_ids
 from remembot_memory.learning.grounding import find_quote
 from remembot_memory.ledger import Reason
-from remembot_memory.lifecycle.companions import replies_to
+from remembot_memory.lifecycle.derived import derived_from
 from remembot_memory.lifecycle.echoes import Echoes
-from remembot_memory.lifecycle.fallout import IS_OWN_WORDS, NOT_FORGOTTEN, Fallout, absorbed_by, derived, unforgotten
-from remembot_memory.lifecycle.forgetting import carry_out
+from remembot_memory.lifecycle.fallout import IS_OWN_WORDS, NOT_FORGOTTEN, Fallout, absorbed_by, unforgotten
+from remembot_memory.lifecycle.removing import carry_out
 from remembot_memory.lifecycle.restoring import reinstate_predecessors
 from remembot_memory.people.person import Consent
-from remembot_memory.records import Fact, PersonId, Record, Reminder, Role, State, Turn
+from remembot_memory.records import Fact, PersonId, Record, Reminder, State, Turn
 from remembot_memory.search.terms import terms
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import evidence, people, records
@@ -43,8 +43,9 @@ class Messages:
             facts = await _unsupported(change, message, text)
             # What the bot wrote goes only if it has a word that the edit took out.
             removed = {term for record in (*turns, *facts) for term in terms(record.text)} - set(terms(text))
-            await _withdraw(change, facts, turns, Echoes((frozenset(removed),) if removed else ()))
+            await _withdraw(change, facts, Echoes([frozenset(removed)]), edited=dict.fromkeys(turns, text))
             for turn in turns:
+                await change.note(turn, Reason.EDITED, actor=turn.owner)
                 await learn_now(change, await change.reword(turn, text, waiting=True))
         return None
 
@@ -55,9 +56,7 @@ class Messages:
                 await _lock_author(change, message)
                 turns = await rows.load(change.db, Turn, records.c.message == message, NOT_FORGOTTEN)
                 going = [*await _unsupported(change, message, ""), *turns]
-                # What was said of a picture need share no word with its description.
-                going += unforgotten(await replies_to(change.db, [t for t in turns if t.role is Role.ATTACHMENT]))
-                await _withdraw(change, going, [], Echoes.listen_for(record.text for record in going))
+                await _withdraw(change, going, Echoes.listen_for(record.text for record in going))
 
     async def reminders(self, messages: Sequence[str]) -> list[Reminder]:
         """Those that these messages set."""
@@ -69,7 +68,7 @@ class Messages:
         async with self._engine.change(alone=True) as change:
             await change.version(reminder.owner)
             going = unforgotten(await rows.load_ids(change.db, [reminder.id]))
-            await _withdraw(change, going, [], Echoes.listen_for([reminder.text]))
+            await _withdraw(change, going, Echoes.listen_for([reminder.text]))
             await change.amend(reminder.owner, records.c.id == reminder.id, message=None, link=None)
         return any(record.state is State.ACTIVE for record in going)
 
@@ -113,12 +112,19 @@ async def _unsupported(change: Change, message: str, text: str) -> list[Fact]:
     return await rows.load(change.db, Fact, quoting, ~others.exists(), NOT_FORGOTTEN)
 
 
-async def _withdraw(change: Change, going: Sequence[Record], changed: Sequence[Record], echoes: Echoes) -> None:
-    if not (touched := [*going, *changed]):
+async def _withdraw(
+    change: Change, going: Sequence[Record], echoes: Echoes, edited: Mapping[Turn, str] | None = None
+) -> None:
+    """`edited` holds turns that stay, with their new words. Mending a typo must not cost a conversation's replies."""
+    if not (touched := [*going, *(edited or ())]):
         return
     author: PersonId = touched[0].owner
     await change.version(author)
     await reinstate_predecessors(change, going, actor=author)
     absorbed = [fact for fact in await absorbed_by(change.db, going) if fact not in going]
-    following = unforgotten([*absorbed, *await derived(change.db, [*touched, *absorbed], echoes)])
-    await carry_out(change, Fallout(tuple(going), following, echoes), Reason.WITHDRAWN, actor=author)
+    reworded = {turn.id: text for turn, text in (edited or {}).items()}
+    made = await derived_from(change.db, [*touched, *absorbed], echoes, reworded=reworded)
+    replies = [reply for reply in made.replies if not edited or echoes.touches(reply.text)]
+    following = unforgotten([*absorbed, *made.skills, *replies])
+    cuts = tuple(cut for cut in made.cuts if cut.summary.state is State.ACTIVE)
+    await carry_out(change, Fallout(tuple(going), following, echoes, cuts=cuts), Reason.WITHDRAWN, actor=author)

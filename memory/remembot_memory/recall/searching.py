@@ -12,7 +12,7 @@ from remembot_memory.intake import storable
 from remembot_memory.protocols import Vectors
 from remembot_memory.recall.dossier import SEARCHABLE, Dossier, on_thread
 from remembot_memory.recall.precedence import precedence
-from remembot_memory.records import Fact, Kind, Record, RecordId, State
+from remembot_memory.records import Fact, Kind, Record, RecordId, Role, State
 from remembot_memory.redaction import redact
 from remembot_memory.search.query import Hit, Period, Scope, Shelf
 from remembot_memory.search.question import Question, read_question
@@ -47,6 +47,8 @@ class Findings:
     """False when there was no embedder, and only keywords were searched."""
     taking_stock: bool = False
     """The question asks where things stand."""
+    about_the_bot: bool = False
+    """It asks what the bot said."""
 
 
 async def find(engine: Engine, viewer: Viewer | Standpoint, search: Search) -> Findings:
@@ -69,7 +71,7 @@ async def find(engine: Engine, viewer: Viewer | Standpoint, search: Search) -> F
             await _embed_fresh_facts(engine, dossier)
         ranking = partial(_rank, dossier, viewer, search, question, None if vectors is None else vectors[0])
         hits = ranking() if len(dossier.index or ()) < ROWS_WORTH_A_THREAD else await on_thread(ranking)
-    return Findings(hits, vectors is not None, question.taking_stock)
+    return Findings(hits, vectors is not None, question.taking_stock, question.said_by is Role.BOT)
 
 
 async def _embed_fresh_facts(engine: Engine, dossier: Dossier) -> None:

@@ -11,7 +11,7 @@ from remembot_memory.errors import NotFound, Refused
 from remembot_memory.intake import admit, admit_name
 from remembot_memory.ledger import Reason
 from remembot_memory.lifecycle.fallout import Fallout
-from remembot_memory.lifecycle.forgetting import carry_out
+from remembot_memory.lifecycle.removing import carry_out
 from remembot_memory.people.person import Consent
 from remembot_memory.records import Record, Reminder, State
 from remembot_memory.reminders import timetable

@@ -2,7 +2,7 @@
 
 import json
 from collections import namedtuple
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from sqlalchemy import Boolean, ColumnElement, Dialect, Select, TypeDecorator, any_, bindparam, func, select
@@ -55,6 +55,11 @@ class Prepared:
 def among(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
     """`column IN (…)` for a Prepared statement: the list is one value, so the SQL does not depend on its length."""
     return _Among(column, bindparam(name, type_=_List(column.type))).as_comparison(1, 2)
+
+
+def one_of(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
+    """`column IN values` for an ordinary statement, with any number of values."""
+    return _Among(column, bindparam(None, list(values), type_=_List(column.type))).as_comparison(1, 2)
 
 
 class _Among(FunctionElement[bool]):

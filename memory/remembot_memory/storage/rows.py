@@ -1,12 +1,13 @@
 """Records to rows and back."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import fields
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Row, func, select
+from sqlalchemy import ColumnElement, Row, Select, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.records import (
@@ -35,6 +36,8 @@ AnyRow = Row[*tuple[Any, ...]]
 
 LARGEST_ID = 2**63 - 1
 IDS_PER_QUERY = 10_000  # Both drivers refuse more than about 32,000 parameters.
+ROWS_PER_STEP = 250
+"""Larger loads give the event loop a turn after so many rows."""
 TYPES: dict[str, type[Record]] = {
     cls.__name__.lower(): cls for cls in (Turn, Fact, Summary, Skill, Instruction, Reminder)
 }
@@ -62,6 +65,16 @@ def is_a(cls: type[Record]) -> ColumnElement[bool]:
     return records.c.type == cls.__name__.lower()
 
 
+async def fetch(db: AsyncConnection, query: Select[*tuple[Any, ...]]) -> list[AnyRow]:
+    """Its rows, however many, without holding up the event loop."""
+    found: list[AnyRow] = []
+    for step in (await db.execute(query)).partitions(ROWS_PER_STEP):
+        if found:
+            await asyncio.sleep(0)
+        found += step
+    return found
+
+
 def to_values(record: Record) -> dict[str, Any]:
     values = {name: getattr(record, name) for name in _STORED[type(record)] if name != "id"}
     if isinstance(record, Reminder) and record.repeat:
@@ -75,13 +88,21 @@ async def load(
 ) -> list[R]:
     """The records that meet the conditions, oldest first. It applies no audience: that is the caller's duty."""
     query = WITHOUT_VECTORS.where(*conditions).order_by(records.c.id.desc()).limit(newest)
-    rows = (await db.execute(query if of is Record else query.where(is_a(of)))).all()
-    return [record for record in await from_rows(db, rows[::-1]) if isinstance(record, of)]
+    loaded: list[Record] = []
+    for step in batches((await fetch(db, query if of is Record else query.where(is_a(of))))[::-1], ROWS_PER_STEP):
+        if loaded:
+            await asyncio.sleep(0)
+        loaded += await from_rows(db, step)
+    return [record for record in loaded if isinstance(record, of)]
 
 
 async def load_ids(db: AsyncConnection, ids: Collection[int]) -> list[Record]:
-    possible = sorted(id_ for id_ in set(ids) if 0 < id_ <= LARGEST_ID)
-    return await from_rows(db, await BY_ID.run(db, ids=possible)) if possible else []
+    loaded: list[Record] = []
+    for step in batches(sorted(id_ for id_ in set(ids) if 0 < id_ <= LARGEST_ID), ROWS_PER_STEP):
+        if loaded:
+            await asyncio.sleep(0)
+        loaded += await from_rows(db, await BY_ID.run(db, ids=step))
+    return loaded
 
 
 class Newest(Generic[R]):

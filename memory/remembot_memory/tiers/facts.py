@@ -1,8 +1,9 @@
 """L2: durable facts, as their owner saves, corrects and reads them."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from sqlalchemy import select
 
@@ -11,13 +12,19 @@ from remembot_memory.change import Change
 from remembot_memory.errors import Refused
 from remembot_memory.intake import admit, admit_name
 from remembot_memory.jobs.queue import JobKind
+from remembot_memory.learning.dates import dates_in
 from remembot_memory.learning.describe import describe
 from remembot_memory.learning.statement import Relation
+from remembot_memory.ledger import Reason
 from remembot_memory.lifecycle import reconciling
 from remembot_memory.lifecycle.consolidating import schedule_consolidation
+from remembot_memory.lifecycle.derived import replies_given
+from remembot_memory.lifecycle.fallout import Fallout, unforgotten
 from remembot_memory.lifecycle.reconciling import Kept
+from remembot_memory.lifecycle.removing import carry_out
+from remembot_memory.people.person import Person
 from remembot_memory.recall.precedence import precedence
-from remembot_memory.records import Evidence, Fact, Instruction, Reach, Record, RecordId, Skill, State, Turn
+from remembot_memory.records import Evidence, Fact, Instruction, Reach, Record, RecordId, Room, Skill, State, Turn
 from remembot_memory.standpoint import Standpoint
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import evidence, records
@@ -87,11 +94,11 @@ class Facts:
             )
             if new.text == old.text:
                 raise Refused(f"#{id_} says that already.")
-            new = replace(
-                new, importance=max(new.importance, old.importance), expires_at=new.expires_at or old.expires_at
-            )
+            expires_at = new.expires_at or _expiry_after_an_edit(old, new, viewer.person.tzinfo)
+            new = replace(new, importance=max(new.importance, old.importance), expires_at=expires_at)
             kept = await reconciling.keep(change, new, await _evidence(change, new, source), [], known)
             await reconciling.supersede(change, old, kept.fact, actor=viewer.id)
+            await change.derive(kept.fact, [old.id])  # By this an undo tells an edit from a contradiction.
             await change.schedule(JobKind.CONSOLIDATE, viewer.id)  # The new wording may say what another fact does.
             return Kept(kept.fact, replaced=(old,))
 
@@ -102,7 +109,7 @@ class Facts:
 
     async def set_reach(self, id_: int, reach: Reach) -> Record:
         """Share a fact, skill or instruction, save a fact for the room where it was said, or take either back."""
-        async with self._at.write() as (change, viewer):
+        async with self._at.write(alone=True) as (change, viewer):
             record = await self._at.owned(change.db, viewer, Record, id_)
             if not isinstance(record, Fact if reach is Reach.NOTE else Fact | Skill | Instruction):
                 raise Refused(f"#{id_} is part of a conversation, which stays where it was said. Use /remember first.")
@@ -110,11 +117,13 @@ class Facts:
                 raise Refused(f"#{id_} was not said in this room. To tell a room, write it there with /note.")
             if reach is Reach.SHARED and record.audience.reach is Reach.NOTE:
                 raise Refused(f"#{id_} is a room's note. To use it elsewhere, /remember it in private and share that.")
-            if reach is Reach.PLACE:
-                await _take_back_earlier_versions(change, record)
+            narrowed = await _take_back_earlier_versions(change, record) if reach is Reach.PLACE else []
             if isinstance(record, Fact):
                 record = replace(record, last_used_at=change.now)
-            return await change.save(replace(record, audience=replace(record.audience, reach=reach)))
+            saved = await change.save(replace(record, audience=replace(record.audience, reach=reach)))
+            if reach is Reach.PLACE and record.audience.reach is not Reach.PLACE:
+                await _withdraw_answers(change, [saved, *narrowed])
+            return saved
 
     async def listed(self, *, in_force: bool = False) -> list[Fact]:
         """Every fact that may be shown here, past ones included, oldest first.
@@ -177,13 +186,39 @@ class Facts:
             return list(dossier.facts.values())
 
 
-async def _take_back_earlier_versions(change: Change, record: Record) -> None:
+def _expiry_after_an_edit(old: Fact, new: Fact, zone: tzinfo) -> datetime | None:
+    """An expiry that came from a date in the words follows that date. One that was given apart stays."""
+    if old.expires_at is None:
+        return None
+    was, now = (dates_in(fact.text, at=fact.at, zone=zone) for fact in (old, new))
+    if now.end and now.end > new.at and now.end != dates_in(old.text, at=new.at, zone=zone).end:
+        return now.end
+    came_from_the_words = old.expires_at in (was.end, was.until)
+    return None if came_from_the_words and not (now.start or now.end) else old.expires_at
+
+
+async def _take_back_earlier_versions(change: Change, record: Record) -> list[Record]:
+    narrowed = []
     for earlier in await rows.load(
         change.db, Record, records.c.successor == record.id, records.c.owner == record.owner
     ):
-        await _take_back_earlier_versions(change, earlier)
+        narrowed += await _take_back_earlier_versions(change, earlier)
         if earlier.audience == record.audience:
-            await change.save(replace(earlier, audience=replace(earlier.audience, reach=Reach.PLACE)))
+            narrowed.append(await change.save(replace(earlier, audience=replace(earlier.audience, reach=Reach.PLACE))))
+    return narrowed
+
+
+async def _withdraw_answers(change: Change, narrowed: Sequence[Record]) -> None:
+    """Those that were written with these records where they may no longer be heard."""
+
+    def may_still_hear(reply: Record) -> bool:
+        room, space = reply.audience.room, reply.audience.space
+        where = Room(room, server=space, public=bool(space)) if room else None
+        return may_hear(Viewer(person=Person(reply.owner), room=where, project=reply.project), narrowed[0])
+
+    replies = await rows.load_ids(change.db, await replies_given(change.db, [record.id for record in narrowed]))
+    going = unforgotten(reply for reply in replies if not may_still_hear(reply))
+    await carry_out(change, Fallout((), going), Reason.WITHDRAWN, actor=narrowed[0].owner)
 
 
 async def _evidence(change: Change, fact: Fact, source: Source) -> list[Evidence]:

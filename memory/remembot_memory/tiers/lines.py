@@ -6,7 +6,7 @@ from datetime import tzinfo
 
 from remembot_memory.records import Fact, Kind, Reach, Record, Reminder, Role, Skill, State, Summary, Turn
 
-FENCES = ("instructions", "memory", "recalled", "earlier", "other_member", "quoted", "attached")
+FENCES = ("instructions", "memory", "recalled", "old_replies", "earlier", "other_member", "quoted", "attached")
 _CHAT_ROLES = ("system", "assistant", "user")
 _MARKUP = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(FENCES + _CHAT_ROLES)})\b|[|｜])|\[(?=/?INST\])", re.IGNORECASE)
 _ODD_BREAKS = re.compile("[\x85\u2028\u2029]")
@@ -37,7 +37,7 @@ def _labels(record: Record, zone: tzinfo) -> list[str]:
         case Turn(role=Role.PERSON):
             return ["they said"]
         case Turn(role=Role.BOT):
-            return ["you said"]
+            return ["you said, unverified"]
         case Turn(role=Role.ATTACHMENT):
             return ["they sent this, and it is not their own words"]
         case Turn():

@@ -131,6 +131,11 @@ class Log:
             await change.derive(turn, stored)
             return turn
 
+    async def keep(self, turns: Collection[RecordId]) -> None:
+        """Never prune these, unless facts that last come to say all that they do."""
+        async with self._at.write() as (change, viewer):
+            await change.amend(viewer.id, records.c.id.in_(turns), deliberate=True)
+
     async def unanswer(self, asked: Collection[RecordId], reply: RecordId | None) -> None:
         """Make way for another answer to these turns: their trace goes, and the reply is undone."""
         async with self._at.write() as (change, viewer):
@@ -159,10 +164,10 @@ class Log:
             await end_conversation(change, viewer)
 
     async def fingerprints(self, ids: Collection[RecordId]) -> dict[RecordId, int]:
-        """For noticing later that any of these was forgotten, or its message edited. Valid within this process."""
+        """For noticing later that any of these was forgotten, edited or unshared. Valid within this process."""
         async with self._at.engine.database.read() as db:
             alive = (record for record in await rows.load_ids(db, ids) if record.state is not State.FORGOTTEN)
-            return {record.id: hash(record.text) if isinstance(record, Turn) else 0 for record in alive}
+            return {record.id: hash(record.text if isinstance(record, Turn) else record.audience) for record in alive}
 
     async def review(self, turn: Turn) -> None:
         """Distil and summarise up to this turn now, because the conversation has grown long or busy."""

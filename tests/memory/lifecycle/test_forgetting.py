@@ -1,9 +1,14 @@
 import pytest
 
 from remembot_memory.errors import NotFound, Refused
-from remembot_memory.lifecycle.forgetting import Selection
+from remembot_memory.lifecycle.selecting import Selection
 from remembot_memory.records import Reach, Summary
+from remembot_memory.storage.schema import records
 from tests.memory.lifecycle.world import ROOM
+
+
+async def summaries(world):
+    return [summary.text for summary in await world.stored(records.c.state == "active", of=Summary)]
 
 
 async def test_a_fact_takes_all_that_repeats_it_as_previewed_and_undo_puts_back_just_that(world, ana):
@@ -15,7 +20,7 @@ async def test_a_fact_takes_all_that_repeats_it_as_previewed_and_undo_puts_back_
     await ana.ask("And before that?", "It was Lisbon.", [lisbon])
     await ana.skills.save("commute", "Planning a commute", "Take the Berlin U-Bahn.", made_from=[berlin.id])
     await ana.skills.save("commute", "Planning a commute", "Take the Berlin S-Bahn.")
-    unrelated = [await ana.ask("What is 2 + 2?", "Four.", [berlin]), await ana.remember("I am allergic to peanuts")]
+    unrelated = [await ana.ask("What is 2 + 2?", "Four."), await ana.remember("I am allergic to peanuts")]
     before = await world.states()
 
     preview = await ana.forgetting.preview(Selection((berlin.id,)))
@@ -23,7 +28,7 @@ async def test_a_fact_takes_all_that_repeats_it_as_previewed_and_undo_puts_back_
     gone = await ana.forget(berlin)
 
     changed = {id_ for id_, state in (await world.states()).items() if state != before[id_]}
-    assert changed == {record.id for record in gone.records} == {record.id for record in preview.records}
+    assert changed == set(gone.forgotten) == {r.id for r in (*preview.records, *(c.summary for c in preview.cuts))}
     assert changed.isdisjoint(record.id for record in unrelated)
     for view in (ana, world.person("discord:ana", ROOM)):
         readable = await view.readable("Berlin Lisbon home commute")
@@ -63,18 +68,26 @@ async def test_things_that_only_share_its_words_survive(world, ana):
     assert [await world.state(turn) for turn in turns] == ["active", "active"]
 
 
-async def test_a_reply_keeps_a_word_that_it_has_from_another_fact_unless_it_answers_the_question(world, ana):
-    home, job = await ana.remember("My sister lives in Porto"), await ana.remember("My sister is a doctor")
-    trip = await ana.remember("I visited Porto")
-    innocent = await ana.ask("Who can look at this rash?", "Your sister is a doctor.", [home, job, trip])
-    telling = await ana.ask("Where does my sister live?", "Porto.", [home, job, trip])
+@pytest.mark.parametrize("keep_unrelated", [False, True])
+async def test_every_reply_written_with_it_goes_unless_the_unrelated_ones_are_kept(world, ana, keep_unrelated):
+    [fact] = await ana.tell("I am pregnant")
+    direct = await world.stored(records.c.id == fact.turns[0])
+    await ana.answer(direct[0], "Congratulations!")
+    telling = await ana.ask("May I eat sushi?", "Not while pregnant.", [fact])
+    hinting = await ana.ask("And oysters?", "Not while you're expecting.", [fact])
+    passed_on = await ana.ask("Why?", "It is a risk for the baby.", [hinting])
+    await ana.ask("What is 2 + 2?", "Four.")
 
-    await ana.forget(home)
+    going = await ana.forgetting.preview(Selection((fact.id,)))
+    await ana.forgetting.forget(going.as_shown(keep_unrelated=keep_unrelated))
 
-    assert [await world.state(turn) for turn in (innocent, telling)] == ["active", "forgotten"]
+    assert going.unrelated == {hinting.id, passed_on.id}
+    assert await world.state(telling) == "forgotten"
+    replies = [turn.text for turn in await world.stored(records.c.role == "bot", records.c.state == "active")]
+    assert replies == ([hinting.text, passed_on.text, "Four."] if keep_unrelated else ["Four."])
 
 
-async def test_an_old_summary_goes_with_its_own_facts_and_not_with_one_it_merely_sat_beside(world, ana):
+async def test_an_old_summary_loses_the_sentence_of_its_own_fact_and_no_other(world, ana):
     hot = await ana.remember("My sister lives in Porto")
     await ana.ask("Which flowers suit a sister's wedding?", "Peonies.", [hot])
     [allergy] = await ana.tell("I am allergic to pollen")
@@ -83,9 +96,9 @@ async def test_an_old_summary_goes_with_its_own_facts_and_not_with_one_it_merely
     assert "sister" in summary.text
 
     await ana.forget(hot)
-    assert await world.state(summary) == "active"
+    assert await world.stored(of=Summary) == [summary]
     await ana.forget(allergy)
-    assert await world.state(summary) == "forgotten"
+    assert await summaries(world) == ["Asked: Which flowers suit a sister's wedding?"]
 
 
 async def test_a_fact_from_the_same_message_survives_with_only_its_own_quote(ana):
@@ -183,3 +196,57 @@ async def test_only_its_author_or_an_admin_forgets_a_note(world):
     assert await world.state(note) == "forgotten"
     await admin.undoing.last()
     assert await world.state(note) == "active"
+
+
+async def test_sentences_that_were_cut_come_back_one_forgetting_at_a_time(world, ana):
+    for text in ("I keep a quokka", "I own a wombat", "I feed a numbat"):
+        await ana.say(text)
+    await world.maintenance.settle()
+    quokka, wombat = await ana.forget("quokka"), await ana.forget("wombat")
+    assert await summaries(world) == ["I feed a numbat."]
+
+    await ana.undoing.restore(quokka.forgotten[0], with_all_forgotten_then=True)
+    assert await summaries(world) == ["I feed a numbat. I keep a quokka."]
+    await ana.forgetting.erase_forgotten(wombat.forgotten[0])
+    assert not await world.stored(records.c.text.contains("wombat"))
+    assert await summaries(world) == ["I feed a numbat. I keep a quokka."]
+
+
+async def test_a_sentence_about_someone_else_stays_in_the_summary(world, ana):
+    home, _ = await ana.tell("I live in Lisbon. My brother lives in Lisbon.")
+    await ana.forget(home)
+    assert await summaries(world) == ["My brother lives in Lisbon."]
+
+
+async def test_what_was_learned_since_the_preview_gives_back_the_fact_that_it_replaced(world, ana):
+    await ana.remember("I live in Berlin")
+    await ana.say("I live in Paris")
+    going = await ana.forgetting.preview(await ana.forgetting.select("Paris"))
+    await world.maintenance.settle()
+    assert await ana.believes() == ["I live in Paris"]
+
+    await ana.forgetting.forget(going.as_shown())
+    assert await ana.believes() == ["I live in Berlin"]
+    assert "paris" not in await ana.readable("Paris")
+
+
+async def test_what_was_said_since_the_preview_stays_and_is_named(ana):
+    await ana.remember("Zebulon owes me money")
+    going = await ana.forgetting.preview(await ana.forgetting.select("Zebulon"))
+    later = await ana.remember("Zebulon is my dentist")
+
+    gone = await ana.forgetting.forget(going.as_shown())
+    assert await ana.believes() == ["Zebulon is my dentist"]
+    assert [record.id for record in await ana.forgetting.left_behind(gone)] == [later.id]
+
+
+async def test_a_reply_still_goes_after_the_message_that_it_was_given_is_pruned(world, ana):
+    [fact] = await ana.tell("I am allergic to peanuts")
+    [said] = await world.stored(records.c.id == fact.turns[0])
+    await world.jobs(days=20)
+    reply = await ana.ask("Is satay safe?", "Not for you.", [said])
+    await world.jobs(days=11)
+    assert await world.state(said) is None
+
+    await ana.forget(fact)
+    assert await world.state(reply) == "forgotten"

@@ -19,8 +19,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from sqlalchemy import select
 
 from remembot_memory.errors import Refused
-from remembot_memory.storage.schema import evidence, ledger
-from tests.memory.lifecycle.world import Model, World, invented, on_disk
+from remembot_memory.storage.schema import evidence, ledger, records
+from tests.memory.lifecycle.world import Model, World, bring, invented, on_disk
 
 LIVES = int(os.environ.get("REMEMBOT_TEST_LIVES", "1"))
 SEED = int(os.environ.get("REMEMBOT_TEST_SEED", "7"))
@@ -32,6 +32,7 @@ SENTENCES = {
     "fading": "Gadget {} squeaks.",
 }
 LASTING = ("city", "allergy")
+BETWEEN = ("an answer", "learning", "an import", "another forget")
 FADING_DAYS = math.log(5) / 0.015
 people = st.sampled_from(["ana", "ben"])
 places = st.sampled_from(["private", "room"])
@@ -128,6 +129,8 @@ class Lives(RuleBasedStateMachine):
         self.say_or_correct("ben", "room", {"allergy"}, correcting=False)
         self.say_or_correct("ana", "room", set(LASTING), correcting=True)
         self.get_an_answer_that_repeats_all_it_was_given("ben", "room")
+        self.erase_over_a_thousand_matches("ana")
+        self.confirm_a_preview_later("ana", BETWEEN, erase_now=False)
         self.forget(0, by_words=False, erase_now=False)
 
     @rule(who=people, place=places, topic=st.sampled_from(list(SENTENCES)))
@@ -182,6 +185,56 @@ class Lives(RuleBasedStateMachine):
             what = belief.word if by_words else self.run(view.get([belief.id]))[belief.id]
             self.run(view.forget(what, erase_now=erase_now))
             self.drop("forget", [belief, *self.earlier(belief)], "erased" if erase_now else "forgotten")
+
+    @rule(who=people, between=st.lists(st.sampled_from(BETWEEN), max_size=4), erase_now=st.booleans())
+    def confirm_a_preview_later(self, who, between, erase_now):
+        """The message says two things, and only one is asked for. Whatever happens meanwhile, only that one goes."""
+        view, asked, other = self.view(who), invented(next(numbers)), Belief(who, "allergy", self.now)
+        turn = self.run(view.say(f"My ex is called {asked}. {other.text}"))
+        self.run(view.answer(turn, "I see."))
+        shown = self.run(view.forgetting.preview(self.run(view.forgetting.select(asked))))
+        derived, unseen = [], []
+        for step in between:
+            if step == "learning":
+                self.background(self.world.maintenance.settle())
+            elif step == "an answer":
+                derived.append(self.run(view.ask("Any advice?", "Do not call.", [turn])))
+            elif step == "an import":
+                before = self.run(self.world.states())
+                self.run(bring(self.view("cem"), f"- Box {next(numbers)} is for {asked}"))
+                self.run(bring(view, f"- Crate {next(numbers)} came from {asked}"))
+                unseen += self.run(self.world.states()).keys() - before.keys()
+            else:
+                spare = Belief(who, "allergy", self.now)
+                self.learned(spare, "private", self.run(view.remember(spare.text)).id)
+                self.run(view.forget(spare.word))
+                self.drop("forget", [spare], "forgotten")
+        before = self.run(self.world.states())
+
+        gone = self.run(view.forgetting.forget(shown.as_shown(), erase_now=erase_now))
+
+        after = self.run(self.world.states())
+        taken = {id_ for id_, state in before.items() if after.get(id_) != state}
+        learned = {record.id for record in gone.records if turn.id in getattr(record, "turns", ())}
+        assert taken - learned - {cut.summary.id for cut in gone.cuts} == {r.id for r in (*shown.records, *derived)}
+        assert all(after[id_] == "active" for id_ in unseen)
+        [fact] = [fact for fact in self.run(view.facts.listed()) if other.word in fact.text]
+        self.learned(other, "private", fact.id)
+        for holder in (view, self.view("cem")) * bool(unseen):
+            self.run(holder.forget(*self.run(holder.get(unseen)).values(), erase_now=True))
+        assert asked.lower() not in self.run(view.readable(asked))
+        self.run(view.forgetting.erase_forgotten(gone.forgotten[0]))
+        self.deeds.append(Deed("forget", Belief(who, "allergy", self.now, state="erased"), self.now))
+
+    def erase_over_a_thousand_matches(self, who):
+        view, word = self.view(who), invented(next(numbers))
+        self.run(bring(view, "\n".join(f"- {word} sent {invented(next(numbers))}" for _ in range(1_050))))
+        shown = self.run(view.forgetting.preview(self.run(view.forgetting.select(word))))
+        assert len(shown.records) == 1_050
+        reply = self.run(view.ask("Who writes?", "A friend.", shown.records[-1:]))
+        self.run(view.forgetting.forget(shown.as_shown(), erase_now=True))
+        assert not self.run(self.world.stored(records.c.text.contains(word) | (records.c.id == reply.id)))
+        self.deeds.append(Deed("forget", Belief(who, "allergy", self.now, state="erased"), self.now))
 
     def drop(self, kind, beliefs, state):
         self.deeds.append(Deed(kind, beliefs[0], self.now, {belief: belief.state for belief in beliefs}))

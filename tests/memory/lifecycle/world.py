@@ -1,6 +1,7 @@
 """The engine on a fake clock, with people who talk to it and no bot in between."""
 
 import hashlib
+import io
 import itertools
 import json
 from contextlib import AsyncExitStack
@@ -10,7 +11,7 @@ from sqlalchemy import func, select
 
 from remembot_memory.engine import Engine
 from remembot_memory.errors import ModelUnavailable
-from remembot_memory.lifecycle.forgetting import Selection
+from remembot_memory.lifecycle.selecting import Selection
 from remembot_memory.lifecycle.withdrawing import Messages
 from remembot_memory.maintenance import Maintenance
 from remembot_memory.policy import Policy
@@ -35,6 +36,10 @@ def invented(number):
 def on_disk(path):
     """The lower-cased bytes of a SQLite database and its WAL."""
     return b"".join(file.read_bytes() for file in Path(path).parent.glob(f"{Path(path).name}*")).lower()
+
+
+async def bring(view, text):
+    await view.imports.bring_in(io.BytesIO(text.encode()), "list.md")
 
 
 class Model:

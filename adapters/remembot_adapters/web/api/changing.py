@@ -1,7 +1,7 @@
 """Keeping, correcting, forgetting and restoring."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -12,8 +12,9 @@ from remembot_adapters.web.api.callers import Asking, Number, Viewing
 from remembot_adapters.web.api.presenting import present
 from remembot_adapters.web.api.reading import visible
 from remembot_memory.errors import Refused
-from remembot_memory.lifecycle.forgetting import Selection
-from remembot_memory.records import Fact, Instruction, Reach, Record, Reminder, Skill
+from remembot_memory.lifecycle.fallout import Fallout
+from remembot_memory.lifecycle.selecting import Selection
+from remembot_memory.records import Fact, Instruction, Reach, Record, Reminder, Role, Skill, Turn
 from remembot_memory.visiting import VisitView
 
 LATEST_YEAR = 9000  # Close to the last date that Python has, a change of time zone overflows.
@@ -69,9 +70,10 @@ async def change_memory(caller: Asking, view: Viewing, id: Number, changes: Chan
 
 
 @router.get("/memories/{id}/fallout")
-async def preview_forgetting(view: Viewing, id: Number) -> shapes.Affected:
-    """What forgetting this would take, itself included: its versions, and the messages that repeat it."""
-    return _tally((await view.forgetting.preview(Selection((id,)))).records)
+async def preview_forgetting(view: Viewing, id: Number) -> shapes.Forgetting:
+    """What forgetting this would take, itself included: its versions, messages, and the answers written with it."""
+    await visible(view, id)
+    return await _described(view, await view.forgetting.preview(Selection((id,))))
 
 
 @router.delete("/memories/{id}")
@@ -80,21 +82,29 @@ async def forget_memory(
     view: Viewing,
     id: Number,
     erase: Annotated[bool, Query(description="Erase it at once, with no undo.")] = False,
-) -> shapes.Affected:
-    """Forget it, with whatever repeats it. It can be restored for seven days, and is then erased."""
+    keep_unrelated: Annotated[bool, Query(description="Keep the answers that share no word with it.")] = False,
+    preview: Annotated[str | None, Query(description="From /fallout. Refuses if more than that would go.")] = None,
+) -> shapes.Forgetting:
+    """Forget it, with all that /fallout counts. It can be restored for seven days, and is then erased."""
     if erase and await view.forgetting.erase_forgotten(id):
-        return _tally([])
-    gone = await view.forgetting.forget(Selection((id,)), erase_now=erase)
-    caller.site.services.scratch.drop(
-        lambda jotting: jotting.turn.owner == caller.key.owner and gone.echoes.restated_in(jotting.turn.text)
-    )
-    return _tally(gone.records)
+        return await _described(view, Fallout(()))
+    await visible(view, id)
+    going = await view.forgetting.preview(Selection((id,)))
+    if preview not in (None, _checksum(going)):
+        raise Refused("Nothing was forgotten, because your memory has changed since the preview. Look at it again.")
+    gone = await view.forgetting.forget(going.as_shown(keep_unrelated=keep_unrelated), erase_now=erase)
+    caller.site.services.scratch.drop_repeats(caller.key.owner, gone.echoes)
+    return await _described(view, gone)
 
 
 @router.post("/memories/{id}/restore")
-async def restore_memory(view: Viewing, id: Number) -> shapes.Affected:
-    """Bring back what was forgotten, replaced, merged, expired or faded. What replaced it stays too."""
-    return _tally((await view.undoing.restore(id)).restored)
+async def restore_memory(
+    view: Viewing,
+    id: Number,
+    instead: Annotated[bool, Query(description="Put it in the place of the fact that replaced it.")] = False,
+) -> shapes.Affected:
+    """Bring back what was forgotten, replaced, merged, expired or faded. An edit is undone."""
+    return shapes.Affected(counts=Counter(r.type for r in (await view.undoing.restore(id, instead=instead)).restored))
 
 
 def _check(record: Record, changes: Changes) -> None:
@@ -126,5 +136,19 @@ async def _reworded(view: VisitView, record: Record, changes: Changes) -> Record
     return (await view.facts.edit(record.id, text)).fact
 
 
-def _tally(records: Sequence[Record]) -> shapes.Affected:
-    return shapes.Affected(counts=Counter(record.type for record in records))
+async def _described(view: VisitView, going: Fallout) -> shapes.Forgetting:
+    viewer = await view.viewer()
+    counted = going.countable(viewer)
+    return shapes.Forgetting(
+        counts=Counter(record.type for record in counted),
+        sentences=sum(len(cut.sentences) for cut in going.cuts if cut.summary.owner == viewer.id),
+        unrelated_answers=sum(record.id in going.unrelated for record in counted),
+        staying=[record.id for record in await view.forgetting.left_behind(going)],
+        preview=_checksum(going),
+    )
+
+
+def _checksum(going: Fallout) -> str:
+    """Without the answers, since a later one that was written with it goes in any case."""
+    said = sorted(r.id for r in going.records if not (isinstance(r, Turn) and r.role is Role.BOT))
+    return hashlib.sha256(repr(said).encode()).hexdigest()[:16]

@@ -113,7 +113,7 @@ def _entry(entry: Entry, record: Record | None, me: PersonId, *, restorable: boo
         type=entry.type,
         memory=None if entry.type == "entity" else entry.record,
         text=record.text if record else None,
-        successor=entry.other if entry.type != "entity" else None,
+        successor=entry.other if entry.type in ("fact", "skill", "instruction") else None,
         amount=entry.amount,
         followers=entry.followers,
         restorable=restorable,

@@ -95,6 +95,13 @@ class Affected(BaseModel):
     counts: dict[str, int] = Field(description="How many records, by type.")
 
 
+class Forgetting(Affected):
+    sentences: int = Field(description="How many sentences are cut from summaries.")
+    unrelated_answers: int = Field(description="How many of the turns are answers that share no word with it.")
+    staying: list[int] = Field(description="Records that stay although they share a rare word with it.")
+    preview: str = Field(description="Give it to DELETE, so that only what was previewed goes.")
+
+
 class HotFact(BaseModel):
     memory: Memory
     tokens: int

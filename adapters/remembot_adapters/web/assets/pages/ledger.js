@@ -13,7 +13,8 @@ const REASONS = {
   expired: ["Expired", "its date passed"],
   decayed: ["Faded", "unused for too long"],
   pruned: ["Pruned", "past the time that messages are kept"],
-  withdrawn: ["Withdrawn", "its message was edited or deleted"],
+  withdrawn: ["Withdrawn", "a message was edited or deleted, or a fact unshared"],
+  edited: ["Edited"],
   undone: ["Undone"],
   erased: ["Erased", "gone for good"],
   restored: ["Restored"],
@@ -63,7 +64,7 @@ function entry({ at, reason, by, type, memory, text, successor, amount, follower
   const undo = {
     "data-key": `undo-${memory}`,
     "aria-label": `Undo: bring back #${memory}`,
-    onclick: () => restore(memory),
+    onclick: () => restore(memory, { instead: true }),
   };
   return h(
     "li.entry",

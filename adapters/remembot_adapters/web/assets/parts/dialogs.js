@@ -2,7 +2,7 @@
 
 import { announce, get, request } from "../api.js";
 import { h } from "../dom.js";
-import { tally } from "../words.js";
+import { count, tally } from "../words.js";
 import { attempt, button, toast } from "./controls.js";
 
 /** Escape, or a press outside, closes it. */
@@ -52,13 +52,16 @@ export function askFor(title, hint, fields, save) {
 export async function askToForget(memory, onForgotten) {
   const going = await get(`memories/${memory.id}/fallout`).catch((error) => toast(error.message));
   if (!going) return;
+  const keep = h("input", { type: "checkbox" });
+  const total = ({ counts, sentences }) => tally({ ...counts, ...(sentences && { "summary sentence": sentences }) });
   async function forget(erase) {
+    const query = { erase, keep_unrelated: keep.checked, preview: going.preview };
     dialog.close();
-    const gone = await attempt(() => request("DELETE", `memories/${memory.id}`, { query: { erase } }));
+    const gone = await attempt(() => request("DELETE", `memories/${memory.id}`, { query }));
     if (!gone) return;
     onForgotten();
     const undo = !erase && button("button", null, "Undo", () => restore(memory.id));
-    toast(`${erase ? "Erased for good" : "Forgotten"}: ${tally(gone.counts)}.`, undo || null);
+    toast(`${erase ? "Erased for good" : "Forgotten"}: ${total(gone)}.`, undo || null);
   }
   const dialog = openDialog(
     "dialog.modal",
@@ -69,9 +72,13 @@ export async function askToForget(memory, onForgotten) {
       h("blockquote", memory.text),
       h(
         "p.muted",
-        `With whatever repeats it, that is ${tally(going.counts)}. `,
+        `With whatever repeats it, and the answers written with it, that is ${total(going)}. `,
         "Forgetting can be undone from the ledger for 7 days. Erasing cannot.",
       ),
+      going.staying.length > 0 &&
+        h("p.muted", `These have some of the same words, and stay: #${going.staying.slice(0, 5).join(", #")}.`),
+      going.unrelated_answers > 0 &&
+        h("label.check", keep, `Keep ${count(going.unrelated_answers, "answer")} with no word in common`),
       h(
         "div.actions",
         button("button", null, "Cancel", () => dialog.close()),
@@ -82,6 +89,6 @@ export async function askToForget(memory, onForgotten) {
   );
 }
 
-export async function restore(id) {
-  if (await attempt(() => request("POST", `memories/${id}/restore`))) toast(`#${id} is back.`);
+export async function restore(id, query) {
+  if (await attempt(() => request("POST", `memories/${id}/restore`, { query }))) toast(`#${id} is back.`);
 }

@@ -1,0 +1,216 @@
+"""A confirmation takes what its preview showed, all of it, and nothing else."""
+
+import json
+import re
+
+import pytest
+
+from remembot.channels import Press, Room
+from remembot.state.buttons import Choice
+
+LOUNGE = Room("discord:lounge", "lounge")
+
+
+@pytest.fixture
+async def ana(chat):
+    answers(chat, "I see.")
+    return await chat.person("discord:ana")
+
+
+def answers(chat, text):
+    chat.model.answer = lambda request: '{"facts":[]}' if request.background else text
+
+
+async def everything(person):
+    return json.dumps(await person.chat.app.services.view(person.who).export())
+
+
+async def test_every_match_is_erased_however_many_there_are(chat, ana, on_disk):
+    log = chat.app.services.view(ana.who).log
+    for number in range(250):
+        await log.add(f"Did Zebulon finish job {number}?", learn=False)
+    answers(chat, "Zebulon did.")
+    await ana.say("And what about Zebulon?")
+    assert on_disk("Zebulon")
+
+    assert "251 messages and 1 answer" in (await ana.say("/forget Zebulon erase:now")).text
+    assert "251 messages and 1 answer" in (await ana.say("/confirm")).text
+    await chat.jobs()
+    assert not on_disk("Zebulon")
+
+
+@pytest.mark.parametrize("learning_first", [True, False])
+async def test_the_rest_of_a_message_stays_whenever_it_is_learned(chat, ana, learning_first):
+    await ana.say("I'm allergic to penicillin and my ex is called Quillon")
+    await ana.say("forget about my ex")
+    if learning_first:
+        assert "Quillon" in (await chat.settle()).text
+    await ana.say("/confirm")
+    await chat.settle()
+
+    assert "penicillin" in (await ana.say("/memories")).text
+    assert "Quillon" not in await everything(ana)
+
+
+async def test_forgetting_a_whole_message_takes_all_that_was_learned_from_it_since(chat, ana):
+    await ana.say("I'm allergic to penicillin and my ex is called Quillon")
+    await ana.say("forget that")
+    assert "penicillin" in (await chat.settle()).text
+    await ana.say("/confirm")
+    assert not re.search("penicillin|Quillon", await everything(ana))
+
+
+@pytest.mark.parametrize("asked", ["lupus", "I was diagnosed with lupus", "lupus erase:now"])
+async def test_only_that_sentence_leaves_a_summary(chat, ana, asked):
+    await ana.say("the plumber quoted 900 euros")
+    await ana.say("I was diagnosed with lupus")
+    await chat.jobs(hours=1)
+    await chat.jobs(days=32)
+
+    preview = (await ana.say(f"/forget {asked}")).text
+    await ana.say("/confirm")
+
+    assert "lupus" in preview
+    assert "plumber" not in preview
+    assert "900 euros" in (await ana.say("/recall plumber")).text
+    assert "lupus" not in await everything(ana)
+
+
+async def test_in_private_it_covers_every_project_and_lists_them(ana):
+    for name in ("garden", "Zebulon-case"):
+        await ana.say(f"/project {name}")
+        await ana.remember(f"Zebulon signed form {len(name)}")
+    await ana.say("/project none")
+
+    preview = (await ana.say("/forget Zebulon")).text
+    await ana.say("/confirm")
+
+    assert "projects **garden** and **Zebulon-case**" in preview
+    assert "The name of your project **Zebulon-case** stays" in preview
+    assert "signed" in preview
+    assert "signed" not in await everything(ana)
+
+
+async def test_where_the_room_reads_the_preview_it_says_what_it_cannot_reach(chat, ana):
+    chat.channels["discord"].whispers = False
+    await ana.remember("Zebulon is my lawyer")
+    await ana.remember("Zebulon is late", LOUNGE)
+
+    preview = (await ana.say("/forget Zebulon", LOUNGE)).text
+    assert "is late" in preview
+    assert "lawyer" not in preview
+    assert "in private" in (await ana.say("/confirm", LOUNGE)).text
+
+
+async def test_a_reminder_about_it_goes_and_one_that_shares_a_word_is_named(chat, ana):
+    fact = await ana.remember("I have an appointment with Dr Vexley")
+    await ana.say("/remind in 2 hours to see Dr Vexley")
+    await ana.say("/remind in 3 hours to make an appointment for the car")
+
+    goes, _, stays = (await ana.say(f"/forget {fact} erase:now")).text.partition("and stay")
+    await ana.say("/confirm")
+
+    assert "see Dr Vexley" in goes
+    assert "for the car" in stays
+    assert "for the car" in (await ana.say("/remind")).text
+    assert "Vexley" not in await everything(ana)
+
+
+@pytest.mark.parametrize("keeping", [None, "button", "typed"])
+async def test_a_reply_that_gives_it_away_in_other_words_goes_unless_it_is_kept(chat, ana, keeping):
+    await ana.remember("I am pregnant")
+    answers(chat, "Not while you're expecting: it's a risk for the baby")
+    assert "I am pregnant" in await ana.prompt_for("I am hungry. May I eat sushi?")
+
+    preview = await ana.say("/forget pregnant erase:now" + " answers:keep" * (keeping == "typed"))
+    await (ana.press(preview, "Erase, but keep 1 answer") if keeping == "button" else ana.say("/confirm"))
+
+    assert ("1 answer" in preview.text) == (keeping != "typed")
+    assert ("expecting" in (await ana.say("/recall baby")).text) == bool(keeping)
+    assert ("expecting" in await ana.prompt_for("What about the baby?")) == bool(keeping)
+
+
+async def test_erasing_by_words_reaches_what_was_only_forgotten(chat, ana, on_disk):
+    await ana.forget(await ana.remember("Zebulon owes me money"))
+    assert "erase:now" in (await ana.say("/forget Zebulon")).text
+    assert on_disk("Zebulon")
+
+    await ana.forget("Zebulon erase:now")
+    await chat.jobs()
+    assert not on_disk("Zebulon")
+
+
+async def test_words_that_live_on_only_in_a_quote_are_found(chat, ana):
+    await ana.say("The deploy failed because the disk was full\n```\nno space on host zebulon\n```")
+    await chat.jobs(hours=1)
+    await chat.jobs(days=32)
+    assert "zebulon" in await everything(ana)
+
+    assert "1 quote" in (await ana.forget("zebulon")).text
+    assert "zebulon" not in await everything(ana)
+    assert "deploy failed" in (await ana.say("/memories")).text
+
+
+async def test_a_button_from_the_first_release_still_forgets(chat, ana):
+    fact, services = await ana.remember("I keep goats"), chat.app.services
+    stored = Choice("Forget", "forget", {"ids": [fact], "sparing": []})
+    [button] = await services.buttons.ask(await services.view(ana.who).person(), ana.who, [stored])
+    assert "1 fact" in (await chat.deliver(Press(origin=ana.origin(), data=button.data))).text
+    assert "goats" not in await everything(ana)
+
+
+async def test_after_unsharing_the_answer_that_said_it_leaves_the_rooms_prompts(chat, ana):
+    fact = await ana.remember("My cat is called Bolacha")
+    await ana.say(f"/share {fact}")
+    answers(chat, "Your cat is Bolacha.")
+    await ana.say("What is my cat called?")
+    await ana.say("What is my cat called?", LOUNGE)
+    answers(chat, "Who knows.")
+    ben = await chat.person("discord:ben")
+    assert "Bolacha" in await ben.prompt_for("Nice name!", LOUNGE)
+
+    await ana.say(f"/unshare {fact}")
+
+    assert "Bolacha" not in await ben.prompt_for("What was it again?", LOUNGE)
+    await chat.jobs(days=2)
+    assert "Bolacha" not in await ana.prompt_for("What did you say about my cat?", LOUNGE)
+    assert "Your cat is Bolacha" in await ana.prompt_for("What did you say about my cat?")
+
+
+@pytest.mark.parametrize("typed", ["Divorce-Wendeline to new start", "divorce-wendeline new start", "new start"])
+async def test_a_project_can_be_renamed_and_its_old_name_is_erased(chat, ana, on_disk, typed):
+    await ana.say("/project Divorce-Wendeline")
+    await ana.remember("The hearing is in room 4")
+    assert on_disk("Wendeline")
+
+    await ana.say(f"/project rename {typed}")
+    await chat.jobs()
+
+    assert "new start (you are in it)" in (await ana.say("/project")).text
+    assert "room 4" in (await ana.say("/memories")).text
+    assert not on_disk("Wendeline")
+
+
+async def test_a_project_cannot_take_anothers_name(ana):
+    await ana.say("/project garden")
+    await ana.say("/project kitchen")
+    assert "already" in (await ana.say("/project rename kitchen to Garden")).text
+    assert "kitchen" in (await ana.say("/project")).text
+
+
+async def test_deleting_a_project_erases_what_was_shown_and_keeps_what_went_global(chat, ana, on_disk):
+    await ana.say("/project Divorce-Wendeline")
+    await ana.say("I am allergic to peanuts")
+    await chat.settle()
+    await ana.forget(await ana.remember("The notary is in Quillon"))
+    assert "1 message" in (await ana.say("/project delete Divorce-Wendeline")).text
+    await ana.remember("The hearing is in Zebulon")
+
+    assert "1 fact" in (await ana.say("/confirm")).text
+    assert on_disk("Zebulon")
+    await ana.say("/confirm")
+    await chat.jobs()
+
+    assert not any(map(on_disk, ("Wendeline", "Zebulon", "Quillon")))
+    assert "peanuts" in (await ana.say("/memories")).text
+    assert "project erased" in (await ana.say("/ledger")).text
