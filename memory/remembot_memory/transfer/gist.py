@@ -10,7 +10,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
-import Stemmer
+import snowballstemmer
 
 _IGNORED = """
 a about above after again against all also although am among an and another any anybody anyone anything are aren't
@@ -79,7 +79,7 @@ _NEGATION = re.compile(
 )
 _LANGUAGES = {"LATIN": "english", "CYRILLIC": "russian", "DEVANAGARI": "hindi"}
 _LANGUAGES |= {script: script.lower() for script in ("ARABIC", "GREEK", "TAMIL", "ARMENIAN")}
-_STEMMERS = {script: Stemmer.Stemmer(language, 0) for script, language in _LANGUAGES.items()}
+_STEMMERS = {script: snowballstemmer.stemmer(language) for script, language in _LANGUAGES.items()}
 _stemming = threading.Lock()  # A stemmer keeps its state between calls.
 
 
