@@ -41,7 +41,7 @@ def _meaning(world, account, offer):
         return _after_undoing(world, account)
     if offer.label.endswith("for this room"):
         return widening(world, account, "note")
-    if offer.label in ("Forget", "Erase now"):
+    if offer.label.startswith(("Forget", "Erase now", "Erase, but")):
         world.doubt(offer.canaries)
     return None
 
@@ -49,7 +49,7 @@ def _meaning(world, account, offer):
 def by_kind(offers):
     kinds = {}
     for offer in offers:
-        kinds.setdefault(re.sub(r" #\d+", "", offer.label), []).append(offer)
+        kinds.setdefault(re.sub(r" #?\d+( answers?)?", "", offer.label), []).append(offer)
     return list(kinds.values())
 
 
@@ -98,7 +98,8 @@ async def save_a_lot(world, account, place):
 async def _go_ahead(world, account, place, then):
     """By the first button of the question that was just asked, or by /confirm, unless they think better of it."""
     asked = [offer for offer in world.offers if offer.account == account]
-    yes = asked[-3] if asked[-2].label == "Erase now" and len(asked) > 2 and asked[-3].label == "Forget" else asked[-2]
+    choices = [offer for offer in asked[-4:-1] if ", but keep" not in offer.label]
+    yes = choices[-2] if [offer.label for offer in choices[-2:]] == ["Forget", "Erase now"] else choices[-1]
     if strangers := [other for other, person in world.people.items() if person is not world.people[account]]:
         await press(world, world.random.choice(strangers), yes)
     if (choice := world.random.random()) < 0.2:
@@ -118,7 +119,7 @@ async def forget(world, account, place):
     preview = (await world.send(account, place, f"/forget {what}{' erase:now' * for_good}")).text
     if "This would be" not in preview:
         return
-    world.doubt(world.inspector.canaries_in(preview))
+    world.doubt(world.inspector.canaries_in(preview := preview.partition("and stay**")[0]))
 
     def then(_):
         if what and target and target.author is person and re.search(f"{target.word}.*{_FIRST_HAND}", preview):
@@ -127,6 +128,23 @@ async def forget(world, account, place):
     await _go_ahead(world, account, place, then)
     if world.offers[-1].label == "Undo" and world.random.random() < 0.25:
         await press_in_earnest(world, account, world.offers[-1])
+
+
+async def rename_and_delete_a_project(world, account, place):
+    person, before = world.people[account], world.people[account].project.get(place)
+    name, held = world.plant(account, "{word}"), world.plant(account, "The folder {topic} is {word}.")
+    world.oracle.saved(name, person, place, project=None, standing=True)
+    person.project[place] = "draft"
+    await world.send(account, place, "/project draft")
+    world.oracle.saved(held, person, place)
+    await world.send(account, place, f"/remember {held.sentence}")
+    await world.send(account, place, f"/project rename draft to {name.word}")
+    await world.send(account, place, f"/project delete {name.word}")
+    assert "is erased" in (await world.send(account, place, "/confirm")).text
+    for canary in (name, held):
+        world.oracle.forgot(canary, person, for_good=True)
+    person.project[place] = before
+    await world.send(account, place, f"/project {before or 'none'}")
 
 
 async def undo(world, account, place):

@@ -14,6 +14,7 @@ from tests.chat import RecordingChannel, Replies
 
 SKILL_NAMES = ("deploy", "review", "bake")
 LATELY = 12
+_ABOUT_FORGETTING = re.compile(r"^(\*\*This would be|Forgotten:|Erased for good:)", re.MULTILINE)
 _RECORD = re.compile(r"`#(\d+)`(.*)")
 
 
@@ -157,7 +158,9 @@ class World:
         person = self.people[sent.account]
         if sent.room:
             return Listener(person, self.rooms[sent.room.id])
-        return Listener(person, None, every_project=True) if unasked else Listener(person, place, aside=True)
+        if unasked:
+            return Listener(person, None, every_project=True)
+        return Listener(person, place, aside=True, every_project=bool(_ABOUT_FORGETTING.search(sent.text)))
 
     def _take_note(self, sent, place, unasked):
         canaries_in = self.inspector.canaries_in

@@ -24,7 +24,8 @@ async def test_a_fact_is_kept_edited_pinned_shared_forgotten_and_restored_on_eit
             assert "Berlin" in (await ana.say("/memories")).text
 
             preview = await api.read(f"/memories/{new['id']}/fallout")
-            assert (await api.delete(f"/memories/{new['id']}")).json() == preview == {"counts": {"fact": 2}}
+            assert preview["counts"] == {"fact": 2}
+            assert (await api.delete(f"/memories/{new['id']}")).json() == preview
             for path in ("/memories?state=all", "/hot", "/graph", "/ledger", "/search?q=sister&past=true"):
                 assert "Ines" not in (await api.get(path)).raise_for_status().text
             entry = (await api.read("/ledger"))["items"][0]
@@ -63,8 +64,35 @@ async def test_a_learned_fact_shows_its_words_and_fades_when_its_curve_says(bot,
     await bot.jobs(days=1)
     assert await api.texts() == []
     assert (await api.read("/ledger", reason="decayed"))["items"][0]["restorable"]
-    [pruned] = (await api.read("/conversations"))["items"]
-    assert pruned["messages"] == 0 and "draft" in pruned["summary"]["text"]
+    [noted] = (await api.read("/conversations"))["items"]
+    assert noted["messages"] == 1 and "draft" in noted["summary"]["text"]
+
+
+async def test_forgetting_is_refused_if_more_would_go_than_the_preview_showed(ana, api):
+    fact = await api.add("I live in Lisbon")
+    path = f"/memories/{fact['id']}"
+    stale = (await api.read(f"{path}/fallout"))["preview"]
+    await ana.say("I live in Lisbon")
+
+    assert (await api.delete(f"{path}?preview={stale}")).status_code == 400
+    assert await api.texts() == [fact["text"]]
+    fresh = (await api.read(f"{path}/fallout"))["preview"]
+    gone = await api.delete(f"{path}?preview={fresh}")
+    assert gone.json()["counts"] == {"fact": 1, "turn": 1}
+
+
+async def test_the_ledgers_undo_puts_a_replaced_fact_in_its_successors_place(api):
+    lisbon, _ = await api.add("I live in Lisbon"), await api.add("I live in Berlin")
+    await api.post(f"/memories/{lisbon['id']}/restore?instead=true")
+    assert await api.texts() == ["I live in Lisbon"]
+
+
+@pytest.mark.parametrize("kind", [{}, {"type": "instruction"}, {"type": "skill", "name": "tea", "body": "Boil"}])
+async def test_restoring_what_was_edited_undoes_the_edit(api, kind):
+    old = (await api.post("/memories", json={"text": "Tea comes first", **kind})).json()
+    await api.patch(f"/memories/{old['id']}", json={"text": "Coffee is better"})
+    await api.post(f"/memories/{old['id']}/restore")
+    assert await api.texts(type=kind.get("type", "fact")) == ["Tea comes first"]
 
 
 @pytest.mark.parametrize("settings", [{"embedder": "minilm", "hot_cache_tokens": 70}])
