@@ -183,11 +183,22 @@ async def link(world, account, _):
 async def unlink(world, account, _):
     linked = [other for other, person in world.people.items() if person is world.people[account]]
     leaving = world.random.choice(linked)
-    if "starts empty" in (await world.send(account, None, f"/unlink {leaving}")).text:
+
+    def then(_):
         world.people[leaving] = Human()
         # Its buttons stay with the memory.
         heir = next(other for other in linked if other != leaving)
         world.offers = [replace(o, account=heir) if o.account == leaving else o for o in world.offers]
 
+    if "will start empty" in (await world.send(account, None, f"/unlink {leaving}")).text:
+        await _go_ahead(world, account, None, then)
+
+
+async def shorten_retention(world, account, place):
+    await world.send(account, place, "/settings retention 30")
+    if "/confirm" in (await world.send(account, place, "/settings retention 1")).text:
+        await world.send(account, place, "/confirm")
+
 
 WEIGHTS = {press_any: 9, post_here: 3, save_a_lot: 0.3, forget: 4, undo: 1.5, erase: 0.3, link: 0.8, unlink: 1.5}
+WEIGHTS |= {shorten_retention: 0.5, rename_and_delete_a_project: 0.5}

@@ -71,6 +71,7 @@ async def test_agreeing_stores_nothing_under_an_account_that_was_unlinked(chat):
     await ana.say("/confirm")
     await phone.say(SECRET)
     await ana.say("/unlink")
+    await ana.say("/confirm")
     await ana.say("/memory on")
     assert WORD not in (await phone.say("/recall harbour")).text
 

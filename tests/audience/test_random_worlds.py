@@ -89,6 +89,7 @@ async def tour(world, account, place):
     await world.send(account, place, "/mode deep")
     for operation in [*[talk.tell] * 3, *[commands.instruct] * 12, *[buttons.save_a_lot] * 3]:
         await perform(world, operation, account, place)
+    await buttons.shorten_retention(world, account, place)
     for paged in ("/ledger", "/memories"):
         await buttons.press_all(world, account, place, paged)
     await buttons.think_twice(world, account, place)

@@ -96,6 +96,7 @@ async def test_retry_does_not_use_the_memory_of_an_account_that_was_unlinked(cha
     await ana.say("/confirm")
     await ana.say("what should I cook?")
     await staying.say("/unlink")
+    await staying.say("/confirm")
     await ana.say("/remember I am allergic to kumquats")
     assert "kumquats" not in await staying.prompt_for("/retry")
     assert len(chat.model.requests) == 2

@@ -21,7 +21,7 @@ from remembot_memory.tiers.lines import quote
 RESULTS = 6
 OPENED_ATTACHMENT_TOKENS = 1_500
 _ASKS_FOR_A_SKILL = re.compile(
-    r"\b(?:save|keep|store|make|create|write|update)\b.*\bskill\b", re.IGNORECASE | re.DOTALL
+    r"\b(?:save|keep|store|make|create|write|update)\b.{0,300}\bskill\b", re.IGNORECASE | re.DOTALL
 )
 
 

@@ -148,7 +148,8 @@ class Facts:
 
         if (asked := facts.get(RecordId(id_))) is None:
             return []
-        return sorted((f for f in facts.values() if latest(f) == latest(asked)), key=lambda f: (f.at, f.id))
+        versions = (fact for fact in facts.values() if latest(fact) == latest(asked))
+        return sorted(versions, key=lambda f: (f.state is not State.SUPERSEDED, f.valid_until or f.at, f.id))
 
     async def evidence(self, id_: int) -> list[Evidence]:
         async with self._at.read() as (db, viewer):

@@ -8,7 +8,7 @@ from remembot_memory.records import Fact, Kind, Reach, Record, Reminder, Role, S
 
 FENCES = ("instructions", "memory", "recalled", "old_replies", "earlier", "other_member", "quoted", "attached")
 _CHAT_ROLES = ("system", "assistant", "user")
-_MARKUP = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(FENCES + _CHAT_ROLES)})\b|[|｜])|\[(?=/?INST\])", re.IGNORECASE)
+_MARKUP = re.compile(rf"<(?=\s*+/?\s*+(?:{'|'.join(FENCES + _CHAT_ROLES)})\b|[|｜])|\[(?=/?INST\])", re.IGNORECASE)
 _ODD_BREAKS = re.compile("[\x85\u2028\u2029]")
 _NAMED_KINDS = (Kind.CONSTRAINT, Kind.CONVENTION, Kind.DECISION, Kind.FAILURE, Kind.PROGRESS, Kind.PLAN)
 _PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "old, may be out of date"}

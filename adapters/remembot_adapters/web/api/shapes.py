@@ -188,6 +188,7 @@ class Installation(BaseModel):
 
 
 class Me(BaseModel):
+    name: str = Field(default="", description="What your chat app calls you. Empty if no message of yours is kept.")
     account: str
     accounts: list[str]
     consent: Consent
