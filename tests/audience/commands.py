@@ -138,7 +138,7 @@ async def save_skill(world, account, place):
 async def switch_project(world, account, place):
     """A project's name is a canary too, except for one that everybody uses."""
     person = world.people[account]
-    own = [c for c in world.oracle.canaries.values() if c.sentence == c.word and c.author is person]
+    own = [c for c in world.oracle.canaries.values() if c.sentence == c.word and c.author is person and not c.gone]
     canary = world.random.choice([*own[:2], None, None, None, world.plant(account, "{word}")])
     name = canary.word if canary else world.random.choice(["garden", "none", "none"])
     if canary:
