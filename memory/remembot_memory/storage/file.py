@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Literal
@@ -64,10 +66,7 @@ class SqliteFile:
         """Each driver has exception classes of its own."""
         if self.key is None:
             return sqlite3
-        import sqlcipher3
-
-        driver: ModuleType = sqlcipher3
-        return driver
+        return import_module("sqlcipher3" if find_spec("sqlcipher3") else "remembot_memory.storage.apsw_driver")
 
     @property
     def raw_key(self) -> str:

@@ -56,11 +56,12 @@ class Sqlite(Database):
     async def prepare(self) -> None:
         await asyncio.to_thread(self._claim_file)
         with self.explaining_failures():
-            self._looking = await self._connect()
             writing = await self._connect()
             for pragma in ("journal_mode = WAL", *WRITING):
                 await link_of(writing).patiently(f"PRAGMA {pragma}")
             self._writer = Writer(writing)
+            # Only now, because a new file gets its cipher's salt with the first write.
+            self._looking = await self._connect()
 
     async def _connect(self) -> AsyncConnection:
         self._opened.append(db := await connect(self._engine))
