@@ -1,5 +1,6 @@
 """Work across everyone's memory. It ignores audiences, so code that handles chat may not import it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,7 @@ from remembot_memory.lifecycle.aging import age
 from remembot_memory.lifecycle.consolidating import consolidate_tonight
 from remembot_memory.lifecycle.distilling import distil_conversation
 from remembot_memory.lifecycle.erasing import Scrubber, erase_person
+from remembot_memory.lifecycle.pruning import held_back, stop_holding_back
 from remembot_memory.recall.embedding import embed, schedule_missing
 from remembot_memory.records import PersonId, RecordId, Turn
 from remembot_memory.storage import rows
@@ -86,6 +88,12 @@ class Maintenance:
         self._engine.catalog.discard(person)
         await self.quick.run_due(person)
         return theirs
+
+    async def held_back(self) -> Counter[PersonId]:
+        return await held_back(self._engine)
+
+    async def stop_holding_back(self, shown: Counter[PersonId]) -> None:
+        await stop_holding_back(self._engine, shown)
 
     async def announcement(self, job: Job) -> Announcement | None:
         conversation, *facts = job.ids or [0]

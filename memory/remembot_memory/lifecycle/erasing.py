@@ -13,6 +13,7 @@ from remembot_memory.learning.claims import claim_of
 from remembot_memory.ledger import Reason
 from remembot_memory.lifecycle.echoes import Echoes
 from remembot_memory.lifecycle.fallout import derived
+from remembot_memory.people.spending import carry_spending
 from remembot_memory.records import PersonId, Record, Summary, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.ownership import owned_by, personal_tables
@@ -41,6 +42,7 @@ async def erase(change: Change, going: Sequence[Record], *, actor: PersonId | No
 async def erase_person(change: Change, person: PersonId, *, actor: PersonId | None) -> None:
     """Everything of theirs, and the replies to others that repeat it. One ledger entry remains."""
     await change.version(person)
+    await carry_spending(change, person)
     theirs = records.alias()
     passed_on = select(sources.c.source).join(theirs, theirs.c.id == sources.c.record).where(theirs.c.owner != person)
     heard = await rows.load(change.db, Record, records.c.owner == person, records.c.id.in_(passed_on))
@@ -60,8 +62,9 @@ class Scrubber:
 
     async def __call__(self, job: Job) -> datetime | None:
         database, now = self._engine.database, self._engine.clock()
-        if self._last and now < self._last + LARGE_DATABASE_WAIT and await database.size() > LARGE_DATABASE_BYTES:
-            return self._last + LARGE_DATABASE_WAIT
+        last = self._last
+        if last and last <= now < last + LARGE_DATABASE_WAIT and await database.size() > LARGE_DATABASE_BYTES:
+            return last + LARGE_DATABASE_WAIT
         await database.scrub()
         self._last = now
         return None
