@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
-import Stemmer
+import snowballstemmer
 
 from remembot_memory.search.stopwords import BASE_FORMS, STOP_WORDS, UNSPACED_STOP_WORDS
 
@@ -41,7 +41,7 @@ _LANGUAGES = {
     "TAMIL": "tamil",
     "ARMENIAN": "armenian",
 }
-_STEMMERS = {script: Stemmer.Stemmer(language, 0) for script, language in _LANGUAGES.items()}
+_STEMMERS = {script: snowballstemmer.stemmer(language) for script, language in _LANGUAGES.items()}
 _stemming = threading.Lock()  # A stemmer keeps its state between calls.
 
 
