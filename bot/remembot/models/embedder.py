@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -43,14 +43,14 @@ class ApiEmbedder:
         self._embeddings = embeddings
         self._timeout = timeout
         self._clock = clock
-        self._resting_until = clock()
+        self._timed_out_at: datetime | None = None
 
     @property
     def name(self) -> str:
         return f"{self._embeddings.model}/{self._embeddings.dimensions}"
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        if self._clock() < self._resting_until:
+        if self._timed_out_at and timedelta() <= self._clock() - self._timed_out_at < _REST_AFTER_TIMEOUT:
             raise EmbedderUnavailable(_UNAVAILABLE)
         size = self._embeddings.batch
         vectors = np.empty((len(texts), self._embeddings.dimensions), dtype=np.float32)
@@ -61,7 +61,7 @@ class ApiEmbedder:
             failure.detail = without_echoes(failure.detail, texts)
             log.warning("The embedder at %s failed: %s", self._label, self._connection.explain(failure))
             if failure.trouble is Trouble.TIMEOUT:
-                self._resting_until = self._clock() + _REST_AFTER_TIMEOUT
+                self._timed_out_at = self._clock()
             raise EmbedderUnavailable(_UNAVAILABLE) from None
         return vectors
 
