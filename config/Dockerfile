@@ -6,18 +6,20 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/remembot UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
 WORKDIR /source
 # The dependencies first, so that a change to the code does not fetch them again.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-dev --extra postgres --no-install-project
+RUN uv sync --locked --no-dev --extra onnx --extra postgres --no-install-project
 COPY README.md LICENSE ./
 COPY memory memory
 COPY bot bot
 COPY adapters adapters
-RUN uv sync --locked --no-dev --extra postgres --no-editable
+RUN uv sync --locked --no-dev --extra onnx --extra postgres --no-editable
 
 FROM python:3.11-slim-bookworm
+# pg_dump and pg_restore, for the backups of a PostgreSQL database.
+RUN apt-get update && apt-get install -y --no-install-recommends postgresql-client && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --no-create-home --home-dir /cache remembot \
     && install -d -o remembot -g remembot -m 0700 /config /data /cache
 COPY --from=build /opt/remembot /opt/remembot
-# The key is in /config, so a copy of /data gives nothing away.
+# The key is in /config, so a copy of /data gives nothing away. Both need a volume that lasts.
 ENV PATH=/opt/remembot/bin:$PATH \
     XDG_CONFIG_HOME=/config \
     XDG_DATA_HOME=/data \

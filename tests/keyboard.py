@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import termios
+from urllib.parse import urlsplit
 
 from tests.process import PATIENCE, REMEMBOT
 
@@ -16,7 +17,10 @@ UP, TAB, CTRL_C, CTRL_D = "\x1b[A", "\t", "\x03", "\x04"
 class AtTheKeyboard:
     def __init__(self, *arguments, env=None):
         self._arguments = arguments
-        self._env = {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "REMEMBOT_WEB": "false"} | (env or {})
+        self._env = {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "REMEMBOT_WEB": "false"}
+        # Chat would otherwise begin by asking about the stand-in model.
+        self._env["REMEMBOT_ACCEPTED_SERVERS"] = urlsplit((env or {}).get("OPENAI_BASE_URL", "")).netloc
+        self._env |= env or {}
         self._read_up_to = self._prompts = 0
         self.raw = b""
 

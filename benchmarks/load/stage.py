@@ -76,6 +76,7 @@ async def staged(
         discord = await stack.enter_async_context(DiscordStandIn()) if with_discord else None
         env = {name: os.environ[name] for name in INHERITED if name in os.environ} | NO_LIMITS | crowd.env | model.env
         env |= {"REMEMBOT_HOME": str(home), "PYTHONPATH": str(Path.cwd())} | (discord.env if discord else {})
+        env["REMEMBOT_ENCRYPT"] = "false"  # The benchmark reads the file while the bot runs.
         process = await asyncio.create_subprocess_exec(*command, env=env, cwd=home, stdout=asyncio.subprocess.DEVNULL)
         stack.push_async_callback(process.wait)
         stack.callback(process.kill)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 import platformdirs
@@ -14,11 +14,12 @@ from pydantic import (
     SecretStr,
     StringConstraints,
 )
-from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from remembot.models.settings import ModelSettings
 from remembot_memory.policy import Policy
-from remembot_memory.storage.file import KEY_FORM, is_key
+from remembot_memory.storage.database import file_at
+from remembot_memory.storage.file import KEY_FORM, SqliteFile, is_key
 
 PREFIX = "REMEMBOT_"
 UNPREFIXED = frozenset(
@@ -57,6 +58,9 @@ def _shard(text: str) -> str:
     return f"{int(number)}/{int(total)}"
 
 
+_Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+
+
 class Settings(ModelSettings, BaseSettings):
     model_config = SettingsConfigDict(
         alias_generator=AliasGenerator(validation_alias=variable),
@@ -70,13 +74,14 @@ class Settings(ModelSettings, BaseSettings):
     home: Path | None = Field(default=None, description="The folder for data and settings.")
     database_url: SecretStr | None = Field(default=None, description="A postgresql:// URL, in place of SQLite.")
     database_key: Annotated[SecretStr, AfterValidator(_hex_key)] | None = Field(
-        default=None, description="64 hex digits that the SQLite file and its backups are encrypted with."
+        default=None, description="64 hex digits that the SQLite file and all backups are encrypted with."
     )
-    database_key_file: Path | None = Field(default=None, description="A file that holds that key.")
-    backup_days: int = Field(
-        default=7, ge=0, le=3_650, description="How long the daily backups of a SQLite file are kept; 0 makes none."
-    )
-    allow: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)] = Field(
+    database_key_file: Path | None = Field(default=None, description="Its file. Default: database.key by the settings.")
+    encrypt: bool = Field(default=True, description="Make a key if there is none. False leaves a new database plain.")
+    accepted_servers: _Names = Field(default=(), description="Model servers that the shell's variables may choose.")
+    declined_servers: _Names = Field(default=(), description="Model servers that the shell's variables may not choose.")
+    backup_days: int = Field(default=7, ge=0, le=3_650, description="How long backups are kept; 0 makes no daily ones.")
+    allow: _Names = Field(
         default=(), description="Accounts, rooms or servers that may talk to the bot, or `*` for everyone."
     )
     discord_token: SecretStr | None = Field(default=None, description="Turns Discord on.")
@@ -116,27 +121,31 @@ class Settings(ModelSettings, BaseSettings):
         default=_DEFAULT.index_cache_bytes // 2**20, ge=1, description="RAM for the search indexes of active people."
     )
 
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # `load_settings` passes config.toml as arguments, and the file ranks last.
-        return env_settings, dotenv_settings, init_settings
+    _saved_key: SecretStr | None = None
+
+    def with_key(self, saved: SecretStr) -> Self:
+        """With this key from a file in use, also in place of `database_key`."""
+        copy = self.model_copy()
+        copy._saved_key = saved
+        return copy
 
     @property
     def database(self) -> str:
-        if self.database_url:
-            return self.database_url.get_secret_value()
-        return str((self.home or platformdirs.user_data_path("remembot")).expanduser() / "remembot.db")
+        return self.database_url.get_secret_value() if self.database_url else str(self._usual_file)
+
+    @property
+    def local_file(self) -> SqliteFile:
+        """The SQLite database. On PostgreSQL it is where that would be, which is where the backups are kept."""
+        return file_at(self.database, self.key) or SqliteFile(self._usual_file.absolute(), self.key)
+
+    @property
+    def _usual_file(self) -> Path:
+        return (self.home or platformdirs.user_data_path("remembot")).expanduser() / "remembot.db"
 
     @property
     def key(self) -> str | None:
-        return self.database_key.get_secret_value() if self.database_key else None
+        key = self._saved_key or self.database_key
+        return key.get_secret_value() if key else None
 
     @property
     def policy(self) -> Policy:
@@ -151,7 +160,7 @@ class Settings(ModelSettings, BaseSettings):
 
     @property
     def secrets(self) -> list[str]:
-        values = [*vars(self).values(), *(provider.api_key for provider in self.providers.values())]
+        values = [*vars(self).values(), self._saved_key, *(provider.api_key for provider in self.providers.values())]
         if not re.search("@|password", self.database):  # A path is no secret, and messages have to name it.
             values.remove(self.database_url)
         return [value.get_secret_value().strip() for value in values if isinstance(value, SecretStr)]

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from remembot.configuring.loading import BadSettings, load_settings
+from remembot.configuring.loading import load_settings
+from remembot.configuring.sources import BadSettings
 from remembot.settings import Settings, variable
 
 CHECKOUT = Path(__file__).parents[2]
@@ -16,9 +17,9 @@ def config(tmp_path):
     return tmp_path / "home" / "config.toml"
 
 
-def test_the_environment_beats_dotenv_which_beats_the_file(config, tmp_path, monkeypatch):
+def test_the_environment_beats_dotenv_which_beats_the_file(config, monkeypatch):
     config.write_text('retention_days = 5\nburst_seconds = 5\nallow = ["telegram:7"]\ndiscord_token = "file"')
-    (tmp_path / ".env").write_text(
+    config.with_name(".env").write_text(
         "\ufeffREMEMBOT_RETENTION_DAYS=6\r\nDISCORD_TOKEN=dotenv\r\nEDITOR=vi\r\nMODEL=other"
     )
     monkeypatch.setenv("REMEMBOT_RETENTION_DAYS", "7")

@@ -15,7 +15,7 @@ CHECKOUT = Path(__file__).parents[2]
 async def test_piped_chat_finishes_learning_before_it_exits_and_keeps_users_and_rooms_apart():
     first = await run("chat", "--user", "ana", lines=["I live in Lisbon", "", "/remember I keep *bees* <here>", "/1"])
     assert first.returncode == 0
-    assert first.stderr == ""
+    assert ["SAVE THIS KEY" in line for line in first.stderr.splitlines()] == [True]
     assert "Remembered #2 I keep *bees* <here>\n/1 Undo\nDropped #2." in first.stdout
     assert "Learned: #3 I live in Lisbon" in first.stdout
     asking = ["where do I live?", "/memories", "/recall Lisbon"]
@@ -38,7 +38,8 @@ async def test_with_no_token_the_bare_command_is_terminal_chat(model):
 
 @pytest.mark.sqlite
 @pytest.mark.slow
-async def test_the_operator_runs_jobs_exports_and_erases(tmp_path):
+async def test_the_operator_runs_jobs_exports_and_erases(tmp_path, monkeypatch):
+    monkeypatch.setenv("REMEMBOT_ENCRYPT", "false")  # Or the bytes would show no word, erased or not.
     database = tmp_path / "home" / "remembot.db"
     async with Memory.open(database) as memory:
         await memory.view("telegram:7").remember("I keep bees in Ouagadougou")
@@ -46,6 +47,7 @@ async def test_the_operator_runs_jobs_exports_and_erases(tmp_path):
     await run("export", "--user", "telegram:7", "out.json")
     assert json.loads((tmp_path / "out.json").read_text())["facts"][0]["text"] == "I keep bees in Ouagadougou"
     assert stat.S_IMODE((tmp_path / "out.json").stat().st_mode) == 0o600
+    assert b"Ouagadougou" in database.read_bytes()
     assert (await run("erase", "--user", "telegram:7", lines=["y"])).stdout.endswith("Erased telegram:7.\n")
     assert not any(b"Ouagadougou" in file.read_bytes() for file in database.parent.iterdir())
     nobody = await run("export", "--user", "telegram:7", "again.json")

@@ -93,7 +93,7 @@ async def test_a_terminals_reminder_waits_for_that_user_in_that_place_and_jobs_r
         [in_the_lab] = await shown_at(ana.account, "lab")
         assert "pipettes" in in_the_lab
 
-    env = LIGHT | {"REMEMBOT_DATABASE_URL": str(location)}
+    env = LIGHT | {"REMEMBOT_DATABASE_URL": str(location), "REMEMBOT_ENCRYPT": "false"}
     assert "Left 1 due reminder" in (await run("jobs", "run", env=env)).stdout
     piped = await run("chat", "--user", "ana", lines=["/2", "/remind"], env=env)
     assert piped.stdout.startswith("⏰ Reminder: stretch\nThis is ")

@@ -22,7 +22,7 @@ async def test_what_was_accepted_before_a_signal_is_answered_once_after_it(teleg
     ana, ben, cy, dee = discord.user("Ana"), telegram.user("Ben"), telegram.user("Cy"), telegram.user("Dee")
     model.answer = lambda request: Fault.TIMEOUT
     settings = {"REMEMBOT_ALLOW": "*", "REMEMBOT_DATABASE_URL": str(sqlite_file), "REMEMBOT_EMBEDDER": "none"}
-    settings["REMEMBOT_WEB"] = "false"
+    settings |= {"REMEMBOT_WEB": "false", "REMEMBOT_ENCRYPT": "false"}
 
     def asked(text):
         return sum(request.messages[-1]["content"].endswith(text) for request in model.requests)

@@ -1,6 +1,7 @@
 """The chat models and the embedder, each asked as the bot would ask it."""
 
 import asyncio
+from pathlib import Path
 
 from remembot.checks.findings import Finding, failed, fine, note
 from remembot.models.answer import Answer
@@ -13,6 +14,7 @@ from remembot.models.messages import ChatMessage, Request, Work
 from remembot.models.providers import Provider, Server, routes, seers
 from remembot.models.settings import ModelSettings
 from remembot.models.wire import prompt_tokens
+from remembot_memory.embedding.encoder import uses_onnxruntime
 from remembot_memory.embedding.files import PRESETS, cached
 from remembot_memory.errors import EmbedderUnavailable
 from remembot_memory.people.person import NOBODY
@@ -21,6 +23,9 @@ from remembot_memory.people.person import NOBODY
 TRIAL_TOKENS = 512
 TRIAL = Request(Work.QUICK, NOBODY, [ChatMessage("user", "Answer with the one word: ready")])
 LISTING_SECONDS = 10
+IN_NUMPY = (
+    "It runs in NumPy. Installing with the onnx extra, where that has a wheel, makes it about four times as fast."
+)
 NO_MODEL = "None is set up, so the bot works as a notebook. `remembot init` adds one."
 
 
@@ -61,7 +66,9 @@ async def check_embedder(settings: ModelSettings) -> list[Finding]:
     finally:
         if isinstance(embedder, ApiEmbedder):
             await embedder.aclose()
-    return [fine(f"{embedder.name} gives vectors of {vectors.shape[1]:,} numbers.")]
+    works = fine(f"{embedder.name} gives vectors of {vectors.shape[1]:,} numbers.")
+    slow = preset and preset.weights.endswith(".onnx") and not uses_onnxruntime(Path(preset.weights))
+    return [works, note(IN_NUMPY)] if slow else [works]
 
 
 async def _try(provider: Provider, model: str) -> Finding:

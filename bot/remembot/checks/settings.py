@@ -7,18 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from remembot.checks.findings import Finding, failed, fine, note
-from remembot.configuring.loading import config_file, dotenv_files
-from remembot.configuring.misspellings import misspellings
-from remembot.settings import Settings
+from remembot.configuring.loading import Loaded
+from remembot.configuring.misspellings import misspellings, unread_dotenv
+from remembot.configuring.sources import config_file, dotenv_files
 from remembot.wording import listing
 
 _ID = re.compile(r"\*|[a-z][a-z0-9_]*:[^@\s]+")
 _OTHERS_MAY_READ = 0o044
 
 
-def check_settings(settings: Settings) -> Iterator[Finding]:
-    files = [path for path in (*reversed(dotenv_files()), config_file()) if path.is_file()]
+def check_settings(loaded: Loaded) -> Iterator[Finding]:
+    settings = loaded.settings
+    files = [path for path in (*dotenv_files(), config_file()) if path.is_file()]
     yield fine(f"Read from {listing(['the environment', *map(str, files)])}.")
+    yield from map(note, unread_dotenv())
+    yield from ((failed if notice in loaded.withheld_tokens() else note)(notice) for notice in loaded.notices())
     yield from ((failed if each.certain else note)(str(each)) for each in misspellings(settings))
     for entry in settings.allow:
         if not _ID.fullmatch(entry):
@@ -26,19 +29,6 @@ def check_settings(settings: Settings) -> Iterator[Finding]:
     for path in filter(None, [*files, settings.database_key_file]):
         if _exposes(path, settings.secrets):
             yield note(f"Other users can read the secrets in {path}. Run: chmod 600 {shlex.quote(str(path))}")
-    if key := _key_beside_the_data(settings, files):
-        yield note(
-            f"The key is in {key}, so a copy of the data's folder has both. "
-            "Move it to a file elsewhere, and name that in database_key_file."
-        )
-
-
-def _key_beside_the_data(settings: Settings, files: list[Path]) -> Path | None:
-    if not settings.key or "://" in settings.database:
-        return None
-    folder = Path(settings.database).expanduser().resolve().parent
-    holders = (path for path in (*files, settings.database_key_file) if path and _holds(path, [settings.key]))
-    return next((path for path in holders if path.resolve().is_relative_to(folder)), None)
 
 
 def _exposes(path: Path, secrets: list[str]) -> bool:

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
+from pydantic import SecretStr
 
 from remembot.app import App
 from remembot.cli.running import say
@@ -17,6 +18,7 @@ from remembot.monitoring.logs import start_logging
 from remembot.running.stopping import stop_signal
 from remembot.settings import Settings
 from remembot_memory.errors import RemembotError
+from remembot_memory.storage.file import new_key
 
 BORROWED = {"embedder", "web_host", "web_port", "web_url"}
 
@@ -36,7 +38,8 @@ def _settings(folder: Path) -> Settings:
     """Built without reading the environment, which may name the real database."""
     own = load_settings()
     borrowed = {name: getattr(own, name) for name in BORROWED & own.model_fields_set}
-    return Settings.model_construct(None, **{"home": folder, "web_port": 0} | borrowed)
+    settings = Settings.model_construct(None, **{"home": folder, "web_port": 0} | borrowed)
+    return settings.with_key(SecretStr(new_key()))  # Never saved, so what a kill leaves of the chat cannot be read.
 
 
 async def _show(settings: Settings, browser: bool) -> None:

@@ -9,11 +9,15 @@ from functools import partial
 import typer
 
 from remembot.app import App
-from remembot.configuring.loading import BadSettings, load_settings
-from remembot.configuring.misspellings import misspellings
+from remembot.configuring.loading import Loaded, load
+from remembot.configuring.misspellings import misspellings, unread_dotenv
+from remembot.configuring.sources import BadSettings
 from remembot.monitoring.logs import start_logging
+from remembot.running.safekeeper import store_of
 from remembot.settings import Settings
+from remembot.setup.key import prepare_key
 from remembot_memory.errors import Refused, RemembotError
+from remembot_memory.safekeeping.backups import refuse_if_lost
 
 log = logging.getLogger(__name__)
 
@@ -21,15 +25,29 @@ DEFAULT_USER = "me"
 USER_HELP = "A terminal user's name, or an account such as telegram:7."
 
 say = partial(print, flush=True)
+tell = partial(typer.echo, err=True)
+"""For what is not a command's result, so that a program that reads standard output never sees it."""
 
 
-def with_app(work: Callable[[App], Awaitable[None]]) -> None:
+def with_app(work: Callable[[App], Awaitable[None]], first: Callable[[Loaded], Loaded] = lambda loaded: loaded) -> None:
+    """`first` may change the settings, or refuse, before anything is opened or made."""
+
     async def opened(settings: Settings) -> None:
         async with App.open(settings, tell_console=say) as bot:
             await work(bot)
 
     with plain_errors():
-        asyncio.run(opened(settings_and_log()))
+        loaded = first(_load_and_log())
+        for notice in loaded.notices():
+            tell(notice)
+        refuse_if_lost(store_of(loaded.settings))
+        asyncio.run(opened(with_key(loaded.settings)))
+
+
+def with_key(settings: Settings) -> Settings:
+    settings = prepare_key(settings, tell)
+    start_logging(settings.secrets, details=settings.log_details)
+    return settings
 
 
 @contextmanager
@@ -37,7 +55,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except RemembotError as error:
-        typer.echo(str(error), err=True)
+        tell(str(error))
         raise typer.Exit(1) from None
     except Exception:
         log.exception("Remembot stopped unexpectedly.")  # Through the log, which masks secrets.
@@ -45,14 +63,20 @@ def plain_errors() -> Iterator[None]:
 
 
 def settings_and_log() -> Settings:
+    return _load_and_log().settings
+
+
+def _load_and_log() -> Loaded:
+    for line in unread_dotenv():
+        tell(line)
     try:
-        settings = load_settings()
+        loaded = load()
     except BadSettings as error:  # A misspelling is often why.
         raise BadSettings("\n".join([str(error), *map(str, misspellings(None))])) from None
-    start_logging(settings.secrets, details=settings.log_details)
-    for warning in misspellings(settings):
+    start_logging(loaded.settings.secrets, details=loaded.settings.log_details)
+    for warning in misspellings(loaded.settings):
         log.warning("%s", warning)
-    return settings
+    return loaded
 
 
 def account_of(user: str) -> str:

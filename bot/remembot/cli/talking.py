@@ -6,6 +6,7 @@ import sys
 from datetime import datetime
 from functools import partial
 from importlib.metadata import entry_points, version
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,17 +16,25 @@ from remembot.channels import Channel, Origin
 from remembot.cli.running import DEFAULT_USER, account_of, say, with_app
 from remembot.commands.call import Call
 from remembot.commands.web import LINK_MINUTES, dashboard_link
+from remembot.configuring.loading import Loaded
+from remembot.configuring.sources import env_file
 from remembot.running.serving import configured_channels, serve
+from remembot.setup.shell_provider import ask_about_shell_provider
 from remembot_memory.errors import Refused, RemembotError, StorageError
 
 log = logging.getLogger(__name__)
 
+ENV_FILE = "--env-file"
 LINES_OF_HISTORY = 200
 NO_TOKEN = "No DISCORD_TOKEN or TELEGRAM_TOKEN is set, so this is terminal chat. `remembot init` adds one."
 
 
 def run(
-    context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+    context: typer.Context,
+    show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+    file: Annotated[
+        Path | None, typer.Option(ENV_FILE, help="Read settings from this .env file too. Any command takes it.")
+    ] = None,
 ) -> None:
     """A Discord and Telegram assistant whose product is its memory.
 
@@ -34,8 +43,9 @@ def run(
     if show_version:
         say(version("remembot"))
         raise typer.Exit
+    env_file.set(file and file.expanduser().absolute())
     if context.invoked_subcommand is None:
-        with_app(_serve)
+        with_app(_serve, _before_serving)
 
 
 def chat(
@@ -43,7 +53,17 @@ def chat(
     room: Annotated[str | None, typer.Option(help="Talk as if in this room, rather than in private.")] = None,
 ) -> None:
     """Chat in the terminal. Piped input is read as one message or command a line."""
-    with_app(partial(_chat, user=user, room=room))
+    with_app(partial(_chat, user=user, room=room), _before_chat)
+
+
+def _before_serving(loaded: Loaded) -> Loaded:
+    if tokens := loaded.withheld_tokens():
+        raise Refused("\n".join(tokens))
+    return loaded if configured_channels(loaded.settings) else _before_chat(loaded)
+
+
+def _before_chat(loaded: Loaded) -> Loaded:
+    return ask_about_shell_provider(loaded) if is_interactive() else loaded
 
 
 async def _serve(bot: App) -> None:

@@ -1,123 +1,105 @@
-"""Reading the settings: from the environment, then `.env`, then `config.toml`."""
+"""Turning what the operator wrote into checked settings."""
 
-import tomllib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from difflib import get_close_matches
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import platformdirs
-from pydantic import (
-    SecretStr,
-    ValidationError,
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
+
+from remembot.configuring.key_file import KEY_FILE, with_saved_key
+from remembot.configuring.recipients import (
+    ADDRESSES_OF_TOKEN,
+    Withheld,
+    chosen_by_the_shell,
+    withhold_keys,
+    without_the_shells_choice,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
-
+from remembot.configuring.sources import BadSettings, Source, guess, merged, read_sources, settings_folder
+from remembot.configuring.sources import config_file as config_file
+from remembot.configuring.sources import dotenv_files as dotenv_files
+from remembot.models.providers import Server
 from remembot.models.settings import ProviderSettings
-from remembot.settings import PREFIX, Settings
-from remembot_memory.errors import RemembotError
-from remembot_memory.storage.file import is_key
-
-
-class BadSettings(RemembotError):
-    pass
+from remembot.settings import Settings, variable
 
 
 class BadModelSettings(BadSettings):
     """Each value is fine, but together they name no usable model."""
 
 
-class _Home(BaseSettings):
-    """Read first, because it says where the other settings are."""
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    settings: Settings
+    withheld: list[Withheld]
+    unasked: list[Server]
+    """In use, though only the shell names them and the operator has not said yes."""
+    declined: list[Server]
+    """Not in use, because only the shell names them and the operator has said no."""
 
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_ignore_empty=True, env_file=".env", env_file_encoding="utf-8-sig", extra="ignore"
-    )
-    home: Path | None = None
+    def withheld_tokens(self) -> list[str]:
+        """A model server may need no key, but a platform cannot be served without its token."""
+        return [str(each) for each in self.withheld if each.setting in ADDRESSES_OF_TOKEN]
+
+    def notices(self) -> list[str]:
+        lines = [
+            f"Messages and memories go to {server.title}, which only this shell's variables name. "
+            "`remembot init` saves that choice, or makes another."
+            for server in self.unasked
+        ]
+        lines += [
+            f"This shell's variables name {server.title}. As you chose, it is not used: `remembot init` changes that."
+            for server in self.declined
+        ]
+        return [*map(str, self.withheld), *lines]
 
 
-def settings_folder() -> Path:
-    with _reading():
-        return (_Home().home or platformdirs.user_config_path("remembot")).expanduser()
+class _FromValues(Settings):
+    """Reads no variable by itself, or a value that was taken out would come back."""
 
-
-def config_file() -> Path:
-    return settings_folder() / "config.toml"
-
-
-def dotenv_files() -> tuple[Path, ...]:
-    """The later outranks the earlier."""
-    return tuple(dict.fromkeys([(settings_folder() / ".env").absolute(), Path(".env").absolute()]))
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
 
 
 def load_settings(config: str | None = None) -> Settings:
+    return load(config).settings
+
+
+def load(config: str | None = None) -> Loaded:
     """`config` stands in for the text of config.toml."""
-    arguments = parse_config(read_config() if config is None else config)
-    with _reading():
-        arguments["_env_file"] = dotenv_files()
-        settings = Settings(**arguments)
-    if settings.database_key_file and not settings.database_key:
-        settings.database_key_file = settings_folder() / settings.database_key_file.expanduser()
-        settings.database_key = SecretStr(read_key(settings.database_key_file))
-    return settings
+    sources = read_sources(config)
+    answers = _checked([source.only(["accepted_servers", "declined_servers"]) for source in sources], [])
+    if declined := [server for server in chosen_by_the_shell(sources) if server.host in answers.declined_servers]:
+        sources = without_the_shells_choice(sources)
+    sources, withheld = withhold_keys(sources)
+    settings = _checked(sources, withheld)
+    settings.database_key_file = settings_folder() / (settings.database_key_file or KEY_FILE).expanduser()
+    unasked = [server for server in chosen_by_the_shell(sources) if server.host not in answers.accepted_servers]
+    return Loaded(with_saved_key(settings), withheld, unasked, declined)
 
 
-def read_key(path: Path) -> str:
-    fix = "Put the key that you saved back in it, or set REMEMBOT_DATABASE_KEY to that key."
+def _checked(sources: Sequence[Source], withheld: Sequence[Withheld]) -> Settings:
     try:
-        key = path.read_text(encoding="utf-8-sig", errors="replace").strip()
-    except OSError as error:
-        # Someone who mixes up the two settings has given the key as the path.
-        name = "that REMEMBOT_DATABASE_KEY_FILE names" if is_key(path.name) else path
-        raise BadSettings(f"The key file {name} cannot be read: {error.strerror}. {fix}") from None
-    if not is_key(key):
-        raise BadSettings(f"The key file {path} does not hold 64 hex digits. {fix}")
-    return key
-
-
-def read_config() -> str:
-    with _reading():
-        return path.read_bytes().decode("utf-8-sig") if (path := config_file()).exists() else ""
-
-
-def parse_config(text: str) -> dict[str, Any]:
-    try:
-        values = {setting_named(spelling): value for spelling, value in tomllib.loads(text).items()}
-    except tomllib.TOMLDecodeError as error:
-        raise BadSettings(f'{config_file()}: {error}. Text needs quotes around it, as in model = "name".') from None
-    for name in values.keys() - Settings.model_fields.keys():
-        raise BadSettings(f"{config_file()}: `{name}` is not a setting.{_guess(name, Settings.model_fields)}")
-    return values
-
-
-def setting_named(spelling: str) -> str:
-    return spelling.lower().removeprefix(PREFIX.lower())
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
+        return _FromValues(**merged(sources))
     except ValidationError as error:
         # Each error also carries its input, which may be a key, so only the messages are passed on.
-        problems = [_problem(each["loc"], each["type"], each["msg"]) for each in error.errors()]
+        problems = [_problem(each["loc"], each["type"], each["msg"], sources) for each in error.errors()]
         kind = BadSettings if error.errors()[0]["loc"] else BadModelSettings
-        raise kind("\n".join(problems).replace("Value error, ", "")) from None
-    except UnicodeDecodeError:
-        raise BadSettings(".env or config.toml is not UTF-8. Save it again with that encoding.") from None
-    except (SettingsError, OSError) as error:
-        raise BadSettings(f"The settings cannot be read: {error}") from None
+        raise kind("\n".join([*map(str, withheld), *problems]).replace("Value error, ", "")) from None
 
 
-def _problem(where: tuple[int | str, ...], kind: str, message: str) -> str:
+def _problem(where: tuple[int | str, ...], kind: str, message: str, sources: Sequence[Source]) -> str:
+    names = list(map(str, where))
     if kind == "extra_forbidden":  # Only a provider's table forbids any.
-        name = str(where[-1])
-        misplaced = name in Settings.model_fields
-        fix = " Move it above the first [table]." if misplaced else _guess(name, ProviderSettings.model_fields)
+        misplaced = names[-1] in Settings.model_fields
+        fix = " Move it above the first [table]." if misplaced else guess(names[-1], ProviderSettings.model_fields)
         message = f"This is not a provider's setting.{fix}"
-    return f"{'.'.join(map(str, where))}: {message}".lstrip(": ")
-
-
-def _guess(name: str, known: Iterable[str]) -> str:
-    return "".join(f" Did you mean {close}?" for close in get_close_matches(name, known, n=1))
+    if names and names[0] in merged(sources[:-1]):
+        names[0] = variable(names[0])
+    return f"{'.'.join(names)}: {message}".lstrip(": ")

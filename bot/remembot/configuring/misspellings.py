@@ -1,18 +1,19 @@
-"""Variables that were meant as settings, and are not."""
+"""Variables that were meant as settings, and are misspelt or in a file that is not read."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from remembot.configuring.loading import dotenv_files
+from remembot.configuring.sources import ENVIRONMENT, BadSettings, dotenv_files
 from remembot.settings import PREFIX, UNPREFIXED, Settings, variable
+from remembot.wording import listing
 
-ENVIRONMENT = "the environment"
 # At the usual 0.6, other programs' variables would pass for ours.
 CLOSE_ENOUGH = 0.88
 _BY_OTHER_NAMES = {
@@ -45,8 +46,9 @@ class Misspelling:
 
 def variables() -> dict[str, Mapping[str, str]]:
     """Those that are set in each place, the place that ranks highest first."""
-    files = {str(path): dict(_assignments(path)) for path in reversed(dotenv_files())}
-    places = {ENVIRONMENT: os.environ, **files}
+    places: dict[str, Mapping[str, str]] = {ENVIRONMENT: os.environ}
+    with suppress(BadSettings):  # Loading the settings reports it.
+        places |= {str(path): dict(_assignments(path)) for path in dotenv_files()}
     return {place: {name.upper(): value for name, value in found.items() if value} for place, found in places.items()}
 
 
@@ -68,6 +70,18 @@ def misspellings(settings: Settings | None) -> list[Misspelling]:
             if name.startswith(PREFIX) or (meant and meant not in settled):
                 warnings.append(Misspelling(name, place, meant))
     return warnings
+
+
+def unread_dotenv() -> list[str]:
+    """A line if the working folder's `.env` is plainly this bot's. A provider's key alone may be any program's."""
+    path = Path(".env")
+    if not os.path.isfile(path) or path.resolve() in [read.resolve() for read in dotenv_files()]:  # noqa: PTH113
+        return []
+    written = {name.upper(): value for name, value in _assignments(path) if value and os.environ.get(name) != value}
+    ours = [name for name in written if name in _KNOWN and name.startswith((PREFIX, "DISCORD_", "TELEGRAM_"))]
+    if not ours:
+        return []
+    return [f"The .env in this folder sets {listing(ours)}, but it is read only with `--env-file .env`."]
 
 
 def _meant(name: str, *, in_a_file: bool) -> str | None:

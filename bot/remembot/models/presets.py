@@ -34,6 +34,7 @@ class Embeddings:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Preset:
     name: str
+    title: str = ""
     base_url: str | None = None
     domain: str | None = None
     key_variable: str | None = None
@@ -55,6 +56,7 @@ class Preset:
 COMPATIBLE = Preset(name="default", context_window=8192)
 QWEN = Preset(
     name="qwen",
+    title="Qwen",
     base_url="https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
     domain="aliyuncs.com",
     key_variable="DASHSCOPE_API_KEY",
@@ -66,6 +68,7 @@ QWEN = Preset(
 )
 OPENAI = Preset(
     name="openai",
+    title="OpenAI",
     base_url="https://api.openai.com/v1",
     domain="api.openai.com",
     key_variable="OPENAI_API_KEY",
@@ -78,6 +81,7 @@ OPENAI = Preset(
 )
 OPENROUTER = Preset(
     name="openrouter",
+    title="OpenRouter",
     base_url="https://openrouter.ai/api/v1",
     domain="openrouter.ai",
     key_variable="OPENROUTER_API_KEY",
@@ -87,6 +91,7 @@ OPENROUTER = Preset(
 )
 OLLAMA = Preset(
     name="ollama",
+    title="Ollama",
     base_url=f"http://127.0.0.1:{_OLLAMA_PORT}/v1",
     context_window=4096,
     timeout=300,

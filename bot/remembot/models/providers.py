@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -12,7 +15,7 @@ from remembot.models.messages import Work
 from remembot.models.presets import COMPATIBLE, OLLAMA, OPENAI, OPENROUTER, PRESETS, QWEN, Preset, preset_at
 
 if TYPE_CHECKING:
-    from remembot.models.settings import ModelSettings, ProviderSettings
+    from remembot.models.settings import ModelOptions, ProviderSettings
 
 TRANSCRIPTION = "transcription"
 
@@ -29,6 +32,17 @@ class Server:
         """Safe to show to anyone, as the address may not be."""
         host = urlsplit(self.base_url).hostname or ""
         return host if self.name == COMPATIBLE.name else f"{self.name} ({host})"
+
+    @property
+    def host(self) -> str:
+        """With the port, if the address has one."""
+        return urlsplit(self.base_url).netloc.rpartition("@")[2].lower()
+
+    @property
+    def title(self) -> str:
+        """For the operator."""
+        preset = preset_at(self.base_url)
+        return self.host if preset is COMPATIBLE else f"{preset.title} ({self.host})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +61,7 @@ class Provider:
         return self.server.name
 
 
-def routes(settings: ModelSettings) -> dict[Work, tuple[Provider, ...]]:
+def routes(settings: ModelOptions) -> dict[Work, tuple[Provider, ...]]:
     """The providers for each kind of work, in the order to try them."""
     providers = {provider.name: provider for provider in _providers(settings)}
     lists = {
@@ -62,15 +76,29 @@ def routes(settings: ModelSettings) -> dict[Work, tuple[Provider, ...]]:
     return {work: tuple(providers[name] for name in dict.fromkeys(names or providers)) for work, names in lists.items()}
 
 
-def seers(settings: ModelSettings) -> tuple[Provider, ...]:
+def servers(settings: ModelOptions) -> list[Server]:
+    """All that the settings name, for chat, embeddings or transcription, even if a key or a model is missing."""
+    tables = [partial(_table_server, settings, *entry) for entry in settings.providers.items()]
+    finders: list[Callable[[], Server | None]] = [*tables] or [partial(_only_server, settings)]
+    finders.append(partial(_transcription_server, settings))
+    found = []
+    for find in finders:
+        with suppress(ValueError):
+            found.append(find())
+    named = [server for server in found if server]
+    embedder = _embedding_server(settings, [server for server in named if server.name != TRANSCRIPTION])
+    return [*named, embedder] if embedder else named
+
+
+def seers(settings: ModelOptions) -> tuple[Provider, ...]:
     """The providers that were given a `vision_model`. If there are any, no other is sent a picture."""
     return tuple(provider for provider in _providers(settings) if _chosen(settings, provider).vision_model)
 
 
-def transcribers(settings: ModelSettings) -> tuple[Provider, ...]:
+def transcribers(settings: ModelOptions) -> tuple[Provider, ...]:
     """Who is sent audio, in order, each with its transcription model as `model`. Naming any leaves out the rest."""
-    if url := settings.transcription_base_url:
-        return (_transcription_provider(settings, url),)
+    if server := _transcription_server(settings):
+        return (_transcription_provider(settings, server),)
     if settings.transcription_api_key:
         raise ValueError("transcription_api_key is the key for transcription_base_url: set that too, or unset the key")
     if settings.transcription_model and (settings.providers or not _providers(settings)):
@@ -82,38 +110,50 @@ def transcribers(settings: ModelSettings) -> tuple[Provider, ...]:
     return tuple(replace(each, model=model) for each, model in [(p, m) for p, m in named if m] or usual)
 
 
-def embedding_server(settings: ModelSettings) -> Server | None:
+def embedding_server(settings: ModelOptions) -> Server | None:
     """The server of an API embedder. A chat provider of the same make lends its address, and so its region."""
     preset = PRESETS.get(settings.embedder)
-    if preset is None:
-        return None
-    if preset.embeddings is None:
+    if preset and preset.embeddings is None:
         raise ValueError(f"{preset.name} is not an embedder: use minilm, multilingual, qwen, openai, none or a folder")
-    for provider in _providers(settings):
-        if provider.server.preset is preset:
-            return provider.server
+    if server := _embedding_server(settings, [provider.server for provider in _providers(settings)]):
+        _need_key(server, f"the {settings.embedder} embedder")
+    return server
+
+
+def _embedding_server(settings: ModelOptions, for_chat: list[Server]) -> Server | None:
+    if (preset := PRESETS.get(settings.embedder)) is None:
+        return None
+    for server in for_chat:
+        if server.preset is preset:
+            return server
     if preset is OPENAI and settings.openai_base_url:
         return Server(COMPATIBLE.name, preset, settings.openai_base_url, settings.openai_api_key)
-    return _server(preset.name, preset, None, _own_key(settings, preset), f"the {preset.name} embedder")
+    return _server(preset.name, preset, None, own_key(settings, preset), f"the {preset.name} embedder")
 
 
-def _transcription_provider(settings: ModelSettings, url: str) -> Provider:
+def _transcription_server(settings: ModelOptions) -> Server | None:
+    if (url := settings.transcription_base_url) is None:
+        return None
     preset = preset_at(url)
-    key = settings.transcription_api_key or _own_key(settings, preset)
+    key = settings.transcription_api_key or own_key(settings, preset)
     key = key or (settings.openai_api_key if url == settings.openai_base_url else None)
-    if key is None and preset.key_variable:
+    return Server(TRANSCRIPTION, preset, url, key)
+
+
+def _transcription_provider(settings: ModelOptions, server: Server) -> Provider:
+    preset = server.preset
+    if server.key is None and preset.key_variable:
         raise ValueError(f"transcription_base_url is {preset.name}'s, which needs a key: set transcription_api_key")
     model = settings.transcription_model or preset.transcription_model
     timeout = settings.model_timeout or preset.timeout
-    server = Server(TRANSCRIPTION, preset, url, key)
     return Provider(server, model, model, preset.context_window, settings.daily_tokens or None, timeout)
 
 
-def _chosen(settings: ModelSettings, provider: Provider) -> ModelSettings | ProviderSettings:
+def _chosen(settings: ModelOptions, provider: Provider) -> ModelOptions | ProviderSettings:
     return settings.providers.get(provider.name, settings)
 
 
-def _providers(settings: ModelSettings) -> list[Provider]:
+def _providers(settings: ModelOptions) -> list[Provider]:
     if settings.providers:
         if settings.provider or settings.model or settings.cheap_model:
             raise ValueError("with [providers.NAME] tables, unset provider, model and cheap_model outside the tables")
@@ -130,17 +170,17 @@ def _providers(settings: ModelSettings) -> list[Provider]:
     return []
 
 
-def _only_server(settings: ModelSettings) -> Server | None:
+def _only_server(settings: ModelOptions) -> Server | None:
     url = settings.openai_base_url
     if settings.provider:
         preset = PRESETS[settings.provider]
     elif url:
         preset = preset_at(url)
-    elif keyed := [preset for preset in PRESETS.values() if _own_key(settings, preset)]:
+    elif keyed := [preset for preset in PRESETS.values() if own_key(settings, preset)]:
         preset = keyed[0]
     else:
         return None
-    key = _own_key(settings, preset)
+    key = own_key(settings, preset)
     if url:
         if preset_at(url) not in (preset, COMPATIBLE):
             raise ValueError(f"provider is {preset.name}, but OPENAI_BASE_URL is {preset_at(url).name}'s: unset one")
@@ -148,15 +188,15 @@ def _only_server(settings: ModelSettings) -> Server | None:
     return _server(preset.name, preset, url, key, preset.name)
 
 
-def _table_server(settings: ModelSettings, name: str, table: ProviderSettings) -> Server:
+def _table_server(settings: ModelOptions, name: str, table: ProviderSettings) -> Server:
     url = table.base_url
     preset = PRESETS.get(table.preset or name) or (preset_at(url) if url else COMPATIBLE)
     at_home = url is None or preset_at(url) is preset
-    key = table.api_key or (_own_key(settings, preset) if at_home else None)
+    key = table.api_key or (own_key(settings, preset) if at_home else None)
     return _server(name, preset, url, key, f"[providers.{name}]")
 
 
-def _own_key(settings: ModelSettings, preset: Preset) -> SecretStr | None:
+def own_key(settings: ModelOptions, preset: Preset) -> SecretStr | None:
     # OPENAI_API_KEY is OpenAI's only while OPENAI_BASE_URL does not point somewhere else.
     elsewhere = settings.openai_base_url and preset_at(settings.openai_base_url) is not OPENAI
     return {
@@ -170,15 +210,20 @@ def _server(name: str, preset: Preset, url: str | None, key: SecretStr | None, s
     url = url or preset.base_url
     if url is None:
         raise ValueError(f"{subject} needs a base_url, or a preset: {', '.join(PRESETS)}")
-    if key is None and preset.key_variable and preset_at(url) is preset:
-        raise ValueError(f"{subject} needs a key: set {preset.key_variable}, or api_key in a [providers.{name}] table")
     if preset is OLLAMA and not urlsplit(url).path:
         url += "/v1"
     return Server(name, preset, url, key)
 
 
-def _provider(settings: ModelSettings, server: Server, chosen: ModelSettings | ProviderSettings) -> Provider:
+def _need_key(server: Server, subject: str) -> None:
+    variable = server.preset.key_variable
+    if server.key is None and variable and preset_at(server.base_url) is server.preset:
+        raise ValueError(f"{subject} needs a key: set {variable}, or api_key in a [providers.{server.name}] table")
+
+
+def _provider(settings: ModelOptions, server: Server, chosen: ModelOptions | ProviderSettings) -> Provider:
     preset = server.preset
+    _need_key(server, server.name if chosen is settings else f"[providers.{server.name}]")
     model = chosen.model or preset.model
     if model is None:
         setting = "REMEMBOT_MODEL" if chosen is settings else f"model in [providers.{server.name}]"

@@ -58,7 +58,9 @@ class ProviderSettings(BaseModel):
     daily_tokens: int | None = Field(default=None, ge=0, description="Its daily budget; 0 is no limit.")
 
 
-class ModelSettings(BaseModel):
+class ModelOptions(BaseModel):
+    """Each value is checked, but not whether together they name a usable model."""
+
     model_config = ConfigDict(hide_input_in_errors=True)
 
     openai_api_key: _Key = Field(default=None, description="The key for OpenAI, or for the server at OPENAI_BASE_URL.")
@@ -99,6 +101,8 @@ class ModelSettings(BaseModel):
         description="minilm, multilingual or a folder (all local); qwen or openai (by API); none for keywords only.",
     )
 
+
+class ModelSettings(ModelOptions):
     @model_validator(mode="after")
     def _check_that_providers_resolve(self) -> Self:
         routes(self)

@@ -21,6 +21,13 @@ def ask(question: str, default: str = "") -> str:
     return _line(f"{question} [{default}]: " if default else f"{question}: ", hidden=False) or default
 
 
+def agrees(question: str) -> bool:
+    """Enter is no. Any other line is asked about again, since it may have been typed ahead for something else."""
+    while (answer := ask(f"{question} [y/N]").lower()) not in ("", "n", "no", "y", "yes"):
+        print("Answer yes or no.")
+    return answer.startswith("y")
+
+
 def ask_secret(question: str) -> str:
     return _COPIED_WITH_IT.sub("", _line(f"{question} (hidden): ", hidden=True)).strip("\"'`")
 

@@ -1,13 +1,14 @@
 """`config.toml` as it would be with the answers so far. Its comments, and all that was not asked about, stay."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from remembot.configuring.loading import config_file, load_settings, parse_config, read_config, setting_named
+from remembot.configuring.loading import load_settings
+from remembot.configuring.sources import config_file, merged, parse_config, read_config, read_sources, setting_named
 from remembot.settings import Settings
 from remembot.setup.files import write_private
 
@@ -16,18 +17,26 @@ HEADING = "# Remembot's settings. `remembot init` changes them, and `remembot do
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    changes: Mapping[str, str | None] = field(default_factory=dict, repr=False)
+    changes: Mapping[str, object] = field(default_factory=dict, repr=False)
     """None takes a setting out."""
 
-    def changed(self, changes: Mapping[str, str | None]) -> "Draft":
+    def changed(self, changes: Mapping[str, object]) -> "Draft":
         return Draft({**self.changes, **changes})
 
+    def with_secret(self, name: str, secret: str, addresses: Collection[str]) -> "Draft":
+        """It is saved with the addresses that variables set, since it will be sent to no others."""
+        *variables, _ = read_sources()
+        return self.changed({**merged([source.only(addresses) for source in variables]), name: secret})
+
+    def text(self) -> str:
+        return self._applied_to(read_config())
+
     def values(self) -> dict[str, Any]:
-        return parse_config(self._applied_to(read_config()))
+        return parse_config(self.text())
 
     def settings(self) -> Settings:
         """As the bot would load them, the environment included. Raises BadSettings."""
-        return load_settings(self._applied_to(read_config()))
+        return load_settings(self.text())
 
     def alters_anything(self) -> bool:
         return self.values() != parse_config(read_config())

@@ -3,24 +3,31 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from remembot_memory.errors import Refused
+from remembot_memory.safekeeping import disk
 
 
 def write_private(path: Path, text: str, *, replace: bool) -> None:
     path = path.resolve()  # A link into a folder of dotfiles stays a link.
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(text.encode())
-            if not replace and path.exists():
-                raise Refused(f"{path} is there already, and is left as it is.")
-        _keep_names_in(path.parent)
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(handle)
+            if not replace:
+                _take_name(Path(name), path)
+            disk.put_in_place(Path(name), path)
+        finally:
+            Path(name).unlink(missing_ok=True)
     except OSError as error:
-        raise Refused(f"Cannot write {path}: {error.strerror}. Choose another folder with REMEMBOT_HOME.") from None
+        raise Refused(f"Cannot write {path}: {error.strerror}. Check the permissions of its folder.") from None
 
 
 @contextmanager
@@ -37,11 +44,10 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         Path(draft).unlink(missing_ok=True)
 
 
-def _keep_names_in(folder: Path) -> None:
-    """Or a power cut could leave an encrypted database and no key."""
-    if os.name == "posix":
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
+def _take_name(draft: Path, path: Path) -> None:
+    """Of two processes that make a file at once, only one may succeed."""
+    disk.hand_over(draft, path.parent)
+    with suppress(OSError):  # Not every file system has links.
+        path.hardlink_to(draft)
+    if path.exists() and not path.samefile(draft):
+        raise Refused(f"{path} is there already, and is left as it is.")

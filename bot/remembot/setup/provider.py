@@ -6,19 +6,22 @@ from contextlib import suppress
 from functools import partial
 
 from remembot.checks.models import check_models, providers, served_models
-from remembot.configuring.loading import BadModelSettings, BadSettings, config_file
+from remembot.configuring.loading import BadModelSettings, load
 from remembot.configuring.misspellings import set_elsewhere
+from remembot.configuring.sources import BadSettings, config_file
 from remembot.models.presets import OLLAMA, OPENAI, OPENROUTER, QWEN, Preset
 from remembot.models.providers import Provider, embedding_server
 from remembot.settings import variable
-from remembot.setup.asking import ask, ask_secret, choose
+from remembot.setup.asking import ask, ask_secret, choose, is_piped
 from remembot.setup.draft import Draft
+from remembot.setup.shell_provider import with_answer
 from remembot.setup.trying import passes, until_it_passes
 from remembot.wording import listing
 
 QWEN_IN_CHINA = "https://dashscope.aliyuncs.com/compatible-mode/v1"
 MOST_MODELS_NAMED = 12
 CHOICE_OF_MODEL = ("provider", "openai_base_url", "model", "cheap_model", "vision_model", "context_window")
+ADDRESS = ("openai_base_url",)
 KEYS = ("openai_api_key", "dashscope_api_key", "openrouter_api_key")
 
 
@@ -48,7 +51,20 @@ def _propose(draft: Draft) -> Draft | None:
         "Another OpenAI-compatible server": _compatible,
     }
     chosen = choose("Which provider?", options | ({none: _none} if in_use else {}))
-    return chosen(draft) if chosen else None
+    if chosen is None:
+        # Through a pipe this is also what a missing line means, and that is no consent.
+        kept = draft if is_piped() else _answer_for_the_shell(draft, accepted=True)
+        return kept if kept.values() != draft.values() else None
+    if chosen is _none:
+        return _answer_for_the_shell(_none(draft.changed({"accepted_servers": None})), accepted=False)
+    return chosen(draft.changed({"declined_servers": None}))
+
+
+def _answer_for_the_shell(draft: Draft, *, accepted: bool) -> Draft:
+    """A choice made here also says whether a provider that only the shell names may be used."""
+    with suppress(BadSettings):  # The check that follows says what is wrong.
+        return with_answer(draft, load(draft.text()).unasked, accepted=accepted)
+    return draft
 
 
 def _hosted(preset: Preset, url: str | None, draft: Draft) -> Draft:
@@ -57,7 +73,7 @@ def _hosted(preset: Preset, url: str | None, draft: Draft) -> Draft:
     if setting not in set_elsewhere():
         has_one = setting in fresh.values()
         key = ask_secret("A new API key, or Enter to keep the one you have" if has_one else "The API key")
-        fresh = fresh.changed({setting: key}) if key else fresh
+        fresh = fresh.with_secret(setting, key, ADDRESS) if key else fresh
     return _with_model(fresh, preset)
 
 
@@ -78,7 +94,7 @@ def _compatible(draft: Draft) -> Draft:
         key = ask_secret(
             "A new API key, or Enter to keep the one you have" if has_one else "The API key, if it has one"
         )
-        fresh = fresh.changed({"openai_api_key": key}) if key else fresh
+        fresh = fresh.with_secret("openai_api_key", key, ADDRESS) if key else fresh
     return _with_model(fresh, None)
 
 

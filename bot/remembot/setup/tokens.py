@@ -8,6 +8,7 @@ from remembot.app import CHANNELS
 from remembot.checks.channels import check_channel
 from remembot.checks.findings import Finding
 from remembot.configuring.misspellings import set_elsewhere
+from remembot.configuring.recipients import ADDRESSES_OF_TOKEN
 from remembot.settings import Settings, variable
 from remembot.setup.asking import ask_secret
 from remembot.setup.draft import Draft
@@ -39,7 +40,7 @@ def ask_for_token(draft: Draft, platform: Platform) -> Draft:
 
     def propose(draft: Draft) -> Draft | None:
         token = ask_secret("A new token, or Enter to keep this one" if has_one else "The token, or Enter to skip")
-        return draft.changed({setting: token}) if token else None
+        return draft.with_secret(setting, token, ADDRESSES_OF_TOKEN[setting]) if token else None
 
     return until_it_passes(draft, propose, check)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from remembot.checks.findings import Finding, failed, failures
 from remembot.checks.report import show
-from remembot.configuring.loading import BadSettings
+from remembot.configuring.sources import BadSettings
 from remembot.settings import Settings
 from remembot.setup.asking import choose, is_piped
 from remembot.setup.draft import Draft

@@ -3,24 +3,34 @@
 from contextlib import suppress
 from pathlib import Path
 
-from remembot.checks.findings import failed, failures, note
+from remembot.checks.database import NOT_ENCRYPTED
+from remembot.checks.findings import Finding, failed, failures, fine, note
 from remembot.checks.report import show
-from remembot.configuring.loading import BadModelSettings, BadSettings, config_file
-from remembot.configuring.misspellings import misspellings
+from remembot.configuring.key_file import key_path, next_key_path
+from remembot.configuring.loading import BadModelSettings, load
+from remembot.configuring.misspellings import misspellings, set_elsewhere, unread_dotenv
+from remembot.configuring.sources import BadSettings, config_file
 from remembot.monitoring.logs import start_logging
+from remembot.running.safekeeper import store_of
+from remembot.settings import Settings, variable
 from remembot.setup.draft import Draft
-from remembot.setup.key import settle_key
+from remembot.setup.key import UNFINISHED_CHANGE, check_key, give_key, is_from_first_release
 from remembot.setup.provider import ask_for_provider
 from remembot.setup.tokens import PLATFORMS, ask_for_token
 from remembot_memory.errors import Refused, StorageError
+from remembot_memory.safekeeping.backups import refuse_if_lost
+from remembot_memory.safekeeping.encrypting import opens
+from remembot_memory.storage.database import file_at
+from remembot_memory.storage.file import look_of
 
 
 def set_up(key_file: Path | None, *, encrypted: bool) -> bool:
     """Whether it went to the end. Answers that passed their checks are saved even if it did not."""
     start_logging([])
     draft = Draft()
+    show([note(line) for line in unread_dotenv()], [])
     with suppress(BadModelSettings):  # The first question can mend those.
-        show([note(str(each)) for each in misspellings(draft.settings())], [])
+        show([note(str(each)) for each in (*misspellings(draft.settings()), *load().notices())], [])
     print(f"This writes {config_file()}. Enter takes what is in brackets.")
     finished = True
     try:
@@ -36,7 +46,7 @@ def set_up(key_file: Path | None, *, encrypted: bool) -> bool:
 
     print("\nDatabase")
     try:
-        draft, findings = settle_key(draft, key_file, wanted=encrypted)
+        draft, findings = _settle_key(draft, key_file, wanted=encrypted)
     except (Refused, StorageError, BadSettings) as error:
         findings = [failed(str(error))]
     show(findings, [])
@@ -44,6 +54,42 @@ def set_up(key_file: Path | None, *, encrypted: bool) -> bool:
     if finished := finished and not failures(findings):
         print("Start the bot with `remembot`, or in a clone `uv run remembot`. `remembot doctor` checks this again.")
     return finished
+
+
+def _settle_key(draft: Draft, chosen: Path | None, *, wanted: bool) -> tuple[Draft, list[Finding]]:
+    """A key that the database or its backups have is never replaced."""
+    before = draft.settings()
+    if next_key_path(before).exists():
+        return draft, [failed(UNFINISHED_CHANGE)]
+    findings: list[Finding] = []
+    if chosen and chosen != key_path(before):
+        if outranks := [name for name in ("database_key", "database_key_file") if name in set_elsewhere()]:
+            raise Refused(f"{variable(outranks[0])} is set, and outranks --key-file. Unset it, or leave that out.")
+        if before.key and _fits(before):
+            return draft, [note(f"It has a key already, which is left where it is. To keep it in {chosen}, move it.")]
+        draft = draft.changed({"database_key_file": str(chosen)})
+    if chosen or not wanted:
+        draft = draft.changed({"encrypt": None if wanted else False})
+    settings = draft.settings()
+    check_key(settings)
+    file = file_at(settings.database, settings.key)
+    look = look_of(file.path) if file else "empty"
+    if file and look in ("encrypted", "foreign"):
+        file.check_key()
+        return draft, [fine("It is encrypted, and its key is left as it is.")]
+    if file and look == "plain" and not (settings.encrypt and is_from_first_release(file)):
+        return draft, [note(f"{file.path} is there already. {NOT_ENCRYPTED}")]
+    if not (settings.encrypt or settings.key):
+        return draft, [note("It will not be encrypted. `remembot encrypt` can do that later.")]
+    if not settings.key:
+        refuse_if_lost(store_of(settings))
+    give_key(settings, lambda line: findings.append(note(line)))
+    what = f"{file.path} will be encrypted." if file else "It is on PostgreSQL. Its backups will be encrypted."
+    return draft, [fine(what), *findings]
+
+
+def _fits(settings: Settings) -> bool:
+    return look_of(settings.local_file.path) != "encrypted" or opens(settings.local_file)
 
 
 def _save(draft: Draft) -> None:

@@ -1,6 +1,10 @@
-"""Encrypting a plain SQLite store where it lies, and its backups with it."""
+"""Encrypting a SQLite store and its backups where they lie, or changing their key.
+
+Each file is replaced in one step, so after a crash the same call finishes the work.
+"""
 
 import os
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -9,10 +13,11 @@ from typing import BinaryIO
 
 from remembot_memory.errors import StorageError
 from remembot_memory.safekeeping import disk
-from remembot_memory.safekeeping.backups import need_store
 from remembot_memory.safekeeping.copying import copy_checked
 from remembot_memory.safekeeping.folder import Folder
+from remembot_memory.safekeeping.lineage import lineage_of
 from remembot_memory.storage.claims import alone_with
+from remembot_memory.storage.failures import Damaged
 from remembot_memory.storage.file import SqliteFile, look_of
 from remembot_memory.storage.migrate import revision_of_file
 
@@ -20,44 +25,77 @@ from remembot_memory.storage.migrate import revision_of_file
 @dataclass(slots=True)
 class Encrypted:
     database: bool = False
-    """False if it was encrypted already."""
+    """False if it had the key already."""
     backups: int = 0
     still_plain: list[Path] = field(default_factory=list)
     """Files near it that are damaged, or that Remembot did not make."""
+    other_key: list[Path] = field(default_factory=list)
+    """Encrypted backups that are damaged, or that none of the keys opens."""
 
 
 def encrypt(file: SqliteFile) -> Encrypted:
-    """With the file's key. Each file is replaced in one step, so after a crash this can simply be run again."""
+    """With the file's key."""
+    with alone_with(file):
+        return rekey(file, ())
+
+
+def rekey(file: SqliteFile, old_keys: Sequence[str]) -> Encrypted:
+    """Give the file's key to whatever is plain or has one of the old keys. The caller is alone with the file.
+
+    The database goes first, so if it is left as it was, so are the backups.
+    """
     assert file.key
-    need_store(file)
     done, folder = Encrypted(), Folder(file)
-    with alone_with(file), disk.workbench(file) as bench, disk.explaining(file.path):
-        if look_of(file.path) == "plain":
-            revision_of_file(SqliteFile(file.path))
-            _replace(file, SqliteFile(bench / file.path.name, file.key))
+    with disk.workbench(file) as bench, disk.explaining(file.path):
+        if source := _as_it_is(file, old_keys):
+            revision_of_file(source)
+            _replace(source, SqliteFile(bench / file.path.name, file.key), file.path)
             done.database = True
-        else:
+        elif look_of(file.path) != "empty":
             file.check_key()
+    with disk.explaining(folder.path):
         folder.sweep(timedelta(0))
-        for backup in folder.backups():
-            with suppress(StorageError):  # It is then listed as still plain.
-                if look_of(backup.file.path) != "encrypted":
-                    _replace(backup.file)
+        named, store = [backup.file.path for backup in folder.backups()], lineage_of(file)
+        for path in folder.contents():
+            with suppress(Damaged):  # It is then listed below.
+                source = _as_it_is(backup := SqliteFile(path, file.key), old_keys)
+                if source and (path in named or lineage_of(source).is_of(store)):  # The operator may have renamed it.
+                    _replace(source, backup, path)
                     done.backups += 1
+        left = [path for path in named if not opens(SqliteFile(path, file.key))]
+        done.other_key = [path for path in left if look_of(path) == "encrypted"]
         copies = [path for path in file.path.parent.glob("*") if path.name.startswith(file.path.stem)]
         done.still_plain = [path for path in sorted(copies) + folder.contents() if _is_plain(path)]
-        done.still_plain += [b.file.path for b in folder.backups() if look_of(b.file.path) == "foreign"]
+        done.still_plain += [path for path in left if look_of(path) == "foreign"]
     return done
 
 
-def _replace(file: SqliteFile, by_way_of: SqliteFile | None = None) -> None:
-    plain = SqliteFile(file.path)
-    disk.fold_wal(plain)
+def opens(file: SqliteFile) -> bool:
+    """Whether it is encrypted, and with this key."""
+    if look_of(file.path) != "encrypted":
+        return False
+    try:
+        file.check_key()
+    except StorageError:
+        return False
+    return True
+
+
+def _as_it_is(file: SqliteFile, old_keys: Sequence[str]) -> SqliteFile | None:
+    """None if it has its new key already, or cannot be read."""
+    if look_of(file.path) == "plain":
+        return SqliteFile(file.path)
+    return next(filter(opens, (SqliteFile(file.path, key) for key in old_keys if key != file.key)), None)
+
+
+def _replace(source: SqliteFile, target: SqliteFile, place: Path) -> None:
+    disk.fold_wal(source)
     # Windows cannot replace a file that is open, so there the old bytes are only freed.
-    with file.path.open("r+b") if os.name == "posix" else nullcontext() as old:
-        ready = copy_checked(plain, by_way_of or file)
-        if by_way_of:
-            disk.put_in_place(ready.path, file.path.resolve())
+    can_overwrite = os.name == "posix" and os.access(place, os.W_OK)
+    with place.open("r+b") if can_overwrite else nullcontext() as old:
+        copy_checked(source, target)
+        if target.path != place:
+            disk.put_in_place(target.path, place.resolve())
         if old:
             _overwrite(old)
 

@@ -54,7 +54,7 @@ async def test_one_run_names_every_fault_with_its_fix_and_no_secret(remembot, ho
     discord.api.portal = {"flags": MESSAGE_CONTENT_INTENT, "interactions_endpoint_url": "https://old.example"}
     model.script(Fault.NO_CREDIT)
 
-    done = await remembot("doctor", env=model.env | discord.env | {"REMEMBOT_EMBEDDER": "minlm"})
+    done = await remembot("doctor", "--env-file", ".env", env=model.env | discord.env | {"REMEMBOT_EMBEDDER": "minlm"})
     fixes = ["REMEMBOT_PERSONA?", "telegram:7", "estore", "Clear Interactions", "deleteWebhook", "credit", "minilm"]
     assert [fix for fix, line in zip(fixes, failures(done), strict=True) if fix not in line] == []
     assert [fix for fix in ("chmod 600", "/setprivacy", "turn off Message Content") if fix not in done.output] == []
@@ -90,7 +90,7 @@ async def test_a_damaged_or_newer_database_fails(remembot, home, sqlite_file):
         ("telegram_tokn = '1:abc'", "Did you mean telegram_token?"),
         ("[providers.mine]\nmodle = 'smol'", "mine.modle: This is not a provider's setting. Did you mean model?"),
         ("[providers.mine]\ntelegram_token = '1:abc'", "Move it above the first [table]."),
-        ("database_key_file = 'lost.key'", "lost.key cannot be read"),
+        ("database_key_file = '.'", "cannot be read"),
     ],
 )
 async def test_settings_that_do_not_load_are_the_failure(remembot, home, written, fix):
@@ -116,9 +116,9 @@ async def test_an_empty_database_passes_and_stays_empty(remembot, location):
         ("OPENAI_API_BASE", "OPENAI_BASE_URL"),
     ],
 )
-def test_a_mistyped_variable_names_itself_its_place_and_the_right_one(written, meant, tmp_path, monkeypatch):
+def test_a_mistyped_variable_names_itself_its_place_and_the_right_one(written, meant, home, monkeypatch):
     monkeypatch.setenv(written, "x")
-    (tmp_path / ".env").write_text(f"EDITOR=vi\nexport {written}=x\nGITHUB_TOKEN=x")
+    (home / ".env").write_text(f"EDITOR=vi\nexport {written}=x\nGITHUB_TOKEN=x")
     assert list(map(str, misspellings(load_settings()))) == [
-        f"{written}{where} is not a setting. Did you mean {meant}?" for where in ("", f" in {tmp_path / '.env'}")
+        f"{written}{where} is not a setting. Did you mean {meant}?" for where in ("", f" in {home / '.env'}")
     ]

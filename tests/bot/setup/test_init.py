@@ -1,10 +1,9 @@
-import shutil
 import stat
 import tomllib
 
 import pytest
 
-from remembot.configuring.loading import BadSettings, load_settings
+from remembot.configuring.loading import load_settings
 from remembot_memory.storage import Database
 from remembot_memory.storage.file import look_of
 from tests.keyboard import AtTheKeyboard
@@ -26,7 +25,7 @@ async def first_start():
         return settings
 
 
-async def test_piped_answers_are_checked_and_written_for_the_owner_only_with_a_key_away_from_the_data(
+async def test_piped_answers_are_checked_and_written_for_the_owner_only_with_a_key_beside_them(
     remembot, answers, home, model, discord, telegram
 ):
     done = await remembot("init", lines=answers)
@@ -41,7 +40,7 @@ async def test_piped_answers_are_checked_and_written_for_the_owner_only_with_a_k
     assert f"SAVE THIS KEY NOW: copy what is in {settings.database_key_file}" in done.output
     assert {stat.S_IMODE(path.stat().st_mode) for path in (home / "config.toml", settings.database_key_file)} == {0o600}
     assert look_of(home / "remembot.db") == "encrypted"
-    assert not [path for path in home.iterdir() if settings.key.encode() in path.read_bytes()]
+    assert [path.name for path in home.iterdir() if settings.key.encode() in path.read_bytes()] == ["database.key"]
 
 
 async def test_run_again_it_keeps_comments_other_settings_and_the_key(remembot, answers, home, telegram):
@@ -61,7 +60,7 @@ async def test_a_piped_answer_that_fails_ends_it_so_that_no_token_goes_to_the_wr
     done = await remembot("init", lines=[*answers[:4], "mistyped-token", "", telegram.token])
     assert (done.exit_code, telegram.requests) == (1, [])
     assert "Reset Token" in done.output
-    assert set(written(home)) == {"openai_base_url", "openai_api_key", "model", "database_key_file"}
+    assert set(written(home)) == {"openai_base_url", "openai_api_key", "model"}
 
 
 async def test_a_line_that_is_no_answer_changes_nothing_and_is_not_shown(remembot, home, tmp_path):
@@ -73,7 +72,8 @@ async def test_a_line_that_is_no_answer_changes_nothing_and_is_not_shown(remembo
 async def test_what_the_environment_sets_is_checked_and_neither_asked_for_nor_copied(remembot, home, model, telegram):
     done = await remembot("init", "--no-key", env=model.env | telegram.env)
     assert "TELEGRAM_TOKEN is set in the environment" in done.output
-    assert (done.exit_code, len(model.requests), list(home.iterdir())) == (0, 1, [])
+    assert (done.exit_code, len(model.requests), written(home)) == (0, 1, {"encrypt": False})
+    assert [path.name for path in home.iterdir()] == ["config.toml"]
 
 
 @pytest.mark.parametrize(("provider", "key"), [("openai", "openai_api_key"), ("openrouter", "openrouter_api_key")])
@@ -98,40 +98,10 @@ async def test_a_token_is_added_outside_the_providers_tables(remembot, home, mod
     assert (written(home)["discord_token"], table in (home / "config.toml").read_text()) == (discord.token, True)
 
 
-async def test_a_plain_database_gets_no_key_and_goes_on_working(remembot, home, sqlite_file):
-    shutil.copy(sqlite_file, home / "remembot.db")
-    assert "`remembot encrypt`" in (await remembot("init")).output
-    assert (await first_start()).key is None
-
-
-async def test_an_encrypted_database_never_gets_a_new_key_and_its_own_is_found_again(remembot, home, tmp_path):
-    await remembot("init")
-    settings = await first_start()
-    (home / "config.toml").unlink()
-    await remembot("init")
-    assert load_settings().key == settings.key
-
-    settings.database_key_file.rename(tmp_path / "saved.key")
-    with pytest.raises(BadSettings, match="Put the key that you saved back"):
-        load_settings()
-    assert (await remembot("init")).exit_code == 1
-    (home / "config.toml").unlink()
-    assert "no key for it was found" in (await remembot("init")).output
-    assert not settings.database_key_file.exists()
-    assert (await remembot("init", "--key-file", "saved.key")).exit_code == 0
-    assert (await first_start()).key == settings.key
-
-
 async def test_a_file_that_holds_something_else_is_not_made_a_key_file(remembot, home, tmp_path):
     (tmp_path / "notes").write_text("mine")
     assert (await remembot("init", "--key-file", "notes")).exit_code == 1
     assert ((tmp_path / "notes").read_text(), load_settings().key) == ("mine", None)
-
-
-async def test_with_nowhere_else_to_write_the_key_goes_beside_the_data_and_both_commands_say_so(remembot, home):
-    everything_at_home = {"HOME": str(home), "XDG_CONFIG_HOME": None}
-    assert "in the data's folder" in (await remembot("init", env=everything_at_home)).output
-    assert "a copy of the data's folder has both" in (await remembot("doctor")).output
 
 
 async def test_at_a_keyboard_a_token_is_hidden_and_a_refused_one_is_asked_for_again(home, discord, telegram):
