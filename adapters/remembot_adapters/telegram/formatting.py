@@ -22,6 +22,8 @@ _TABLES = r"\|"
 _MASKED = "<$&|.)[*"
 _PRIVATE_USE = 0xE000
 _LIST_MARKERS = re.compile(r"^(?:[ \t>*+-]|1[.)]\s|\[[xX]\])+", re.MULTILINE)
+# The converter indents each level on a line of its own, so its output grows with the square of the depth.
+_NESTED_TOO_DEEP = re.compile(r"^(?:[ \t>]*+(?:[*+-]|\d{1,9}[.)])[ \t]){20}", re.MULTILINE)
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -36,6 +38,8 @@ class Formatted:
 
 def formatted(markdown: str, *, links: bool) -> Formatted:
     markdown = _UNSENDABLE.sub("\N{REPLACEMENT CHARACTER}", re.sub(r"\r\n?", "\n", markdown))
+    if _NESTED_TOO_DEEP.search(markdown):
+        return Formatted(markdown)
     always = _HTML_AND_MATHS if links else f"{_HTML_AND_MATHS}|{_LINKS}"
     for marks in accumulate((always, _LIST_NUMBERS, _LINKS, _TABLES), "{}|{}".format):
         result = _convert(markdown, marks)

@@ -10,7 +10,7 @@ from remembot_adapters.telegram.links import linkable
 # Telegram removes these marks before it looks for names.
 _REMOVED = "\u2028-\u202e\u030a\u0333\u033f"
 _MENTION = re.compile(f"(?<![A-Za-z0-9])@[A-Za-z0-9_{_REMOVED}]+")
-_URL_WITH_NAME = re.compile(r"(https?://[^\s@]+/)@[^\s<>()]*[\w/]")
+_URL_WITH_NAME = re.compile(r"(https?://[^\s@]{1,300}/)@[^\s<>()]*[\w/]")
 
 
 def silenced(part: Formatted) -> Formatted:

@@ -14,7 +14,7 @@ from remembot.models.presets import Quirks
 _ASK_FOR_JSON = "Answer with one JSON object and nothing else."
 _NO_TOOLS = re.compile(
     r"(not support|that support)\w* (tool|function)|(tools?|tool.calling|function.calling)\W* (is |are )?(not |un)"
-    r"(supported|enabled|available)|unsupported param\w*\W+tools|tool.choice.*requires|tools param requires"
+    r"(supported|enabled|available)|unsupported param\w*\W+tools|tool.choice.{0,200}requires|tools param requires"
 )
 
 

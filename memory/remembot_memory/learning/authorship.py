@@ -24,14 +24,14 @@ _NOT_OWN = tuple(
         rf"(?<!remember )\b{_HANDS_OVER}\b[^:.!\n]{{0,50}}:(?=\s)(?P<theirs>.*)",
     )
 )
-_QUOTATION = re.compile(r"\"[^\"]*\"|「[^」]*」|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w)")
+_QUOTATION = re.compile(r"\"[^\"]*\"|「[^「」]*」|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w)")
 _SECRET_NAME = either("""
     pas+w[oe]?r?d, pas+wrod, pwd?, pass(code|phrase), pin( code| number)?, cv[vc], ssn, social security( number)?,
     (passport|national insurance) (number|no)
 """)
 # What redaction removed, and what it can miss: a misspelt "password", or a number that identifies someone.
 _SECRET = re.compile(
-    rf"\[removed:[^\]]*\]|\b\d{{3}}-\d\d-\d{{4}}\b"
+    rf"\[removed:[^\[\]]*\]|\b\d{{3}}-\d\d-\d{{4}}\b"
     rf"|\b{_SECRET_NAME}(?: for \w+)?(?: is |'s | ?[:=] ?)(?!\[)\S*[^\s.,;!?]",
     re.IGNORECASE,
 )
@@ -43,10 +43,11 @@ def own_words(message: str) -> str:
     """The message with code blocks, quotations and pasted text blanked out. Every character keeps its position."""
     for pattern in _NOT_OWN:
         message = pattern.sub(_blank_pasted, message)
+    characters = list(message)
     for found in _QUOTATION.finditer(straighten(message)):
         if len(words(found[0])) > _LONGEST_TITLE or _SPEAKER.search(plain(found[0])):
-            message = message[: found.start()] + GAP * len(found[0]) + message[found.end() :]
-    return _SECRET.sub(lambda found: GAP * len(found[0]), message)
+            characters[found.start() : found.end()] = GAP * len(found[0])
+    return _SECRET.sub(lambda found: GAP * len(found[0]), "".join(characters))
 
 
 def _blank_pasted(found: re.Match[str]) -> str:

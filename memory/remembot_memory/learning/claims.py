@@ -52,6 +52,8 @@ class Choice:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Claim:
+    parsed: bool
+    """False for a text that is too long for the patterns, which take more than linear time. Its words are its own."""
     words: tuple[str, ...]
     """In the standard wording, without the negation or the reason."""
     shape: tuple[str, ...]
@@ -152,18 +154,20 @@ _A_DECISION = phrases("decided, agreed, opted, chose, chosen, picked, settled, (
 @lru_cache(maxsize=_CACHED_CLAIMS)
 def claim_of(text: str) -> Claim:
     said = plain(text)
-    reason = _REASON.search(said) if len(text) <= _LONGEST_PARSED else None
+    parsed = max(len(text), len(said)) <= _LONGEST_PARSED
+    reason = _REASON.search(said) if parsed else None
     main = _cased_like(text, said[: reason.start()]) if reason else text
-    corrected = _NOT_THE_OTHER.search(main)
+    corrected = _NOT_THE_OTHER.search(main) if parsed else None
     aside = [said[reason.end() :] if reason else "", corrected[0] if corrected else "", *_MOVED_FROM.findall(said)]
     main = main[: corrected.start()] if corrected else main
-    standard = standard_words(main) if len(text) <= _LONGEST_PARSED else (said,)
+    standard = standard_words(main) if parsed else (said,)
     words, negated, ended = _without_negation(standard)
     line = " ".join(words)
     names = standard_names(main).intersection(words)
-    slot = _slot_in(line)
-    choice = None if slot else _choice_in(line, names)
+    slot = _slot_in(line) if parsed else None
+    choice = _choice_in(line, names) if parsed and not slot else None
     return Claim(
+        parsed=parsed,
         words=_shared_words(line.replace("work as", "am")),
         shape=_shape(words),
         names=names,

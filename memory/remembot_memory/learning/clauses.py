@@ -31,7 +31,10 @@ _CHARACTERS_READ = 400
 
 _NOT_AN_ABBREVIATION = "".join(rf"(?<!\b{short})" for short in word_set(r"dr mr ms mrs st vs prof e\.g i\.e"))
 _GERMAN_DAY = r"(?<=\d)\. (?:jan|feb|mär|apr|mai|jun|jul|aug|sep|okt|nov|dez)"
-_SENTENCE_END = re.compile(rf"(?i)(?:(?!{_GERMAN_DAY}){_NOT_AN_ABBREVIATION}\.+|[!?]+)(?=\s|$)|[;。！？؟।\n]")
+# A row of marks is tried only from its start. From each of its marks, that would take quadratic time.
+_SENTENCE_END = re.compile(
+    rf"(?i)(?:(?=\.)(?<!\.)(?:\.{{2,}}+|(?!{_GERMAN_DAY}){_NOT_AN_ABBREVIATION}\.)|(?<![!?])[!?]++)(?=\s|$)|[;。！？؟।\n]"
+)
 
 _FILLER = either("""
     ok(ay)?, oh, ah, um+, hmm+, well, so, and, but, also, plus, anyways?, btw, by the way, fyi, ps, honestly, hey, hi,

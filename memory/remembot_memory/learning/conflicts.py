@@ -54,7 +54,7 @@ _NOT_A_NAME = word_set("""
     university agency long short common hard wrong misspelled nacht
 """)
 _IN_A_ROLE = re.compile(r"(?P<user>.+?) use (?P<thing>.+?) as (?P<role>.+)")
-_DENIED = re.compile(r"\bnot (?:to )?([\w ]+?)(?=[,;.!]| its | it is | but |$)")
+_DENIED = re.compile(r"\bnot (?:to )?([\w ]{1,100}?)(?=[,;.!]| its | it is | but |$)")
 _PARTNER = "(?P<role>girlfriend|boyfriend|partner|fianc[eé]e?)"
 _BREAK_UP = re.compile(rf"i broke up with (?:my {_PARTNER}|(?:my \w+ )?(?P<name>\w+))(?: (?:last|this) \w+| \w+day)?")
 _COUPLE = re.compile(rf"(?:my {_PARTNER} am|i am dating) (?P<name>\w+)")
@@ -63,6 +63,8 @@ _LARGEST_STEP_IN_AGE = 2
 
 def conflict(new: Claim, old: Claim, *, corrected: bool) -> bool:
     """Whether the two cannot both hold. `corrected` means that the new one was said to put something right."""
+    if not (new.parsed and old.parsed):
+        return False
     if new.negated or old.negated:
         return new.negated != old.negated and (new.words == old.words or _denies(new, old) or _denies(old, new))
     if new.adds or old.adds:

@@ -22,6 +22,7 @@ class Dates:
 Days = tuple[date, date]
 _Reader = Callable[[re.Match[str], date, bool], Days]
 
+_LONGEST_DATE = 60
 _NAMED_DAYS = {
     **{"day after tomorrow": 2, "day before yesterday": -2, "tomorrow": 1, "yesterday": -1, "last night": -1},
     **{"today": 0, "tonight": 0, "this morning": 0, "this afternoon": 0, "this evening": 0},
@@ -88,7 +89,7 @@ def _limit(said: str, today: date) -> tuple[int, date] | None:
         except (ValueError, OverflowError):
             return None
     for found in _UNTIL.finditer(said):
-        rest = said[found.end() :]
+        rest = said[found.end() : found.end() + _LONGEST_DATE]
         for lead in ("", "in ", "this ", "on the "):
             if (named := _all_dates(lead + rest, today, ahead=True)) and named[0][0] == 0:
                 return found.start(), named[0][1][1]
@@ -99,10 +100,9 @@ def _all_dates(said: str, today: date, ahead: bool) -> list[tuple[int, Days]]:
     """With their positions, in order. Words that one form has read are hidden from the vaguer forms after it."""
     dates = []
     for pattern, read in _FORMS:
-        for found in pattern.finditer(said):
-            if days := _read(read, found, today, ahead):
-                dates.append((found.start(), days))
-            said = said[: found.start()] + "_" * len(found[0]) + said[found.end() :]
+        if matches := list(pattern.finditer(said)):
+            dates += [(found.start(), days) for found in matches if (days := _read(read, found, today, ahead))]
+            said = pattern.sub(lambda found: "_" * len(found[0]), said)
     return sorted(dates)
 
 

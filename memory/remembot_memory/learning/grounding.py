@@ -41,6 +41,7 @@ _OTHERS = frozenset({*PEOPLE, *PETS})
 _SPEAKER = frozenset({"i", "we"})
 _ABOUT_THE_SPEAKER = re.compile(r"(?:i|we|(?:the )?user) ")
 _SHARE_OF_A_LONG_QUOTE = 0.8
+_MOST_CLAUSES = 20
 
 
 def find_quote(quote: str, text: str) -> str | None:
@@ -62,7 +63,7 @@ def ground(statement_text: str, quote: str) -> str:
     """The statement if the quote bears it out, and otherwise the quote itself."""
     found = clauses(asks_to_remember(quote) or quote)
     meant = [clause.whole for clause in found if clause.speech not in (Speech.UNREAL, Speech.QUESTION)]
-    if any(bears_out(clause, statement_text) for clause in meant):
+    if any(bears_out(clause, statement_text) for clause in meant[:_MOST_CLAUSES]):
         return statement_text
     return statement_text if len(meant) == len(found) and _restates(quote, statement_text) else quote
 

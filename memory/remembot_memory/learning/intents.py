@@ -20,7 +20,8 @@ _CORRECTING = phrases("""
     ^((sorry|sry|oops)\\W+)?typo\\W+\\w+, ^(its|it is) not \\w+\\W+(its|it is) \\w+,
     i (already |have |just )?(told|asked) you (not|to|that|i|my|we|never|before|already), i never said,
     (that|this) is (wrong|incorrect|outdated|out of date|not (right|true|correct)), ^wrong\\W+\\w+,
-    you (got|have) (it|that) wrong, you are (wrong|mistaken), scratch that, ^(i|we|my|our) .*not .*any ?more,
+    you (got|have) (it|that) wrong, you are (wrong|mistaken), scratch that,
+    ^(i|we|my|our) .{0,200}not .{0,200}any ?more,
     ^(i|we|my \\w+) (am |is |are )?no longer, ^(it|he|she|my \\w+) is \\w+\\W+not \\w+, did not i tell you,
     ^not \\w+,\\s?(but |it is )?\\w+$, ^\\w+,\\snot \\w+$, ^(please )?(stop|do not) (call(ing)? me|us(e|ing) emojis?),
     ^nein\\W+(ich|es|mein\\w*|in), ^non\\W+(je|c'est|j'\\w+|mon|ma), ^não\\W+(eu|é),
@@ -32,7 +33,7 @@ _POLITE = either("""
     wait, sorry, sry, nvm, never ?mind, on second thoughts?, (can|could|would|will) (you|u),
     i (want|need|would like) (you|u) to, i'd like you to, (you|u) can
 """)
-_OPENING = rf"\s*(?:{_POLITE}\b[\s,.!]*)*"
+_OPENING = rf"\s*(?:{_POLITE}\b[\s,.!]*){{0,10}}"
 _KEEP = either("remember, (don'?t|do not|never) forget, (keep|bear) in mind, make a note")
 _REMEMBER = re.compile(
     rf"{_OPENING}{_KEEP}\b(?: for (?:later|next time|me))?(?P<link> (?:that|this)\b ?[:,]?| ?[:,])?\s*(?P<rest>.*)",
@@ -67,7 +68,8 @@ _EXCUSE = either("""
     i (didn'?t|did not) mean to .*, i (don'?t|do not) want (you|u|that|it|this) (to )?(remember|know|sav|stor|ke)\\w*.*
 """)
 _TRAILING_EXCUSE = re.compile(
-    rf"(?<=that|this)\W+(?:(?:because|cause|cuz|bc) )?{_EXCUSE}$|(?<=\w)[,.;!] {_EXCUSE}$|[ \U0001f300-\U0001faff]+$",
+    rf"(?<=that|this)\W+(?:(?:because|cause|cuz|bc) )?{_EXCUSE}$|(?<=\w)[,.;!] {_EXCUSE}$"
+    r"|(?<![ \U0001f300-\U0001faff])[ \U0001f300-\U0001faff]+$",
     re.IGNORECASE,
 )
 _I_SAID = r"i (?:have )?(?:just |ever )?(?:said|told (?:you|u)|wrote|sent|typed)"

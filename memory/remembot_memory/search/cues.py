@@ -16,7 +16,7 @@ def _any(*phrases: str) -> re.Pattern[str]:
 ABOUT_PAST = _any(
     r"(?<!am )(?<!'m )(?<!get )(?<!is )(?<!are )(?<!be )used to|did(?:n't)? \w+ use to",
     r"previous(?:ly)?|original(?:ly)?|former(?:ly)?|initially|at first|back then|in the past(?! \w)|no longer",
-    r"(?:did|was|were|had)\b.*\b(?:(?<!day )before|ever)|before (?:that|this|then)",
+    r"(?:did|was|were|had)\b.{0,200}\b(?:(?<!day )before|ever)|before (?:that|this|then)",
     r"(?:my|our|the) (?:old|last(?! (?:week|month|year|few|time))|earlier)",
     r"reject(?:ed)?|ruled? out|abandon(?:ed)?|superseded|history of (?:my|our|the|this)|changed? (?:my|our) minds?",
     r"раньше|прежде|früher|auparavant|anteriormente",
@@ -81,7 +81,7 @@ WANTS_QUESTION = _any(r"ask(?:ed|ing)?|questions?")
 WANTS_NUMBER = _any(r"how (?:many|much|long|old|often|far|big)|number|price|cost")
 
 CONTINUES = re.compile(
-    r"\W*(?:(?:ok(?:ay)?|so|right)\W+)?(?:and|but|also|what about|how about|what else|а|и|y|et|und)\b|那|.*呢\W*$"
+    r"^(?:\W*(?:(?:ok(?:ay)?|so|right)\W+)?(?:and|but|also|what about|how about|what else|а|и|y|et|und)\b|那|.*呢\W*$)"
 )
 POINTS_BACK = _any(r"he|she|it|they|him|her|his|hers|its|them|their|(?<!is )(?<!are )there|that|those|one|ones|else")
 

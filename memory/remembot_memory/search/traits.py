@@ -24,7 +24,7 @@ _DIGIT = re.compile(r"\d")
 # A capital inside a sentence, unless it only addresses someone: "Thanks, Ben!"
 _NAME = re.compile(r' (?<=[a-z] )(?<![Hh]ey )(?<![Hh]i )(?<!hanks )[A-Z][a-zA-Z]| ["“]\w')
 _QUESTION_MARK = re.compile("[?？؟]")
-_ANOTHER_SENTENCE = re.compile(r"[.!?\n]\s+\w|[。！？]\w")
+_ANOTHER_SENTENCE = re.compile(r"[.!?\n](?:[^\S\n]+|\n[^\S\n]*)\w|[。！？]\w")
 _UNMARKED_QUESTION = re.compile(
     r"(?:what|where|when|who|why|how|which)(?:'?s| is| are| do| did| was)\b|(?:do|did|are|have) (?:you|u)\b"
 )
