@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from remembot.attachments.fetching import Unreadable, fetch
 from remembot.attachments.formats import audio_format, extension, kind_of, picture_format
 from remembot.attachments.pictures import clean_picture
+from remembot.attachments.sounds import without_tags
 from remembot.channels import Attachment, Origin
 from remembot.models.messages import Audio, ChatMessage, Picture, Request, Work
 from remembot.services import Services
@@ -121,7 +122,8 @@ async def _transcribe(services: Services, origin: Origin, person: PersonId, atta
     if (format_ := audio_format(attachment, content)) is None:
         raise Unreadable("it is not Ogg, MP3, M4A, WAV or FLAC.")
     seconds = attachment.seconds or len(content) / AUDIO_BYTES_PER_SECOND
-    text = await services.router.transcribe(person, Audio(content, format_, seconds))
+    sound = Audio(await asyncio.to_thread(without_tags, content), format_, seconds)
+    text = await services.router.transcribe(person, sound)
     if not any(character.isalnum() for character in text):
         raise Unreadable("there are no words in it that I can make out.")
     return text[:LONGEST_FILE]

@@ -4,6 +4,7 @@ import struct
 import zlib
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
@@ -14,6 +15,8 @@ from tests.standins.media import pictures_in
 
 HOME = b"12 Quillon Street"
 XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/">%s</x:xmpmeta>' % HOME
+SOUNDS = Path(__file__).parent / "sounds"
+"""A tenth of a second of tone in each format, written by ffmpeg with HOME as its title, and a position and a date."""
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 
 
@@ -150,3 +153,37 @@ async def test_a_picture_that_cannot_be_cleaned_is_not_sent_and_its_sender_is_to
     for why, content in cases:
         assert why in (await ana.say("", attachments=(replace(ana.file("", content), kind="photo"),))).text
     assert chat.model.requests == []
+
+
+async def heard(person, name, content):
+    person.chat.model.hear = lambda request: "A tone."
+    await person.say("", attachments=(replace(person.file(name, content), kind="audio"),))
+    return person.chat.model.audio_requests[-1].content
+
+
+def ogg_checksum(page):
+    crc = 0
+    for byte in page[:22] + bytes(4) + page[26:]:
+        crc ^= byte << 24
+        for _ in range(8):
+            crc = (crc << 1) ^ (0x104C11DB7 if crc >> 31 else 0)
+    return crc.to_bytes(4, "little")
+
+
+async def test_a_sound_of_any_format_reaches_the_provider_without_its_tags(ana):
+    for extension in ("mp3", "m4a", "wav", "flac", "opus", "ogg", "webm"):
+        content = (SOUNDS / f"memo.{extension}").read_bytes()
+        sent = await heard(ana, f"memo.{extension}", content)
+
+        assert (HOME in content, HOME in sent, b"38.71" in sent) == (True, False, False), extension
+        sound = content.index(b"mdat") + 4 if extension == "m4a" else -170
+        assert content[sound:][:40] in sent, extension
+        assert len(sent) == len(content) or extension == "mp3"
+        for page in (b"OggS" + rest for rest in sent.split(b"OggS")[1:]):
+            assert page[22:26] == ogg_checksum(page)
+
+
+async def test_a_sound_of_nothing_but_empty_parts_is_refused(chat, ana):
+    file = ana.file("a.flac", b"fLaC" + bytes(10**6))
+    assert "damaged" in (await ana.say("", attachments=(file,))).text
+    assert chat.model.audio_requests == []
