@@ -178,7 +178,8 @@ async def the_theme_follows_the_system_until_it_is_switched(page):
 
 async def a_tab_keeps_to_its_own_account(page, bot, ana):
     zoe = await bot.person("telegram:zoë")
-    await zoe.remember("I am allergic to sesame")
+    await zoe.say("Remember that I am allergic to sesame")
+    await zoe.say("hello")
     link = link_in((await zoe.say("/dashboard")).text)
     unaware, other = await page.context.new_page(), await page.context.new_page()
     await unaware.route("**/events", lambda route: route.abort())
@@ -187,7 +188,7 @@ async def a_tab_keeps_to_its_own_account(page, bot, ana):
     await unaware.get_by_role("dialog").get_by_role("textbox").first.fill("I am seeing Dr Vexley")
 
     await other.goto(link)
-    await expect(other.locator(".whose")).to_contain_text("telegram:zoë")
+    await expect(other.locator(".whose")).to_have_text("Memory of Zoë (telegram:zoë)")
     await expect(other.get_by_text("I am allergic to sesame")).to_be_visible()
     await press(unaware, "Save")
     for tab in (unaware, page):

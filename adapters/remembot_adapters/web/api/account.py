@@ -37,6 +37,7 @@ async def get_me(caller: Asking) -> shapes.Me:
     projects = await services.view(Origin(account=key.account)).projects.listed()
     health = await services.health() if standing is Standing.OPERATOR else None
     return shapes.Me(
+        name=await view.name(),
         account=key.account,
         accounts=await view.profile.accounts(),
         consent=person.consent,
