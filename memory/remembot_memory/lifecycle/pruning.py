@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from remembot_memory.engine import Engine
 from remembot_memory.errors import Outdated
 from remembot_memory.ledger import Reason
+from remembot_memory.lifecycle.derived import pass_on_sources
 from remembot_memory.people.person import Person
 from remembot_memory.people.retention import PRUNABLE, Retention, going_and_spared
 from remembot_memory.policy import Policy
@@ -98,4 +99,5 @@ async def _prune(engine: Engine, owner: PersonId) -> None:
                 await change.amend(owner, records.c.id.in_(spared), deliberate=True)
             if going:
                 await change.enter(owner, Reason.PRUNED, type="turn", at=old.due_at, room=old.room, amount=len(going))
+                await pass_on_sources(change, going)
                 await change.delete(owner, going)

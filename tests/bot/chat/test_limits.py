@@ -5,8 +5,11 @@ from datetime import datetime, timedelta
 
 import pytest
 from apscheduler.schedulers import base as apscheduler
+from sqlalchemy import select
 
 from remembot.running.scheduler import ticking
+from remembot_memory.storage.schema import carried_spending
+from tests.bot.chat.test_linking import link
 from tests.chat import Chat
 from tests.standins.model import Fault
 
@@ -20,6 +23,79 @@ async def chat(location, clock, model):
 @pytest.fixture
 async def ana(chat):
     return await chat.person("discord:ana")
+
+
+async def spent(person):
+    services = person.chat.app.services
+    return (await services.router.status((await services.view(person.who).viewer()).id)).person.spent
+
+
+async def confirmed(person, command):
+    await person.say(command)
+    return (await person.say("/confirm")).text
+
+
+async def test_erasing_does_not_reset_the_daily_cap_of_any_linked_account(chat, ana):
+    twin = await chat.person("telegram:ana")
+    await link(ana, twin)
+    await chat.restart(person_daily_tokens=4_000)
+    chat.model.answer = lambda request: "word" * 1_500
+    await ana.say("hello")
+    for _ in range(2):
+        for person in (ana, twin):
+            assert "Your budget for today is used up" in (await person.say("hello")).text
+            assert "erased" in await confirmed(person, "/erase")
+    await chat.restart()
+    assert "Your budget for today is used up" in (await ana.say("hello")).text
+    chat.clock.advance(days=1)
+    assert "wordword" in (await ana.say("hello")).text
+
+
+async def test_what_outlives_an_erasure_names_nobody_and_goes_after_its_day(chat, ana, database):
+    async def carried():
+        async with database.glance() as db:
+            return (await db.execute(select(carried_spending))).all()
+
+    await ana.say("hello")
+    await confirmed(ana, "/erase")
+    await chat.jobs(hours=11)
+    [row] = await carried()
+    assert (row.tokens, "ana" in str(row)) == (chat.model.spent, False)
+    await chat.jobs(hours=1)
+    assert await carried() == []
+
+
+async def test_linking_adds_spending_up_and_unlinking_neither_resets_nor_doubles_it(chat, ana):
+    twin = await chat.person("telegram:ana")
+    for person in (ana, twin):
+        await person.say("hello")
+    for first, second in ((ana, twin), (twin, ana), (ana, twin)):
+        await link(first, second)
+        assert await spent(ana) == chat.model.spent
+        await confirmed(ana, "/unlink")
+        assert await spent(ana) == await spent(twin) == chat.model.spent
+        await twin.say("hello")
+    await link(ana, twin)
+    await confirmed(ana, "/erase")
+    await link(ana, twin)
+    assert await spent(ana) == chat.model.spent
+
+
+@pytest.mark.parametrize("command", ["/erase", "/unlink discord:ana"])
+async def test_becoming_a_new_person_does_not_reset_the_rate_limit(chat, ana, command):
+    await link(ana, await chat.person("telegram:ana"))
+    await chat.restart(messages_per_minute=2)
+    await confirmed(ana, command)
+    assert "more than 2 messages" in (await ana.say("hello")).text
+
+
+async def test_linking_does_not_reset_the_rate_limit(chat, ana):
+    twin = await chat.person("telegram:ana")
+    await chat.restart(messages_per_minute=4)
+    for _ in range(3):
+        await twin.say("/status")
+    assert "Linked" in (await link(ana, twin)).text
+    assert "more than 4 messages" in (await twin.say("hello")).text
 
 
 async def test_a_cool_down_ends_when_the_clock_is_set_back(chat, ana, clock):

@@ -4,6 +4,7 @@ import pytest
 
 from remembot.channels import Origin, Press
 from remembot.state.buttons import Choice
+from remembot_memory.errors import Outdated
 from tests.bot.chat.test_linking import code_from, link
 from tests.chat import Chat
 from tests.memory.transfer.samples import chatgpt, conversations
@@ -174,3 +175,16 @@ async def test_a_person_can_apply_the_shorter_settings_to_their_own_old_messages
     assert "deletes 2 messages" in (await ana.say("/settings retention 7")).text
     await ana.say("/confirm")
     assert (await messages(ana), await messages(twin)) == (0, 2)
+
+
+async def test_the_operator_confirms_shorter_settings_for_everyone_by_their_count(chat, ana, twin):
+    await talk(twin, then_days=5)
+    await talk(ana, then_days=5)
+    await chat.restart(retention_days=7)
+    shown = await chat.app.maintenance.held_back()
+    await chat.jobs(days=3)
+    with pytest.raises(Outdated):
+        await chat.app.maintenance.stop_holding_back(shown)
+    assert (shown.total(), await messages(twin)) == (2, 2)
+    await chat.app.maintenance.stop_holding_back(await chat.app.maintenance.held_back())
+    assert (await messages(ana), await messages(twin)) == (0, 0)
