@@ -9,8 +9,9 @@ import typer
 
 from remembot.app import App
 from remembot.channels import Origin
+from remembot.cli.outputs import check_output
 from remembot.cli.running import DEFAULT_USER, USER_HELP, account_of, say, with_app
-from remembot.commands.transfer import describe_import, describe_removal, reporting
+from remembot.commands.transfer import describe_import, describe_preview, describe_removal, examples, reporting
 from remembot.setup.files import replacing
 from remembot_memory.errors import NotFound, Refused
 from remembot_memory.people.person import NOBODY
@@ -25,6 +26,7 @@ def export(file: Path, user: User = DEFAULT_USER) -> None:
     """Write everything that one person owns to a JSON file, or with Markdown notes to a .zip."""
 
     async def work(bot: App) -> None:
+        check_output(file, bot.services.settings)
         view = bot.services.view(Origin(account=account_of(user)))
         if await view.person() == NOBODY:
             raise NotFound(f"Nothing is stored for {account_of(user)}. Check --user: {USER_HELP}")
@@ -39,6 +41,8 @@ def import_(
     files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...", show_default=False)] = None,
     user: User = DEFAULT_USER,
     undo: Annotated[bool, typer.Option("--undo", help="Take the last import out again.")] = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Show what it would add, replace and skip.")] = False,
+    encoding: Annotated[str | None, typer.Option(help="Such as cp1250. By default it is guessed.")] = None,
 ) -> None:
     """Bring in an export from Remembot, ChatGPT or Claude, a MEMORY.md, USER.md or SKILL.md, or a list of facts."""
 
@@ -47,18 +51,26 @@ def import_(
 
     async def work(bot: App) -> None:
         view, added = bot.services.view(Origin(account=account_of(user))), 0
-        if undo == bool(files):
+        if undo == bool(files) or (undo and preview):
             raise Refused("Give a file to import, or --undo by itself.")
         if undo:
             say(describe_removal(await view.imports.undo()))
         for file in files or ():
             with _reading(file) as source:
-                done = await view.imports.bring_in(source, file.name, reporting(tell))
+                if preview:
+                    found = await view.imports.preview(source, file.name, encoding=encoding)
+                    say(describe_preview(found, await view.viewer(), "give `--encoding NAME`"))
+                    continue
+                done = await view.imports.bring_in(source, file.name, reporting(tell), encoding=encoding)
             say(describe_import(done))
+            if done.guessed_encodings:
+                say("\n".join(examples(done, await view.viewer(), "`--undo` it and import it with `--encoding NAME`")))
             if done.to_learn_from:
                 say("That happens while the bot runs, or with `remembot jobs run`.")
             added += done.new.total()
-        if added <= EMBEDDED_AT_ONCE:
+        if preview:
+            say("Nothing was changed.")
+        elif added <= EMBEDDED_AT_ONCE:
             await bot.maintenance.quick.run_due(await view.person())
         else:
             say("Search finds it by keywords now, and by meaning once the bot or `remembot jobs run` has caught up.")

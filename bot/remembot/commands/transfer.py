@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import PurePath
@@ -10,16 +11,47 @@ from typing import IO
 
 from remembot.channels import File, Option, Reply
 from remembot.commands.call import Call, action, command
-from remembot.consent import retention
 from remembot.state.buttons import Choice
-from remembot.wording import count, excerpt, listing, noun
+from remembot.wording import EXCERPT, count, day, excerpt, listing, noun
+from remembot_memory.audience import Viewer
 from remembot_memory.errors import Refused
+from remembot_memory.records import Fact, Kind, Record, Role, Skill, Turn
 from remembot_memory.transfer.format import JSON_NAME
+from remembot_memory.transfer.importing.clashes import Outcome
+from remembot_memory.transfer.importing.drafting import Draft
 from remembot_memory.transfer.importing.tally import Tally
 from remembot_memory.transfer.importing.undoing import Removal
+from remembot_memory.transfer.reading.decoding import encoding_named
 
 SECONDS_BETWEEN_REPORTS = 10.0
 FEWEST_WORTH_A_REPORT = 100
+CLASHES_SHOWN = 5
+SHORT_EXCERPT = 100
+_TELLING_SUFFIXES = (".json", ".md", ".markdown", ".csv", ".tsv")
+# For each outcome: the heading before and after the import, and the line for one clash.
+_CLASHES = {
+    Outcome.REPLACES: ("It would replace {}:", "It replaced {}, which /ledger lists:", "{other} by {entry}"),
+    Outcome.UNDATED: (
+        "An entry with no date replaces nothing, so {} would be kept only as history. If one is right, /remember it:",
+        "An entry with no date replaces nothing, so I kept {} only as history. If one is right, /remember it:",
+        "{entry} disagrees with {other}",
+    ),
+    Outcome.OLDER: (
+        "{} would be kept only as history:",
+        "I kept {} only as history:",
+        "{entry} is older than {other}",
+    ),
+    Outcome.OVERRIDES: (
+        "A project would have its own version of {}:",
+        "A project now has its own version of {}:",
+        "{entry} and {other}",
+    ),
+    Outcome.BOTH_STAY: (
+        "For {}, I can't tell which side is right, so both would stay:",
+        "For {}, I can't tell which side is right, so both stay. /forget the wrong one:",
+        "{entry} disagrees with {other}",
+    ),
+}
 HOW_TO_IMPORT = (
     "Attach a file to /import, in private: an export of mine, a ChatGPT or Claude data export, a MEMORY.md, USER.md or "
     "SKILL.md, or a text or CSV list of facts. In a terminal, give its path. I show you what is in it before I keep "
@@ -41,6 +73,7 @@ async def export(call: Call) -> Reply:
     "Bring in memories from a file",
     Option("what", "“undo” takes the last import out again"),
     Option("file", "An export of mine, ChatGPT's or Claude's, a Markdown file, or a list of facts", file=True),
+    Option("encoding", "The file's encoding, such as cp1250, if its letters come out wrong"),
 )
 async def import_(call: Call) -> Reply:
     await call.services.buttons.drop_question(call.viewer.id)
@@ -53,18 +86,20 @@ async def import_(call: Call) -> Reply:
     if call.attachments[1:]:
         raise Refused("Send one file at a time, or zip them together.")
     handle, name = call.attachments[0].handle, _anonymous(call.attachments[0].name)
+    arguments = {"handle": handle, "name": name}
+    if typed := call.options.get("encoding"):
+        arguments["encoding"] = encoding_named(typed)
     async with _downloaded(call, handle) as file:
-        found = await call.view.imports.preview(file, name)
-    if not found.new.total() and found.parts == 1:
-        return Reply("\n".join([f"That {_title(found)} has nothing new.", *_remarks(found)]))
-    lines = [f"**That {_title(found)} would add {_contents(found)}.**"]
-    lines += [f"• {excerpt(example)}" for example in found.examples]
-    lines += [*_remarks(found), *_terms(call, found), "Send /confirm to go ahead. /undo takes it all out again."]
-    return Reply("\n".join(lines), await call.ask(Choice("Import", "import", {"handle": handle, "name": name})))
+        found = await call.view.imports.preview(file, name, encoding=arguments.get("encoding"))
+    lines = [describe_preview(found, call.viewer, "import it again with `encoding:NAME` added")]
+    if _adds_nothing(found):
+        return Reply(lines[0])
+    lines += [*_terms(call, found), "Send /confirm to go ahead. /undo takes it all out again."]
+    return Reply("\n".join(lines), await call.ask(Choice("Import", "import", arguments)))
 
 
 @action("import")
-async def import_confirmed(call: Call, handle: str, name: str) -> Reply:
+async def import_confirmed(call: Call, handle: str, name: str, encoding: str | None = None) -> Reply:
     told: list[str] = []
 
     async def tell(news: str) -> None:
@@ -74,7 +109,7 @@ async def import_confirmed(call: Call, handle: str, name: str) -> Reply:
     if not call.standing.admitted:
         raise Refused("I may no longer keep anything new for you.")
     async with _downloaded(call, handle) as file:
-        done = await call.view.imports.bring_in(file, name, reporting(tell))
+        done = await call.view.imports.bring_in(file, name, reporting(tell), encoding=encoding)
     undoing = [Choice("Undo import", "undo_import", {"id": done.id})] if done.id else []
     # In the preview's place it would stand above the reports of progress.
     return Reply(describe_import(done), await call.offer(*undoing), replaces=not told)
@@ -106,14 +141,28 @@ def reporting(tell: Callable[[str], Awaitable[None]]) -> Callable[[int, int], Aw
     return progress
 
 
+def describe_preview(found: Tally, viewer: Viewer, how_to_name_an_encoding: str) -> str:
+    adding = f"**That {_title(found)} would add {_contents(found)}.**"
+    lines = [f"That {_title(found)} has nothing new." if _adds_nothing(found) else adding]
+    lines += [*examples(found, viewer, how_to_name_an_encoding), *_clashes(found, done=False), *_remarks(found)]
+    return "\n".join(lines)
+
+
+def examples(tally: Tally, viewer: Viewer, how_to_name_an_encoding: str) -> list[str]:
+    """As they are stored, and with the encoding that they were read in, if that was a guess."""
+    lines = [f"• {_example(draft, viewer)}" for draft in tally.examples]
+    if tally.guessed_encodings:
+        lines.append(
+            f"The file does not name its encoding, so I guessed {listing(list(tally.guessed_encodings))}. If letters "
+            f"look wrong, {how_to_name_an_encoding} (such as cp1252, cp1250 or mac-roman), or save it as UTF-8."
+        )
+    return lines
+
+
 def describe_import(done: Tally) -> str:
-    added = done.new.total() or done.parts > 1
-    lines = [
-        f"Imported {_contents(done)} from that {_title(done)}." if added else f"That {_title(done)} has nothing new."
-    ]
-    lines += _remarks(done)
-    if done.replaced:
-        lines.append(f"It replaced {count(done.replaced, 'older fact')}, which /ledger lists.")
+    added = f"Imported {_contents(done)} from that {_title(done)}."
+    lines = [f"That {_title(done)} has nothing new." if _adds_nothing(done) else added]
+    lines += [*_clashes(done, done=True), *_remarks(done)]
     if done.to_learn_from:
         lines.append("I will learn facts from the messages in the background, without a notice for each.")
     if done.part < done.parts:
@@ -147,7 +196,7 @@ def _caption(name: str, files: Mapping[str, bytes]) -> str:
 def _anonymous(name: str) -> str:
     """A button stores it, so only what says how to read the file is kept."""
     path = PurePath(name.lower())
-    return path.name if path.name == "skill.md" else f"file{path.suffix[:10]}"
+    return path.name if path.name == "skill.md" else f"file{path.suffix if path.suffix in _TELLING_SUFFIXES else ''}"
 
 
 @asynccontextmanager
@@ -156,6 +205,46 @@ async def _downloaded(call: Call, handle: str) -> AsyncIterator[IO[bytes]]:
     with await asyncio.to_thread(TemporaryFile) as file:
         await call.services.outbox.download(call.origin, handle, file)
         yield file
+
+
+def _adds_nothing(tally: Tally) -> bool:
+    return not tally.new.total() and tally.parts == 1
+
+
+def _example(draft: Draft, viewer: Viewer) -> str:
+    record = draft.record
+    details = {
+        "you" if isinstance(record, Turn) and record.role is Role.PERSON else "the assistant": isinstance(record, Turn),
+        day(record.at, viewer): not draft.undated,
+        f"project {excerpt(draft.project or '')}": draft.project,
+    }
+    if isinstance(record, Fact):
+        details |= {record.kind: record.kind is not Kind.NOTE, "pinned": record.pinned}
+        details |= {f"until {day(record.expires_at, viewer)}": True} if record.expires_at else {}
+    shown = ", ".join(detail for detail, applies in details.items() if applies)
+    return _quoted(record, EXCERPT) + (f" ({shown})" if shown else "")
+
+
+def _quoted(record: Record, longest: int = SHORT_EXCERPT) -> str:
+    name = f"the skill {excerpt(record.name)}: " if isinstance(record, Skill) else ""
+    return f"{name}“{excerpt(record.text, longest)}”"
+
+
+def _clashes(tally: Tally, *, done: bool) -> list[str]:
+    lines = []
+    for outcome, (before, after, line) in _CLASHES.items():
+        if clashes := list(tally.clashes.get(outcome, {}).values()):
+            older = "older " if outcome is Outcome.REPLACES else ""
+            types = Counter(clash.entry.type for clash in clashes)
+            amounts = listing(
+                [count(number, noun(type_)).replace(" ", f" {older}", 1) for type_, number in types.items()]
+            )
+            lines.append((after if done else before).format(amounts))
+            lines += [
+                f"• {line.format(entry=_quoted(c.entry), other=_quoted(c.other))}" for c in clashes[:CLASHES_SHOWN]
+            ]
+            lines += [f"• and {len(clashes) - CLASHES_SHOWN:,} more"] if clashes[CLASHES_SHOWN:] else []
+    return lines
 
 
 def _title(tally: Tally) -> str:
@@ -178,11 +267,18 @@ def _remarks(tally: Tally) -> list[str]:
         "/note there puts one up again.": tally.notes,
         f"{count(tally.room_reminders, 'reminder')} from a room will come to you in private.": tally.room_reminders,
     }
-    return [remark for remark, applies in remarks.items() if applies]
+    lines = [remark for remark, applies in remarks.items() if applies]
+    for reason, left in tally.skipped.items():
+        shown = [f"“{excerpt(example, SHORT_EXCERPT)}”" for example in left.examples]
+        more = [f"{left.count - len(shown):,} more"] if left.count > len(shown) else []
+        lines.append(f"Skipped {reason}: {listing(shown + more) if shown else f'{left.count:,}'}.")
+    return lines
 
 
 def _terms(call: Call, found: Tally) -> list[str]:
-    terms = [f"I keep the messages for {retention(call.services, call.viewer)} from now."] if found.new["turn"] else []
+    terms = ["I keep the messages until you forget them or undo the import."] if found.new["turn"] else []
+    if found.to_learn_from:
+        terms.append("What I learn from them replaces a fact only if it was said later than that fact.")
     if not (found.tokens and (recipients := call.services.router.recipients())):
         return [*terms, "It costs no model tokens."]
     return [

@@ -2,24 +2,26 @@
 
 import re
 
+from remembot_memory.learning.lasting import is_a_constraint
 from remembot_memory.learning.lexicon import PEOPLE, PETS
 from remembot_memory.learning.names import GIVEN_NAMES
 from remembot_memory.learning.words import FUNCTION_WORDS, MONTHS, WEEKDAYS, word_set
 
 LONGEST_LABEL = 200
-TITLE_WORDS = word_set("""
+_TITLE_WORDS = word_set("""
     fact facts note notes memory memories list lists profile user human md long term saved general misc basics info
-    information details context overview summary export exported
+    information details context overview summary export exported generated chatgpt remembot assistant
 """)
 """A heading made of these, such as "My notes", says nothing about what is under it."""
 
 # Subjects under which people sort what is true of themselves. "Goals" and "Past" are not: they change the meaning.
-_TOPICS = TITLE_WORDS | word_set("""
+_TOPICS = _TITLE_WORDS | word_set("""
     personal identity name background basic core key important critical current status life lifestyle health medical
     condition conditions medication medications meds allergy allergies allergens intolerance intolerances severe diet
     dietary food foods drink drinks restriction restrictions requirements needs constraint constraints accessibility
     preference preferences communication style tone habits routine hobbies interests work job career professional
-    education home location languages self mind top allergien alergias аллергия аллергии gesundheit salud santé saúde
+    education home location languages self mind top gesundheit salud santé saúde
+    drug drugs reaction reactions emergency alert warning safety known
 """)
 _OTHERS = PEOPLE | PETS | word_set("family people children contact guest team patient customer")
 _THE_AUTHOR = word_set("i me my we our")
@@ -29,9 +31,10 @@ _CALENDAR = frozenset(name[:length] for name in (*MONTHS, *WEEKDAYS) for length 
 _WORD = re.compile(r"[^\W\d_]+")
 _DIGIT = re.compile(r"\d")
 _POSSESSIVE = re.compile(r"(?i)(?<!user)(?<=\w)['’]s\b")
-_LABEL = re.compile(rf"([^\n]{{1,{LONGEST_LABEL}}}?): ")
+_LABEL = re.compile(rf"((?:[^\n()]|\([^\n()]{{0,60}}\)){{1,{LONGEST_LABEL}}}?): ")
 _OF_ITS_AUTHOR = re.compile(r"(?i)(?:i|my|we|our|(?:the )?user|allergic to|(?:lives|works|based) (?:in|at|for|as))\b")
 _MOST_LABELS = 8
+_WORDS_IN_A_CLAUSE = 3
 
 
 def labelled(labels: tuple[str, ...], words: str) -> str:
@@ -40,7 +43,7 @@ def labelled(labels: tuple[str, ...], words: str) -> str:
 
 def is_a_title(label: str) -> bool:
     words = set(_WORD.findall(label.lower()))
-    return words <= TITLE_WORDS | _PLAIN and not words.isdisjoint(TITLE_WORDS | {"about"})
+    return words <= _TITLE_WORDS | _PLAIN and not words.isdisjoint(_TITLE_WORDS | {"about", "things"})
 
 
 def is_a_topic(label: str) -> bool:
@@ -91,8 +94,9 @@ def _split(text: str) -> tuple[str, str, str]:
 
 
 def _is_the_authors(label: str) -> bool:
-    """As "Foods I love" and "Known allergies" are, and "Zebulon" and "Notes on Zebulon" are not."""
+    """As "Foods I love", "Asthma" and "Always answer briefly" are, and "Zebulon" and "Notes on Zebulon" are not."""
     words = _WORD.findall(label)
     named = any(word[0].isupper() and word.lower() not in _KNOWN for word in words[1:])
     of_theirs = any(word.lower() in _TOPICS | _THE_AUTHOR for word in words)
-    return of_theirs and not named and not names_someone(label)
+    is_a_clause = len(words) >= _WORDS_IN_A_CLAUSE
+    return (of_theirs or is_a_constraint(label) or is_a_clause) and not named and not names_someone(label)

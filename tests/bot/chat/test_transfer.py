@@ -66,9 +66,6 @@ async def test_old_conversations_keep_their_dates_and_neither_fade_nor_are_prune
     await bot.jobs(days=29)
     assert "We decided to use Postgres" in await facts(ana)
     assert "2023-05-01" in (await ana.say("/recall lakes")).text
-    await bot.jobs(days=2)
-    assert "lakes" not in await everything(ana)
-    assert "nothing new" in (await ana.bring("conversations.json", OLD_CHATS)).text
 
 
 async def test_a_fact_that_would_have_faded_in_its_file_arrives_alive(bot, ana):
@@ -177,9 +174,10 @@ async def test_undo_takes_what_was_learned_restores_what_was_replaced_and_allows
     assert "3 messages" in (await ana.bring("a.json", chats)).text
 
 
-async def test_undo_leaves_replaced_what_the_person_has_since_replaced_themselves(ana):
+async def test_undo_leaves_replaced_what_the_person_has_since_replaced_themselves(bot, ana):
     await ana.remember("I live in Lisbon")
-    done = await ana.bring("facts.txt", "I live in Berlin")
+    bot.clock.advance(days=2)
+    done = await ana.bring("facts.csv", f"fact,date\nI live in Berlin,{bot.clock():%Y-%m-%d}")
     assert "replaced 1 older fact" in done.text
     await ana.remember("I live in Oslo")
     await ana.press(done, "Undo import")

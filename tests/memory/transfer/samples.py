@@ -42,6 +42,20 @@ def claude(*lines, at=LONG_AGO):
     return {"uuid": "c", "name": "Chat", "created_at": at.isoformat(), "chat_messages": messages}
 
 
+def claude_memories(summary="", projects=None, files=None):
+    """The object in memories/ACCOUNT.json. The older memories.json is a list of one."""
+    kept = [
+        {"path": path, "content": content, "updated_at": "2026-02-01T10:00:00.000000+00:00"}
+        for path, content in (files or {}).items()
+    ]
+    return {
+        "conversations_memory": summary,
+        "project_memories": projects or {},
+        "memory_files": kept,
+        "account_uuid": "a",
+    }
+
+
 def conversations(*each):
     return json.dumps(each).encode()
 

@@ -16,7 +16,9 @@ from remembot_memory.transfer.format import JSON_NAME
 
 ABOUT_THE_PERSON = (Kind.PROFILE, Kind.CONSTRAINT, Kind.PREFERENCE)
 LONGEST_FILE_NAME = 60
-_MARKUP = re.compile(r"[\\\[\]<>*#]|(?<![^\W_])_|_(?![^\W_])")
+# Obsidian also reads %%comments%%, ==highlights==, $formulas$ and ^block-names.
+_MARKUP = re.compile(r"[\\\[\]<>*#`~|$^]|&(?=#?\w+;)|%(?=%)|(?<=%)%|=(?==)|(?<==)=|(?<![^\W_])_|_(?![^\W_])")
+_LIST_MARK = re.compile(r"^(\d+(?=[.)])|)([-+.)])(?=[ -]|$)")
 _UNFIT_FOR_A_NAME = re.compile(r'[\x00-\x1f\\/:*?"<>|#^\[\]]+')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _INTRODUCTION = f"""# Your Remembot export
@@ -32,6 +34,7 @@ class Notes:
         self._zone = zone_named(zone) if zone else UTC
         self._items: dict[str, list[Json]] = defaultdict(list)
         self._taken: set[str] = set()
+        self._numbers: dict[tuple[str, str], Iterator[int]] = defaultdict(lambda: count(1))
         self._entities: dict[int, tuple[str, str]] = {}
         self._merged: dict[int, int] = {}
 
@@ -123,7 +126,10 @@ class Notes:
         """Inside the folder, and its own on any system, whatever the name holds."""
         stem = " ".join(_UNFIT_FOR_A_NAME.sub(" ", name).split())[:LONGEST_FILE_NAME].strip(". ") or "unnamed"
         stem = f"_{stem}" if _DEVICE.fullmatch(stem) else stem
-        paths = (f"{folder}/{stem}{f'-{number}' if number > 1 else ''}{ending}" for number in count(1))
+        paths = (
+            f"{folder}/{stem}{f'-{number}' if number > 1 else ''}{ending}"
+            for number in self._numbers[folder, stem.casefold()]
+        )
         path = next(path for path in paths if path.casefold() not in self._taken)
         self._taken.add(path.casefold())
         return path
@@ -134,5 +140,5 @@ def _active(items: Iterable[Json]) -> list[Json]:
 
 
 def _escape(text: str) -> str:
-    """On one line, and unable to load an image or pass for a link of ours."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    """On one line, and shown as it is, so it cannot load an image or pass for a link of ours."""
+    return _LIST_MARK.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))

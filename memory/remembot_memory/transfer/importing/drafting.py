@@ -7,6 +7,7 @@ from typing import Any
 
 from remembot_memory.change import UNSAVED
 from remembot_memory.lifecycle.decay import as_it_stands
+from remembot_memory.lifecycle.reconciling import UNDATED
 from remembot_memory.records import (
     Audience,
     ConversationId,
@@ -25,6 +26,7 @@ from remembot_memory.records import (
 from remembot_memory.transfer import format as file
 from remembot_memory.transfer.importing import reminding
 from remembot_memory.transfer.marks import Marker
+from remembot_memory.transfer.reading.assistants import CleanedMessage
 
 _UNPLACED = ConversationId(0)
 _AS_IN_THE_FILE = (
@@ -39,9 +41,12 @@ class Draft:
     record: Record
     """Without its project and conversation, which may not exist yet."""
     conversation: file.Conversation | None
-    identity: bytes
+    wordings: tuple[str, ...]
+    """Its text, and then that text as the file has it, if that differs. Earlier releases stored the second."""
+    identities: tuple[bytes, ...]
+    """One for each wording."""
     mark: bytes
-    """Says that it has been imported. Unlike `identity`, it tells apart two like messages sent in one instant."""
+    """Says that it has been imported. Unlike an identity, it tells apart two like messages sent in one instant."""
 
     @property
     def project(self) -> str | None:
@@ -52,6 +57,11 @@ class Draft:
         """It comes from an export of ours, with its history, and not from a list or another assistant."""
         return self.item.id is not None
 
+    @property
+    def undated(self) -> bool:
+        proof = self.item.evidence if isinstance(self.item, file.Fact) else ()
+        return self.item.at is None or {piece.type for piece in proof} == {UNDATED}
+
 
 def drafts_of(items: Iterable[file.Item], owner: PersonId, now: datetime, marker: Marker) -> Iterator[Draft]:
     for outer in items:
@@ -59,9 +69,10 @@ def drafts_of(items: Iterable[file.Item], owner: PersonId, now: datetime, marker
         for position, item in enumerate((*conversation.messages, *conversation.summaries) if conversation else [outer]):
             if isinstance(item, file.Said):
                 record = _record(item, owner, now, _audience(item, conversation))
-                identity = marker.identity(record, item.at)
-                mark = marker.mark("imported", identity.hex(), item.id or (position, item.project))
-                yield Draft(item, record, conversation, identity, mark)
+                wordings = (item.text, item.written) if isinstance(item, CleanedMessage) else (item.text,)
+                identities = tuple(marker.identity(replace(record, text=text), item.at) for text in wordings)
+                mark = marker.mark("imported", identities[-1].hex(), item.id or (position, item.project))
+                yield Draft(item, record, conversation, wordings, identities, mark)
 
 
 def _audience(item: file.Said, conversation: file.Conversation | None) -> Audience:

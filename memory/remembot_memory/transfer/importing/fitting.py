@@ -1,35 +1,44 @@
 """Fitting what has arrived in among what was here: facts by their dates, and settings where none was chosen."""
 
-import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select, update
 
-from remembot_memory.lifecycle.reconciling import Verdict, relate, settle
+from remembot_memory.learning.statement import Relation
+from remembot_memory.ledger import Reason
+from remembot_memory.lifecycle.reconciling import Verdict, settle
 from remembot_memory.people.person import Person
 from remembot_memory.policy import Policy
-from remembot_memory.records import Fact, Turn
+from remembot_memory.records import Fact, State, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import imports, people, records
 from remembot_memory.transfer.format import Settings
-from remembot_memory.transfer.importing.neighbours import Neighbours
+from remembot_memory.transfer.importing.clashes import Comparison, Outcome
 from remembot_memory.transfer.importing.run import Run
 
 
-async def verdicts_on(facts: Sequence[Fact], others: Neighbours) -> list[Verdict]:
-    return await asyncio.to_thread(
-        lambda: [(fact, other, relation) for fact in facts for other, relation in relate(fact, others.near(fact))]
-    )
-
-
-async def act_on(run: Run, facts: Sequence[Fact], verdicts: Sequence[Verdict]) -> list[Fact]:
-    """The later of two that disagree holds. Returns the facts that these replaced."""
-    replaced: list[Fact] = []
+async def act_on(run: Run, facts: Sequence[Fact], verdicts: Sequence[Verdict], comparison: Comparison) -> None:
+    """The later of two that disagree holds, and an undated entry is never taken for the later."""
     for fact, other, relation in verdicts:
-        replaced += await settle(run.change, fact, [(other, relation)], actor=None)
+        outcome = comparison.clash(fact, other).outcome if relation is Relation.CONTRADICTS else None
+        if outcome is Outcome.UNDATED:
+            await _keep_as_history(run, fact, other)
+        elif outcome is not Outcome.BOTH_STAY:
+            await settle(run.change, fact, [(other, relation)], actor=None)
     await run.change.db.execute(update(records).where(records.c.id.in_([f.id for f in facts])).values(waiting=False))
-    return replaced
+
+
+async def _keep_as_history(run: Run, entry: Fact, current: Fact) -> None:
+    """Unlike `supersede`, this leaves the current fact exactly as it was."""
+    pair = {
+        fact.id: fact
+        for fact in await rows.load(run.change.db, Fact, records.c.id.in_([entry.id, current.id]), rows.IS_ACTIVE)
+    }
+    if len(pair) == 2:
+        past = replace(pair[entry.id], successor=current.id, valid_until=entry.at)
+        await run.change.move(past, State.SUPERSEDED, Reason.SUPERSEDED, actor=None, other=current.id)
 
 
 async def adopt(run: Run, offered: Settings, person: Person, policy: Policy) -> bool:

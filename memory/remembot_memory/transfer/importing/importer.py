@@ -17,9 +17,9 @@ from remembot_memory.storage import rows
 from remembot_memory.storage.schema import imports, ledger, marks, projects, records
 from remembot_memory.transfer import format as file
 from remembot_memory.transfer.importing import fitting, relating
-from remembot_memory.transfer.importing.batching import RECORDS_PER_BATCH, batches_of, size
+from remembot_memory.transfer.importing.batching import RECORDS_PER_BATCH, batches_of, load_in_pages, size
+from remembot_memory.transfer.importing.clashes import Comparison, Forecast, undated_facts
 from remembot_memory.transfer.importing.drafting import drafts_of
-from remembot_memory.transfer.importing.neighbours import Neighbours
 from remembot_memory.transfer.importing.run import RECORD, Run
 from remembot_memory.transfer.importing.sifting import Sieve, Sifted
 from remembot_memory.transfer.importing.storing import Stored, is_to_be_learned_from, store
@@ -43,7 +43,13 @@ class Importer:
         self._at = standpoint
         self._source = source
         self._owner = owner
-        self._tally = Tally(kind=source.kind, part=source.header.part, parts=source.header.parts)
+        self._tally = Tally(
+            kind=source.kind,
+            part=source.header.part,
+            parts=source.header.parts,
+            skipped=source.skipped,
+            guessed_encodings=source.guessed_encodings,
+        )
         self._marker = Marker(b"")
         self._id: int | None = None
         self._sieve = Sieve(owner, None, self._marker)
@@ -52,12 +58,16 @@ class Importer:
     async def survey(self) -> Tally:
         async with self._at.engine.database.read() as db:
             await self._find(db, await marker(db))
+        forecast = Forecast(self._owner, listed=not self._source.header.export)
         async for batch in batches_of(self._source.items()):
             async with self._at.engine.database.read() as db:
                 self._tally.new["project"] += len(await self._new_projects(db, batch))
                 self._tally.new["ledger line"] += len(await self._new_entries(db, batch))
                 self._tally.count(sifted := await self._sift(db, batch))
             self._tally.tokens += await asyncio.to_thread(distilling_cost, sifted)
+            forecast.add(batch, sifted)
+        async with self._at.engine.database.read() as db:
+            await asyncio.to_thread(self._tally.note, await forecast.clashes(db))
         return self._tally
 
     async def carry_out(self, total: int, progress: Progress) -> Tally:
@@ -166,18 +176,19 @@ class Importer:
         return {mark: e for mark, e in marked.items() if mark not in done and (e.at, e.reason, e.type) not in held}
 
     async def _reconcile(self) -> None:
-        """An export's facts have been compared with each other already. Those of a list have not."""
         async with self._at.engine.database.read() as db:
             mine = [records.c.owner == self._owner, rows.IS_ACTIVE]
-            arrived = await rows.load(db, Fact, *mine, records.c.waiting, records.c.imported == self._id)
-            earlier = await rows.load(db, Fact, *mine, self._sieve.is_other(records)) if arrived else []
-        others = await asyncio.to_thread(Neighbours, earlier + ([] if self._source.header.export else arrived))
-        were_here = {fact.id for fact in earlier}
+            if not (arrived := await load_in_pages(db, Fact, *mine, records.c.waiting, records.c.imported == self._id)):
+                return
+            earlier = await load_in_pages(db, Fact, *mine, self._sieve.is_other(records))
+            undated = await undated_facts(db, self._owner)
+        listed = not self._source.header.export
+        comparison = await asyncio.to_thread(Comparison.of, arrived, earlier, undated, listed=listed)
         for facts in rows.batches(arrived, RECORDS_PER_BATCH):
-            verdicts = await fitting.verdicts_on(facts, others)
+            verdicts = await asyncio.to_thread(comparison.verdicts, facts)
+            self._tally.note(await asyncio.to_thread(comparison.clashes, verdicts))
             async with self._writing() as run:
-                replaced = await fitting.act_on(run, facts, verdicts)
-            self._tally.replaced += sum(fact.id in were_here for fact in replaced)
+                await fitting.act_on(run, facts, verdicts, comparison)
 
     async def _finish(self) -> None:
         person = (await self._at.viewer()).person

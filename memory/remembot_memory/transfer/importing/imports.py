@@ -19,6 +19,7 @@ from remembot_memory.transfer.importing.batching import batches_of, size
 from remembot_memory.transfer.importing.importer import Importer, Progress
 from remembot_memory.transfer.importing.tally import Tally
 from remembot_memory.transfer.importing.undoing import Removal, undo
+from remembot_memory.transfer.reading.decoding import encoding_named
 from remembot_memory.transfer.reading.listed import Reader
 from remembot_memory.transfer.reading.source import Source, open_source
 
@@ -30,21 +31,23 @@ async def _unheard(done: int, total: int) -> None:
 
 
 class Imports:
-    """A file must be able to seek, because it is read more than once."""
+    """A file must be able to seek, because it is read more than once. `encoding` overrides the guess."""
 
     def __init__(self, standpoint: Standpoint) -> None:
         self._at = standpoint
 
-    async def preview(self, file: IO[bytes], name: str) -> Tally:
+    async def preview(self, file: IO[bytes], name: str, *, encoding: str | None = None) -> Tally:
         viewer = await self._viewer()
         with _about_the_file():
-            return await Importer(self._at, await self._open(file, name, viewer), viewer.id).survey()
+            return await Importer(self._at, await self._open(file, name, viewer, encoding), viewer.id).survey()
 
-    async def bring_in(self, file: IO[bytes], name: str, progress: Progress = _unheard) -> Tally:
+    async def bring_in(
+        self, file: IO[bytes], name: str, progress: Progress = _unheard, *, encoding: str | None = None
+    ) -> Tally:
         """The whole file is checked before anything is written. After an interruption, call it again."""
         viewer, total = await self._viewer(), 0
         with _about_the_file():
-            source = await self._open(file, name, viewer)
+            source = await self._open(file, name, viewer, encoding)
             async for batch in batches_of(source.items()):
                 total += sum(map(size, batch))
         return await Importer(self._at, source, (await self._at.enrolled()).id).carry_out(total, progress)
@@ -78,8 +81,9 @@ class Imports:
             raise Refused("Your memory is off, so I keep nothing. Send /memory on, then import it.")
         return viewer
 
-    async def _open(self, file: IO[bytes], name: str, viewer: Viewer) -> Source:
-        return await asyncio.to_thread(open_source, file, name, Reader(self._at.engine.clock(), viewer.person.tzinfo))
+    async def _open(self, file: IO[bytes], name: str, viewer: Viewer, encoding: str | None) -> Source:
+        reader = Reader(self._at.engine.clock(), viewer.person.tzinfo, encoding and encoding_named(encoding))
+        return await asyncio.to_thread(open_source, file, name, reader)
 
 
 @contextmanager

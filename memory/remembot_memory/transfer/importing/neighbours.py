@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
+from remembot_memory.knowledge.labels import without_topics
 from remembot_memory.learning.claims import claim_of
 from remembot_memory.records import Fact, RecordId
 
@@ -35,6 +36,6 @@ class Neighbours:
 
 
 def _keys(fact: Fact) -> list[Hashable]:
-    claim = claim_of(fact.text)
+    claim = claim_of(without_topics(fact.text))
     slot = [(claim.slot.subject, claim.slot.name)] if claim.slot else []
     return [(fact.text.casefold(),), *slot, *dict.fromkeys(claim.words)]

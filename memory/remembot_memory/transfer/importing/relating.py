@@ -6,11 +6,12 @@ from typing import Any
 from sqlalchemy import insert, select, update
 
 from remembot_memory.lifecycle.reconciling import supersede
-from remembot_memory.records import Fact, PersonId, Reach, Record, RecordId, State, Turn
+from remembot_memory.records import Fact, PersonId, Record, RecordId, State, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import entities, evidence, ledger, records, sources, traces
 from remembot_memory.tiers.trace import Trace, Traced
 from remembot_memory.transfer import format as file
+from remembot_memory.transfer.importing.clashes import ends
 from remembot_memory.transfer.importing.run import ENTITY, RECORD, Run
 
 SOMEONE_ELSE = PersonId(-1)
@@ -86,17 +87,11 @@ async def _add_successors(
             continue
         if links.id in made and old.state in (State.SUPERSEDED, State.MERGED):
             await run.change.amend(run.owner, records.c.id == old.id, successor=new.id)
-        elif links.replaced_by in arrived and isinstance(old, Fact) and isinstance(new, Fact) and _ends(old, new):
+        elif links.replaced_by in arrived and isinstance(old, Fact) and isinstance(new, Fact) and ends(old, new):
             await supersede(run.change, old, new, actor=None)
         else:
             continue
         successors[old.id] = new.id
-
-
-def _ends(old: Fact, new: Fact) -> bool:
-    """The old one was here already, and the file knows of a later version."""
-    in_force = old.state is State.ACTIVE and old.audience.reach is not Reach.NOTE
-    return in_force and old.last_said_at < new.last_said_at
 
 
 def _line_from(id_: int, successors: Mapping[int, int]) -> Iterator[int]:

@@ -7,6 +7,7 @@ from remembot_memory.records import Fact, Role, Summary, Turn
 from remembot_memory.transfer import format as file
 from remembot_memory.transfer.importing.drafting import Draft
 from remembot_memory.transfer.marks import Marker
+from remembot_memory.transfer.reading.listed import ListedFact
 
 
 class Screen:
@@ -26,7 +27,10 @@ class Screen:
         if not self.forgotten:
             return False
         if draft.conversation is None:
-            stopped = not self.forgotten.isdisjoint({draft.identity, *self._marker.content(record)})
+            digests = {*draft.identities, *self._marker.content(record)}
+            if isinstance(draft.item, ListedFact):  # A heading does not make a forgotten thing new.
+                digests |= self._marker.content(replace(record, text=draft.item.words))
+            stopped = not self.forgotten.isdisjoint(digests)
             if stopped and isinstance(record, Fact):
                 self._facts.update(Echoes.listen_for([record.text]).of)
             return stopped
@@ -37,7 +41,7 @@ class Screen:
         self._said_here.update(Echoes.listen_for(stated).of)
         echoes = Echoes(tuple(self._facts | self._said_here))
         repeats = (by_the_bot or isinstance(record, Summary)) and bool(echoes.of) and echoes.repeated_in(record.text)
-        return bool(stated) or repeats or draft.identity in self.forgotten
+        return bool(stated) or repeats or not self.forgotten.isdisjoint(draft.identities)
 
     def trimmed(self, draft: Draft) -> Draft:
         """A fact that shared a message with a forgotten one keeps a quote only of itself."""

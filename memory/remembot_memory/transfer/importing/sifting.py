@@ -9,16 +9,18 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.statement import Relation
-from remembot_memory.ledger import FORGETTINGS
+from remembot_memory.ledger import FORGETTINGS, Reason
 from remembot_memory.lifecycle.reconciling import as_statement
-from remembot_memory.records import Fact, PersonId, Record, RecordId, Skill, State
+from remembot_memory.records import Fact, PersonId, Record, RecordId, Skill, State, Summary, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import ledger, marks, projects, records
 from remembot_memory.transfer import format as file
+from remembot_memory.transfer.importing.batching import load_in_pages
 from remembot_memory.transfer.importing.drafting import Draft
 from remembot_memory.transfer.importing.neighbours import Neighbours
 from remembot_memory.transfer.importing.screening import Screen
 from remembot_memory.transfer.marks import Marker, forgotten_marks
+from remembot_memory.transfer.reading.listed import ListedFact
 
 _KEPT = records.c.state != State.FORGOTTEN
 
@@ -28,6 +30,8 @@ class Sifted:
     new: list[Draft] = field(default_factory=list)
     known: list[tuple[Draft, RecordId | None]] = field(default_factory=list)
     forgotten: int = 0
+    earlier_marks: int = 0
+    """Of new records that were imported once before, and have gone since without being forgotten."""
 
 
 class Sieve:
@@ -39,23 +43,30 @@ class Sieve:
         self._last_forgetting: int | None = -1
         self._skills: dict[str, RecordId] = {}
         self._projects: dict[int | None, str] = {}
+        self._expired: set[RecordId] = set()
         self.neighbours = Neighbours(())
 
     async def sift(self, db: AsyncConnection, drafts: Sequence[Draft]) -> Sifted:
         await self._catch_up(db)
         dated = records.c.at.in_({draft.record.at for draft in drafts if draft.item.at})
-        same_time = await rows.load(db, Record, records.c.owner == self._owner, dated, _KEPT, self.is_other(records))
+        alike = records.c.text.in_({text for draft in drafts for text in draft.wordings}) | rows.is_a(Summary)
+        same_time = await rows.load(
+            db, Record, records.c.owner == self._owner, dated, alike, _KEPT, self.is_other(records)
+        )
         # An edited message has other words now, but the same id.
         sent = [d.item.platform_id for d in drafts if isinstance(d.item, file.Message) and d.item.platform_id]
         logged = select(records.c.message, records.c.id, records.c.owner).where(records.c.message.in_(sent), _KEPT)
         messages = {row.message: row.id for row in await db.execute(logged) if row.owner == self._owner} if sent else {}
         imported = await self.marked(db, [draft.mark for draft in drafts])
-        return await asyncio.to_thread(self._sort, drafts, same_time, messages, imported)
+        pruned = await self._pruned(db, [draft for draft in drafts if draft.mark in imported])
+        sifted = await asyncio.to_thread(self._sort, drafts, same_time, messages, imported - pruned)
+        sifted.earlier_marks = await self._marks_of(db, sifted.new)
+        return sifted
 
     async def is_outdated(self, db: AsyncConnection, sifted: Sifted) -> bool:
         """Whether something was forgotten, or another process imported the same, since the sifting."""
         forgot = await self._newest_forgetting(db) != self._last_forgetting
-        return forgot or bool(await self.marked(db, [draft.mark for draft in sifted.new]))
+        return forgot or await self._marks_of(db, sifted.new) != sifted.earlier_marks
 
     async def marked(self, db: AsyncConnection, digests: Collection[bytes]) -> set[bytes]:
         wanted = select(marks.c.digest).where(marks.c.owner == self._owner, marks.c.digest.in_(digests))
@@ -64,6 +75,22 @@ class Sieve:
     def is_other(self, table: Table) -> ColumnElement[bool]:
         """The row does not come from this import."""
         return table.c.imported.is_distinct_from(self._import or 0)
+
+    async def _marks_of(self, db: AsyncConnection, drafts: Sequence[Draft]) -> int:
+        theirs = [marks.c.owner == self._owner, marks.c.digest.in_([draft.mark for draft in drafts])]
+        return await db.scalar(select(func.count()).where(*theirs)) or 0
+
+    async def _pruned(self, db: AsyncConnection, brought_before: Sequence[Draft]) -> set[bytes]:
+        """The marks of messages that are gone, because earlier releases pruned imported ones too."""
+        turns = {
+            draft.mark: turn for draft in brought_before if isinstance(turn := draft.record, Turn) and draft.item.at
+        }
+        pruning = select(ledger.c.id).where(ledger.c.owner == self._owner, ledger.c.reason == Reason.PRUNED)
+        if not (turns and await db.scalar(pruning.limit(1))):
+            return set()
+        then = [records.c.owner == self._owner, records.c.at.in_({turn.at for turn in turns.values()})]
+        left = set(map(tuple, await db.execute(select(records.c.at, records.c.role).where(*then).distinct())))
+        return {mark for mark, turn in turns.items() if (turn.at, turn.role) not in left}
 
     async def _newest_forgetting(self, db: AsyncConnection) -> int | None:
         newest = select(func.max(ledger.c.id)).where(ledger.c.owner == self._owner, FORGETTINGS)
@@ -75,7 +102,9 @@ class Sieve:
             return
         self._last_forgetting, mine = newest, [records.c.owner == self._owner, _KEPT]
         self._screen.forgotten = await forgotten_marks(db, self._marker, self._owner)
-        self.neighbours = await asyncio.to_thread(Neighbours, await rows.load(db, Fact, *mine))
+        facts = await load_in_pages(db, Fact, *mine)
+        self._expired = {fact.id for fact in facts if fact.state is State.EXPIRED}
+        self.neighbours = await asyncio.to_thread(Neighbours, facts)
         self._skills = {skill.whole_text: skill.id for skill in await rows.load(db, Skill, *mine)}
         named = select(projects.c.id, projects.c.name).where(projects.c.owner == self._owner)
         self._projects = {id_: name.casefold() for id_, name in await db.execute(named)}
@@ -87,10 +116,13 @@ class Sieve:
         sifted = Sifted()
         for draft in drafts:
             stopped = self._screen.stops(draft)
-            here = held.get(draft.identity) or messages.get(getattr(draft.item, "platform_id", "")) or self._twin(draft)
-            if stopped and not here:
+            here = next(filter(None, map(held.get, draft.identities)), None)
+            here = here or messages.get(getattr(draft.item, "platform_id", "")) or self._twin(draft)
+            # Earlier releases let an entry of a list expire by its words.
+            revived = here in self._expired and isinstance(draft.item, ListedFact) and not draft.item.expires_at
+            if stopped and (revived or not here):
                 sifted.forgotten += 1
-            elif here or draft.mark in imported:
+            elif (here or draft.mark in imported) and not revived:
                 sifted.known.append((draft, here))
             else:
                 sifted.new.append(self._screen.trimmed(draft))
@@ -104,7 +136,7 @@ class Sieve:
             return None
         if not isinstance(new, Fact):
             return self._skills.get(new.whole_text)
-        for old in self.neighbours.near(new):
+        for old in sorted(self.neighbours.near(new), key=lambda old: old.id in self._expired):
             reaches = old.project is None or self._projects.get(old.project) == (draft.project or "").casefold()
             no_news = draft.item.at is None or old.last_said_at >= new.at
             if reaches and no_news and (old.text == new.text or compare(as_statement(new), old) is Relation.SAME):

@@ -10,6 +10,7 @@ from sqlalchemy import insert, select
 from remembot_memory.jobs.queue import JobKind
 from remembot_memory.knowledge.entities import identify
 from remembot_memory.lifecycle.decay import lapse
+from remembot_memory.lifecycle.reconciling import UNDATED
 from remembot_memory.records import (
     ConversationId,
     EntityId,
@@ -117,7 +118,8 @@ async def _add_evidence(run: Run, facts: Sequence[tuple[file.Fact, Fact]]) -> No
     for item, fact in facts:
         # A merged fact's evidence is with the fact that absorbed it.
         grounds = item.evidence or ([] if fact.state is State.MERGED else [file.Evidence(quote=fact.text)])
-        pieces += [dict(piece) | {"fact": fact.id, "at": piece.at or fact.at, "imported": run.id} for piece in grounds]
+        ours = {"fact": fact.id, "imported": run.id} | ({} if item.at else {"type": UNDATED})
+        pieces += [dict(piece) | ours | {"at": piece.at or fact.at} for piece in grounds]
     await run.insert(evidence, pieces)
 
 

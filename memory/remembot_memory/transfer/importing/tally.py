@@ -1,17 +1,21 @@
 """What an import would do, or did."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 from math import ceil
 
 from remembot_memory.learning.proposals import MATERIAL_TOKENS
-from remembot_memory.records import Reach, Reminder, State
+from remembot_memory.records import Reach, RecordId, Reminder, State
 from remembot_memory.storage.rows import batches
 from remembot_memory.tiers.log import TURNS_PER_DISTILLATION
 from remembot_memory.tokens import count_tokens
+from remembot_memory.transfer.importing.clashes import Clash, Outcome
+from remembot_memory.transfer.importing.drafting import Draft
 from remembot_memory.transfer.importing.sifting import Sifted
 from remembot_memory.transfer.importing.storing import is_to_be_learned_from
+from remembot_memory.transfer.reading.skipped import Skipped
 
 EXAMPLES = 5
 MOST_TOKENS_READ = 5_000
@@ -32,12 +36,15 @@ class Tally:
     conversations: int = 0
     known: int = 0
     forgotten: int = 0
-    replaced: int = 0
+    clashes: dict[Outcome, dict[RecordId, Clash]] = field(default_factory=dict)
+    """One for each record that gives way, however many others disagree with it."""
+    skipped: Skipped = field(default_factory=Skipped)
+    guessed_encodings: tuple[str, ...] = ()
     notes: int = 0
     """Room notes, which come back as their owner's facts."""
     room_reminders: int = 0
     to_learn_from: int = 0
-    examples: list[str] = field(default_factory=list)
+    examples: list[Draft] = field(default_factory=list)
     tokens: int = 0
     """About what distilling would cost if every stretch of talk held something to learn. Only a preview counts it."""
     _last_conversation: int | None = None
@@ -54,8 +61,17 @@ class Tally:
             if draft.conversation:
                 self.conversations += draft.conversation.id != self._last_conversation
                 self._last_conversation = draft.conversation.id
-            elif len(self.examples) < EXAMPLES and draft.item.state is State.ACTIVE:
-                self.examples.append(draft.record.text)
+        current = (draft for draft in sifted.new if draft.item.state is State.ACTIVE)
+        self.examples = sorted([*self.examples, *current], key=self._is_plain)[:EXAMPLES]
+
+    def note(self, clashes: Iterable[Clash]) -> None:
+        for clash in clashes:
+            giving_way = clash.other if clash.outcome is Outcome.REPLACES else clash.entry
+            self.clashes.setdefault(clash.outcome, {}).setdefault(giving_way.id, clash)
+
+    def _is_plain(self, draft: Draft) -> bool:
+        """Only the other letters show whether an encoding was guessed right."""
+        return bool(self.guessed_encodings) and draft.record.text.isascii()
 
 
 def distilling_cost(sifted: Sifted) -> int:

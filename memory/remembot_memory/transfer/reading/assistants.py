@@ -1,15 +1,19 @@
 """The data exports of ChatGPT and Claude. Neither has a published schema, so what is not needed is not looked at."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from remembot_memory.errors import Refused
-from remembot_memory.intake import storable
+from remembot_memory.intake import admit, storable
 from remembot_memory.records import Role
 from remembot_memory.storage.rows import batches
 from remembot_memory.transfer.format import MESSAGES_PER_ITEM, Conversation, Message
+from remembot_memory.transfer.reading.skipped import Skipped
 
 Json = Mapping[str, Any]
 Line = tuple[Role, str, Any]
@@ -17,9 +21,20 @@ Line = tuple[Role, str, Any]
 
 _ROLES = {"user": Role.PERSON, "human": Role.PERSON, "assistant": Role.BOT}
 _SPOKEN = ("text", "multimodal_text")
-_UNSPOKEN = ("thinking", "tool_use", "tool_result")
+_UNSPOKEN = ("thinking", "tool_use", "tool_result", "injected_prompt_block")
 _OBJECTS = TypeAdapter(list[dict[str, Any]])
 _NODES = TypeAdapter(dict[str, dict[str, Any]])
+# ChatGPT writes citations, links and names as U+E200, a type, arguments that each follow U+E202, and U+E201.
+_SPAN = re.compile("( ?)\ue200([^\ue200\ue201\n]*)\ue201?")
+_SPAN_MARK = re.compile("[\ue200-\ue206]")
+_LONGEST_ENTITY = 2_000
+_ATTACHED = "as a picture or an attached file"
+_NOT_SAID = "as a tool call, thinking or a hidden instruction"
+
+
+class CleanedMessage(Message):
+    written: str
+    """With ChatGPT's markup, as earlier releases stored it."""
 
 
 def maker_of(conversation: object) -> str | None:
@@ -30,27 +45,57 @@ def maker_of(conversation: object) -> str | None:
     return "Claude" if "chat_messages" in conversation else None
 
 
-def conversation_items(raw: Any, number: int) -> Iterator[Conversation]:
+def conversation_items(raw: Any, number: int, skipped: Skipped) -> Iterator[Conversation]:
     if (maker := maker_of(raw)) is None:
         raise Refused("It has neither ChatGPT's “mapping” nor Claude's “chat_messages”.")
     at = raw.get("create_time") or raw.get("created_at")
+    if private := raw.get("is_do_not_remember") is True:
+        skipped.add("for learning, as a conversation marked “do not remember” (it can still be searched)")
     messages = []
-    for role, text, said_at in _chatgpt(raw) if maker == "ChatGPT" else _claude(raw):
+    for role, written, said_at in _chatgpt(raw, skipped) if maker == "ChatGPT" else _claude(raw, skipped):
         at = said_at or at
+        text = without_markup(written) if maker == "ChatGPT" else written
+        said = {"text": text, "role": role, "at": at, "to_learn_from": role is Role.PERSON and not private}
         if storable(text).strip():
-            messages.append(Message(text=text, role=role, at=at, to_learn_from=role is Role.PERSON))
+            messages.append(Message(**said) if text == written else CleanedMessage(**said, written=admit(written)))
     for some in batches(messages, MESSAGES_PER_ITEM):
         yield Conversation(id=number, last_at=messages[-1].at, messages=tuple(some))
 
 
-def _chatgpt(conversation: Json) -> Iterator[Line]:
+def without_markup(text: str) -> str:
+    return _SPAN_MARK.sub("", _SPAN.sub(_shown, text))
+
+
+def _shown(span: re.Match[str]) -> str:
+    """A name or a link is part of its sentence. A citation or a widget is not."""
+    words = ""
+    match span[2].split("\ue202"):
+        case ["entity" | "product_entity", named, *_]:
+            words = _name_in(named)
+        case ["url", title, address, *_] if address.startswith("http"):
+            words = f"{title} ({address})"
+        case ["url" | "link_title" | "video", title, *_]:
+            words = title
+    return span[1] + words if words else ""
+
+
+def _name_in(entity: str) -> str:
+    """It is written as ["city", "Porto", "in Portugal"], or as the bare name."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(entity[:_LONGEST_ENTITY]):
+            case [_, str(name), *_]:
+                return name
+    return "" if entity.startswith(("[", "{")) else entity
+
+
+def _chatgpt(conversation: Json, skipped: Skipped) -> Iterator[Line]:
     nodes = _NODES.validate_python(conversation["mapping"] or {})
 
     def written(id_: str) -> float:
         at = _object(nodes[id_].get("message")).get("create_time")
         return at if isinstance(at, int | float) else 0
 
-    for node in _branch(nodes, "parent", conversation.get("current_node"), written):
+    for node in _branch(nodes, "parent", conversation.get("current_node"), written, skipped):
         message = _object(node.get("message"))
         content, role = _object(message.get("content")), _ROLES.get(str(_object(message.get("author")).get("role")))
         hidden = _object(message.get("metadata")).get("is_visually_hidden_from_conversation")
@@ -58,7 +103,12 @@ def _chatgpt(conversation: Json) -> Iterator[Line]:
         parts = content.get("parts")
         if role and isinstance(parts, list) and content.get("content_type", "text") in _SPOKEN:
             words = "\n".join(filter(None, map(_chatgpt_words, parts)))
+            skipped.add(_NOT_SAID, count=bool(words and (hidden or to_a_tool)))
+            pictures = sum(_object(part).get("content_type") == "image_asset_pointer" for part in parts)
+            skipped.add(_ATTACHED, count=max(pictures, _length(_object(message.get("metadata")).get("attachments"))))
             yield role, "" if hidden or to_a_tool else words, message.get("create_time")
+        elif content and parts != [""]:
+            skipped.add(_NOT_SAID)
 
 
 def _chatgpt_words(part: object) -> str:
@@ -67,32 +117,38 @@ def _chatgpt_words(part: object) -> str:
     return part if isinstance(part, str) else ""
 
 
-def _claude(conversation: Json) -> Iterator[Line]:
+def _claude(conversation: Json, skipped: Skipped) -> Iterator[Line]:
     """Attachments are left out: they are not the person's own words."""
     messages: list[Json] = list(_OBJECTS.validate_python(conversation["chat_messages"] or []))
     nodes = {str(message.get("uuid")): message for message in messages}
     # Older exports have no parents, and are one branch.
     if any(str(message.get("parent_message_uuid")) in nodes.keys() - {"None"} for message in messages[:3]):
         leaf = conversation.get("current_leaf_message_uuid")
-        messages = _branch(nodes, "parent_message_uuid", leaf, lambda id_: str(nodes[id_].get("created_at") or ""))
+        messages = _branch(
+            nodes, "parent_message_uuid", leaf, lambda id_: str(nodes[id_].get("created_at") or ""), skipped
+        )
     for message in messages:
         if role := _ROLES.get(sender := str(message.get("sender")).strip().lower()):
-            yield role, _claude_words(message), message.get("created_at")
+            skipped.add(_ATTACHED, count=max(_length(message.get("attachments")), _length(message.get("files"))))
+            yield role, _claude_words(message, skipped), message.get("created_at")
         elif sender not in ("system", "tool"):
             raise Refused("The “sender” of a message is neither “human” nor “assistant”.")
 
 
-def _claude_words(message: Json) -> str:
+def _claude_words(message: Json, skipped: Skipped) -> str:
     """`text` also holds thinking, and placeholders for tools, so it serves only where there are no blocks."""
     blocks = message.get("content")
     if isinstance(blocks, list) and blocks:
         texts = [block.get("text") for block in map(_object, blocks) if block.get("type") not in _UNSPOKEN]
+        skipped.add(_NOT_SAID, count=len(blocks) - len(texts))
     else:
         texts = [message.get("text")]
     return "\n".join(text for text in texts if isinstance(text, str))
 
 
-def _branch(nodes: Mapping[str, Json], parent: str, leaf: object, written: Callable[[str], Any]) -> list[Json]:
+def _branch(
+    nodes: Mapping[str, Json], parent: str, leaf: object, written: Callable[[str], Any], skipped: Skipped
+) -> list[Json]:
     """From the root to the leaf that was on screen, or else to the newest. Edits and retries are the other branches."""
     if not (isinstance(leaf, str) and leaf in nodes):
         parents = {str(node.get(parent)) for node in nodes.values()}
@@ -101,7 +157,12 @@ def _branch(nodes: Mapping[str, Json], parent: str, leaf: object, written: Calla
     while isinstance(leaf, str) and leaf in nodes and leaf not in path:
         path[leaf] = nodes[leaf]
         leaf = nodes[leaf].get(parent)
+    skipped.add("as a message that was edited or answered again", count=len(nodes) - len(path))
     return list(path.values())[::-1]
+
+
+def _length(value: object) -> int:
+    return len(value) if isinstance(value, list) else 0
 
 
 def _object(value: object) -> Json:

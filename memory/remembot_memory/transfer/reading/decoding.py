@@ -3,49 +3,51 @@
 import codecs
 import re
 
+import chardet
+
 from remembot_memory.errors import Refused
 
-SNIFFED_BYTES = 4_096
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_BINARY = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]|\A%PDF-|\A\{\\rtf")
-# In a Western language accented letters stand among plain ones. Whole words of them are another alphabet, misread.
-_ANOTHER_ALPHABET = re.compile(r"[^\x00-\x7f]{4}")
-_UTF_8_MISREAD = re.compile("[ÂÃ][\x80-\xbf]|â€")
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 NOT_TEXT = "It is not text that I can read. Save it as plain text, CSV or Markdown, in UTF-8."
+_COLOUR = re.compile(rb"\x1b\[[\d;]{0,20}m")
+_NOT_PLAIN = re.compile(r"\x00|\A%PDF-|\A\{\\rtf")
+_NOT_FOR_FILES = ("idna", "punycode", "undefined", "unicode-escape", "raw-unicode-escape")
 
 
-def encoding_of(start: bytes) -> str:
-    for bom, name in _BOMS:
-        if start.startswith(bom):
-            return name
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 20 + 2 * min(even, odd):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8-sig"
+def encoding_of(content: bytes) -> str:
+    # Among the DOS and Mac encodings too, chardet takes a short Windows file for one of those.
+    found = chardet.detect(
+        _COLOUR.sub(b"", content),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(content) + 1,
+        compat_names=False,
+    )
+    if found["encoding"] is None:
+        raise Refused(NOT_TEXT)
+    return found["encoding"]
 
 
-def decode(content: bytes) -> str:
-    """With plain line breaks and spaces."""
+def is_a_guess(encoding: str) -> bool:
+    """The bytes of a file show whether it is ASCII or Unicode, but not which older encoding it has."""
+    return not encoding.startswith(("ascii", "utf"))
+
+
+def encoding_named(name: str) -> str:
+    """Its standard name."""
     try:
-        text = content.decode(encoding_of(content[:SNIFFED_BYTES]))
+        if (known := codecs.lookup(name).name) not in _NOT_FOR_FILES and "a".encode(known):
+            return known
+    except (LookupError, ValueError):
+        pass
+    raise Refused("I don't know that encoding. Name one such as utf-8, utf-16, cp1250, cp1252, mac-roman or shift-jis.")
+
+
+def decode(content: bytes, encoding: str | None = None) -> str:
+    """With plain line breaks and spaces, and without a terminal's colours."""
+    encoding = encoding or encoding_of(content)
+    try:
+        text = _COLOUR.sub(b"", content).decode(encoding).rstrip("\0\x1a")
     except UnicodeError:
-        text = _western(content)
-    if _BINARY.search(text := text.rstrip("\0\x1a")):
+        raise Refused(f"Its encoding is not {encoding}. Name the right one, or save it as UTF-8.") from None
+    if _NOT_PLAIN.search(text):
         raise Refused(NOT_TEXT)
-    return re.sub(r"\r+\n?", "\n", _COLOUR.sub("", text)).replace("\ufeff", "").replace("\xa0", " ")
-
-
-def _western(content: bytes) -> str:
-    """What Excel and old Notepad save as, in most of the places that write in Latin letters."""
-    text = content.decode("cp1252", errors="replace")
-    if _BINARY.search(text):
-        raise Refused(NOT_TEXT)
-    if "\ufffd" in text or _ANOTHER_ALPHABET.search(text) or _UTF_8_MISREAD.search(text):
-        raise Refused("I can't tell which encoding it has. Save it again as UTF-8.")
-    return text
+    return re.sub(r"\r+\n?", "\n", text).replace("\ufeff", "").replace("\xa0", " ")

@@ -1,6 +1,7 @@
 """JSON of any size, one item at a time."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,19 @@ from typing import IO, Any
 import ijson
 
 from remembot_memory.errors import Refused
-from remembot_memory.transfer.reading.decoding import SNIFFED_BYTES, encoding_of
-from remembot_memory.transfer.reading.limits import DEEPEST_NESTING, LARGEST_ITEM, MB
+from remembot_memory.transfer.reading.limits import (
+    DEEPEST_NESTING,
+    FEW_VALUES,
+    FEWEST_BYTES_PER_VALUE,
+    LARGEST_ITEM,
+    MB,
+    MOST_VALUES_IN_AN_ITEM,
+)
 
-CHUNK_BYTES = 2**18
+CHUNK_BYTES = 2**16
+SNIFFED_BYTES = 4_096
 _OPENING, _CLOSING = ("start_map", "start_array"), ("end_map", "end_array")
+_NO_VALUE = (*_CLOSING, "map_key")
 # Chat apps cut text in the middle of an emoji, and the parser cannot take the half that is left.
 _ESCAPE = re.compile(r"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F]..")
 _LONGEST_ESCAPE = 12
@@ -22,8 +31,9 @@ _OPEN_ESCAPES = re.compile(r"[\\u0-9a-fA-F]*")
 
 
 class JsonStream:
-    def __init__(self, source: IO[bytes]) -> None:
-        self._source = _Utf8(source)
+    def __init__(self, source: IO[bytes], encoding: str | None = None) -> None:
+        self._source = _Utf8(source, encoding)
+        self._values = 0
         self._events: Iterator[tuple[str, Any]] = ijson.basic_parse(self._source, buf_size=CHUNK_BYTES)
 
     def members(self) -> Iterator[tuple[str, Any, bool]]:
@@ -46,8 +56,12 @@ class JsonStream:
 
     def _value(self, event: str, value: Any) -> Any:
         self._source.in_this_item = 0
-        builder, depth = ijson.ObjectBuilder(), 0
+        builder, depth, most = ijson.ObjectBuilder(), 0, self._values + MOST_VALUES_IN_AN_ITEM
         while True:
+            if event not in _NO_VALUE:
+                self._values += 1
+                if self._values > min(most, FEW_VALUES + self._source.in_all // FEWEST_BYTES_PER_VALUE):
+                    raise Refused("Its JSON has far more values than an export of its size. Import the export itself.")
             builder.event(event, float(value) if isinstance(value, Decimal) else value)
             depth += (event in _OPENING) - (event in _CLOSING)
             if depth == 0:
@@ -63,7 +77,7 @@ class JsonStream:
         except Refused:
             raise
         except UnicodeError:
-            raise Refused("It has bytes that are not UTF-8. Export it again, or save it as UTF-8.") from None
+            raise Refused("Its encoding is not UTF-8. Export it again, or name its encoding.") from None
         except (ijson.JSONError, ArithmeticError, ValueError) as error:
             # The parser's further lines quote the file, secrets and all.
             said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
@@ -76,19 +90,20 @@ class JsonStream:
 class _Utf8:
     """The source as clean UTF-8."""
 
-    def __init__(self, source: IO[bytes]) -> None:
+    def __init__(self, source: IO[bytes], encoding: str | None) -> None:
         self._source = source
         start = source.read(SNIFFED_BYTES)
         self._unread = start
-        self._decoder = codecs.getincrementaldecoder(encoding_of(start))()
+        self._decoder = codecs.getincrementaldecoder(encoding or json.detect_encoding(start))()
         self._held = ""
-        self.in_this_item = 0
+        self.in_this_item = self.in_all = 0
 
     def read(self, size: int) -> bytes:
         ready = ""
         while size and not ready:
             chunk, self._unread = self._unread or self._source.read(size), b""
             self.in_this_item += len(chunk)
+            self.in_all += len(chunk)
             if self.in_this_item > LARGEST_ITEM:
                 raise Refused(f"One entry in it is larger than my limit of {LARGEST_ITEM // MB} MB. Take that one out.")
             text = self._held + self._decoder.decode(chunk, final=not chunk)

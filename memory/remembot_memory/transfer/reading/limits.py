@@ -15,3 +15,13 @@ DEEPEST_NESTING = 64
 MOST_ZIP_MEMBERS = 50_000
 MOST_EXPANSION = 500
 """Real text packs to a tenth, and a zip bomb to a thousandth."""
+MOST_VALUES_PER_PACKED_BYTE = 4
+"""Of JSON values, cells or lines in a zip. An export has about one, and a zip bomb a hundred."""
+FEWEST_BYTES_PER_VALUE = 8
+"""In JSON, over the whole file. An export has twenty or more."""
+FEW_VALUES = 50_000
+"""So many cost little, however tightly they are packed."""
+MOST_VALUES_IN_AN_ITEM = 1_000_000
+MOST_CELLS = 300_000
+MOST_MARKDOWN_TOKENS = 80_000
+"""A bullet takes five."""

@@ -1,15 +1,29 @@
 """A fact that someone wrote down in a list."""
 
-from dataclasses import dataclass
-from datetime import datetime, tzinfo
+import re
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 from remembot_memory.errors import Refused
 from remembot_memory.intake import admit
+from remembot_memory.knowledge.labels import is_about_its_author, without_topics
 from remembot_memory.learning.describe import IMPORTANCE, describe
+from remembot_memory.records import Kind
 from remembot_memory.tiers.facts import LONGEST_FACT
-from remembot_memory.transfer.format import Evidence, Fact, Mention
+from remembot_memory.transfer.format import Fact, Mention
 from remembot_memory.transfer.reading.limits import MOST_LISTED_FACTS
+from remembot_memory.transfer.reading.skipped import Skipped
+
+# Facts of these kinds describe the person, and most of them go into every prompt.
+_ONLY_OF_THE_PERSON = (Kind.CONSTRAINT, Kind.PROFILE, Kind.PREFERENCE, Kind.CORRECTION)
+_LISTS_CONSTRAINTS = re.compile(r"(?i)\b(?:diet|dietary \w+|medications?|meds|medical conditions?): ")
+_LONG_BEFORE = timedelta(days=400)
+
+
+class ListedFact(Fact):
+    words: str
+    """Without its headings and other columns."""
 
 
 def check_count(facts: int) -> None:
@@ -19,22 +33,39 @@ def check_count(facts: int) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """When and where the person is, which is what words such as "tomorrow" are read by."""
+    """One reading of a file. Words such as "tomorrow" are read by when and where the person is."""
 
     now: datetime
     zone: tzinfo
+    encoding: str | None = None
+    """The one that the person named."""
+    skipped: Skipped = field(default_factory=Skipped)
 
-    def fact(self, text: str, at: datetime | None = None, **given: Any) -> Fact:
-        """As /remember would save it, but for what the list says itself."""
+    def fact(self, text: str, words: str, at: datetime | None = None, *, own: bool = True, **given: Any) -> ListedFact:
+        """As /remember would save it, but for what the list says itself. It expires only if the list says when.
+
+        `own` is False if the file shows that it is about someone or something else.
+        """
         text = admit(text, what="fact", longest=LONGEST_FACT)
-        said = describe(text, at=min(at or self.now, self.now), zone=self.zone)
-        kind = given.get("kind", said.kind)
+        at = at if at and at <= self.now else None
+        said = whole = describe(text, at=at or self.now, zone=self.zone)
+        if said.kind is not Kind.CONSTRAINT and (sentence := without_topics(text)) != text:
+            said = describe(sentence, at=said.at, zone=self.zone)
+        elif said.kind is Kind.PLAN and at:  # The day that dates it is no day that is still to come.
+            said = describe(words, at=at, zone=self.zone)
+        kind = Kind.CONSTRAINT if said.kind is Kind.NOTE and _LISTS_CONSTRAINTS.search(text) else said.kind
+        if kind in _ONLY_OF_THE_PERSON and not (own and is_about_its_author(text)):
+            kind = Kind.NOTE
+        kind = given.get("kind", kind)
         described = {
             "kind": kind,
             "importance": said.importance if kind is said.kind else IMPORTANCE[kind],
             "applies_to": said.applies_to if kind is said.kind else None,
-            "valid_from": said.valid_from,
-            "expires_at": said.expires_at,
-            "mentions": tuple(Mention(name=named.name, type=named.type) for named in said.mentions),
+            "valid_from": whole.valid_from if at else self._whenever_written(text, whole.valid_from),
+            "mentions": tuple(Mention(name=named.name, type=named.type) for named in whole.mentions),
         }
-        return Fact(text=text, at=at, deliberate=True, evidence=(Evidence(quote=text, at=at),), **described | given)
+        return ListedFact(text=text, words=words, at=at, deliberate=True, **described | given)
+
+    def _whenever_written(self, text: str, day: datetime | None) -> datetime | None:
+        """In an entry with no date, "3 May 2027" is a known day, and "yesterday" is not."""
+        return day if day and describe(text, at=self.now - _LONG_BEFORE, zone=self.zone).valid_from == day else None

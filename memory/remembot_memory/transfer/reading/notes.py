@@ -1,128 +1,303 @@
-"""Lists of facts as prose files: MEMORY.md, USER.md and plain text."""
+"""Lists of facts as prose files: MEMORY.md, USER.md and plain text. An entry keeps the labels above it."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
+from remembot_memory.knowledge.labels import LONGEST_LABEL, is_a_title, is_a_topic, labelled, names_someone
+from remembot_memory.records import Kind
+from remembot_memory.tiers.facts import LONGEST_FACT
 from remembot_memory.transfer.format import Fact
 from remembot_memory.transfer.reading.checking import within
 from remembot_memory.transfer.reading.days import day_comes_first, is_moment, read_moment
 from remembot_memory.transfer.reading.listed import Reader, check_count
+from remembot_memory.transfer.reading.markdown import Block, blocks_in, plain_words
+from remembot_memory.transfer.reading.skipped import Skipped
+from remembot_memory.transfer.reading.table import facts_in_markdown_table
 
-_FRONT_MATTER = re.compile(r"\A\s*---\n(?:(?:[\w-]+:|[ \t]+\S|- ).*\n)+---\n")
+FRONT_MATTER = re.compile(r"\A\s*---\n(?:(?:[\w-]+:|[ \t]+\S|- ).*\n)+---\n")
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _SECTION_SIGN = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
 _INLINE_SECTION_SIGN = re.compile(r"(?:^|(?<=\s))§(?=\s+[^\s\d])")
-_BULLET = re.compile(r"(\s*)(?:[-*+–]\s|[•·◦▪]|\d{1,4}[.)]\s|[-*+]$)\s*(?:\[[ xX]\]\s+)?")
-_HEADING = re.compile(r"\s*#{1,6}(?:\s+|$)(.*)")
-_RULE = re.compile(r"\s*([-=*_═─])(?:\s?\1){2,}\s*|\s*\|[\s|:-]+\|\s*")
-_ASIDE = re.compile(r"_[^_]+_|\*[^*]+\*|\*\*[^*]+\*\*|_?\([^()]*\)_?|\(?none\)?|n/a|tbd", re.IGNORECASE)
-_TITLE_WORD = re.compile(r"\b(?:facts|notes|memory|memories|list|export(?:ed)?|about me|things|profile)\b", re.I)
-_STATES_SOMETHING = re.compile(r"^(?:i|we|user)\b|\b(?:is|are|was|were|has|have|\w{3,}s (?:to|in|a|the))\b|\.$", re.I)
-_LONGEST_TITLE = 8
-_LAST_LINE_OF_A_TITLE = 5
+_BULLET = re.compile(r"^[ \t]*(?:[-*+–] |•|\d{1,4}[.)] )", re.MULTILINE)
+_HEADING = re.compile(r" {0,3}(#{1,6}) +(.*)")
+_RULE = re.compile(r"[-=*_═─━ ]{3,}")
+_BOLD, _ITALIC = re.compile(r"(\*\*|__)[^*_]+\1:?"), re.compile(r"([*_])[^*_]+\1")
+_HINT = re.compile(r"(?:[^:]*:\** *)?(?:([*_])\([^()]*\)\1|tbd|_{2,})", re.IGNORECASE)
+_FIRST_PERSON = re.compile(r"(?i)(?:i|we|my|our|(?:the )?user)\b")
+_STATES_SOMETHING = re.compile(
+    r"(?i)^(?:i|we|allergic|never|always|no|not|likes|loves|hates|prefers|uses|lives|works|speaks)\b."
+    r"|\b(?:is|are|was|were|has) |[.!]$|: "
+)
+_NAMES_THE_FILE = re.compile(r"(?i)\b(?:facts|notes|memories|profile)(?:$| about | on )")
+_NAMES_A_GROUP = re.compile(r"\w+ I |(?:Likes|Dislikes|Goals)$")
 _DATE_FIRST = re.compile(r"[\[(]([^\])]{6,30})[\])]\s*[-–—:]?\s+|(.{6,30}?)(?::| [-–—])\s+")
-_OUR_DETAILS = re.compile(r" _\((\d{4}-\d\d-\d\d)((?: · .*)?)\)_$")
-_MARKUP = re.compile(r"\\([\\\[\]<>*_#])|\*\*(?=\S)([^*]+)\*\*")
+_OUR_DETAILS = re.compile(r"(\d{4}-\d\d-\d\d)((?: · .*)?)\)_")
+_MOST_WORDS_IN_A_LABEL = 6
+_LONGEST_ACRONYM = 4
+_UNTICKED = "[ ] "
+
+# A label holds until one of the same or a lower rank. Headings have the ranks 1 to 6.
+_TITLE, _BOLD_LINE, _ITALIC_LINE, _LABEL_OF_LABELS, _LINE = 0, 7, 8, 9, 10
 
 
-@dataclass
+@dataclass(frozen=True, slots=True)
 class Entry:
-    line: int
+    block: Block
+    labels: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Label:
+    rank: int
     text: str
-    heading: str = ""
+    block: Block
+    used: bool = False
+    runs_on: bool = False
+    """It also holds for the lines that follow it without a gap, though they are not indented."""
 
 
-def facts_in_notes(text: str, reader: Reader, *, markdown: bool) -> Iterator[Fact]:
-    text = _COMMENT.sub(_blank, _FRONT_MATTER.sub(_blank, text))
+def facts_in_notes(
+    text: str, reader: Reader, *, markdown: bool, above: tuple[str, ...] = (), own: bool = True
+) -> Iterator[Fact]:
+    """`above` are labels for all of it, and `own` is as for `Reader.fact`."""
+    text = _without(FRONT_MATTER, text, "as front matter", reader.skipped)
+    text = _without(_COMMENT, text, "as a comment", reader.skipped)
     sign = _SECTION_SIGN if _SECTION_SIGN.search(text) else _INLINE_SECTION_SIGN
-    separated = sign.search(text) and (sign is _SECTION_SIGN or not any(map(_BULLET.match, text.split("\n"))))
-    entries = list(_between(sign, text) if separated else _by_line(text.split("\n"), wrapped=markdown))
+    separated = sign.search(text) and (sign is _SECTION_SIGN or not _BULLET.search(text))
+    blocks = list(_between(sign, text) if separated else blocks_in(text, wrapped=markdown))
+    check_count(sum(block.kind in ("text", "bullet") for block in blocks) // 2)
+    entries = [Entry(each.block, above + each.labels) for each in _Outline(reader, markdown).entries(blocks)]
     check_count(len(entries))
-    dated = [(entry, *_dated(entry, reader)) for entry in entries]
+    dated = [_dated(entry, reader) for entry in entries]
     day_first = day_comes_first(day for _, day, _ in dated)
-    for entry, day, words in dated:
-        details = _OUR_DETAILS.search(entry.text)
-        words = _MARKUP.sub(lambda found: found[1] or found[2], words) if markdown else words
-        if _says_something(words):
-            with within(f"Line {entry.line}"):
-                at = read_moment(day, reader.zone, day_first) if day else None
-                fact = reader.fact(words, at, pinned=bool(details and "pinned" in details[2].split(" · ")))
-            yield fact
+    for entry, day, given in dated:
+        block = entry.block
+        if block.kind == "table":
+            yield from facts_in_markdown_table(block, entry.labels, reader, own=own)
+            continue
+        with within(f"Line {block.line}"):
+            words = _words(block, reader.skipped, markdown)
+            if not any(map(str.isalnum, words)) and (words.isascii() or not entry.labels):
+                reader.skipped.add("for having no words", words, count=bool(words))
+                continue
+            at = read_moment(day, reader.zone, day_first) if day else None
+            holds = own and not words.startswith(_UNTICKED)
+            fact = reader.fact(labelled(entry.labels, words), words, at, own=holds, **given)
+        yield fact
 
 
-def _blank(found: re.Match[str]) -> str:
-    return "\n" * found[0].count("\n")
+class _Outline:
+    """Tells the entries from the headings and labels, and which of those stand above each."""
+
+    def __init__(self, reader: Reader, markdown: bool) -> None:
+        self._skipped = reader.skipped
+        self._markdown = markdown
+        self._open: list[Label] = []
+        self._entries: list[Entry] = []
+
+    def entries(self, blocks: Sequence[Block]) -> list[Entry]:
+        blocks = [_as_meant(block) for block in blocks]
+        for before, block, after in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):
+            if block.kind == "rule" or _RULE.fullmatch(block.text):
+                self._close(_LABEL_OF_LABELS)
+            elif block.kind == "code" and self._entries and self._entries[-1].block.kind != "table" and before:
+                self._add_code(block, before)
+            elif block.kind in ("code", "table"):
+                self._close(_rank(block) + 1)
+                self._add(block)
+            elif block.text:
+                self._read(block, before, after)
+        self._close(_TITLE)
+        return sorted(self._entries, key=lambda entry: entry.block.line)
+
+    def _read(self, block: Block, before: Block | None, after: Block | None) -> None:
+        words = _words(block, Skipped(), self._markdown or bool(_BOLD.fullmatch(block.text)))
+        if (rank := _heading_rank(block, words, first=before is None, after=after)) is not None:
+            self._close(rank)
+            self._push(Label(rank, words, block))
+            return
+        rank, has_children = _rank(block), after is not None and _is_under(after, block)
+        follows = before is not None and self._follows(block, before)
+        introduces = words.endswith((":", "：")) or (
+            _is_a_phrase(words) and (has_children or (not follows and _heads_a_group(block, words, after)))
+        )
+        self._close(rank, unless_running=follows and not introduces)
+        if block.kind == "text" and not (block.depth or introduces or follows):
+            self._close(_LABEL_OF_LABELS)
+        if _is_a_hint(block, words):
+            self._skipped.add("as a template's hint or empty field", words)
+        elif introduces:
+            self._introduce(Label(rank, words, block), None if has_children else after)
+        elif before is None and after is not None and is_a_title(words) and _is_a_phrase(words):
+            self._skipped.add("as a title", words)
+        else:
+            self._add(block)
+            if after and has_children and (after.depth > block.depth or _tells_of_someone(words, after)):
+                self._open.append(Label(rank, words, block, used=True))
+
+    def _introduce(self, label: Label, beside: Block | None) -> None:
+        """`beside` is the next block, unless that is indented or listed under the label."""
+        above = self._open[-1] if self._open else None
+        if above and above.rank == _BOLD_LINE and is_a_topic(above.text) and _BOLD.fullmatch(label.block.text):
+            self._close(_BOLD_LINE)  # "**Allergies**", and later "**Likes:**"
+        if beside and label.block.kind == beside.kind == "text":
+            label.runs_on = not beside.text.rstrip("*").endswith(":")
+            if not (label.runs_on or is_a_topic(label.text)):  # "Clara:", then "Allergies:"
+                self._close(_LABEL_OF_LABELS)
+                label.rank = _LABEL_OF_LABELS
+        self._push(label)
+
+    def _follows(self, block: Block, before: Block) -> bool:
+        awaited = bool(self._open) and not self._open[-1].used and self._open[-1].runs_on
+        return block.kind == "text" and ((block.line == before.end + 1 and before.kind != "heading") or awaited)
+
+    def _push(self, label: Label) -> None:
+        if is_a_title(label.text):
+            self._skipped.add("as a title", label.text)
+            label.text, label.used = "", True
+        elif len(label.text) > LONGEST_LABEL:
+            self._add(label.block)  # The entries under it get only its beginning.
+            label.used = True
+        self._open.append(label)
+
+    def _close(self, rank: int, *, unless_running: bool = False) -> None:
+        while self._open and (label := self._open[-1]).rank >= rank:
+            if unless_running and label.runs_on and label.rank == rank:
+                return
+            self._open.pop()
+            if label.used:
+                continue
+            if _STATES_SOMETHING.search(label.text) and not label.text.endswith(":"):
+                self._add(label.block)
+            else:
+                self._skipped.add("as a heading or label with nothing under it", label.text)
+
+    def _add(self, block: Block) -> None:
+        for label in self._open:
+            label.used = True
+        self._entries.append(Entry(block, tuple(_shortened(label.text) for label in self._open if label.text)))
+
+    def _add_code(self, code: Block, before: Block) -> None:
+        """It belongs to the entry just above it."""
+        last = self._entries[-1]
+        if last.block.end == before.end and len(text := f"{last.block.text}\n{code.text}") <= LONGEST_FACT:
+            self._entries[-1] = replace(last, block=replace(last.block, text=text, end=code.end))
+        else:
+            self._add(code)
 
 
-def _between(sign: re.Pattern[str], text: str) -> Iterator[Entry]:
-    line = 1
-    for block in sign.split(text):
-        lines = block.strip().split("\n")
-        if line == 1 and lines[1:] and _is_title(lines[0], lines[1:]):
-            del lines[0]
-        words = "\n".join(each.rstrip() for each in lines if not (_HEADING.match(each) or _RULE.fullmatch(each)))
-        yield Entry(line + block[: len(block) - len(block.lstrip())].count("\n"), words.strip())
-        line += block.count("\n")
+def _as_meant(block: Block) -> Block:
+    """Dashes under a sentence part it from the next one, and make no heading of it."""
+    if block.kind != "underlined":
+        return block
+    is_a_sentence = block.depth == 2 and not _is_a_phrase(block.text)
+    return replace(block, kind="text", depth=0) if is_a_sentence else replace(block, kind="heading")
 
 
-def _by_line(lines: list[str], *, wrapped: bool) -> list[Entry]:
-    """A bullet takes the indented lines and the code below it, and the words of a parent that ends in a colon."""
-    entries: list[Entry] = []
-    parents: list[tuple[int, str]] = []
-    heading, in_code, after_text = "", False, False
-    for number, line in enumerate(lines, 1):
-        words, bullet, fence = line.strip(), _BULLET.match(line), line.lstrip().startswith("```")
-        under_a_bullet = bool(parents) and line[:1].isspace() and not bullet
-        runs_on = wrapped and after_text and words[:1].islower() and entries[-1].text[-1:] not in ".!?"
-        may_be_title = not entries and number <= _LAST_LINE_OF_A_TITLE
-        if in_code or fence:
-            in_code ^= fence
-            if entries:
-                entries[-1].text += f"\n{line.rstrip()}"
-        elif titled := _HEADING.match(line):
-            heading, parents = titled[1].strip(), []
-        elif not words or _RULE.fullmatch(line):
-            pass
-        elif bullet:
-            indent, words = len(bullet[1].expandtabs(4)), line[bullet.end() :].strip()
-            parents = [parent for parent in parents if parent[0] < indent]
-            label = parents[-1][1] if parents and parents[-1][1].rstrip("*").endswith(":") else ""
-            entries.append(Entry(number, f"{label} {words}".strip(), heading))
-            parents.append((indent, entries[-1].text))
-        elif under_a_bullet or runs_on:
-            entries[-1].text += f" {words}"
-        elif not (_is_underlined(lines, number) or (may_be_title and _is_title(words, lines[number:]))):
-            entries.append(Entry(number, words.lstrip("> ").strip("| "), heading))
-            parents = []
-        after_text = bool(entries) and bool(words) and entries[-1].text.endswith(words)
-    return entries
+def _heading_rank(block: Block, words: str, *, first: bool, after: Block | None) -> int | None:
+    if block.kind == "heading":
+        return block.depth
+    if block.kind != "text" or after is None or not _is_a_phrase(words):
+        return None
+    if _BOLD.fullmatch(block.text) and not words.endswith(":"):
+        return _BOLD_LINE
+    if _ITALIC.fullmatch(block.text) and not _HINT.fullmatch(block.text):
+        return _ITALIC_LINE
+    return _TITLE if first and _NAMES_THE_FILE.search(words) and not _is_under(after, block) else None
 
 
-def _is_underlined(lines: list[str], number: int) -> bool:
-    return bool(re.match(r"\s*(?:===|\|\s*:?--)", "".join(lines[number : number + 1])))
+def _rank(block: Block) -> int:
+    return _LINE + 2 * block.depth + (block.kind == "bullet")
 
 
-def _is_title(line: str, below: list[str]) -> bool:
-    """In doubt it is a fact: a stray title can be forgotten, and a lost fact goes unnoticed."""
-    following = next((each for each in below if each.strip()), "")
-    if not following or len(line.split()) > _LONGEST_TITLE or _STATES_SOMETHING.search(line):
+def _is_under(block: Block, parent: Block) -> bool:
+    return block.kind in ("text", "bullet") and _rank(block) > _rank(parent)
+
+
+def _is_a_phrase(words: str) -> bool:
+    """In doubt it is a statement, which is kept as a fact of its own."""
+    return len(words.split()) <= _MOST_WORDS_IN_A_LABEL and not _STATES_SOMETHING.search(words)
+
+
+def _heads_a_group(block: Block, words: str, after: Block | None) -> bool:
+    """As "ALLERGIES" does in plain text, with the lines directly below it."""
+    if not (after and block.kind == after.kind == "text" and after.line == block.end + 1):
         return False
-    return bool(_TITLE_WORD.search(line) or _BULLET.match(following) or _RULE.fullmatch(following))
+    in_capitals = (
+        words.isupper()
+        and words.replace(" ", "").isalpha()
+        and len(words) > _LONGEST_ACRONYM
+        and not after.text.isupper()
+    )
+    return in_capitals or (is_a_topic(words) and any(map(str.isalpha, words))) or bool(_NAMES_A_GROUP.match(words))
 
 
-def _dated(entry: Entry, reader: Reader) -> tuple[str, str]:
-    """When it was written down, if the entry or its heading says, and its words."""
-    if details := _OUR_DETAILS.search(entry.text):
-        return details[1], entry.text[: details.start()]
-    if (first := _DATE_FIRST.match(entry.text)) and is_moment(day := first[1] or first[2], reader.zone):
-        # A day that is still to come is what the entry is about, not when it was written.
-        past = read_moment(day, reader.zone, day_comes_first([day]) is not False) <= reader.now
-        return (day, entry.text[first.end() :]) if past else ("", entry.text)
-    return entry.heading if is_moment(entry.heading, reader.zone) else "", entry.text
+def _is_a_hint(block: Block, words: str) -> bool:
+    """Such as "_Fill this in._" and "Pronouns: _(optional)_"."""
+    aside = block.kind == "text" and _ITALIC.fullmatch(block.text) and not _FIRST_PERSON.match(words)
+    return bool(aside or _HINT.fullmatch(block.text))
 
 
-def _says_something(words: str) -> bool:
-    """Not a label, nor a template's hint or unfilled field."""
-    value = words.partition(":")[2].strip()
-    return any(map(str.isalnum, words)) and not words.endswith(":") and not _ASIDE.fullmatch(value or words)
+def _tells_of_someone(words: str, bullet: Block) -> bool:
+    """As in "Clara is my sister", followed by "- allergic to peanuts"."""
+    return names_someone(words) and not _FIRST_PERSON.match(bullet.text)
+
+
+def _shortened(label: str) -> str:
+    label = label.rstrip(":：. ")
+    return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…"
+
+
+def _words(block: Block, skipped: Skipped, markdown: bool) -> str:
+    """Code, and whatever is too long to be a fact, stays as it is."""
+    words, fence, code = block.text.partition("\n```")
+    if block.kind == "code":
+        return f"\n{block.text}"
+    if not markdown or len(words) > 2 * LONGEST_FACT:
+        return block.text
+    return plain_words(words, skipped) + fence + code
+
+
+def _without(pattern: re.Pattern[str], text: str, reason: str, skipped: Skipped) -> str:
+    """The lines keep their numbers."""
+
+    def blank(found: re.Match[str]) -> str:
+        skipped.add(reason, found[0].strip("<!->\n "))
+        return "\n" * found[0].count("\n")
+
+    return pattern.sub(blank, text)
+
+
+def _between(sign: re.Pattern[str], text: str) -> Iterator[Block]:
+    """All that stands between two section signs is one entry, but for the headings that it opens with."""
+    check_count(len(parts := sign.split(text)) // 2)
+    end = 1
+    for part in parts:
+        line, end = end, end + part.count("\n")
+        lines = [each.rstrip() for each in part.split("\n")]
+        for place, each in enumerate(lines):
+            if titled := _HEADING.fullmatch(each):
+                yield Block("heading", line + place, line + place, titled[2], len(titled[1]))
+            elif line == 1 and is_a_title(each) and any(lines[place + 1 :]):
+                yield Block("heading", line + place, line + place, each, _TITLE)
+            elif each and not _RULE.fullmatch(each):
+                yield Block("bullet", line + place, end, "\n".join(lines[place:]).strip(), 0)
+                break
+
+
+def _dated(entry: Entry, reader: Reader) -> tuple[Entry, str, dict[str, Any]]:
+    """The day on which it was written, if it or a heading gives one, and what an export of ours says of it."""
+    text = entry.block.text
+    words, _, tail = text.rpartition(" _(")
+    if words and (details := _OUR_DETAILS.fullmatch(tail)):
+        given: dict[str, Any] = {"pinned": "pinned" in details[2].split(" · ")}
+        labels = entry.labels
+        if labels and labels[-1].lower() in list(Kind):
+            labels, given["kind"] = labels[:-1], Kind(labels[-1].lower())
+        return Entry(replace(entry.block, text=words), labels), details[1], given
+    if (first := _DATE_FIRST.match(text)) and is_moment(day := (first[1] or first[2]).strip("*"), reader.zone):
+        # The date stays in the text: it may be what the entry is about, as a birthday is.
+        return Entry(replace(entry.block, text=text[first.end() :]), (*entry.labels, day)), day, {}
+    return entry, next((label for label in reversed(entry.labels) if is_moment(label, reader.zone)), ""), {}

@@ -1,25 +1,29 @@
-"""Lists of facts as CSV."""
+"""Lists of facts as CSV, or as a table in Markdown. A row keeps all its columns."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from remembot_memory.errors import Refused
+from remembot_memory.knowledge.labels import is_a_topic, labelled, names_someone
 from remembot_memory.records import Kind
 from remembot_memory.transfer.format import Fact
 from remembot_memory.transfer.reading.checking import within
 from remembot_memory.transfer.reading.days import day_comes_first, is_moment, read_moment
+from remembot_memory.transfer.reading.limits import MOST_CELLS
 from remembot_memory.transfer.reading.listed import Reader, check_count
+from remembot_memory.transfer.reading.markdown import Block, plain_words
 
 Row = tuple[int, list[str]]
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_THE_HEADER = 20
+_ROWS_TO_GUESS_FROM = 200
+_MOST_COLUMNS = 200
 COLUMNS = {
     "text": ("fact", "facts", "text", "memory", "memories", "statement", "content", "note", "notes", "description"),
     "at": ("date", "at", "when", "created", "created at", "added", "date added", "timestamp", "time", "day", "said"),
@@ -28,11 +32,22 @@ COLUMNS = {
     "importance": ("importance",),
     "pinned": ("pinned", "pin"),
     "project": ("project",),
+    "id": ("id", "row", "index", "uuid"),
 }
 """The names of each column, the likeliest first."""
-_EMPTY = ("", "-", "–", "—", "n/a", "na", "#n/a", "null", "nan")
+_SUBJECTS = (
+    *("name", "first name", "last name", "surname", "full name", "person", "who", "about", "contact", "guest", "pet"),
+    *("relation", "relationship"),
+)
+"""Columns that say whom a row is about."""
+_LABELS = ("label", "topic", "subject", "title", "heading", "section", "field", "key", "tag", *COLUMNS["kind"])
+_VALUES = ("", "value", "answer", "detail", "details")
+_LOOSE_DATES = ("at", "when", "time", "day", "said", "until")
+"""A column of such a name may also hold words, such as "every Monday"."""
+_BLANK = ("", "-", "–", "—")
+_EMPTY = (*_BLANK, "n/a", "na", "#n/a", "null", "nan")
 _YES, _NO = ("yes", "y", "true", "1", "x", "✓"), ("no", "n", "false", "0")
-_FOOTER = re.compile(r"#.*|(?:grand )?total\b[\s:\d]*|\(?\d+ (?:rows?|facts?|records?)\b.*", re.IGNORECASE)
+_FOOTER = re.compile(r"#(?!\d).*|(?:grand )?total\b[\s:\d]*|\(?\d+ (?:rows?|facts?|records?)\b.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,58 +57,152 @@ class Table:
     header: list[str]
     first_line: int = 1
 
+    @property
+    def names(self) -> list[str]:
+        return list(map(_name, self.header[: _MOST_COLUMNS + 1]))
+
+    @property
+    def known(self) -> int:
+        """How many of its columns have a name that says what they hold."""
+        return len(self.columns) + sum(name in _SUBJECTS for name in self.names)
+
 
 def find_table(text: str) -> Table | None:
     """By the row that names its columns."""
     found = []
     for delimiter in DELIMITERS:
         for line, cells in islice(_rows(text, delimiter, strict=False), ROWS_ABOVE_THE_HEADER):
-            if "text" in (columns := _columns(cells)):
-                found.append(Table(delimiter, columns, cells, line + 1))
-    return max(found, key=lambda table: (len(table.columns), len(table.header), -table.first_line), default=None)
+            table = Table(delimiter, _columns(cells[:_MOST_COLUMNS]), cells, line + 1)
+            if "text" in table.columns or (cells[1:] and not set(_SUBJECTS).isdisjoint(table.names)):
+                found.append(table)
+    return max(
+        found,
+        key=lambda table: ("text" in table.columns, table.known, len(table.header), -table.first_line),
+        default=None,
+    )
 
 
 def guess_table(text: str, reader: Reader) -> Table:
     """With no header, the facts are the one column that is not dates, numbers or kinds."""
     for delimiter in DELIMITERS:
+        _check_size(text, delimiter)
         rows = [cells for _, cells in _rows(text, delimiter, strict=False)]
-        wide = [cells for cells in rows if len(cells) > 1]
+        wide = [cells[:_MOST_COLUMNS] for cells in rows if len(cells) > 1]
         if len(wide) <= len(rows) / 2:
             continue
-        roles = [_role(column, reader) for column in zip(*wide, strict=False)]
+        columns = zip(*wide[:_ROWS_TO_GUESS_FROM], strict=False)
+        roles = [_role(column, reader, first=not place) for place, column in enumerate(columns)]
         if roles.count("text") == 1:
-            return Table(delimiter, {role: place for place, role in enumerate(roles)}, roles)
+            return Table(delimiter, {role: place for place, role in enumerate(roles) if role}, [""] * len(roles))
         if not all(f"{delimiter} " in line for line in text.split("\n") if delimiter in line):
             raise Refused("I can't tell which column holds the facts. Add a header row, and name that column “fact”.")
     return Table(",", {"text": 0}, [""])
 
 
 def facts_in_table(text: str, table: Table, reader: Reader) -> Iterator[Fact]:
-    rows = []
+    _check_size(text, table.delimiter)
+    rows: list[Row] = []
     for line, cells in _rows(text, table.delimiter, strict=True):
-        if line >= table.first_line and cells != table.header and not _is_footer(cells):
-            with within(f"Line {line}"):
-                rows.append((line, _named(cells, table)))
-    check_count(len(rows))
-    day_first = day_comes_first(row.get(name, "") for _, row in rows for name in ("at", "expires_at"))
-    for line, row in rows:
-        if "text" in row:
-            with within(f"Line {line}"):
-                fact = reader.fact(**_values(row, reader, day_first))
-            yield fact
+        if cells == table.header:
+            continue
+        if line < table.first_line:
+            reader.skipped.add("as standing above the header", " ".join(cells))
+        elif _is_footer(cells):
+            reader.skipped.add("as a comment or a total", " ".join(cells))
+        else:
+            rows.append((line, cells))
+            check_count(len(rows))
+    if "id" in table.columns:
+        reader.skipped.add("as a column that only numbers the rows", table.header[table.columns["id"]])
+    return _facts(rows, _without_loose_dates(table, rows, reader), reader)
+
+
+def facts_in_markdown_table(block: Block, labels: tuple[str, ...], reader: Reader, *, own: bool) -> Iterator[Fact]:
+    """Its columns are all kept as words. The parser would drop the cells that the header has no room for."""
+
+    def cells(line: str) -> list[str]:
+        parted = re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))
+        return _trimmed([plain_words(cell.strip(), reader.skipped) for cell in parted])
+
+    header, _, *lines = block.text.split("\n")
+    rows = list(enumerate(map(cells, lines), block.line + 2))
+    names = cells(header)
+    names += [""] * (max([2, *(len(row) for _, row in rows)]) - len(names))
+    columns = {role: place for role, place in _columns(names).items() if role == "text"}
+    return _facts(rows, Table("|", columns, names), reader, labels, own=own)
+
+
+def _facts(
+    rows: Sequence[Row], table: Table, reader: Reader, above: tuple[str, ...] = (), *, own: bool = True
+) -> Iterator[Fact]:
+    if len(names := table.names) > _MOST_COLUMNS:
+        raise Refused(f"Its table has more than my limit of {_MOST_COLUMNS} columns. Take some out.")
+    dates = [table.columns[role] for role in ("at", "expires_at") if role in table.columns]
+    day_first = day_comes_first(cells[place] for _, cells in rows for place in dates if place < len(cells))
+    for line, cells in rows:
+        with within(f"Line {line}"):
+            cells = _fitted(cells, table)
+            row = {role: cells[place] for role, place in table.columns.items() if cells[place].lower() not in _EMPTY}
+            values = _values(row, reader, day_first)
+            subject = " ".join(cell for name, cell in zip(names, cells, strict=True) if name in _SUBJECTS and cell)
+            # A day that is still to come, or that stands beside a name, is what the row is about.
+            says_the_day = "at" in values and bool(subject or values["at"] > reader.now or "text" not in row)
+            taken = {place for role, place in table.columns.items() if role != "kind" or "kind" in values}
+            others = [
+                (place, name, table.header[place].strip(), cell)
+                for place, (name, cell) in enumerate(zip(names, cells, strict=True))
+                if place not in taken and name not in _SUBJECTS and cell not in _BLANK
+            ]
+            labels, words = _worded(row.get("text", ""), others, table.columns.get("text", 0))
+            labels = [*above, subject, *labels, f"{values['at']:%Y-%m-%d}" if says_the_day else ""]
+            if not words:
+                reader.skipped.add("as a row with no fact in it", " ".join(cells), count=any(cells))
+                continue
+            text = labelled(tuple(filter(None, labels)), words)
+            fact = reader.fact(text, row.get("text", words), own=own and is_a_topic(subject), **values)
+        yield fact
+
+
+def _worded(text: str, others: Sequence[tuple[int, str, str, str]], text_place: int) -> tuple[list[str], str]:
+    """The labels and the words of a row. `others` gives the place, name, heading and cell of its further columns."""
+    labels, details = [], []
+    for place, name, heading, cell in others:
+        told = cell if name in (*_LABELS, *_VALUES) else f"{heading}: {cell}"
+        may_be_whose = cell.istitle() and (place < text_place or names_someone(cell))
+        if name in _LABELS or (text and may_be_whose):
+            labels.append(told)
+        else:
+            details.append(told)
+    joined = "; ".join(details)
+    return labels, f"{text} ({joined})" if text and joined else text or joined
+
+
+def _check_size(text: str, delimiter: str) -> None:
+    if text.count(delimiter) > MOST_CELLS:
+        raise Refused(f"It has more than my limit of {MOST_CELLS:,} cells. Split it.")
+
+
+def _without_loose_dates(table: Table, rows: Sequence[Row], reader: Reader) -> Table:
+    def holds_words(place: int) -> bool:
+        cells = [cells[place] for _, cells in rows[:_ROWS_TO_GUESS_FROM] if place < len(cells)]
+        return not any(cell.strip().isdecimal() or is_moment(cell, reader.zone) for cell in cells)
+
+    loose = {place for place, name in enumerate(table.names) if name in _LOOSE_DATES and holds_words(place)}
+    return replace(table, columns={role: place for role, place in table.columns.items() if place not in loose})
 
 
 def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[Row]:
     """Those that hold anything, each with the line that it starts on, and without the empty cells at its end."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=', "' in text or '; "' in text)
+    lines = text.split("\n")
+    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": ', "' in text or '; "' in text}
+    reader = csv.reader((f"{each}\n" for each in lines), **dialect)
     line = 1
     try:
         for cells in reader:
-            if strict and reader.line_num > line and text.count('"') % 2:
-                raise csv.Error
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if cells and not cells[0].lower().startswith("sep="):
+            if strict and any("\n" in cell for cell in cells):
+                # A quotation mark that is never closed also makes a cell of several lines, out of the rows below.
+                list(csv.reader((f"{each}\n" for each in lines[line - 1 : reader.line_num]), strict=True, **dialect))
+            if _trimmed(cells) and not cells[0].lower().startswith("sep="):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:
@@ -101,16 +210,26 @@ def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[Row]:
             raise Refused(f"Line {line}: A quotation mark is never closed, or a cell is far too long.") from None
 
 
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+def _name(heading: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"\([^()]*\)", "", heading.lower())))
+
+
 def _columns(cells: list[str]) -> dict[str, int]:
-    names = [" ".join(re.findall(r"[^\W_]+", re.sub(r"\(.*\)", "", cell.lower()))) for cell in cells]
+    names = list(map(_name, cells))
     found = {role: [names.index(name) for name in known if name in names] for role, known in COLUMNS.items()}
     return {role: places[0] for role, places in found.items() if places}
 
 
-def _role(column: tuple[str, ...], reader: Reader) -> str:
+def _role(column: tuple[str, ...], reader: Reader, *, first: bool) -> str:
     cells = [cell.strip().lower() for cell in column if cell.strip()]
     if all(cell.isdecimal() for cell in cells):
-        return "number"
+        return "id" if first and cells == [str(number) for number in range(1, len(cells) + 1)] else ""
     if all(cell in list(Kind) for cell in cells):
         return "kind"
     return "at" if all(is_moment(cell, reader.zone) for cell in cells) else "text"
@@ -120,20 +239,20 @@ def _is_footer(cells: list[str]) -> bool:
     return bool(_FOOTER.fullmatch(cells[0].strip())) and not any(map(str.isalpha, "".join(cells[1:])))
 
 
-def _named(cells: list[str], table: Table) -> dict[str, str]:
+def _fitted(cells: list[str], table: Table) -> list[str]:
+    """One for each column."""
     if len(table.header) == 1:
         # Whoever types one fact a line does not quote its commas.
         cells = [",".join(cells)]
     elif len(cells) > len(table.header):
         raise Refused(f"It has more cells than the header. Put quotation marks around text with a “{table.delimiter}”.")
-    named = {name: cells[place].strip() for name, place in table.columns.items() if place < len(cells)}
-    return {name: cell for name, cell in named.items() if cell.lower() not in _EMPTY}
+    return [cell.strip() for cell in cells] + [""] * (len(table.header) - len(cells))
 
 
 def _values(row: Mapping[str, str], reader: Reader, day_first: bool | None) -> dict[str, Any]:
-    values: dict[str, Any] = {name: row[name] for name in ("text", "project") if name in row}
+    values: dict[str, Any] = {"project": row["project"]} if "project" in row else {}
     values |= {name: read_moment(row[name], reader.zone, day_first) for name in ("at", "expires_at") if name in row}
-    # Any other category is the person's own, and the words say what kind of fact it is.
+    # Any other category is the person's own label, and the words say what kind of fact it is.
     if kind := next((kind for kind in Kind if row.get("kind", "").lower() in (kind, f"{kind}s")), None):
         values["kind"] = kind
     if "importance" in row:

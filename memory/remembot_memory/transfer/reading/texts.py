@@ -6,24 +6,25 @@ from pathlib import PurePosixPath
 
 from remembot_memory.errors import Refused
 from remembot_memory.transfer.format import Item
-from remembot_memory.transfer.reading.decoding import decode
 from remembot_memory.transfer.reading.limits import LONGEST_LINE, MOST_LINES
 from remembot_memory.transfer.reading.listed import Reader
 from remembot_memory.transfer.reading.notes import facts_in_notes
 from remembot_memory.transfer.reading.skill import looks_like_a_skill, read_skill
 from remembot_memory.transfer.reading.table import facts_in_table, find_table, guess_table
 
+_MARKDOWN_TABLE = re.compile(r"^\|? ?:?-{3,}+:? ?\|", re.MULTILINE)
 
-def items_in_text(content: bytes, name: str, reader: Reader) -> Iterable[Item]:
-    text, path = decode(content), PurePosixPath(name.lower())
+
+def items_in_text(text: str, name: str, reader: Reader) -> Iterable[Item]:
+    path = PurePosixPath(name.lower())
     if re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.IGNORECASE):
         raise Refused("It is a web page. From a ChatGPT or Claude export, import the zip or conversations.json.")
     text = "\n".join(_unfenced(_lines(text)))
     if path.name == "skill.md" or looks_like_a_skill(text):
         return [read_skill(text)]
     markdown = path.suffix in (".md", ".markdown")
-    table = None if markdown else find_table(text)
-    if path.suffix in (".csv", ".tsv") or (table and len(table.columns) > 1):
+    table = None if markdown or _MARKDOWN_TABLE.search(text) else find_table(text)
+    if path.suffix in (".csv", ".tsv") or (table and table.known > 1):
         return facts_in_table(text, table or guess_table(text, reader), reader)
     return facts_in_notes(text, reader, markdown=markdown)
 
