@@ -291,6 +291,8 @@ SWOLLEN = {
     "cells in a zip": lambda: ("a.zip", zipped({"a.csv": ("a," * 9_000 + "\n") * 250})),
     "cells": lambda: ("a.csv", "fact,date\n" + ("a," * 9_000 + "\n") * 60),
     "lines in a zip": lambda: ("a.zip", zipped({"MEMORY.md": "- a\n" * 1_000_000})),
+    "markup in a zip": lambda: ("a.zip", zipped({"a.md": ("- " + "*a_~~`" * 330 + "\n") * 2_400})),
+    "lines in a memory": lambda: ("a.zip", zipped({"memories.json": json.dumps([claude_memories("a\n" * 1_000_000)])})),
     "nested lists": lambda: ("a.md", "- " * 5_000 + "a"),
     "a zip in a zip": lambda: ("a.zip", zipped({"b.zip": zipped({"a.json": "[" * 10**6})})),
     "YAML aliases": lambda: (

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from remembot_memory.errors import Refused
 from remembot_memory.transfer.format import Fact
 from remembot_memory.transfer.reading.checking import within
-from remembot_memory.transfer.reading.listed import Reader, check_count
+from remembot_memory.transfer.reading.listed import Reader, check_count, check_lines
 from remembot_memory.transfer.reading.notes import FRONT_MATTER, facts_in_notes
 
 MEMORY_KEYS = ("conversations_memory", "project_memories", "memory_files")
@@ -22,6 +22,7 @@ _MOST_ZIPS_NAMED = 10
 _STATED = re.compile(r"^([ \t]*[-*] )\[stated\] ", re.MULTILINE)
 _NAME = re.compile(r"^name: *(.{1,60})$", re.MULTILINE)
 _LONGEST_PARAGRAPH = 1_500
+_LONG_LINE = re.compile(rf"^.{{{_LONGEST_PARAGRAPH},}}", re.MULTILINE)
 _PIECE = re.compile(rf".{{1,{_LONGEST_PARAGRAPH}}}(?:[.!?](?= )|。|$)|.{{1,{_LONGEST_PARAGRAPH}}}")
 
 
@@ -51,7 +52,8 @@ def facts_in_memories(accounts: Sequence[Any], reader: Reader) -> list[Fact]:
     facts: list[Fact] = []
     with within("Claude's memories"):
         for text, above, own in _texts(Account.model_validate(accounts[0])) if accounts else ():
-            facts += facts_in_notes(_tidied(text), reader, markdown=True, above=above, own=own)
+            check_lines(text := _tidied(text))
+            facts += facts_in_notes(text, reader, markdown=True, above=above, own=own)
             check_count(len(facts))
     return facts
 
@@ -88,7 +90,5 @@ def _texts(account: Account) -> Iterator[tuple[str, tuple[str, ...], bool]]:
 
 def _tidied(text: str) -> str:
     """Without Claude's own bookkeeping. Nobody can edit an export, so a paragraph too long for one fact is parted."""
-    lines = _STATED.sub(r"\1", FRONT_MATTER.sub("", text)).split("\n")
-    return "\n".join(
-        "\n\n".join(map(str.strip, _PIECE.findall(line))) if len(line) > _LONGEST_PARAGRAPH else line for line in lines
-    )
+    text = _STATED.sub(r"\1", FRONT_MATTER.sub("", text))
+    return _LONG_LINE.sub(lambda line: "\n\n".join(map(str.strip, _PIECE.findall(line[0]))), text)

@@ -47,6 +47,7 @@ class JsonStream:
                 yield from self._elements("")
             for event, key in self._events:
                 if event == "map_key":
+                    self._count(self._values + 1)
                     first = next(self._events)
                     yield from self._elements(key) if first[0] == "start_array" else [(key, self._value(*first), False)]
 
@@ -59,9 +60,7 @@ class JsonStream:
         builder, depth, most = ijson.ObjectBuilder(), 0, self._values + MOST_VALUES_IN_AN_ITEM
         while True:
             if event not in _NO_VALUE:
-                self._values += 1
-                if self._values > min(most, FEW_VALUES + self._source.in_all // FEWEST_BYTES_PER_VALUE):
-                    raise Refused("Its JSON has far more values than an export of its size. Import the export itself.")
+                self._count(most)
             builder.event(event, float(value) if isinstance(value, Decimal) else value)
             depth += (event in _OPENING) - (event in _CLOSING)
             if depth == 0:
@@ -69,6 +68,11 @@ class JsonStream:
             if depth > DEEPEST_NESTING:
                 raise Refused(f"Its JSON is nested more than {DEEPEST_NESTING} levels deep, which no export is.")
             event, value = next(self._events)
+
+    def _count(self, most: int) -> None:
+        self._values += 1
+        if self._values > min(most, FEW_VALUES + self._source.in_all // FEWEST_BYTES_PER_VALUE):
+            raise Refused("Its JSON has far more values than an export of its size. Import the export itself.")
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

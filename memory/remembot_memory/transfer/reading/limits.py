@@ -10,13 +10,14 @@ LARGEST_ITEM = 32 * MB
 LARGEST_TEXT = 5 * MB
 MOST_LISTED_FACTS = 10_000
 MOST_LINES = 100_000
+MOST_FILLED_LINES = 30_000
 LONGEST_LINE = 20_000
 DEEPEST_NESTING = 64
 MOST_ZIP_MEMBERS = 50_000
 MOST_EXPANSION = 500
 """Real text packs to a tenth, and a zip bomb to a thousandth."""
 MOST_VALUES_PER_PACKED_BYTE = 4
-"""Of JSON values, cells or lines in a zip. An export has about one, and a zip bomb a hundred."""
+"""Of JSON values, or of lines and punctuation marks, in a zip. An export has about one, and a zip bomb a hundred."""
 FEWEST_BYTES_PER_VALUE = 8
 """In JSON, over the whole file. An export has twenty or more."""
 FEW_VALUES = 50_000

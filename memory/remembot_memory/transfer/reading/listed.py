@@ -12,7 +12,7 @@ from remembot_memory.learning.describe import IMPORTANCE, describe
 from remembot_memory.records import Kind
 from remembot_memory.tiers.facts import LONGEST_FACT
 from remembot_memory.transfer.format import Fact, Mention
-from remembot_memory.transfer.reading.limits import MOST_LISTED_FACTS
+from remembot_memory.transfer.reading.limits import LONGEST_LINE, MOST_FILLED_LINES, MOST_LINES, MOST_LISTED_FACTS
 from remembot_memory.transfer.reading.skipped import Skipped
 
 # Facts of these kinds describe the person, and most of them go into every prompt.
@@ -29,6 +29,17 @@ class ListedFact(Fact):
 def check_count(facts: int) -> None:
     if facts > MOST_LISTED_FACTS:
         raise Refused(f"It lists more than my limit of {MOST_LISTED_FACTS:,} facts. Split it.")
+
+
+def check_lines(text: str) -> None:
+    if text.count("\n") > MOST_LINES:
+        raise Refused(f"It has more than my limit of {MOST_LINES:,} lines. Split it.")
+    lines = text.split("\n")
+    if sum(map(bool, map(str.strip, lines))) > MOST_FILLED_LINES:
+        raise Refused(f"It has more than my limit of {MOST_FILLED_LINES:,} lines that are not empty. Split it.")
+    for number, line in enumerate(lines, 1):
+        if len(line) > LONGEST_LINE:
+            raise Refused(f"Line {number} has more than {LONGEST_LINE:,} characters. Put each fact on its own line.")
 
 
 @dataclass(frozen=True, slots=True)

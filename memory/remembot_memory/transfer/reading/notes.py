@@ -11,6 +11,7 @@ from remembot_memory.tiers.facts import LONGEST_FACT
 from remembot_memory.transfer.format import Fact
 from remembot_memory.transfer.reading.checking import within
 from remembot_memory.transfer.reading.days import day_comes_first, is_moment, read_moment
+from remembot_memory.transfer.reading.limits import MOST_LISTED_FACTS
 from remembot_memory.transfer.reading.listed import Reader, check_count
 from remembot_memory.transfer.reading.markdown import Block, blocks_in, plain_words
 from remembot_memory.transfer.reading.skipped import Skipped
@@ -64,10 +65,13 @@ def facts_in_notes(
     """`above` are labels for all of it, and `own` is as for `Reader.fact`."""
     text = _without(FRONT_MATTER, text, "as front matter", reader.skipped)
     text = _without(_COMMENT, text, "as a comment", reader.skipped)
+    check_count(
+        len(_BULLET.findall(text)) * 2 // 3
+    )  # Some are only labels. This spares parsing a list that is too long.
     sign = _SECTION_SIGN if _SECTION_SIGN.search(text) else _INLINE_SECTION_SIGN
     separated = sign.search(text) and (sign is _SECTION_SIGN or not _BULLET.search(text))
     blocks = list(_between(sign, text) if separated else blocks_in(text, wrapped=markdown))
-    check_count(sum(block.kind in ("text", "bullet") for block in blocks) // 2)
+    check_count(sum(block.kind in ("text", "bullet") for block in blocks) * 2 // 3)
     entries = [Entry(each.block, above + each.labels) for each in _Outline(reader, markdown).entries(blocks)]
     check_count(len(entries))
     dated = [_dated(entry, reader) for entry in entries]
@@ -272,8 +276,8 @@ def _without(pattern: re.Pattern[str], text: str, reason: str, skipped: Skipped)
 
 def _between(sign: re.Pattern[str], text: str) -> Iterator[Block]:
     """All that stands between two section signs is one entry, but for the headings that it opens with."""
-    check_count(len(parts := sign.split(text)) // 2)
     end = 1
+    check_count(len(parts := sign.split(text, 2 * MOST_LISTED_FACTS + 1)) // 2)
     for part in parts:
         line, end = end, end + part.count("\n")
         lines = [each.rstrip() for each in part.split("\n")]

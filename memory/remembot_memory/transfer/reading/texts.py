@@ -6,8 +6,7 @@ from pathlib import PurePosixPath
 
 from remembot_memory.errors import Refused
 from remembot_memory.transfer.format import Item
-from remembot_memory.transfer.reading.limits import LONGEST_LINE, MOST_LINES
-from remembot_memory.transfer.reading.listed import Reader
+from remembot_memory.transfer.reading.listed import Reader, check_lines
 from remembot_memory.transfer.reading.notes import facts_in_notes
 from remembot_memory.transfer.reading.skill import looks_like_a_skill, read_skill
 from remembot_memory.transfer.reading.table import facts_in_table, find_table, guess_table
@@ -19,7 +18,8 @@ def items_in_text(text: str, name: str, reader: Reader) -> Iterable[Item]:
     path = PurePosixPath(name.lower())
     if re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.IGNORECASE):
         raise Refused("It is a web page. From a ChatGPT or Claude export, import the zip or conversations.json.")
-    text = "\n".join(_unfenced(_lines(text)))
+    check_lines(text)
+    text = "\n".join(_unfenced(text.split("\n")))
     if path.name == "skill.md" or looks_like_a_skill(text):
         return [read_skill(text)]
     markdown = path.suffix in (".md", ".markdown")
@@ -27,16 +27,6 @@ def items_in_text(text: str, name: str, reader: Reader) -> Iterable[Item]:
     if path.suffix in (".csv", ".tsv") or (table and table.known > 1):
         return facts_in_table(text, table or guess_table(text, reader), reader)
     return facts_in_notes(text, reader, markdown=markdown)
-
-
-def _lines(text: str) -> list[str]:
-    if text.count("\n") > MOST_LINES:
-        raise Refused(f"It has more than my limit of {MOST_LINES:,} lines. Split it.")
-    lines = text.split("\n")
-    for number, line in enumerate(lines, 1):
-        if len(line) > LONGEST_LINE:
-            raise Refused(f"Line {number} has more than {LONGEST_LINE:,} characters. Put each fact on its own line.")
-    return lines
 
 
 def _unfenced(lines: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Choosing what to read in a zip. Nothing is ever unpacked to disk, so the names in it cannot do harm."""
 
 import re
+import string
 import zipfile
 from collections.abc import Mapping
 from pathlib import PurePosixPath
@@ -25,6 +26,7 @@ _WANTED = (
     r"(memory|user|skill)\.md",
 )
 _READABLE = (".json", ".md", ".txt", ".csv", ".tsv")
+_MARKS_IN_TEXT = f"{string.punctuation}\t\r\n§".encode()
 _ENCRYPTED = 0x1
 _CLAUDES_OTHER_FILES = re.compile(r"(?:^|/)(?:users\.json|login_history\.json|(?:projects|design_chats)/[^/]+\.json)$")
 
@@ -56,7 +58,7 @@ def members_to_read(archive: zipfile.ZipFile, zip_size: int, skipped: Skipped) -
 def _count_values(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], most: int) -> None:
     """By the marks between them, which is a hundred times quicker than parsing."""
     for member in members:
-        marks = b",[{" if member.filename.lower().endswith(".json") else b",;|\t\n[{"
+        marks = b",[{" if member.filename.lower().endswith(".json") else _MARKS_IN_TEXT
         with archive.open(member) as content:
             while chunk := content.read(MB):
                 if (most := most - len(chunk) + len(chunk.translate(None, marks))) < 0:
