@@ -1,5 +1,6 @@
 """One person's memory, out and in."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,8 @@ from remembot.app import App
 from remembot.channels import Origin
 from remembot.cli.outputs import check_output
 from remembot.cli.running import DEFAULT_USER, USER_HELP, account_of, say, with_app
-from remembot.commands.transfer import describe_import, describe_preview, describe_removal, examples, reporting
+from remembot.commands.import_reports import describe_import, describe_old, describe_preview, describe_removal, examples
+from remembot.commands.transfer import reporting
 from remembot.setup.files import replacing
 from remembot_memory.errors import NotFound, Refused
 from remembot_memory.people.person import NOBODY
@@ -54,6 +56,8 @@ def import_(
         if undo == bool(files) or (undo and preview):
             raise Refused("Give a file to import, or --undo by itself.")
         if undo:
+            if (old := await view.imports.old_latest()) and sys.stdin.isatty():
+                typer.confirm(f"{describe_old(old, await view.viewer())} Go ahead?", abort=True)
             say(describe_removal(await view.imports.undo()))
         for file in files or ():
             with _reading(file) as source:

@@ -11,7 +11,7 @@ from remembot_memory.storage.schema import buttons, records
 from remembot_memory.transfer.reading import assistants
 from tests.bot.chat.test_transfer import OLD_CHATS, everything, exported, facts, held
 from tests.chat import Chat
-from tests.memory.transfer.samples import chatgpt, claude_memories, conversations, zipped
+from tests.memory.transfer.samples import chatgpt, claude_memories, conversations, export, zipped
 
 
 @pytest.fixture
@@ -207,3 +207,25 @@ async def test_claudes_memories_are_imported_from_their_zip(ana):
     done = await ana.bring("memories-000.zip", zipped({"memories/0a1b.json": memories}))
     assert "Imported 1 fact from that Claude export" in done.text
     assert "Ana is a nurse" in (await ana.say("/recall nurse")).text
+
+
+async def test_the_preview_names_each_setting_that_an_export_would_change(ana):
+    file = export(settings={"retention_days": 1, "time_zone": "Asia/Tokyo"}, facts=[{"text": "I keep bees"}])
+    expected = "your time zone to Asia/Tokyo and your new messages to be deleted after 1 day"
+    assert f"It would set {expected}" in (await ana.attach("a.json", file)).text
+    assert f"It set {expected}" in (await ana.say("/confirm")).text
+
+
+async def test_undoing_an_import_of_long_ago_asks_first(bot, ana):
+    await ana.bring("a.txt", "I keep bees")
+    imported_on = f"{bot.clock():%Y-%m-%d}"
+    await bot.jobs(days=8)
+    assert f"on {imported_on}. Undoing it erases 1 fact" in (await ana.say("/import undo")).text
+    assert await facts(ana) == ["I keep bees"]
+    await ana.say("/confirm")
+    assert await facts(ana) == []
+
+
+async def test_entries_that_differ_only_in_a_symbol_are_both_imported(ana):
+    await ana.remember("Sushi: 👍")
+    assert "Imported 1 fact" in (await ana.bring("a.txt", "Sushi: 👎")).text

@@ -1,17 +1,19 @@
 """Fitting what has arrived in among what was here: facts by their dates, and settings where none was chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.learning.statement import Relation
 from remembot_memory.ledger import Reason
 from remembot_memory.lifecycle.reconciling import Verdict, settle
 from remembot_memory.people.person import Person
+from remembot_memory.people.retention import PRUNABLE
 from remembot_memory.policy import Policy
-from remembot_memory.records import Fact, State, Turn
+from remembot_memory.records import Fact, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import imports, people, records
 from remembot_memory.transfer.format import Settings
@@ -41,19 +43,19 @@ async def _keep_as_history(run: Run, entry: Fact, current: Fact) -> None:
         await run.change.move(past, State.SUPERSEDED, Reason.SUPERSEDED, actor=None, other=current.id)
 
 
-async def adopt(run: Run, offered: Settings, person: Person, policy: Policy) -> bool:
-    """Consent is never among them."""
+async def settings_to_adopt(db: AsyncConnection, offered: Settings, person: Person, policy: Policy) -> dict[str, Any]:
+    """Those that the person has not chosen. Consent is never among them."""
     wanted: dict[str, Any] = {"zone": offered.time_zone, "mode": offered.mode, "retention_days": offered.retention_days}
     wanted = {name: value for name, value in wanted.items() if value is not None and getattr(person, name) is None}
     if person.notices and not offered.notices:
         wanted["notices"] = False
-    said_here = [records.c.owner == run.owner, rows.is_a(Turn), records.c.imported.is_distinct_from(run.id)]
     shorter = policy.retention(offered.retention_days) < policy.retention(person.retention_days)
-    if shorter and await run.change.db.scalar(select(records.c.id).where(*said_here).limit(1)):
+    if shorter and await db.scalar(select(records.c.id).where(records.c.owner == person.id, PRUNABLE).limit(1)):
         wanted.pop("retention_days", None)  # It would prune messages that the file knows nothing of.
-    if not wanted:
-        return False
+    return wanted
+
+
+async def adopt(run: Run, wanted: Mapping[str, Any], person: Person) -> None:
     await run.change.db.execute(update(people).where(people.c.id == run.owner), wanted)
     changed = {name: [getattr(person, name), value] for name, value in wanted.items()}
     await run.change.db.execute(update(imports).where(imports.c.id == run.id).values(settings=changed))
-    return True

@@ -11,6 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.errors import Refused
 from remembot_memory.jobs.queue import JobKind
+from remembot_memory.people.person import Person
 from remembot_memory.records import Fact, PersonId, Turn
 from remembot_memory.standpoint import Standpoint
 from remembot_memory.storage import rows
@@ -66,8 +67,11 @@ class Importer:
                 self._tally.count(sifted := await self._sift(db, batch))
             self._tally.tokens += await asyncio.to_thread(distilling_cost, sifted)
             forecast.add(batch, sifted)
+        person = (await self._at.viewer()).person
         async with self._at.engine.database.read() as db:
             await asyncio.to_thread(self._tally.note, await forecast.clashes(db))
+            if not await self._sieve.marked(db, [self._part_mark(self._tally.part)]):
+                await self._choose_settings(db, person)
         return self._tally
 
     async def carry_out(self, total: int, progress: Progress) -> Tally:
@@ -190,13 +194,19 @@ class Importer:
             async with self._writing() as run:
                 await fitting.act_on(run, facts, verdicts, comparison)
 
+    async def _choose_settings(self, db: AsyncConnection, person: Person) -> None:
+        offered, policy = self._source.header.settings, self._at.engine.policy
+        self._tally.settings = await fitting.settings_to_adopt(db, offered, person, policy)
+
     async def _finish(self) -> None:
         person = (await self._at.viewer()).person
         async with self._writing() as run:
             db, header = run.change.db, self._source.header
             if not await self._sieve.marked(db, [finished := self._part_mark(header.part)]):
                 await run.mark([finished])
-                if await fitting.adopt(run, header.settings, person, self._at.engine.policy):
+                await self._choose_settings(db, person)
+                if self._tally.settings:
+                    await fitting.adopt(run, self._tally.settings, person)
                     await self._changed_something(run)
             if header.part >= header.parts:
                 spent = delete(marks).where(marks.c.owner == self._owner, marks.c.imported == run.id)

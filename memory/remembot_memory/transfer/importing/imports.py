@@ -1,11 +1,13 @@
 """Importing, as a person asks for it."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
 from typing import IO
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from remembot_memory.audience import Viewer
 from remembot_memory.change import UNDO_PERIOD
@@ -14,7 +16,7 @@ from remembot_memory.ledger import STILL_STANDS, Reason, newest_line
 from remembot_memory.people.person import Consent
 from remembot_memory.standpoint import Standpoint
 from remembot_memory.storage.rows import AnyRow
-from remembot_memory.storage.schema import imports, ledger
+from remembot_memory.storage.schema import imports, ledger, records
 from remembot_memory.transfer.importing.batching import batches_of, size
 from remembot_memory.transfer.importing.importer import Importer, Progress
 from remembot_memory.transfer.importing.tally import Tally
@@ -24,6 +26,14 @@ from remembot_memory.transfer.reading.listed import Reader
 from remembot_memory.transfer.reading.source import Source, open_source
 
 _UNDOABLE = ledger.c.reason.in_([Reason.FORGOTTEN, Reason.MERGED, Reason.SUPERSEDED])
+
+
+@dataclass(frozen=True, slots=True)
+class OldImport:
+    id: int
+    at: datetime
+    holds: Mapping[str, int]
+    """By type of record."""
 
 
 async def _unheard(done: int, total: int) -> None:
@@ -57,6 +67,16 @@ class Imports:
         if (done := await self._latest(id_)) is None:
             raise Refused("There is no import to undo." if id_ is None else "That import has been undone already.")
         return await undo(self._at.engine, done)
+
+    async def old_latest(self) -> OldImport | None:
+        """The latest import, if it is so long ago that its file may be gone."""
+        if (done := await self._latest()) is None or done.at >= self._at.engine.clock() - UNDO_PERIOD:
+            return None
+        brought = select(records.c.type, func.count()).where(
+            records.c.owner == done.owner, records.c.imported == done.id
+        )
+        async with self._at.engine.database.read() as db:
+            return OldImport(done.id, done.at, dict((await db.execute(brought.group_by(records.c.type))).all()))
 
     async def is_last_change(self) -> bool:
         """Whether an import is what a bare undo should take."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 from math import ceil
+from typing import Any
 
 from remembot_memory.learning.proposals import MATERIAL_TOKENS
 from remembot_memory.records import Reach, RecordId, Reminder, State
@@ -40,6 +41,8 @@ class Tally:
     """One for each record that gives way, however many others disagree with it."""
     skipped: Skipped = field(default_factory=Skipped)
     guessed_encodings: tuple[str, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The person's settings that it changes, with their new values."""
     notes: int = 0
     """Room notes, which come back as their owner's facts."""
     room_reminders: int = 0

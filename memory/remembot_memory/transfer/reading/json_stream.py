@@ -20,7 +20,7 @@ from remembot_memory.transfer.reading.limits import (
     MOST_VALUES_IN_AN_ITEM,
 )
 
-CHUNK_BYTES = 2**16
+CHUNK_BYTES = 2**18
 SNIFFED_BYTES = 4_096
 _OPENING, _CLOSING = ("start_map", "start_array"), ("end_map", "end_array")
 _NO_VALUE = (*_CLOSING, "map_key")
@@ -116,4 +116,4 @@ class _Utf8:
             ready, self._held = text[:cut], text[cut:]
             if not chunk:
                 break
-        return _ESCAPE.sub(lambda found: found[1] or "?", ready).encode()
+        return (_ESCAPE.sub(lambda found: found[1] or "?", ready) if "\\u" in ready else ready).encode()

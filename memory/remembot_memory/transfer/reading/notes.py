@@ -34,7 +34,7 @@ _STATES_SOMETHING = re.compile(
 _NAMES_THE_FILE = re.compile(r"(?i)\b(?:facts|notes|memories|profile)(?:$| about | on )")
 _NAMES_A_GROUP = re.compile(r"\w+ I |(?:Likes|Dislikes|Goals)$")
 _DATE_FIRST = re.compile(r"[\[(]([^\])]{6,30})[\])]\s*[-–—:]?\s+|(.{6,30}?)(?::| [-–—])\s+")
-_OUR_DETAILS = re.compile(r"(\d{4}-\d\d-\d\d)((?: · .*)?)\)_")
+_OUR_DETAILS = re.compile(r"(\d{4}-\d\d-\d\d)((?: · .*)?)")
 _MOST_WORDS_IN_A_LABEL = 6
 _LONGEST_ACRONYM = 4
 _UNTICKED = "[ ] "
@@ -295,7 +295,7 @@ def _dated(entry: Entry, reader: Reader) -> tuple[Entry, str, dict[str, Any]]:
     """The day on which it was written, if it or a heading gives one, and what an export of ours says of it."""
     text = entry.block.text
     words, _, tail = text.rpartition(" _(")
-    if words and (details := _OUR_DETAILS.fullmatch(tail)):
+    if words and tail.endswith(")_") and (details := _OUR_DETAILS.fullmatch(tail[:-2])):
         given: dict[str, Any] = {"pinned": "pinned" in details[2].split(" · ")}
         labels = entry.labels
         if labels and labels[-1].lower() in list(Kind):

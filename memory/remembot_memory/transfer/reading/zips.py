@@ -61,7 +61,8 @@ def _count_values(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], most
         marks = b",[{" if member.filename.lower().endswith(".json") else _MARKS_IN_TEXT
         with archive.open(member) as content:
             while chunk := content.read(MB):
-                if (most := most - len(chunk) + len(chunk.translate(None, marks))) < 0:
+                most -= len(chunk) - len(chunk.translate(None, marks)) + chunk.count(rb"\n")
+                if most < 0:
                     raise Refused(
                         "It unpacks to far more values than an export of its size. If it is one, unzip it first."
                     )
