@@ -15,12 +15,11 @@ from PIL.WebPImagePlugin import WebPImageFile
 from remembot.attachments.fetching import Unreadable
 from remembot.models.messages import Picture
 
-MOST_PIXELS = 25_000_000
-"""Each takes four bytes of RAM, however small the file is."""
+MOST_MEGAPIXELS = {"jpeg": 25, "png": 25, "gif": 25, "webp": 9}
+"""Each takes 4 MB of RAM, and in a WebP 17, however small the file is."""
 MOST_SCANS = 100
 """A progressive JPEG has about ten, and each is a pass over all its pixels."""
 QUALITY = 85
-TOO_MANY_PIXELS = f"it is over {MOST_PIXELS // 10**6} megapixels, so send a smaller copy."
 DAMAGED = "it is damaged, and I send no picture that I can't take the metadata out of."
 
 # Not `Image.open`, which prints a warning of its own for a picture that is refused or halved here.
@@ -42,14 +41,14 @@ async def clean_picture(content: bytes, format_: str) -> Picture:
     except Unreadable:
         raise
     except Image.DecompressionBombError:
-        raise Unreadable(TOO_MANY_PIXELS) from None
+        raise _too_large(format_) from None
     except Exception:  # Pillow's readers raise errors of many kinds for a malformed file.
         raise Unreadable(DAMAGED) from None
 
 
 def _rewrite(content: bytes, format_: str) -> Picture:
     with _READERS[format_](BytesIO(content)) as image:
-        _load(image, content)
+        _load(image, content, format_)
         with suppress(Exception):  # Unreadable EXIF costs only the orientation.
             ImageOps.exif_transpose(image, in_place=True)
         # Saving copies comments, XMP and colour profiles from here.
@@ -60,13 +59,18 @@ def _rewrite(content: bytes, format_: str) -> Picture:
     return Picture(written.getvalue(), written_as)
 
 
-def _load(image: ImageFile, content: bytes) -> None:
+def _load(image: ImageFile, content: bytes, format_: str) -> None:
+    most = MOST_MEGAPIXELS[format_] * 10**6
     if image.info.get("progressive"):
         if content.count(_START_OF_SCAN) > MOST_SCANS:
             raise Unreadable(DAMAGED)
-    elif image.width * image.height > MOST_PIXELS:
+    elif image.width * image.height > most:
         # A camera's JPEG can be read at half its size, without ever being whole in RAM. Other formats ignore this.
         image.draft(None, (image.width // 2, image.height // 2))
-    if image.width * image.height > MOST_PIXELS:
-        raise Unreadable(TOO_MANY_PIXELS)
+    if image.width * image.height > most:
+        raise _too_large(format_)
     image.load()
+
+
+def _too_large(format_: str) -> Unreadable:
+    return Unreadable(f"it is over {MOST_MEGAPIXELS[format_]} megapixels, so send a smaller copy.")

@@ -16,7 +16,7 @@ from remembot_memory.intake import admit_name, storable
 from remembot_memory.knowledge.attachments import FILE, PHOTO, RECORDING, headed
 from remembot_memory.records import PersonId
 from remembot_memory.redaction import redact
-from remembot_memory.transfer.reading.decoding import NOT_TEXT, decode
+from remembot_memory.transfer.reading.decoding import decode
 
 LONGEST_FILE = 100_000
 """In characters."""
@@ -135,10 +135,8 @@ async def _text_of(services: Services, origin: Origin, attachment: Attachment) -
     content = await fetch(services.outbox, origin, attachment, LARGEST_FILE_BYTES, too_large)
     try:
         text = await asyncio.to_thread(decode, content)
-    except Refused as error:
-        if str(error) == NOT_TEXT:
-            raise Unreadable(f"it is not plain text, so paste the words or send a picture{hint}.") from None
-        raise Unreadable("its encoding is not one that I know, so save it again as UTF-8.") from None
+    except Refused:
+        raise Unreadable(f"it is not plain text, so paste the words or send a picture{hint}.") from None
     if len(text) > LONGEST_FILE:
         raise Unreadable(too_large)
     if not text.strip():

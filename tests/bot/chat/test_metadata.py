@@ -131,7 +131,7 @@ async def test_transparency_and_depth_stay_and_broken_exif_costs_nothing(ana):
 
 
 async def test_a_cameras_large_jpeg_is_halved_and_not_refused(ana, monkeypatch):
-    monkeypatch.setattr(pictures, "MOST_PIXELS", 1_000)
+    monkeypatch.setitem(pictures.MOST_MEGAPIXELS, "jpeg", 0.001)
     assert Image.open(BytesIO(await sent_for(ana, "a.jpg", saved(flag(), "jpeg")))).size == (32, 16)
 
 
