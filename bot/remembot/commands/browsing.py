@@ -6,10 +6,12 @@ from dataclasses import replace
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, action, as_id, command
 from remembot.commands.paging import PAGE, Page, take_page
+from remembot.consent import is_recorded
 from remembot.wording import audience, count, day, escape, excerpt, headline, listing, provenance, tag
 from remembot_memory.errors import Refused
 from remembot_memory.knowledge.attachments import abridged
 from remembot_memory.lifecycle.decay import lapse
+from remembot_memory.people.person import Consent
 from remembot_memory.recall.searching import Search
 from remembot_memory.records import Fact, Kind, Reach, Record, RecordId, Room, State
 from remembot_memory.standpoint import not_found
@@ -45,12 +47,16 @@ async def memories_page(call: Call, page: int, kind: str) -> Reply:
     hot_ids = [fact.id for fact in hot.facts]
     facts = [fact for fact in await call.view.facts.listed() if fact.state is State.ACTIVE and kind in ("", fact.kind)]
     if not facts:
-        return Reply("I have no facts of yours here yet. Just chat, or tell me one with /remember.", replaces=True)
+        learning = (
+            "I learn them as we talk, or you can" if is_recorded(call.viewer, call.services.clock()) else "You can"
+        )
+        return Reply(f"I have no facts of yours here yet. {learning} tell me one with /remember.", replaces=True)
     facts.sort(key=lambda fact: (hot_ids.index(fact.id) if fact.id in hot_ids else len(hot_ids), -fact.id))
     this = Page.nearest(page, len(facts))
     shown = facts[this.start : this.start + PAGE]
     rooms = await call.rooms(shown)
-    legend = f" {HOT} marks the hot ones, which go into every answer." if hot_ids else ""
+    once = " once memory is on" if call.viewer.person.consent is Consent.OFF else ""
+    legend = f" {HOT} marks the hot ones, which go into every answer{once}." if hot_ids else ""
     lines = [f"**{count(len(facts), 'fact')}.**{legend}"]
     lines += [
         f"{HOT + ' ' if fact.id in hot_ids else ''}{headline(fact)} ({_traits(fact, call, rooms)})" for fact in shown

@@ -7,12 +7,10 @@ from remembot.channels import Reply
 from remembot.commands.call import ACTIONS, Call, action, command
 from remembot.state.buttons import Choice, Chosen
 from remembot.wording import entry, excerpt
+from remembot.yes_or_no import yes_or_no
 from remembot_memory.errors import Refused
 from remembot_memory.records import State
 
-_YES = re.compile(
-    r"(?:y|yes|yeah|yep|ok|okay|sure|confirm|do it|go ahead)(?:,? (?:please|pls|thanks|do it))?[.!]*", re.I
-)
 _NO = re.compile(
     r"(?:wait,? )?(?:n|no|nope|cancel|stop|don'?t|keep it|never ?mind)(?:,? (?:thanks|wait|don'?t))?[.!]*", re.I
 )
@@ -44,9 +42,10 @@ async def cancel_typed(call: Call) -> Reply:
 
 def plain_answer(text: str, asked: Choice) -> str | None:
     """The command that a bare yes or no stands for. What cannot be undone needs the real `/confirm`."""
-    if _NO.fullmatch(text.strip()):
+    answer = yes_or_no(text)
+    if answer is False or _NO.fullmatch(text.strip()):
         return "cancel"
-    if not _YES.fullmatch(text.strip()):
+    if not (answer or text.strip(" .!").lower() == "confirm"):
         return None
     if asked.action != "forget" or asked.danger:
         raise Refused("Nothing has happened yet. For this I need you to send /confirm, or /cancel to drop it.")

@@ -2,7 +2,7 @@
 
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, action, command
-from remembot.consent import agree, memory_state
+from remembot.consent import STATES, agree, with_offer
 from remembot_memory.errors import Refused
 from remembot_memory.people.person import Consent
 
@@ -11,9 +11,11 @@ from remembot_memory.people.person import Consent
     "memory", "Turn remembering on or off", Option("state", "on or off", choices=("on", "off")), for_anyone_known=True
 )
 async def memory(call: Call) -> Reply:
+    if not call.text and call.viewer.person.consent is not Consent.ON:
+        return await with_offer(call.services, call.origin, call.viewer, Reply(""))
     if not call.text:
-        return Reply(f"Your memory is {memory_state(call.viewer)}. Change that with /memory on or /memory off.")
-    if call.text.lower() not in ("on", "off"):
+        return Reply("Your memory is on. /memory off turns it off.")
+    if call.text.lower() not in STATES:
         raise Refused("Send /memory on or /memory off. To see what I remember, send /memories.")
     return await consent(call, call.text.lower())
 
@@ -38,8 +40,9 @@ async def consent(call: Call, answer: str) -> Reply:
 async def offrecord(call: Call) -> Reply:
     await call.view.profile.go_off_record()
     call.services.scratch.end(call.viewer)
+    recalling = "" if call.viewer.person.consent is Consent.OFF else "I can still recall, but "
     return Reply(
-        "We're off the record here: I can still recall, but I store and learn nothing. "
+        f"We're off the record here: {recalling}I store and learn nothing. "
         "That ends with /new, or after 30 minutes of silence."
     )
 
@@ -49,4 +52,5 @@ async def new(call: Call) -> Reply:
     await call.view.log.end()
     call.services.scratch.end(call.viewer)
     was_off = call.viewer.off_record_until and call.viewer.off_record_until > call.services.clock()
-    return Reply(f"New conversation{', back on the record' if was_off else ''}. What I remember stays.")
+    back = ", back on the record" if was_off and call.viewer.person.consent is Consent.ON else ""
+    return Reply(f"New conversation{back}. What I remember stays.")

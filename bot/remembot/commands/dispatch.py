@@ -9,13 +9,18 @@ from remembot.commands.call import COMMANDS, Call
 from remembot.commands.confirming import carry_out
 from remembot.commands.helping import unknown_command
 from remembot.commands.saving import remember_this
-from remembot.consent import ask_consent
-from remembot.interview.steps import Step
+from remembot.consent import ask_consent, with_offer
 from remembot.services import Services
 from remembot.state.access import Standing
-from remembot.wording import listing
-from remembot_memory.errors import Refused
+from remembot.wording import escape, listing
+from remembot_memory.errors import NotFound, Refused
 from remembot_memory.people.person import Consent
+
+WITHOUT_THE_OFFER = frozenset(
+    {"allow", "deny", "mode", "remind", "retry", "stop", "token"}
+    | {"cancel", "confirm", "erase", "link", "memory", "unlink"}
+)
+"""Every other command says so while memory is not on. These are not about memory, or change whether it is on."""
 
 
 async def dispatch(services: Services, event: Command | Press | RememberThis, standing: Standing) -> list[Reply]:
@@ -29,12 +34,18 @@ async def dispatch(services: Services, event: Command | Press | RememberThis, st
     if (declared := COMMANDS.get(event.name)) is None:
         raise unknown_command(event.name)
     text, options = parse(event, declared.entry.options)
-    replies = [await declared.run(replace(call, text=text, options=options, attachments=event.attachments))]
-    if declared.introduces and _should_ask_consent(call, event):
-        replies.append(await ask_consent(services, call.origin, call.viewer))
-        if not call.origin.room:
-            services.interviews.wait_at(call.origin, Step.CONSENT)
-    return replies
+    asks = declared.introduces and _should_ask_consent(call, event)
+    offers = not asks and call.viewer.person.consent is not Consent.ON and event.name not in WITHOUT_THE_OFFER
+    try:
+        reply = await declared.run(replace(call, text=text, options=options, attachments=event.attachments))
+    except (Refused, NotFound) as error:
+        if not offers:
+            raise
+        reply = Reply(escape(str(error)))
+    if asks:
+        # In a room the reply is private, so a yes said in the room does not follow it.
+        return [reply, await ask_consent(services, call.origin, call.viewer, alone=not call.origin.room)]
+    return [await with_offer(services, call.origin, call.viewer, reply) if offers else reply]
 
 
 def _should_ask_consent(call: Call, event: Command) -> bool:

@@ -7,6 +7,7 @@ from remembot.commands.call import COMMANDS, Call, command
 from remembot.state.access import Standing
 from remembot.wording import escape
 from remembot_memory.errors import Refused
+from remembot_memory.people.person import Consent
 
 ESSENTIAL = ("remember", "recall", "memories", "forget", "undo", "why", "ledger", "new")
 GROUPS = {
@@ -52,7 +53,8 @@ async def help_(call: Call) -> Reply:
         lines += [f"• `/{name} …` {escape(o.description)}" for o in entry.options[:1]]
         lines += [f"• `{o.name}:{'|'.join(o.choices) or '…'}` {escape(o.description)}" for o in entry.options[1:]]
         return Reply("\n".join(lines))
-    lines = ["Just talk to me: I remember what matters, and use it only where you said it may be heard."]
+    opening = "Just talk to me:" if call.viewer.person.consent is Consent.ON else "Once your memory is on,"
+    lines = [f"{opening} I remember what matters, and use it only where you said it may be heard."]
     lines += [f"/{name}: {COMMANDS[name].entry.description}" for name in ESSENTIAL]
     groups = {
         title: names for title, names in GROUPS.items() if title != "Operator" or call.standing is Standing.OPERATOR

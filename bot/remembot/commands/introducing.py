@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from remembot.channels import Command, Message, Option, Origin, Reply
 from remembot.commands.call import Call, action, command
-from remembot.commands.consent import consent
 from remembot.commands.forgetting import unlearn
 from remembot.consent import is_keepable, is_recorded
-from remembot.interview.answers import AGREE, DECLINE, SKIP, STOP, YES, answer_in, is_steering, statement
+from remembot.interview.answers import SKIP, STOP, answer_in, is_steering, is_yes, statement
 from remembot.interview.steps import Step
 from remembot.notices import describe_kept
 from remembot.services import Services
@@ -16,7 +15,6 @@ from remembot.state.buttons import Choice
 from remembot.wording import escape, moment
 from remembot_memory.errors import Refused
 from remembot_memory.learning.words import plain
-from remembot_memory.people.person import Consent
 from remembot_memory.tiers.facts import Source
 
 OFFER = "May I ask you four quick questions, to get to know you? Say yes, or just carry on."
@@ -47,15 +45,13 @@ async def start(call: Call) -> Reply:
     if "answer" in call.options:
         return await _typed(call, Step(call.options["step"]), call.options["answer"])
     name, now = escape(call.services.settings.bot_name), call.services.clock()
-    hello = f"Hello! I'm {name}, an assistant that remembers. Just talk to me, or send /help to see what I can do."
+    hello = f"Hello! I'm {name}, an assistant with a memory. Just talk to me, or send /help to see what I can do."
     if call.origin.room:
         return Reply(f"{hello}\nTo introduce yourself, send me /start in private.")
     if is_recorded(call.viewer, now):
         return await _ask(call, Step.OFFER, hello)
     if is_keepable(call.viewer, now):
         call.services.interviews.put_off(call.origin)
-    elif call.viewer.person.consent is not Consent.ON:
-        hello += "\nI am not remembering you just now. /memory on changes that."
     return Reply(hello)
 
 
@@ -64,11 +60,7 @@ def as_interview_answer(services: Services, message: Message) -> Command | None:
     step = services.interviews.interrupt(message.origin)
     if step is None or message.attachments or message.quote:
         return None
-    if step is Step.CONSENT:
-        answers = _consent_in(message.text) is not None
-    else:
-        answers = is_steering(message.text) or answer_in(message.text, step) is not None
-    if not answers:
+    if not is_steering(message.text) and answer_in(message.text, step) is None:
         return None
     return Command(origin=message.origin, name="start", options={"step": step, "answer": message.text})
 
@@ -93,18 +85,11 @@ async def chosen(call: Call, step: str, number: int = 0) -> Reply:
 
 
 async def _typed(call: Call, step: Step, text: str) -> Reply:
-    if step is Step.CONSENT:
-        return await consent(call, _consent_in(text) or Consent.JUST_CHAT)
     if STOP.fullmatch(said := plain(text)) or (step is Step.OFFER and SKIP.fullmatch(said)):
         return await _ask(call, Step.END)
     if (answer := answer_in(text, step)) is None:
-        return await _ask(call, step if YES.fullmatch(said) and step is not Step.OFFER else NEXT[step])
+        return await _ask(call, step if is_yes(text) and step is not Step.OFFER else NEXT[step])
     return await _keep(call, step, answer, Source(call.origin.message or None, call.origin.link, quote=text))
-
-
-def _consent_in(text: str) -> Consent | None:
-    said = plain(text)
-    return Consent.ON if AGREE.fullmatch(said) else Consent.JUST_CHAT if DECLINE.fullmatch(said) else None
 
 
 async def _keep(call: Call, step: Step, answer: str, source: Source) -> Reply:

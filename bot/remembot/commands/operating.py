@@ -1,20 +1,35 @@
 """Modes, status, and the operator's door."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, command
 from remembot.models.messages import Work
 from remembot.models.router import Usage
 from remembot.state.access import EVERYONE, Standing
-from remembot.wording import count, escape, listing
+from remembot.wording import count, escape
 from remembot_memory.errors import Refused
+from remembot_memory.jobs.queue import JobKind
+from remembot_memory.people.person import Consent
+from remembot_memory.recall.searching import Search
 
 WHO = Option("who", "An id such as telegram:7. In a room, leave it empty for the room, or write: server")
 MODES = {
     Work.QUICK: "I answer at once, from what I recall",
     Work.DEEP: "I can search and update my memory before I answer, which is slower and uses more of your budget",
 }
+JOBS: dict[str, str] = {
+    JobKind.EMBED: "making new memories searchable",
+    JobKind.DISTIL: "learning from conversations",
+    JobKind.CONSOLIDATE: "tidying facts",
+    JobKind.AGE: "removing what has expired",
+    JobKind.SCRUB: "clearing erased words from the disk",
+    "announce": "telling people what I learned",
+    "remind": "sending reminders",
+}
+"""By kind, without the channel that some kinds end in."""
 _ID = re.compile(r"[a-z][a-z0-9_]*:[\w/.-]+")
 
 
@@ -34,23 +49,38 @@ async def status(call: Call) -> Reply:
     counts, hot = await call.view.forgetting.counts(), await call.view.facts.hot()
     routing = await call.services.router.status(call.viewer.id)
     work = Work(call.viewer.person.mode or Work.QUICK)
-    lines = [
-        f"**Raw log:** {count(counts['turn'], 'message')} and {count(counts['summary'], 'conversation summary')}",
+    lines = ["**Memory:** on"] * (call.viewer.person.consent is Consent.ON) + [
+        f"**Conversations:** {count(counts['turn'], 'message')} and {count(counts['summary'], 'summary')}",
         f"**Facts:** {counts['fact']:,}, and {count(counts['skill'], 'skill')}",
-        f"**Hot cache:** {count(len(hot.facts), 'fact')}, {hot.tokens} of "
-        f"{call.services.settings.hot_cache_tokens} tokens",
+        f"**Facts for every answer:** {len(hot.facts):,}, using {hot.tokens:,} of "
+        f"{call.services.settings.hot_cache_tokens:,} tokens",
+        f"**Search:** {await _searching(call)}",
         f"**Model:** {escape(routing.models[work] or 'none just now, so I work as a notebook')} ({work} mode)",
         f"**Your budget today:** {_spent(routing.person)}",
     ]
     if call.standing is Standing.OPERATOR:
         health = await call.services.health()
-        backlog = listing([f"{number} {kind}" for kind, number in health.backlog.items()]) or "none"
         lines += [
             f"**Everyone today, on {escape(name)}:** {_spent(usage)}" for name, usage in routing.providers.items()
         ]
-        lines.append(f"**Database:** answering, {health.bytes / 2**20:,.1f} MB, {count(health.people, 'person')}")
-        lines.append(f"**Jobs due:** {backlog}")
+        lines.append(f"**Database:** working, {health.bytes / 2**20:,.1f} MB, {count(health.people, 'person')}")
+        lines.append(f"**Work waiting:** {describe_jobs(health.backlog)}")
     return Reply("\n".join(lines))
+
+
+def describe_jobs(backlog: Mapping[str, int]) -> str:
+    waiting: Counter[str] = Counter()
+    for kind, number in backlog.items():
+        waiting[JOBS.get(kind.partition(":")[0], "other upkeep")] += number
+    return "; ".join(f"{work} ({count(number, 'task')})" for work, number in waiting.items()) or "none"
+
+
+async def _searching(call: Call) -> str:
+    if (await call.view.search(Search(text="where do I live?"))).by_meaning:
+        return "by meaning and by keywords"
+    if call.services.settings.embedder == "none":
+        return "by keywords only, because my operator has turned search by meaning off"
+    return "by keywords only, because the model that compares meanings is not available. `remembot doctor` says why"
 
 
 @command(

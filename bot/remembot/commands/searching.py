@@ -39,9 +39,7 @@ async def recall(call: Call) -> Reply:
             "or asof:2026-01-31."
         )
     if call.viewer.person.consent is Consent.OFF:
-        return Reply(
-            "Your memory is off, so I recall nothing. /memories still lists it, and /memory on turns it back on."
-        )
+        return Reply("I can't search just now. /memories still lists what I have.")
     found = await call.view.search(_search(call))
     hits = [hit for hit in found.hits if hit.relevant][:SHOWN]
     lines = [f"{rank}\\. {entry(hit.record, call.viewer)}\n↳ {explain(hit)}" for rank, hit in enumerate(hits, 1)]

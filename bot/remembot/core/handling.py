@@ -19,7 +19,7 @@ from remembot.channels import (
 from remembot.commands.dispatch import dispatch
 from remembot.commands.introducing import offer_once_agreed
 from remembot.commands.reminder_answers import resume_once_zoned
-from remembot.consent import ask_consent
+from remembot.consent import ask_if_due
 from remembot.core.bursts import LaneBurst
 from remembot.core.enclosures import keep_enclosures
 from remembot.core.following import follow
@@ -36,7 +36,6 @@ from remembot.wording import escape
 from remembot_memory.errors import RemembotError, StorageError
 from remembot_memory.interruptions import outlast
 from remembot_memory.lifecycle.withdrawing import Messages
-from remembot_memory.people.person import Consent
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +64,7 @@ class Handling:
             event = await interpret(self._services, arrival, event)
             if isinstance(event, Message):
                 await outlast(partial(self._converse, lane, event))
+                await outlast(partial(self._ask_consent, lane, event))
             elif not (is_command(event, "retry") and await self._answerer.retry(event.origin, arrival.halt)):
                 await self._obey(arrival, event)
         except CannotDeliver as error:
@@ -88,14 +88,18 @@ class Handling:
     async def _converse(self, lane: Lane, first: Message) -> None:
         services, origin = self._services, first.origin
         channel = services.outbox.channel(origin)
-        viewer = await services.view(origin).viewer()
-        if viewer.person.consent is Consent.UNASKED:
-            await services.outbox.say(origin, await ask_consent(services, origin, viewer))
         typed_in_an_app = not (channel.local or origin.via)
         pause = services.settings.burst_seconds if typed_in_an_app else 0
         async with channel.draft(origin) as draft:
             burst = LaneBurst(lane, first, pause, partial(self._warn_of_secrets, origin))
             await self._answerer.answer(burst, draft, lane.current[0].halt, lane.current[0].unread)
+
+    async def _ask_consent(self, lane: Lane, first: Message) -> None:
+        """Not while they have more waiting, which was typed before they could read the question."""
+        waiting = (arrival.event for arrival in lane.waiting)
+        if not any(isinstance(event, Message) and event.origin.account == first.origin.account for event in waiting):
+            said = [first, *(arrival.event for arrival in lane.current[1:] if isinstance(arrival.event, Message))]
+            await ask_if_due(self._services, said, lane.current[0].consent_question)
 
     async def _obey(self, arrival: Arrival, event: Command | Press | RememberThis) -> None:
         arrival.halt.cancel()

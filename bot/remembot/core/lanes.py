@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from remembot.channels import Event
 from remembot.state.access import Standing
+from remembot.state.buttons import ConsentQuestion
 from remembot.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,8 @@ class Arrival:
     """Given a result by /stop, and cancelled once it is too late for that."""
     unread: tuple[str, ...] = ()
     """Why its voice note could not be heard."""
+    consent_question: ConsentQuestion | None = None
+    """As it stood when this one's turn came."""
 
 
 @dataclass

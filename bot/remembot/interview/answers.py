@@ -3,6 +3,7 @@
 import re
 
 from remembot.interview.steps import Step
+from remembot.yes_or_no import yes_or_no
 from remembot_memory.learning.words import FUNCTION_WORDS, as_sentence, either, plain, straighten, word_set, words
 
 MOST_WORDS = {Step.NAME: 4, Step.PLACE: 6, Step.ZONE: 5, Step.WORK: 20, Step.STYLE: 25}
@@ -17,10 +18,7 @@ def _opening(table: str) -> re.Pattern[str]:
     return re.compile(rf"{either(table)}(?!\w)[\s,:]*", re.IGNORECASE)
 
 
-YES = _whole("y, yes, yeah, yep, ok, okay, sure, go (ahead|on), ask( me| away)?, let us (go|do it), why not")
-AGREE = _whole("y, yes, yeah, yep, sure, i agree, (yes )?you (may|can)")
-"""Not "ok", which may only acknowledge the reply above the question."""
-DECLINE = _whole("n, no, nope, just chat")
+_GO_ON = _whole("go on, ask( me| away)?, let us (go|do it), why not")
 SKIP = _whole("""
     n, no, nope, skip( it| this| that)?, pass, next, none, nothing, -, (i would )?(rather|prefer) not( to)?( say)?
 """)
@@ -64,8 +62,12 @@ _PARTS_OF_PLACES = word_set("the of on in by and a us to do")
 _MOODS = word_set("fine good tired bored hungry sad sick back busy new lost confused")
 
 
+def is_yes(text: str) -> bool:
+    return bool(yes_or_no(text) or _GO_ON.fullmatch(plain(text)))
+
+
 def is_steering(text: str) -> bool:
-    return any(pattern.fullmatch(plain(text)) for pattern in (YES, SKIP, STOP))
+    return is_yes(text) or any(pattern.fullmatch(plain(text)) for pattern in (SKIP, STOP))
 
 
 def answer_in(text: str, step: Step) -> str | None:

@@ -10,8 +10,6 @@ PATIENCE = timedelta(minutes=10)
 
 
 class Step(StrEnum):
-    CONSENT = "consent"
-    """The question of consent is the last thing that was said, so a yes can mean nothing else."""
     OFFER = "offer"
     NAME = "name"
     PLACE = "place"
@@ -31,8 +29,7 @@ class Interviews:
         now = self._clock()
         self._open = {account: at for account, at in self._open.items() if at[1] > now}
         self._open[origin.account] = (step, now + PATIENCE)
-        if step is not Step.CONSENT:
-            self._introducing.pop(origin.account, None)
+        self._introducing.pop(origin.account, None)
 
     def put_off(self, origin: Origin) -> None:
         """The offer of an interview waits for memory to be turned on."""
@@ -51,8 +48,7 @@ class Interviews:
     def interrupt(self, origin: Origin) -> Step | None:
         """Close the open question, and return it. Only the very next thing that a person sends can answer it."""
         step, until = self._open.get(origin.account, (None, None))
-        # A command in a room may be answered in private, and a yes there would then be to that.
-        if until is None or (origin.room and step is not Step.CONSENT):
+        if until is None or origin.room:
             return None
         del self._open[origin.account]
-        return step if until > self._clock() and not origin.room else None
+        return step if until > self._clock() else None

@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -38,7 +38,21 @@ class Chosen:
     """Where the command that made the button was given."""
 
 
+@dataclass(frozen=True, slots=True)
+class ConsentQuestion:
+    """When and where someone who has not answered was last asked."""
+
+    at: datetime
+    room: str | None
+    is_last: bool = True
+    """They have sent nothing since."""
+    is_alone: bool = True
+    """It came with no other question that a yes may answer."""
+    after_a_yes: bool = False
+
+
 _STORED = TypeAdapter(Chosen)
+_STORED_QUESTION = TypeAdapter(ConsentQuestion)
 
 
 class Buttons:
@@ -77,6 +91,23 @@ class Buttons:
         async with self._database.write() as db:
             await db.execute(update(buttons).where(buttons.c.owner == owner).values(awaits_confirm=False))
 
+    async def consent_question(self, owner: PersonId) -> ConsentQuestion | None:
+        """None once its buttons have expired."""
+        live = select(buttons.c.action).where(buttons.c.token == _consent(owner), buttons.c.expires_at > self._clock())
+        async with self._database.glance() as db:
+            stored = await db.scalar(live)
+        return _STORED_QUESTION.validate_python(stored) if stored else None
+
+    async def keep_consent_question(self, owner: PersonId, question: ConsentQuestion) -> None:
+        """As a button that is typed and cannot be pressed, so that it outlasts a restart as the others do."""
+        token, action = _consent(owner), _STORED_QUESTION.dump_python(question, mode="json")
+        latest = {"action": action, "expires_at": question.at + LIFE}
+        row = self._database.insert(buttons).values(
+            token=token, owner=owner, offer=token, awaits_confirm=False, **latest
+        )
+        async with self._database.write() as db:
+            await db.execute(row.on_conflict_do_update(index_elements=[buttons.c.token], set_=latest))
+
     async def _store(
         self, owner: PersonId, origin: Origin, choices: Sequence[Choice], question: str | None
     ) -> tuple[Button, ...]:
@@ -110,3 +141,7 @@ class Buttons:
             if not chosen.choice.reusable:
                 await db.execute(delete(buttons).where(buttons.c.offer == row.offer))
             return chosen
+
+
+def _consent(owner: PersonId) -> str:
+    return f"consent:{owner}"

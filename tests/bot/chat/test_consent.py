@@ -9,7 +9,7 @@ GROUP = Room("telegram:-5", "Climbers")
 
 async def test_first_contact_says_what_is_kept_for_how_long_and_who_sees_it_once(chat):
     ana = chat.stranger("telegram:ana")
-    notice, answer = await ana.say("hello")
+    answer, notice = await ana.say("hello")
     assert "30 days" in notice.text
     assert "127.0.0.1" in notice.text
     assert list(notice.buttons) == ["Remember me", "Just chat"]

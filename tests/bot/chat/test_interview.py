@@ -94,7 +94,7 @@ async def test_yes_or_no_answers_the_question_of_consent_and_start_asks_it_again
     assert "four quick questions" in offer.text
     await cy.say("/start")
     assert "Just chat it is" in (await cy.say("no thanks")).text
-    assert "/memory on changes that" in (await cy.say("/start")).text
+    assert "/memory on turns it on" in (await cy.say("/start")).text
 
 
 @pytest.mark.parametrize("between", [("what is 2+2?",), ("/memories",), ("/memories", Room("telegram:-5", "lab"))])

@@ -1,0 +1,56 @@
+"""Reading a typed yes or no. It knows words, not phrases: where it cannot tell, there is always a button."""
+
+import re
+import unicodedata
+
+LONGEST_ANSWER = 60
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(_words(words))
+
+
+def _words(text: str) -> list[str]:
+    """Lower case, without punctuation or skin tones. A thumb or a tick is a word."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "").replace("'", "")
+    return re.findall(r"[👍👌✅👎❌]|[\w\u0900-\u0963]+", text)
+
+
+_YES = _set("""
+    y yes yeah yea yep yup ok okay sure alright fine absolutely definitely certainly course agree agreed ahead 👍 👌 ✅
+    sí si sì claro vale sim oui daccord ja certo tak ano evet ya да ага конечно хорошо ок так ναι כן نعم हाँ हां
+    好 好的 是 是的 可以 はい 네 예
+""")
+_NO = _set("""
+    n no nope nah not never dont 👎 ❌ não non nein nee nej nie ne hayır нет ні όχι לא لا नहीं
+    不 不要 不用 いいえ 아니요
+""")
+_VERBS = _set("do may can")
+"""A yes by themselves, as in "please do", and part of a no in "you may not"."""
+_POLITE = _set("""
+    please pls thanks thank you i of go it thats thing now rather
+    por favor gracias merci bitte danke grazie obrigado obrigada пожалуйста спасибо
+""")
+_OPEN_QUESTION = re.compile(r"(?:^|,|\bso|\band)\W*(?:how|what|which|who|where|when|why)\b(?! about| not| don)", re.I)
+
+
+def yes_or_no(text: str) -> bool | None:
+    """None unless the message says that and nothing else."""
+    if len(text) > LONGEST_ANSWER or re.search("[?？¿؟]", text):
+        return None
+    said = set(_words(text)) - _POLITE
+    if said & _NO:
+        return False if said <= _NO | _VERBS else None
+    return True if said and said <= _YES | _VERBS else None
+
+
+def opens_with_yes(text: str) -> bool:
+    """Such as "yes, and I live in Porto"."""
+    opening = text[:LONGEST_ANSWER]
+    return yes_or_no(re.split(r"[,.!;:\n，。！]", opening)[0]) is True or _words(opening)[:1] == ["yes"]
+
+
+def invites_a_yes(text: str) -> bool:
+    """Whether it asks something that a yes may answer. In doubt it does; "How can I help?" does not."""
+    sentences = re.split(r"(?<=[.!?。！？؟\n])", text)
+    return any(each.endswith(("?", "？", "؟")) and not _OPEN_QUESTION.search(each) for each in sentences)
