@@ -7,10 +7,12 @@ import re
 import sys
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain
 from typing import Protocol
 
 from remembot.channels import Draft, MenuEntry, Origin, Reply
+from remembot.output import reader_has_left
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKUP = re.compile(
@@ -64,16 +66,19 @@ class Pipe:
 
     async def lines(self, menu: Sequence[MenuEntry], origin: Origin) -> AsyncIterator[str]:
         loop = asyncio.get_running_loop()
-        read: asyncio.Queue[str | None] = asyncio.Queue(maxsize=1)
+        read: asyncio.Queue[str | None] = asyncio.Queue()
+        wanted = threading.Semaphore()
 
         def pump() -> None:
-            for line in _decoded_input():
-                asyncio.run_coroutine_threadsafe(read.put(line), loop).result()
-            asyncio.run_coroutine_threadsafe(read.put(None), loop)
+            with suppress(RuntimeError):  # The chat has ended, and its loop is closed.
+                for line in chain(_decoded_input(), [None]):
+                    wanted.acquire()
+                    loop.call_soon_threadsafe(read.put_nowait, line)
 
         # A daemon, because a read that never returns would otherwise keep the process from exiting.
         threading.Thread(target=pump, daemon=True).start()
-        while (line := await read.get()) is not None:
+        while not reader_has_left() and (line := await read.get()) is not None:
+            wanted.release()
             yield line
 
     def show(self, markdown: str, *, quiet: bool) -> None:
