@@ -25,9 +25,8 @@ async def test_both_platforms_share_one_process_one_operator_code_and_after_link
         for admitted in (ana_on_discord.account, lab.id):
             await send(telegram, ana, f"/allow {admitted}", "may talk to me now")
 
-        consent = await send(telegram, ana, "I am allergic to peanuts", "May I remember you?")
-        await telegram.next_reply("Noted.")
-        await ana.press(consent, "Remember me")
+        await send(telegram, ana, "I am allergic to peanuts", "Noted.")
+        await ana.press(await telegram.next_reply("May I remember you?"), "Remember me")
         await telegram.next_reply("Memory is on")
         await send(telegram, ana, "/new", "New conversation")
         await telegram.next_reply("Learned")

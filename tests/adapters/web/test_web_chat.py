@@ -45,7 +45,7 @@ async def test_requests_at_the_same_time_each_get_their_own_answer(bot, api):
 
 async def test_nothing_is_stored_until_the_consent_button_is_pressed(bot):
     async with await Api.of(bot.stranger("telegram:cy")) as api:
-        (_, question), *_ = await api.chat("I live in Porto")
+        *_, (_, question), _ = await api.chat("I live in Porto")
         assert (await api.read("/conversations"))["total"] == 0
         [agree] = [button["data"] for button in question["buttons"] if button["label"] == "Remember me"]
         assert "Memory is on" in await api.say(button=agree)

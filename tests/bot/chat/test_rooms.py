@@ -225,7 +225,7 @@ async def test_more_words_before_the_model_has_begun_start_the_answer_over(chat,
     model.script(slow, "Eight is fine.")
     await chat.app.agent.receive(ana.event("about Friday"))
     await thinking.wait()
-    assert (await ana.say("is 8 too late?")).text == "Eight is fine."
+    assert (await ana.say("is 8 too late?"))[0].text == "Eight is fine."
     assert [message["content"] for message in model.requests[-1].messages[1:]] == ["about Friday\nis 8 too late?"]
 
 

@@ -112,7 +112,7 @@ async def test_status_shows_a_person_their_own_and_the_operator_more(chat, model
     for expected in (
         "2 messages",
         "**Facts:** 1",
-        "**Hot cache:** 1 fact",
+        "**Facts for every answer:** 1,",
         "cheap",
         f"{model.spent} of 500,000 tokens",
     ):

@@ -190,7 +190,8 @@ async def test_someone_who_keeps_saying_yes_to_the_model_is_told_once_in_a_conve
 async def test_while_memory_is_not_on_every_memory_command_says_so_and_offers_the_button(ana, answer):
     if answer:
         await ana.say(answer)
-    for name in [*sorted(COMMANDS.keys() - WITHOUT_THE_OFFER - {"dashboard", "start"}), "memory", "memories"]:
+    names = sorted(COMMANDS.keys() - WITHOUT_THE_OFFER - {"dashboard", "start"})
+    for name in [*names, "new", "memory", "memories"]:
         replies = await ana.say(f"/{name}")
         assert "/memory on turns it on" in replies.text, name
         assert "Remember me" in replies.buttons, name

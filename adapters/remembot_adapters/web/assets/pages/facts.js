@@ -58,7 +58,7 @@ function lines({ items, filtered }) {
   return empty(
     "facts",
     "No facts yet",
-    "Just chat, and the bot picks out what will matter later. Or save one with ",
+    "While memory is on, the bot picks out what will matter later. Or save one with ",
     h("code", "/remember"),
     ".",
   );
