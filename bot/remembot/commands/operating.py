@@ -50,7 +50,7 @@ async def status(call: Call) -> Reply:
     routing = await call.services.router.status(call.viewer.id)
     work = Work(call.viewer.person.mode or Work.QUICK)
     lines = ["**Memory:** on"] * (call.viewer.person.consent is Consent.ON) + [
-        f"**Conversations:** {count(counts['turn'], 'message')} and {count(counts['summary'], 'summary')}",
+        f"**Kept:** {count(counts['turn'], 'message')} and {count(counts['summary'], 'conversation summary')}",
         f"**Facts:** {counts['fact']:,}, and {count(counts['skill'], 'skill')}",
         f"**Facts for every answer:** {len(hot.facts):,}, using {hot.tokens:,} of "
         f"{call.services.settings.hot_cache_tokens:,} tokens",

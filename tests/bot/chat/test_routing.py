@@ -121,4 +121,4 @@ async def test_status_shows_a_person_their_own_and_the_operator_more(chat, model
     await chat.app.services.access.grant(ana.account, Standing.OPERATOR)
     status = (await ana.say("/status")).text
     assert "1 person" in status
-    assert "1 embed" in status
+    assert "making new memories searchable (1 task)" in status
