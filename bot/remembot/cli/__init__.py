@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from remembot.cli import demo, keys, preparing, safekeeping, talking, transfer, upkeep, working
+from remembot.cli import demo, keys, preparing, pruning, safekeeping, talking, transfer, upkeep, working
 from remembot.evaluation.command import evaluate
 from remembot.output import ignore_closed_pipes
 
@@ -30,6 +30,7 @@ app.command()(talking.chat)
 app.command()(demo.demo)
 transfer.add_to(app)
 app.command()(upkeep.erase)
+app.command()(pruning.prune)
 safekeeping.add_to(app)
 app.command()(keys.encrypt)
 app.command()(keys.rekey)
