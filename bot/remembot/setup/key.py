@@ -15,7 +15,7 @@ from remembot.wording import count
 from remembot_memory.errors import Refused, StorageError
 from remembot_memory.safekeeping import disk
 from remembot_memory.safekeeping.backups import need_store
-from remembot_memory.safekeeping.encrypting import Encrypted, encrypt, opens, rekey
+from remembot_memory.safekeeping.encrypting import Encrypted, backups_to_change, encrypt, opens, rekey
 from remembot_memory.safekeeping.folder import Folder
 from remembot_memory.storage.claims import alone_with, turn_to_encrypt
 from remembot_memory.storage.database import file_at
@@ -142,9 +142,10 @@ def _encrypt_by_default(settings: Settings, tell: Tell) -> Settings:
                 return _upgrade(settings, tell)
     elif look == "empty":
         return give_key(settings, tell)
-    elif settings.key and any(look_of(each.file.path) == "plain" for each in Folder(settings.local_file).backups()):
-        with suppress(StorageError):  # A kill left them. If the bot is running, they wait for the next start.
-            _report(encrypt(settings.local_file), settings, tell)
+    elif settings.key:
+        with suppress(StorageError):  # If the bot is running, they wait for the next start.
+            if backups_to_change(settings.local_file):  # A kill has left some plain.
+                _report(encrypt(settings.local_file), settings, tell)
     return settings
 
 

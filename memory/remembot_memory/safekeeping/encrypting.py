@@ -3,6 +3,7 @@
 Each file is replaced in one step, so after a crash the same call finishes the work.
 """
 
+import glob
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
@@ -13,7 +14,7 @@ from typing import BinaryIO
 
 from remembot_memory.errors import StorageError
 from remembot_memory.safekeeping import disk
-from remembot_memory.safekeeping.copying import copy_checked
+from remembot_memory.safekeeping.copying import UNFINISHED, copy_checked
 from remembot_memory.safekeeping.folder import Folder
 from remembot_memory.safekeeping.lineage import lineage_of
 from remembot_memory.storage.claims import alone_with
@@ -55,19 +56,28 @@ def rekey(file: SqliteFile, old_keys: Sequence[str]) -> Encrypted:
             file.check_key()
     with disk.explaining(folder.path):
         folder.sweep(timedelta(0))
-        named, store = [backup.file.path for backup in folder.backups()], lineage_of(file)
-        for path in folder.contents():
+        for source in backups_to_change(file, old_keys):
+            for draft in folder.path.glob(f"{glob.escape(source.path.name)}.*{UNFINISHED}*"):
+                draft.unlink()
             with suppress(Damaged):  # It is then listed below.
-                source = _as_it_is(backup := SqliteFile(path, file.key), old_keys)
-                if source and (path in named or lineage_of(source).is_of(store)):  # The operator may have renamed it.
-                    _replace(source, backup, path)
-                    done.backups += 1
-        left = [path for path in named if not opens(SqliteFile(path, file.key))]
+                _replace(source, SqliteFile(source.path, file.key), source.path)
+                done.backups += 1
+        left = [backup.file.path for backup in folder.backups() if not opens(backup.file)]
         done.other_key = [path for path in left if look_of(path) == "encrypted"]
         copies = [path for path in file.path.parent.glob("*") if path.name.startswith(file.path.stem)]
         done.still_plain = [path for path in sorted(copies) + folder.contents() if _is_plain(path)]
         done.still_plain += [path for path in left if look_of(path) == "foreign"]
     return done
+
+
+def backups_to_change(file: SqliteFile, old_keys: Sequence[str] = ()) -> list[SqliteFile]:
+    """Those that are plain or have one of the old keys, also if the operator has renamed them."""
+    folder = Folder(file)
+    named = [backup.file.path for backup in folder.backups()]
+    found = (
+        _as_it_is(SqliteFile(path, file.key), old_keys) for path in folder.contents() if UNFINISHED not in path.name
+    )
+    return [each for each in found if each and (each.path in named or lineage_of(each).is_of(lineage_of(file)))]
 
 
 def opens(file: SqliteFile) -> bool:

@@ -190,6 +190,16 @@ async def test_the_first_releases_plain_database_and_backups_are_encrypted_by_th
     assert (is_whole(home, env.get("REMEMBOT_DATABASE_KEY") or key_in(home)), holding(home, "zebrafish")) == (True, [])
 
 
+@pytest.mark.parametrize("name", BACKUPS[1:])
+async def test_a_backup_that_an_interrupted_upgrade_left_plain_is_encrypted_at_the_next_start(remembot, home, name):
+    shutil.copyfile(RELEASED / "0001.db", backup := released(home, encrypted=True) / "backups" / name)
+    [(store,)] = sql(SqliteFile(home / "remembot.db", KEY), "SELECT hex(key) FROM mark_keys")
+    sql(SqliteFile(backup), f"UPDATE mark_keys SET key = x'{store}'")
+    shutil.copyfile(home / "remembot.db", draft := backup.with_name(f"{name}.0f.unfinished"))
+    assert "Encrypted 1 backup" in (await remembot(*START)).stderr
+    assert (is_whole(home, KEY), draft.exists()) == (True, False)
+
+
 async def test_opting_out_leaves_the_first_releases_database_plain(remembot, home):
     released(home)
     assert (await remembot(*START, env={"REMEMBOT_ENCRYPT": "false"})).exit_code == 0
@@ -252,5 +262,5 @@ async def test_a_kill_at_any_step_loses_nothing_and_the_next_start_finishes(reme
         keys.add(key := key_in(each))
         assert opens(SqliteFile(each / "remembot.db", key))
         assert command == "first start" or is_whole(each, key), each
-        assert (holding(each, "zebrafish"), list(each.glob("*.new"))) == ([], []), each
+        assert (holding(each, "zebrafish"), [*each.glob("*.new"), *each.rglob("renamed*.unfinished")]) == ([], []), each
     assert (KEY in keys) == (command == "rekey") and keys - {KEY}
