@@ -54,6 +54,9 @@ async def test_a_person_sees_searches_and_changes_their_memory_in_a_browser(bot,
     await a_tab_keeps_to_its_own_account(page, bot, ana)
     await signing_out_leaves_nothing_and_the_link_is_spent(page, link)
 
+    await page.goto(link_in((await bot.stranger("telegram:ben").say("/dashboard")).text))
+    await expect(page.locator(".notice")).to_contain_text("Your memory is not on")
+
     address = link.partition("/memory")[0]
     await page.goto(f"{address}/api/docs")
     await expect(page.get_by_role("heading", name="POST /api/v1/chat")).to_be_visible()

@@ -5,9 +5,12 @@ import { fill, h } from "./dom.js";
 import { choice, iconButton, region, toast } from "./parts/controls.js";
 import { icon } from "./parts/icons.js";
 
+const NOT_ON = "Your memory is not on: only what you save on purpose is kept. Send /memory on to let the bot learn.";
 const CONSENT = {
   off: "Your memory is off: nothing is kept or recalled. Send /memory on to turn it on.",
-  just_chat: "Only what you save on purpose is kept. Send /memory on to let the bot learn.",
+  just_chat: NOT_ON,
+  asked: NOT_ON,
+  unasked: NOT_ON,
 };
 
 const brand = () => h("span.brand", h("img", { src: "memory/assets/icon.svg", alt: "" }), h("span", "Remembot"));
