@@ -1,10 +1,11 @@
-"""How long a backup, an encryption, a restore and a move take: `uv run python benchmarks/safekeeping.py [URL]`.
+"""How long backing up, erasing, restoring and moving take: `uv run python benchmarks/safekeeping.py [URL]`.
 
 URL, if given, is an empty PostgreSQL database, which is left filled.
 """
 
 import asyncio
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -15,11 +16,18 @@ from pathlib import Path
 from sqlalchemy import insert, select
 
 from remembot_memory import Memory
+from remembot_memory.engine import Engine
+from remembot_memory.maintenance import Maintenance
+from remembot_memory.policy import Policy
 from remembot_memory.protocols import system_clock
 from remembot_memory.safekeeping.backups import back_up
+from remembot_memory.safekeeping.cleaning import clean
 from remembot_memory.safekeeping.encrypting import encrypt
+from remembot_memory.safekeeping.journal import current_journal
 from remembot_memory.safekeeping.moving import move
 from remembot_memory.safekeeping.restoring import restoring
+from remembot_memory.safekeeping.store import Store
+from remembot_memory.storage import Database
 from remembot_memory.storage.blocking import blocking
 from remembot_memory.storage.file import SqliteFile, new_key
 from remembot_memory.storage.schema import records
@@ -51,14 +59,24 @@ async def measure(folder: Path, url: str | None) -> None:
     print(f"{PEOPLE * RECORDS_EACH:,} records in {plain.path.stat().st_size / 2**20:.0f} MB")
     with timed("encrypt"):
         encrypt(file := SqliteFile(plain.path, new_key()))
-    with timed("backup"):
-        backup = back_up(file, system_clock())
-    with timed("restore"):
-        async with restoring(file, backup, system_clock) as restoration:
-            restoration.carry_out(system_clock())
+    await measure_store(Store(file), "SQLite", "telegram:0")
     if url:
         with timed("move"):
-            await move(file, url)
+            await move(file, Store(file, url), system_clock(), lambda: None)
+        shutil.rmtree(Store(file).folder.path)
+        await measure_store(Store(file, url), "PostgreSQL", "telegram:1")
+
+
+async def measure_store(store: Store, name: str, leaving: str) -> None:
+    with timed(f"{name}: backup"):
+        backup = await asyncio.to_thread(back_up, store, system_clock())
+    async with Database.open(store.url or store.file.path, store.file.key) as database:
+        await Maintenance(Engine(database, system_clock, Policy(), None, None)).erase(leaving)
+    with timed(f"{name}: erase from one backup"):
+        await asyncio.to_thread(lambda: clean(store, current_journal(store), system_clock()))
+    with timed(f"{name}: restore"):
+        async with restoring(store, backup, system_clock) as restoration:
+            await restoration.carry_out(system_clock())
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from remembot.notices import announce_learning
 from remembot.reminding.delivery import Courier
 from remembot.reminding.questions import Questions
 from remembot.running.garbage import give_back_memory
-from remembot.running.safekeeper import Safekeeper
+from remembot.running.safekeeper import Safekeeper, check_before_opening, store_of
 from remembot.running.scheduler import Work, ticking
 from remembot.scratch import Scratch
 from remembot.sending.outbox import Outbox
@@ -71,8 +71,9 @@ class App:
         router = Router(settings, database, clock, self.alert_operators)
         model = BackgroundModel(router) if router.configured else None
         self._engine = engine = Engine(database, clock, settings.policy, embedder, model)
-        self.maintenance = Maintenance(engine)
-        self.safekeeper = Safekeeper(database, 0 if sample else settings.backup_days, clock, self.alert_operators)
+        days = 0 if sample else settings.backup_days
+        self.safekeeper = Safekeeper(engine, store_of(settings), days, self.alert_operators)
+        self.maintenance = Maintenance(engine, self.safekeeper.clean_backups)
         outbox, states, presence = Outbox(), ChannelStates(clock), Presence(database.locks())
         self.services = Services(
             settings=settings,
@@ -114,6 +115,7 @@ class App:
         tell_console: Callable[[str], None] = print,
         sample: bool = False,
     ) -> AsyncIterator["App"]:
+        await check_before_opening(settings, clock)
         async with AsyncExitStack() as stack:
             database = await stack.enter_async_context(Database.open(settings.database, settings.key))
             embedder = create_embedder(settings)
@@ -123,6 +125,7 @@ class App:
             stack.push_async_callback(app.services.presence.aclose)
             stack.push_async_callback(app.services.router.aclose)
             stack.push_async_callback(app.services.website.aclose)
+            await stack.enter_async_context(app.safekeeper.watching())
             yield app
 
     def add(self, channel: Channel) -> None:
@@ -145,7 +148,7 @@ class App:
         workers = (jobs.quick, jobs.learning, jobs.aging)
         often = [partial(self._run, worker.run_due) for worker in workers] + [self.announce, self.courier.deliver]
         often += [self.services.presence.renew, self.agent.pick_up, self.services.relay.deliver]
-        often += [self.safekeeper.report_damage]
+        often += [self.safekeeper.report_damage, self.safekeeper.look_for_erasures]
         seldom: list[Work] = [self._let_time_pass, self.safekeeper.back_up]
         intervals = dict.fromkeys(often, LOOK_FOR_JOBS) | dict.fromkeys(seldom, LET_TIME_PASS)
         return ticking(intervals | {give_back_memory: GIVE_BACK_MEMORY})

@@ -1,18 +1,30 @@
 """What every part of memory works with."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
+from sqlalchemy import bindparam, select
+
 from remembot_memory.change import Change
 from remembot_memory.jobs.queue import Queue
+from remembot_memory.ledger import Reason
 from remembot_memory.policy import Policy
 from remembot_memory.protocols import Clock, Embedder, LanguageModel
 from remembot_memory.recall.catalog import Catalog
 from remembot_memory.recall.meaning import Meaning
 from remembot_memory.records import PersonId
+from remembot_memory.safekeeping.journal import JOURNALED
 from remembot_memory.storage import Database
+from remembot_memory.storage.prepared import Prepared
+from remembot_memory.storage.schema import ledger
+
+# Pruning is in no hurry: nobody is told of it, and a restored copy would be pruned again.
+_REMOVALS = select(ledger.c.id).where(
+    ledger.c.change == bindparam("change"), JOURNALED, ledger.c.reason != Reason.PRUNED
+)
+_FIRST_REMOVAL = Prepared(_REMOVALS.order_by(ledger.c.id).limit(1))
 
 
 class Engine:
@@ -26,6 +38,8 @@ class Engine:
         self.meaning = Meaning(embedder, policy.embedding_seconds)
         self.catalog = Catalog(database, clock, self.meaning, policy.index_cache_bytes)
         self.queue = Queue(database, clock)
+        self.after_removal: Callable[[int], Awaitable[None]] | None = None
+        """Called after the commit, with the change's first entry in the ledger."""
         self._reconciling: WeakValueDictionary[PersonId, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
@@ -37,7 +51,10 @@ class Engine:
         async with self.database.write() as db:
             if alone or quoting:
                 await self.database.take_turns(db, alone=alone)
-            yield Change(db, self.clock(), self.queue)
+            yield (change := Change(db, self.clock(), self.queue))
+            removal = self.after_removal and await _FIRST_REMOVAL.scalar(db, change=change.id)
+        if removal and self.after_removal:
+            await self.after_removal(removal)
 
     def reconciling(self, person: PersonId) -> asyncio.Lock:
         """Held from comparing a new fact with a person's others until it is stored, so two cannot miss each other."""

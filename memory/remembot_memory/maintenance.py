@@ -1,14 +1,14 @@
 """Work across everyone's memory. It ignores audiences, so code that handles chat may not import it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from sqlalchemy import func, select
 
 from remembot_memory.engine import Engine
-from remembot_memory.errors import NotFound
+from remembot_memory.errors import NotFound, Refused
 from remembot_memory.jobs.queue import Job, JobKind
 from remembot_memory.jobs.worker import Handler, Tally, Worker
 from remembot_memory.lifecycle.aging import age
@@ -16,6 +16,7 @@ from remembot_memory.lifecycle.consolidating import consolidate_tonight
 from remembot_memory.lifecycle.distilling import distil_conversation
 from remembot_memory.lifecycle.erasing import Scrubber, erase_person
 from remembot_memory.lifecycle.pruning import held_back, stop_holding_back
+from remembot_memory.people.person import NOBODY
 from remembot_memory.recall.embedding import embed, schedule_missing
 from remembot_memory.records import PersonId, RecordId, Turn
 from remembot_memory.storage import rows
@@ -32,8 +33,9 @@ class Announcement:
 
 
 class Maintenance:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, clean_backups: Callable[[], Awaitable[object]] | None = None) -> None:
         self._engine = engine
+        self._clean_backups = clean_backups
         # Work that waits for a model has a worker of its own, so that it never holds up a vector or an erasure.
         quick: dict[str, Handler] = {JobKind.SCRUB: Scrubber(engine)}
         if engine.meaning.embedder:
@@ -62,6 +64,7 @@ class Maintenance:
         for worker in (self.learning, self.aging, self.quick):
             done = await worker.run_due()
             tally = Tally(tally.done + done.done, tally.failed + done.failed)
+        await self._clean()
         return tally
 
     async def settle(self, owner: PersonId | None = None) -> None:
@@ -77,17 +80,29 @@ class Maintenance:
         await self.learning.run_due(owner)
         await schedule_missing(self._engine)
         await self.quick.run_due(owner)
+        await self._clean()
 
-    async def erase(self, account: str) -> list[str]:
-        """Erase the person behind an account. Returns all the accounts that were theirs."""
+    async def erase(self, account: str, shown: Collection[str] | None = None) -> list[str]:
+        """Erase the person behind an account, if they have none but those `shown`. Returns all that were theirs."""
         async with self._engine.change(alone=True) as change:
             if (person := await change.db.scalar(select(accounts.c.owner).where(accounts.c.id == account))) is None:
                 raise NotFound(f"Nothing is stored for {account}. Accounts look like telegram:7 or discord:200.")
             theirs = sorted(await change.db.scalars(select(accounts.c.id).where(accounts.c.owner == person)))
+            if shown is not None and set(theirs).difference(shown):
+                raise Refused("Nothing was erased: they have linked an account meanwhile. Run it again.")
             await erase_person(change, person, actor=None)
         self._engine.catalog.discard(person)
-        await self.quick.run_due(person)
         return theirs
+
+    async def finish_erasing(self) -> None:
+        """Clear erased words out of the database's files and the backups."""
+        await self.quick.run_due(NOBODY)
+        await self._clean()
+
+    async def _clean(self) -> None:
+        """Not a row of the jobs table, because each machine has backups of its own."""
+        if self._clean_backups:
+            await self._clean_backups()
 
     async def held_back(self) -> Counter[PersonId]:
         return await held_back(self._engine)

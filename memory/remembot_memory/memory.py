@@ -10,8 +10,11 @@ from remembot_memory.errors import Refused
 from remembot_memory.maintenance import Maintenance
 from remembot_memory.policy import Policy
 from remembot_memory.protocols import Clock, Embedder, LanguageModel, system_clock
+from remembot_memory.safekeeping.backups import refuse_if_lost
+from remembot_memory.safekeeping.recording import Recorder
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.standpoint import Standpoint
-from remembot_memory.storage.database import Database, Location
+from remembot_memory.storage.database import Database, Location, file_at
 from remembot_memory.view import View
 
 
@@ -36,8 +39,13 @@ class Memory:
         `key`, 64 hex digits, encrypts a new SQLite file, and is needed to open it again.
         """
         chosen = LocalEmbedder(embedder) if isinstance(embedder, str) else embedder
+        if file := file_at(location, key):
+            refuse_if_lost(Store(file))
         async with Database.open(location, key) as database:
-            yield cls(Engine(database, clock, Policy(), chosen, model))
+            engine = Engine(database, clock, Policy(), chosen, model)
+            if database.file and (store := Store(database.file)).folder.path.is_dir():  # It is also a bot's.
+                await Recorder.start(engine, store)
+            yield cls(engine)
 
     def view(self, account: str, *, room: str | None = None) -> View:
         """The memory of the person behind an account such as `telegram:7`: in private, or as heard in a room."""

@@ -9,10 +9,15 @@ from pathlib import Path
 from sqlalchemy import text
 
 from remembot.checks.findings import Finding, failed, fine, note
+from remembot.running.safekeeper import store_of
 from remembot.settings import Settings
+from remembot.setup.key import is_from_first_release
 from remembot_memory.errors import StorageError
 from remembot_memory.protocols import system_clock
+from remembot_memory.safekeeping import dumps
+from remembot_memory.safekeeping.backups import refuse_if_lost
 from remembot_memory.safekeeping.folder import Folder
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.blocking import blocking
 from remembot_memory.storage.database import database_at, file_at
 from remembot_memory.storage.file import SqliteFile, look_of
@@ -24,40 +29,54 @@ NOT_ENCRYPTED = "It is not encrypted. To change that, stop the bot and run `reme
 
 
 async def check_database(settings: Settings) -> list[Finding]:
+    store = store_of(settings)
     try:
+        await asyncio.to_thread(refuse_if_lost, store)
         if file := file_at(settings.database, settings.key):
-            return await asyncio.to_thread(_check_file, file, settings.backup_days)
-        return await _check_server(settings.database)
+            return await asyncio.to_thread(_check_file, file, settings)
+        return await _check_server(store, settings)
     except StorageError as error:
         return [failed(str(error))]
 
 
-async def _check_server(url: str) -> list[Finding]:
-    database = database_at(url)
+async def _check_server(store: Store, settings: Settings) -> list[Finding]:
+    database = database_at(settings.database)
     try:
         async with database.glance() as db:
             revision = await db.run_sync(revision_of, database.name)
             may_create = await db.scalar(text("SELECT has_schema_privilege(current_schema(), 'CREATE')"))
             read_only = await db.scalar(text("SHOW transaction_read_only")) == "on"
+            version = int(await db.scalar(text("SHOW server_version_num"))) // 10_000
     finally:
         await database.close()
     if read_only:
         return [failed(f"{database.name} takes no writes. Point REMEMBOT_DATABASE_URL at the primary server.")]
     if revision != REVISIONS[-1] and not may_create:
         return [failed(f"This role cannot create tables in {database.name}. Make it the database's owner.")]
-    return [fine(f"{database.name} answers. {_schema(revision)}".strip())]
+    answers = fine(f"{database.name} answers. {_schema(revision)}".strip())
+    try:
+        if settings.backup_days:
+            await asyncio.to_thread(dumps.check_version, version)
+    except StorageError as error:
+        return [
+            answers,
+            failed(f"It cannot be backed up. {error} If you do that yourself, set REMEMBOT_BACKUP_DAYS=0."),
+        ]
+    return [answers, _backups(store.file, settings.backup_days)] if revision else [answers]
 
 
-def _check_file(file: SqliteFile, backup_days: int) -> list[Finding]:
+def _check_file(file: SqliteFile, settings: Settings) -> list[Finding]:
     folder = next(parent for parent in file.path.parents if os.path.isdir(parent))  # noqa: PTH112 - it never raises.
     look = look_of(file.path)
     for path in (folder, file.path)[: 1 if look == "empty" else 2]:
         if not os.access(path, os.W_OK):
             return [failed(f"{path} cannot be written to. Run as its owner, or choose a folder with REMEMBOT_HOME.")]
     if look == "empty":
-        if file.key:
+        if file.key or settings.encrypt:
             return [fine(f"{file.path} will be made at the first start, encrypted."), *_room(folder, 0)]
-        return [note(f"{file.path} will be made at the first start, unencrypted. `remembot init` makes a key.")]
+        return [note(f"{file.path} will be made at the first start, unencrypted, since REMEMBOT_ENCRYPT is false.")]
+    if encrypted_next := look == "plain" and settings.encrypt and is_from_first_release(file):
+        file = file.as_found()
     file.check_key()
     # With no WAL, a read-only connection would make one and leave it. With one, any other would fold it in.
     with blocking(file, read_only=file.beside("-wal").exists()) as db:
@@ -66,10 +85,11 @@ def _check_file(file: SqliteFile, backup_days: int) -> list[Finding]:
     if verdict != "ok":
         return [failed(f"{file.path} is damaged. Stop the bot, and run `remembot restore`, which lists the backups.")]
     size = file.path.stat().st_size
+    plain = "It is not encrypted yet. The next start encrypts it." if encrypted_next else NOT_ENCRYPTED
     return [
         fine(f"{file.path} is sound, at {size / 2**20:,.1f} MB. {_schema(revision)}".strip()),
-        fine("It is encrypted, and the key opens it.") if file.key else note(NOT_ENCRYPTED),
-        _backups(file, backup_days),
+        fine("It is encrypted, and the key opens it.") if file.key else note(plain),
+        _backups(file, settings.backup_days),
         *_room(folder, size),
     ]
 

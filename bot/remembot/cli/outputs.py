@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-from remembot.configuring.loading import config_file, dotenv_files
-from remembot.running.safekeeper import store_of
+from remembot.configuring.key_file import key_path, next_key_path
+from remembot.configuring.sources import config_file, dotenv_files
 from remembot.settings import Settings
 from remembot_memory.errors import Refused
+from remembot_memory.safekeeping.dumps import is_from_pg_dump
 from remembot_memory.safekeeping.folder import Folder
 from remembot_memory.storage.file import is_key, look_of
 
 LONGEST_KEY_FILE = 100
-PG_DUMP_HEADER = b"PGDMP"
 
 
 def check_output(path: Path, settings: Settings) -> None:
@@ -21,12 +21,12 @@ def check_output(path: Path, settings: Settings) -> None:
 
 
 def _ours(path: Path, settings: Settings) -> str | None:
-    file = store_of(settings).file
+    file = settings.local_file
     database, folder = file.beside(""), Folder(file)
     named = dict.fromkeys([config_file(), *dotenv_files()], "a settings file")
-    named[settings.database_key_file or config_file().with_name("database.key")] = "the database's key"
+    named |= dict.fromkeys([key_path(settings), next_key_path(settings)], "the database's key")
     named |= dict.fromkeys(database.parent.glob(f"{database.name}-*"), "part of the database")
-    named |= dict.fromkeys(folder.contents(), "in the backups folder")
+    named |= dict.fromkeys(folder.path.glob("*"), "in the backups folder")
     named[database] = "the database"
     if found := next((what for ours, what in named.items() if _same(path, ours)), None):
         return found
@@ -47,7 +47,7 @@ def _by_content(path: Path) -> str | None:
             start = file.read(LONGEST_KEY_FILE)
     except OSError as error:
         return f"unreadable ({error.strerror})"
-    if start.startswith(PG_DUMP_HEADER) or look_of(path) in ("plain", "encrypted"):
+    if is_from_pg_dump(path) or look_of(path) in ("plain", "encrypted"):
         return "a database or a backup"
     return "a key" if is_key(start.decode("utf-8-sig", "replace").strip()) else None
 

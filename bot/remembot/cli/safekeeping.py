@@ -4,65 +4,96 @@ import asyncio
 import shlex
 import sys
 from contextlib import AsyncExitStack, ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from pydantic import SecretStr
 
 from remembot.cli.outputs import check_output
-from remembot.cli.running import plain_errors, say, settings_and_log
+from remembot.cli.running import plain_errors, say, settings_and_log, with_key
+from remembot.configuring.key_file import old_keys
+from remembot.configuring.misspellings import set_elsewhere
+from remembot.configuring.sources import config_file
+from remembot.running.safekeeper import store_of
 from remembot.settings import Settings
+from remembot.setup.draft import Draft
 from remembot.wording import count, listing
-from remembot_memory.errors import Refused
+from remembot_memory.errors import Refused, StorageError
 from remembot_memory.protocols import system_clock
 from remembot_memory.safekeeping import backups, moving
-from remembot_memory.safekeeping.folder import Folder
+from remembot_memory.safekeeping.folder import Backup, Occasion
 from remembot_memory.safekeeping.restoring import Restoration, restoring
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.database import file_at
-from remembot_memory.storage.file import SqliteFile
+from remembot_memory.storage.file import look_of
 
-BACK_UP_POSTGRES = "Back it up with `pg_dump --format=custom --file=remembot.dump URL`, or with your host's backups."
-RESTORE_POSTGRES = (
-    "Stop Remembot, and run `pg_restore --no-owner --dbname=URL remembot.dump` on an empty database. "
-    "That brings back whatever people have forgotten or erased since the dump, so tell them."
-)
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+DECLINED = "Nothing was changed. To go on without this question, add --yes."
 
 
 def add_to(app: typer.Typer) -> None:
-    for command in (backup, restore, move):
+    for command in (backup, restore, start_afresh, move):
         app.command()(command)
 
 
 def backup(
     to: Annotated[Path | None, typer.Argument(help="A new file or a folder, in place of the backups folder.")] = None,
 ) -> None:
-    """Make a checked copy of the SQLite database. The bot may be running."""
+    """Make a checked copy of the database. The bot may be running."""
     with plain_errors():
-        file = _file(settings := settings_and_log(), BACK_UP_POSTGRES)
+        settings = settings_and_log()
         if to and not (to := to.expanduser()).is_dir():
             check_output(to, settings)
-        made = backups.back_up(file, system_clock(), to)
+        backups.refuse_if_lost(store := store_of(settings))
+        if not store.url:
+            backups.need_store(store.file)
+        store = store_of(settings := with_key(settings))
+        made = backups.back_up(store, system_clock(), to)
         say(f"Backed up to {made} ({_size(made)}), and checked.")
-        say("It is encrypted: restoring it needs the key." if file.key else "Like the database, it is not encrypted.")
-        rotated = made.parent.resolve() == Folder(file).path.resolve() and (to is None or to.is_dir())
-        say(_lifetime(settings, rotated))
+        say("It is encrypted: restoring it needs the key." if store.file.key else "It is not encrypted.")
+        if made.parent.resolve() != store.folder.path.resolve():
+            say("It is never rotated, and keeps what people erase from now on. A restore leaves that out.")
+        else:
+            say(_lifetime(settings, rotated=store.folder.reserves(made.name)))
 
 
 def restore(
     file: Annotated[Path | None, typer.Argument(help="The backup. Without it, the backups are listed.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
 ) -> None:
-    """Put a backup in place of the SQLite database, without what people have forgotten or erased since."""
+    """Put a backup in place of the database, without what people have forgotten or erased since."""
     with plain_errors():
-        store = _file(settings := settings_and_log(), RESTORE_POSTGRES)
+        store = store_of(settings := settings_and_log())
         if file is None:
             if yes:  # A script must not take a list for a restore.
                 raise Refused(_choices(store))
             say(_choices(store))
             return
-        listed = Folder(store).path / file
+        listed = store.folder.path / file
         path = listed if listed.exists() and not file.exists() else file.expanduser()
-        _restore(settings, store, path, yes)
+        if not path.is_file():
+            raise Refused(f"There is no file {path}. `remembot restore` alone lists the backups.")
+        # A new key would not open it, and would stand in the way of the one that the operator has to find.
+        if settings.key or look_of(path) != "encrypted":
+            settings = with_key(settings)
+        _restore(settings, path, yes)
+
+
+def start_afresh(yes: Yes = False) -> None:
+    """After the database was lost: delete its backups, so that the bot starts with an empty memory."""
+    with plain_errors():
+        store = store_of(settings_and_log())
+        if not (going := backups.orphans(store)) and not backups.was_moved(store):
+            raise Refused(f"Nothing was changed: this is only for when {store.name} is gone and its backups are not.")
+        if going:
+            say(f"This deletes {count(len(going), 'backup')} in {store.folder.path}, for good:\n{_listed(going)}")
+            say("To keep one, copy it to another folder first.")
+        if not (yes or _agrees("Start afresh, with an empty memory? [y/N] ")):
+            raise Refused(DECLINED)
+        backups.start_afresh(store, going)
+        say("Done. The next start makes an empty database.")
 
 
 def move(
@@ -70,48 +101,67 @@ def move(
         str | None, typer.Argument(help="An empty PostgreSQL database. By default, REMEMBOT_DATABASE_URL.")
     ] = None,
 ) -> None:
-    """Copy the SQLite database to PostgreSQL, and verify every row. The file is left as it is."""
+    """Move the SQLite database to PostgreSQL, verify every row, and save the URL. The file becomes a backup."""
     with plain_errors():
         settings = settings_and_log()
-        configured = file_at(settings.database, settings.key)
-        file = configured or _file(settings.model_copy(update={"database_url": None}), "")
-        moved = asyncio.run(moving.move(file, url or settings.database))
+        if not (url := url or settings.database).startswith("postgres") or file_at(url):
+            raise Refused("Give the URL of an empty PostgreSQL database: postgresql://USER:PASSWORD@HOST:PORT/NAME.")
+        backups.need_store(settings.local_file)
+        settings = with_key(settings)
+        there = settings.model_copy(update={"database_url": SecretStr(url)})
+        saving = partial(_save_url, url, is_in_force=url == settings.database)
+        moved = asyncio.run(moving.move(settings.local_file.as_found(), store_of(there), system_clock(), saving))
         say(
             f"Moved {count(moved['people'], 'person')} and {count(moved['records'], 'record')}: "
             f"{count(sum(moved.values()), 'row')} in all, each read back and compared."
         )
-        if configured or url not in (None, settings.database):
-            say("Set REMEMBOT_DATABASE_URL to that URL, then start Remembot.")
-        say(f"Erasure no longer reaches {file.path} or its backups. Delete them once the bot runs well on PostgreSQL.")
-        say(f"Remembot neither encrypts PostgreSQL nor makes daily backups of it. {BACK_UP_POSTGRES}")
+        say(
+            f"{settings.local_file.path} is retired. It and its backups are now backups in "
+            f"{store_of(there).folder.path}, which erasure and rotation reach."
+        )
+        if settings.backup_days:
+            try:
+                made = backups.back_up(store_of(with_key(there)), system_clock(), occasion=Occasion.DAILY)
+                say(f"Backed up PostgreSQL to {made}.")
+            except StorageError as error:
+                say(f"PostgreSQL cannot be backed up yet. {error}")
 
 
-def _file(settings: Settings, on_postgres: str) -> SqliteFile:
-    if (file := file_at(settings.database, settings.key)) is None:
-        raise Refused(f"This command is for SQLite, and the database is on PostgreSQL. {on_postgres}")
-    return file
+def _save_url(url: str, *, is_in_force: bool) -> None:
+    try:
+        Draft().changed({"database_url": url}).save()
+    except Refused as error:
+        say(f"The URL was not saved. {error} Remembot starts only with REMEMBOT_DATABASE_URL set to it.")
+        return
+    say(f"Saved the URL in {config_file()}.")
+    if not is_in_force and (place := set_elsewhere().get("database_url")):
+        say(f"REMEMBOT_DATABASE_URL in {place} outranks that. Remove it there, then start Remembot.")
 
 
-def _choices(store: SqliteFile) -> str:
-    folder = Folder(store)
+def _choices(store: Store) -> str:
+    folder = store.folder
     if not (found := folder.backups()):
         return f"There are no backups in {folder.path}. If you keep one elsewhere, run `remembot restore FILE`."
-    lines = [f"  {each.file.path.name}  {_size(each.file.path)}" for each in found]
     example = f"remembot restore {shlex.quote(found[0].file.path.name)}"
-    return "\n".join([f"The backups in {folder.path}, newest first, by UTC:", *lines, f"Name one, as in `{example}`."])
+    return f"The backups in {folder.path}, newest first, by UTC:\n{_listed(found)}\nName one, as in `{example}`."
 
 
-def _restore(settings: Settings, store: SqliteFile, path: Path, yes: bool) -> None:
+def _listed(found: list[Backup]) -> str:
+    return "\n".join(f"  {each.file.path.name}  {_size(each.file.path)}" for each in found)
+
+
+def _restore(settings: Settings, path: Path, yes: bool) -> None:
+    store, earlier_keys = store_of(settings), list(old_keys(settings).values())
     # The question is asked outside the event loop, which would keep Ctrl-C from it.
     with asyncio.Runner() as loop, ExitStack() as leaving:
         entered = AsyncExitStack()
         leaving.callback(lambda: loop.run(entered.aclose()))
-        restoration = loop.run(entered.enter_async_context(restoring(store, path, system_clock)))
+        restoration = loop.run(entered.enter_async_context(restoring(store, path, system_clock, earlier_keys)))
         say(f"{path} is sound.")
         say("\n".join(_consequences(restoration)))
-        if not (yes or _agrees(f"Replace {store.path} with it? [y/N] ")):
-            raise Refused("Nothing was changed. To go on without this question, add --yes.")
-        kept = restoration.carry_out(system_clock())
+        if not (yes or _agrees(f"Replace {store.name} with it? [y/N] ")):
+            raise Refused(DECLINED)
+        kept = loop.run(restoration.carry_out(system_clock()))
     say("Restored. You can start Remembot.")
     if kept:
         say(f"The database that it replaced is kept as {kept}. {_lifetime(settings, rotated=True)}")
@@ -126,7 +176,8 @@ def _agrees(question: str) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _consequences(ready: Restoration) -> list[str]:
+def _consequences(restoration: Restoration) -> list[str]:
+    ready = restoration.outcome
     lines = [f"It brings back {count(ready.people, 'person')} with {count(ready.records, 'record')}."]
     withheld = [f"{count(ready.withheld.people, 'person')} erased"] if ready.withheld.people else []
     withheld += [f"{count(ready.withheld.records, 'record')} removed"] if ready.withheld.records else []
@@ -136,26 +187,21 @@ def _consequences(ready: Restoration) -> list[str]:
         lines.append(f"You lose {count(ready.newer, 'record')} stored since, and anyone who has joined since.")
     elif ready.newer is None:
         lines.append("Whatever was stored since is lost.")
-    if ready.doubt:
-        since = "the backup was made"
-        if ready.stand_in:
-            since = f"{ready.stand_in.at:%Y-%m-%d %H:%M} UTC, when {ready.stand_in.file.path.name} was made"
+    if not ready.has_settings:
+        lines.append("People's settings are as they were then. API tokens and dashboard links must be made again.")
+    if journal := restoration.missing_journal:
         lines.append(
-            f"WARNING: {ready.doubt}. So whatever people have forgotten, erased or turned off since {since} COMES "
-            "BACK, and so does any access taken away. Tell them. API tokens and dashboard links must be made again."
-        )
-    elif ready.unread:
-        lines.append(
-            f"WARNING: the ledger was followed, but these tables are too damaged to read: {', '.join(ready.unread)}. "
-            "Edits to messages, and changes to consent, sharing or access, may be turned back. Tell people."
+            f"WARNING: there is no journal {journal}, and no later database, to say what people have forgotten or "
+            "erased since the newest backup. If you have that file, put it there first. Otherwise tell them."
         )
     return lines
 
 
 def _lifetime(settings: Settings, rotated: bool) -> str:
-    if rotated and settings.backup_days:
-        return f"It is deleted after {count(settings.backup_days, 'day')}."
-    return "It is never rotated, and keeps what people erase from now on until you delete it."
+    kept = (
+        f"deleted after {count(settings.backup_days, 'day')}" if rotated and settings.backup_days else "never rotated"
+    )
+    return f"It is {kept}, and what people erase is taken out of it."
 
 
 def _size(path: Path) -> str:

@@ -5,8 +5,11 @@ from typing import Annotated
 import typer
 
 from remembot.app import App
-from remembot.cli.running import USER_HELP, account_of, say, with_app
-from remembot.wording import count, listing
+from remembot.channels import Origin
+from remembot.cli.running import USER_HELP, account_of, plain_errors, say, with_app
+from remembot.wording import count, listing, noun
+from remembot_memory.errors import NotFound, StorageError
+from remembot_memory.interruptions import Interrupted
 
 
 def run_jobs() -> None:
@@ -30,10 +33,31 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Erase a person's whole memory, on all their linked accounts. This cannot be undone."""
-    if not yes:
-        typer.confirm(f"Erase everything about {account_of(user)} and its linked accounts, for good?", abort=True)
+    shown: list[str] = []
+    with plain_errors():
+        account = account_of(user)
+
+    async def preview(bot: App) -> None:
+        view = bot.services.view(Origin(account=account))
+        shown.extend(await view.profile.accounts())
+        if not shown:
+            raise NotFound(f"Nothing is stored for {account}. Accounts look like telegram:7 or discord:200.")
+        held = [count(number, noun(type_)) for type_, number in (await view.forgetting.counts()).items() if number]
+        say(f"This erases everything about {listing(shown)}: {listing(held) or 'their settings'}.")
 
     async def work(bot: App) -> None:
-        say(f"Erased {listing(await bot.maintenance.erase(account_of(user)))}.")
+        try:
+            erased = await bot.maintenance.erase(account, None if yes else shown)
+        except Interrupted as error:
+            raise StorageError(f"Take it that nothing was erased, and run this again. {error}") from error
+        except StorageError as error:
+            raise StorageError(f"Nothing was erased. {error}") from error
+        say(f"Erased {listing(erased)}.")
+        await bot.maintenance.finish_erasing()
+        if holding := await bot.safekeeper.not_clean():
+            say(f"Still holding erased words, until the bot or `remembot jobs run` takes them out: {listing(holding)}.")
 
+    if not yes:
+        with_app(preview)
+        typer.confirm("Erase it for good?", abort=True)
     with_app(work)

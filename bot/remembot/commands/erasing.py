@@ -2,6 +2,7 @@
 
 from remembot.channels import Reply
 from remembot.commands.call import Call, action, command
+from remembot.commands.failures import nothing_erased_on_failure
 from remembot.state.buttons import Choice
 from remembot.wording import count, listing, noun
 from remembot_memory.errors import Refused
@@ -16,20 +17,27 @@ async def erase(call: Call) -> Reply:
         )
     counts = await call.view.forgetting.counts()
     held = listing([count(number, noun(type_)) for type_, number in counts.items() if number]) or "your settings"
-    linked = ", on all your linked accounts" if (await call.view.profile.accounts())[1:] else ""
+    accounts = await call.view.profile.accounts()
+    linked = ", on all your linked accounts" if accounts[1:] else ""
+    with nothing_erased_on_failure():
+        buttons = await call.ask(Choice("Erase everything", "erase", {"accounts": accounts}, danger=True))
     return Reply(
         f"**This erases everything I have about you{linked}:** {held}, in every place and project. There is no undo; "
         "/export gives you a copy first. Send /confirm to go ahead.",
-        await call.ask(Choice("Erase everything", "erase", danger=True)),
+        buttons,
     )
 
 
 @action("erase")
-async def erase_confirmed(call: Call) -> Reply:
-    await call.view.forgetting.erase_everything()
+async def erase_confirmed(call: Call, accounts: list[str] | None = None) -> Reply:
+    """`accounts` are those that the preview covered. The first release's buttons have none."""
+    with nothing_erased_on_failure():
+        if accounts is not None and set(await call.view.profile.accounts()).difference(accounts):
+            raise Refused("Nothing was erased: you have linked an account since I asked. Send /erase again.")
+        await call.view.forgetting.erase_everything()
     call.services.scratch.drop(lambda jotting: jotting.turn.owner == call.viewer.id)
     call.services.reminder_questions.drop(call.viewer.id)
     call.services.interviews.close(call.origin)  # Or looking whether to go on with it would enrol them again.
-    return Reply(
-        "Everything is erased. Messages in this app are the platform's copies: delete those here.", replaces=True
-    )
+    elsewhere = await call.services.still_in_backups()
+    done = f"Everything is erased from my memory. {elsewhere}" if elsewhere else "Everything is erased."
+    return Reply(f"{done} Messages in this app are the platform's copies: delete those here.", replaces=True)

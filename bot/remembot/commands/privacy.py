@@ -12,8 +12,9 @@ async def privacy(call: Call) -> Reply:
     return Reply(
         "**What I keep.** Only what is addressed to me, and only once you agree "
         f"(your memory is {memory_state(call.viewer)}). "
-        f"Messages stay for {retention(call.services, call.viewer)}; facts and conversation summaries, until they fade "
-        "or you remove them. I take out passwords and keys that I recognise. Even with memory off I keep your "
+        f"Messages stay for {retention(call.services, call.viewer)}, but imported ones, and any that I answered with "
+        "“Noted.”, until you remove them; facts and conversation summaries, until they fade or you remove them. "
+        "I take out passwords and keys that I recognise. Even with memory off I keep your "
         "account id, your settings, your reminders and what you ask me to remember.\n"
         "**Who hears it.** What you say in private is never used in a room unless you /share it. What you say in a "
         "room is used there (or across a Discord server's public channels) when you ask, and in private with you. "
@@ -22,16 +23,20 @@ async def privacy(call: Call) -> Reply:
         f"**Voice notes, photos and files.** {_who_sees(call)}\n"
         f"**Removing it.** /forget hides something at once and erases it after {count(UNDO_PERIOD.days, 'day')}. "
         "After that I keep only keyed hashes, so that an import cannot bring it back. "
-        "/erase removes everything now, and /export gives you a copy. The operator's backups hold erased things "
-        f"until they are rotated{_backups_last(call)}, and this chat platform and any AI provider keep their own "
-        "copies under their own rules."
+        "/erase removes everything now, and /export gives you a copy. This chat platform and any AI provider "
+        "keep their own copies under their own rules.\n"
+        f"**Backups.** {await _backups(call)}"
     )
 
 
-def _backups_last(call: Call) -> str:
-    settings = call.services.settings
-    daily = settings.backup_days and not settings.database.startswith(("postgres:", "postgresql"))
-    return f" (my daily ones after {count(settings.backup_days, 'day')})" if daily else ""
+async def _backups(call: Call) -> str:
+    days = call.services.settings.backup_days
+    made = f"I make one a day, and keep it for {count(days, 'day')}. " if days else ""
+    still = await call.services.still_in_backups() or "None holds erased words now."
+    return (
+        f"{made}What is erased I take out of my backups too. {still} "
+        "A copy that the operator keeps elsewhere still holds them, but restoring it does not bring them back."
+    )
 
 
 def _who_sees(call: Call) -> str:

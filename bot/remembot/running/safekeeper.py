@@ -1,69 +1,146 @@
-"""Watching over a SQLite store while the bot runs: the daily backup, and word of damage."""
+"""Watching over the store while the bot runs: its journal, its backups, and word of damage."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
+from threading import Event
+from time import monotonic
+from typing import TypeVar
 
 from remembot.settings import Settings
 from remembot.wording import count
+from remembot_memory.engine import Engine
 from remembot_memory.errors import StorageError
 from remembot_memory.protocols import Clock
-from remembot_memory.safekeeping.backups import keep_up
-from remembot_memory.safekeeping.folder import Folder
+from remembot_memory.safekeeping import backups, cleaning, dumps, moving
+from remembot_memory.safekeeping.recording import Recorder
 from remembot_memory.safekeeping.store import Store
-from remembot_memory.storage import Database
+from remembot_memory.storage.claims import claim_shared
 from remembot_memory.storage.database import file_at
 from remembot_memory.storage.sqlite import Sqlite
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 RETRY_AFTER = timedelta(hours=1)
+LOOK_SECONDS = 60
+"""How often it looks for changed permissions, and for erasures that another process made."""
+REST_PER_SECOND_OF_CLEANING = 10
+"""So erasures are gathered, and nobody can keep the disk busy by erasing one thing after another."""
+SERVER_KEEPS = "{} database server keeps deleted rows in its own files until it reuses their space."
 
 
 def store_of(settings: Settings) -> Store:
-    if file := file_at(settings.database, settings.key):
-        return Store(file)
-    local = file_at(settings.model_copy(update={"database_url": None}).database, settings.key)
-    assert local
-    return Store(local, settings.database)
+    return Store(settings.local_file, None if file_at(settings.database) else settings.database)
+
+
+async def check_before_opening(settings: Settings, clock: Clock) -> None:
+    await asyncio.to_thread(backups.refuse_if_lost, store := store_of(settings))
+    if store.url and settings.backup_days:
+        await asyncio.to_thread(backups.back_up_before_upgrade, store, clock())
 
 
 class Safekeeper:
-    def __init__(self, database: Database, days: int, clock: Clock, alert: Callable[[str], Awaitable[None]]) -> None:
-        self._store = database if isinstance(database, Sqlite) else None
+    def __init__(self, engine: Engine, store: Store, days: int, alert: Callable[[str], Awaitable[None]]) -> None:
+        self._engine = engine
+        self._store = store
         self._keep = timedelta(days=days)
-        self._clock = clock
         self._alert = alert
         self._failed_at: datetime | None = None
         self._told_of_damage = False
+        self._look_at = self._rest_until = 0.0
+
+    @asynccontextmanager
+    async def watching(self) -> AsyncIterator[None]:
+        """Enter it before anything is read from the store."""
+        with ExitStack() as holding:
+            if self._store.url:
+                await self._start_on_postgres(holding)
+            self._recorder = await Recorder.start(self._engine, self._store)
+            yield
+            await self._catch_up()
+
+    async def _start_on_postgres(self, holding: ExitStack) -> None:
+        try:
+            if kept := await asyncio.to_thread(moving.retire_what_was_left, self._store, self._engine.clock()):
+                log.warning("%s was moved to PostgreSQL earlier. It is now the backup %s.", self._store.file.path, kept)
+            # Or `remembot rekey` would run beside a process that goes on writing backups with the old key.
+            holding.enter_context(closing(claim_shared(self._store.file)))
+            if self._keep:
+                dumps.need_tool()
+        except StorageError as error:
+            log.error("Backups are not in order. %s", error)
 
     async def back_up(self) -> Path | None:
         """Returns the day's backup, if this call made it."""
-        now = self._clock()
-        if not (self._store and self._keep) or (self._failed_at and now < self._failed_at + RETRY_AFTER):
+        now = self._engine.clock()
+        await self.clean_backups()
+        if not self._keep or (self._failed_at and self._failed_at <= now < self._failed_at + RETRY_AFTER):
             return None
         try:
-            return await keep_up(self._store.file, now, self._keep)
+            return await _on_a_thread(partial(backups.keep_up, self._store, now, self._keep))
         except StorageError as error:
             self._failed_at = now
             await self._tell(f"The daily backup failed, and will be tried again in an hour. {error}")
             return None
 
+    async def look_for_erasures(self) -> None:
+        if monotonic() >= self._rest_until and (self._recorder.has_news or monotonic() >= self._look_at):
+            await self.clean_backups()
+
+    async def clean_backups(self) -> None:
+        self._recorder.has_news, self._look_at = False, monotonic() + LOOK_SECONDS
+        await self._catch_up()
+        started = monotonic()
+        try:
+            await _on_a_thread(partial(cleaning.clean, self._store, self._recorder.journal, self._engine.clock()))
+            self._rest_until = monotonic() + (monotonic() - started) * REST_PER_SECOND_OF_CLEANING
+        except StorageError as error:
+            self._rest_until = monotonic() + RETRY_AFTER.total_seconds()
+            await self._tell(f"Erased words are still in a backup, and taking them out will be tried again. {error}")
+
+    async def not_clean(self) -> list[str]:
+        """The names of the backups that may still hold erased words."""
+        if self._recorder.behind:
+            return [backup.file.path.name for backup in await asyncio.to_thread(self._store.folder.backups)]
+        return [path.name for path in await asyncio.to_thread(cleaning.not_clean, self._store, self._recorder.journal)]
+
     async def still_in_backups(self) -> str:
-        """For a reply about something just erased: what may still hold its words, or "" if nothing does."""
-        holding = await asyncio.to_thread(Folder(self._store.file).backups) if self._store else []
-        return f"{count(len(holding), 'backup')} of mine may still hold the words." if holding else ""
+        """For a reply about something erased: what may still hold its words, or "" if nothing does."""
+        try:
+            some = f"{count(len(holding), 'backup')} of mine" if (holding := await self.not_clean()) else ""
+        except StorageError:
+            some = "My backups"
+        if not some:
+            return SERVER_KEEPS.format("No backup of mine holds erased words, but the") if self._store.url else ""
+        notice = f"{some} may still hold erased words. I am taking them out; /privacy says when that is done."
+        return f"{notice} {SERVER_KEEPS.format('The')}" if self._store.url else notice
 
     async def report_damage(self) -> None:
         """Whoever ran into it may have been a job or the dashboard, and the bot goes on with what it can still read."""
-        if self._store and self._store.damage and not self._told_of_damage:
+        database = self._engine.database
+        if isinstance(database, Sqlite) and database.damage and not self._told_of_damage:
             self._told_of_damage = True
-            await self._tell(str(self._store.damage))
+            await self._tell(str(database.damage))
+
+    async def _catch_up(self) -> None:
+        if self._recorder.behind or self._store.folder.path.is_dir():
+            await self._recorder.catch_up()
 
     async def _tell(self, news: str) -> None:
         log.error("%s", news)
         with suppress(StorageError):  # Who the operators are is in the database too.
             await self._alert(news)
+
+
+async def _on_a_thread(work: Callable[[Event], T]) -> T:
+    stop = Event()
+    try:
+        return await asyncio.to_thread(work, stop)
+    finally:
+        stop.set()  # A shutdown must not wait for a large copy.

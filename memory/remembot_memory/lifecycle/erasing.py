@@ -11,8 +11,8 @@ from remembot_memory.engine import Engine
 from remembot_memory.jobs.queue import Job, JobKind
 from remembot_memory.learning.claims import claim_of
 from remembot_memory.ledger import Reason
+from remembot_memory.lifecycle.derived import derived_from
 from remembot_memory.lifecycle.echoes import Echoes
-from remembot_memory.lifecycle.fallout import derived
 from remembot_memory.people.spending import carry_spending
 from remembot_memory.records import PersonId, Record, Summary, Turn
 from remembot_memory.storage import rows
@@ -30,9 +30,9 @@ async def erase(change: Change, going: Sequence[Record], *, actor: PersonId | No
         by_owner[record.owner].append(record)
     for owner, theirs in by_owner.items():
         leader = min(theirs, key=_is_talk)
-        for record in theirs:
-            along_with = leader.id if _is_talk(record) and record is not leader else None
-            await change.note(record, Reason.ERASED, actor=actor, at=at or change.now, along_with=along_with)
+        common = {"actor": actor, "at": at or change.now}
+        along = [(r, common | {"along_with": leader.id if _is_talk(r) and r is not leader else None}) for r in theirs]
+        await change.note_all(along, Reason.ERASED)
         await mark_forgotten(change.db, owner, theirs)
         await change.delete(owner, [record.id for record in theirs])
     await change.schedule(JobKind.SCRUB, None)
@@ -40,14 +40,14 @@ async def erase(change: Change, going: Sequence[Record], *, actor: PersonId | No
 
 
 async def erase_person(change: Change, person: PersonId, *, actor: PersonId | None) -> None:
-    """Everything of theirs, and the replies to others that repeat it. One ledger entry remains."""
+    """Everything of theirs, and the replies to others that were written with it. One ledger entry remains."""
     await change.version(person)
     await carry_spending(change, person)
     theirs = records.alias()
     passed_on = select(sources.c.source).join(theirs, theirs.c.id == sources.c.record).where(theirs.c.owner != person)
     heard = await rows.load(change.db, Record, records.c.owner == person, records.c.id.in_(passed_on))
-    repeating = await derived(change.db, heard, Echoes.listen_for(record.text for record in heard))
-    await erase(change, [record for record in repeating if record.owner != person], actor=actor)
+    made = await derived_from(change.db, heard, Echoes.listen_for(record.text for record in heard))
+    await erase(change, [record for record in (*made.replies, *made.skills) if record.owner != person], actor=actor)
     for table, declared in reversed(list(personal_tables(metadata))):
         await change.db.execute(delete(table).where(owned_by(table, declared, person)))
     await change.enter(person, Reason.ERASED, type="person", actor=actor)

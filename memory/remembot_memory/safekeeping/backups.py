@@ -1,106 +1,166 @@
-"""Backups of a SQLite store: on request, and daily with rotation."""
+"""Making backups: on request, before an upgrade, and daily with rotation."""
 
-import asyncio
+from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from threading import Event
 
 from sqlalchemy import func, select
 
 from remembot_memory.errors import Refused, StorageError
-from remembot_memory.safekeeping import disk
+from remembot_memory.safekeeping import disk, dumps
 from remembot_memory.safekeeping.copying import copy_checked
-from remembot_memory.safekeeping.folder import Backup, Folder, Occasion
-from remembot_memory.safekeeping.lineage import lineage_of
+from remembot_memory.safekeeping.folder import Backup, Occasion
+from remembot_memory.safekeeping.journal import current_journal
+from remembot_memory.safekeeping.lineage import is_behind, numbers, store_key, store_key_of
 from remembot_memory.safekeeping.store import Store
-from remembot_memory.storage.blocking import blocking
-from remembot_memory.storage.claims import claim_shared, turn_to_back_up
+from remembot_memory.storage.claims import alone_with, claim_shared, turn_to_back_up
 from remembot_memory.storage.file import SqliteFile
-from remembot_memory.storage.migrate import revision_of_file
+from remembot_memory.storage.migrate import REVISIONS, revision_of
 from remembot_memory.storage.schema import people
 
+MOVED = "-moved"
+"""The ending of the empty file that `move` leaves in place of the database."""
 INTERVAL = timedelta(days=1)
 FIRST_AFTER = timedelta(hours=1)
 """From the first person's arrival. A backup made before that would hold next to nothing, and stand for a day."""
 
 
-def back_up(file: SqliteFile, now: datetime, to: Path | None = None) -> Path:
+def back_up(store: Store, now: datetime, to: Path | None = None, occasion: Occasion = Occasion.MANUAL) -> Path:
     """Into the backups folder, another folder, or a new file. An older schema is copied as it is."""
-    need_store(file)
-    with closing(claim_shared(file)):
-        file.check_key()
-        revision_of_file(file)
+    if not store.url:
+        need_store(store.file)
+    with closing(claim_shared(store.file)), turn_to_back_up(store.file):
+        if not store.url:
+            store.file.check_key()
+        if _revision(store) is None:
+            raise Refused(f"{store.name} is empty, so there is nothing to back up.")
         if to is None or to.is_dir():
-            return copy_checked(file, Folder(file).place_for(now, Occasion.MANUAL, to)).path
+            return make(store, store.place_for(now, occasion, to))
         if to.exists():
             raise Refused(f"{to} exists already. Name a new file, or a folder.")
         if not to.parent.is_dir():
             raise Refused(f"There is no folder {to.parent}. Create it, or name another.")
-        return copy_checked(file, SqliteFile(to, file.key)).path
+        return make(store, SqliteFile(to, store.file.key))
+
+
+def make(store: Store, target: SqliteFile, stop: Event | None = None) -> Path:
+    """The caller has the turn to back up."""
+    journal = current_journal(store)
+    erasure = journal.latest_erasure()  # First: one that comes during the copy may or may not be in it.
+    noted = journal.numbers()
+    is_current = not is_behind(store.read(numbers), noted)
+    made = dumps.dump(store, target, stop) if store.url else copy_checked(store.file, target, stop)
+    journal.mark_clean(made.path, erasure if is_current else 0)
+    return made.path
 
 
 def need_store(file: SqliteFile) -> None:
-    if not file.path.is_file() or not disk.size_of(file):
+    if not _is_there(file):
         raise Refused(f"There is no database at {file.path}. Check REMEMBOT_HOME, and which user you are.")
 
 
+def orphans(store: Store) -> list[Backup]:
+    """The backups, newest first, if the database is missing or empty."""
+    found = store.folder.backups()
+    if _is_there(store.file):
+        # On PostgreSQL, that is a file which has yet to be moved, and its backups are its own.
+        found = [backup for backup in found if store.url and backup.is_dump]
+    return found if found and not (store.url and _revision(store)) else []
+
+
 def refuse_if_lost(store: Store) -> None:
-    """Starting empty would hide the loss until the backups had been rotated away."""
-    if store.url or (store.file.path.is_file() and store.file.path.stat().st_size):
-        return
-    if found := store.folder.backups():
+    """Starting empty would hide the loss. Not on the event loop."""
+    found = orphans(store)
+    if was_moved(store) or (found and found[0].is_dump and not store.url):
         raise StorageError(
-            f"The database {store.file.path} is missing, but {store.folder.path} has backups of it. To bring it back, "
-            f"run `remembot restore {found[0].file.path.name}`. To start empty, run `remembot start-afresh`."
+            f"There is no {store.name}, because the database is on PostgreSQL. Set REMEMBOT_DATABASE_URL to its URL; "
+            "if it is lost there, then run `remembot restore`. To start empty instead, run `remembot start-afresh`."
+        )
+    if found:
+        raise StorageError(
+            f"The database {store.name} is {'empty' if store.url else 'missing'}, but {store.folder.path} has backups "
+            f"of it. To bring it back, run `remembot restore {found[0].file.path.name}`. To delete the backups and "
+            "start empty, run `remembot start-afresh`."
         )
 
 
-async def keep_up(file: SqliteFile, now: datetime, keep: timedelta) -> Path | None:
-    """Make the day's backup if it is due, and delete those older than `keep`. The caller has the file open.
+def was_moved(store: Store) -> bool:
+    return not store.url and not _is_there(store.file) and store.file.beside(MOVED).exists()
+
+
+def start_afresh(store: Store, going: Sequence[Backup]) -> None:
+    """The journal stays, for any copy that is kept elsewhere."""
+    with alone_with(store.file), disk.explaining(store.folder.path):
+        if going != orphans(store):
+            raise Refused("The backups have changed meanwhile, so nothing was deleted. Run it again.")
+        for backup in going:
+            disk.remove(backup.file)
+        store.folder.sweep()
+        if not _is_there(store.file):
+            disk.remove_side_files(store.file)
+            store.file.beside(MOVED).unlink(missing_ok=True)
+
+
+def back_up_before_upgrade(store: Store, now: datetime) -> None:
+    """For PostgreSQL. A SQLite file is backed up inside the transaction that upgrades it."""
+    if _revision(store) in (None, REVISIONS[-1]):
+        return
+    newest = next(iter(store.folder.backups()), None)
+    if newest and newest.occasion is Occasion.UPGRADE and newest.at > now - INTERVAL:
+        return  # Or a service whose upgrade fails again and again would fill the disk.
+    try:
+        back_up(store, now, occasion=Occasion.UPGRADE)
+    except StorageError as error:
+        raise StorageError(
+            f"{store.name} was not upgraded, since it could not be backed up. {error} "
+            "If you back it up yourself, set REMEMBOT_BACKUP_DAYS=0."
+        ) from error
+
+
+def keep_up(store: Store, now: datetime, keep: timedelta, stop: Event | None = None) -> Path | None:
+    """Make the day's backup if it is due, and delete those older than `keep`. The caller has the store open.
 
     The folder says what is due, and not a row of the jobs table, so that a broken database is still noticed.
     """
-    stop = Event()
-    try:
-        return await asyncio.to_thread(_keep_up, file, now, keep, stop)
-    finally:
-        stop.set()  # A shutdown must not wait for a large copy.
-
-
-def _keep_up(file: SqliteFile, now: datetime, keep: timedelta, stop: Event) -> Path | None:
-    folder = Folder(file)
-    with turn_to_back_up(file) as ours, disk.explaining(folder.path):
-        if not ours:
-            return None
-        folder.sweep()
+    with turn_to_back_up(store.file, stop), disk.explaining(store.folder.path):
+        store.folder.sweep()
+        key = store.read(store_key)
         # First too, because the room that this frees may be needed.
-        if not _is_due(file, _rotate(file, now, keep), now):
+        if not _is_due(store, _rotate(store, key, now, keep), now):
             return None
-        made = copy_checked(file, folder.place_for(now, Occasion.DAILY), stop)
-        _rotate(file, now, keep)
-        return made.path
+        made = make(store, store.place_for(now, Occasion.DAILY), stop)
+        _rotate(store, key, now, keep)
+        return made
 
 
-def _rotate(file: SqliteFile, now: datetime, keep: timedelta) -> Backup | None:
+def _rotate(store: Store, key: bytes, now: datetime, keep: timedelta) -> Backup | None:
     """Returns the newest backup, which stays however old it is.
 
-    Those of another store stay too: a bot that was started on an empty folder by mistake must not delete them.
+    Those of another store stay too: they may be all that is left of it.
     """
-    store = lineage_of(file)
-    past = [backup for backup in Folder(file).backups() if backup.at <= now]
+    past = [backup for backup in store.folder.backups() if backup.at <= now]
     # What a restore replaced may be too damaged to say whose it is, or to be counted on.
     replaced = [backup for backup in past if backup.occasion is Occasion.RESTORE]
-    ours = [backup for backup in past if backup not in replaced and lineage_of(backup.file).is_of(store)]
+    ours = [backup for backup in past if backup not in replaced and store_key_of(backup.file.as_found()) == key]
     for backup in ours[1:] + replaced:
         if backup.at <= now - keep:
             disk.remove(backup.file)
     return ours[0] if ours else None
 
 
-def _is_due(file: SqliteFile, newest: Backup | None, now: datetime) -> bool:
+def _is_due(store: Store, newest: Backup | None, now: datetime) -> bool:
     if newest:
         return newest.at <= now - INTERVAL
-    with blocking(file, read_only=True) as db:
-        first = db.scalar(select(func.min(people.c.created_at)))
+    first = store.read(lambda db: db.scalar(select(func.min(people.c.created_at))))
     return first is not None and first <= now - FIRST_AFTER
+
+
+def _is_there(file: SqliteFile) -> bool:
+    return file.path.is_file() and file.path.stat().st_size > 0
+
+
+def _revision(store: Store) -> str | None:
+    return store.read(partial(revision_of, name=store.name))

@@ -1,83 +1,174 @@
-"""What a restore must not turn back: consent, access, who may hear what, and what has been answered or sent."""
+"""Bringing a copy that is about to be served up to date: with removals, consent, access and who may hear what.
+
+The journal has whatever narrows these. The database that is being replaced, if it can be read, has the rest.
+"""
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Table, delete, insert, or_, select, true, update
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    Text,
+    cast,
+    delete,
+    exists,
+    select,
+    true,
+    tuple_,
+    union,
+    update,
+)
 
 from remembot_memory.change import Change
-from remembot_memory.jobs.queue import announcement_kind
-from remembot_memory.records import Reminder, State
+from remembot_memory.jobs.queue import JobKind
+from remembot_memory.people.linking import move_everything
+from remembot_memory.people.person import Consent
+from remembot_memory.records import PersonId, Reach, Reminder, State, Turn
 from remembot_memory.reminders import timetable
 from remembot_memory.safekeeping import hindsight as later
-from remembot_memory.storage import rows, schema
-from remembot_memory.storage.schema import accounts, inbox, jobs, people, records
+from remembot_memory.safekeeping import lineage
+from remembot_memory.safekeeping.journal import EVERYONE, Heirs, Journal, permissions, split
+from remembot_memory.safekeeping.removals import Withheld, drop_person, withhold
+from remembot_memory.storage import Database, rows, schema
+from remembot_memory.storage.schema import accounts, grants, people, records, rooms
 
 SETTINGS = ("consent", "zone", "retention_days", "notices", "mode")
-AUDIENCE = ("room", "space", "reach")
-TIMETABLE = ("account", "due_at", "repeat", "sent_at", "lapses_at", "message", "link")
+DENIED = "denied"
+SKIPPED_IDS = 10_000
+"""When nobody can say how far the numbering had come: old messages and other backups still use those numbers."""
 
 
-async def drop_what_was_under_way(db: AsyncConnection) -> None:
-    """All of it has been dealt with since. A key may have been revoked, so only the later store can vouch for it."""
-    await db.execute(update(inbox).values(event=None, process=None))
-    await db.execute(delete(jobs).where(jobs.c.kind.startswith(announcement_kind(""))))
-    await db.execute(update(jobs).values(lease=None, leased_until=None))
-    for table in (schema.buttons, schema.link_codes, schema.relayed, schema.web_keys):
-        await db.execute(delete(table))
+async def bring_up_to_date(
+    database: Database, change: Change, journal: Journal, replaced: lineage.Numbers | None
+) -> Withheld:
+    """`replaced` is given when the tables of `hindsight` hold a later state, and is empty if its numbers are lost."""
+    db, noted = change.db, journal.numbers()
+    is_ahead = lineage.is_behind(noted, await db.run_sync(lineage.numbers))
+    await db.run_sync(lineage.number_on, noted, replaced or {}, skip=0 if replaced else SKIPPED_IDS)
+    edited = [] if replaced is None else await _follow_edits(change)
+    withheld = await db.run_sync(withhold, journal, edited)
+    await db.run_sync(_narrow_for_people, journal)
+    if not is_ahead:
+        await db.run_sync(_narrow_for_everyone, journal)
+    await _follow_links(database, change, journal)
+    await db.execute(delete(schema.web_keys))  # One may have been revoked, so only a later state can vouch for it.
+    if replaced is not None:
+        await _follow_the_replaced(database, change)
+    for person in list(await db.scalars(select(people.c.id).where(~exists().where(accounts.c.owner == people.c.id)))):
+        await db.run_sync(drop_person, person)  # Nobody could read this memory, or erase it.
+    await timetable.resume(change, [reminder.id for reminder in await timetable.pending(change)])
+    waiting = select(records.c.owner, records.c.conversation).where(rows.is_a(Turn), rows.IS_ACTIVE, records.c.waiting)
+    for owner, conversation in (await db.execute(waiting.distinct())).all():
+        await change.schedule(JobKind.DISTIL, owner, subject=conversation)
+    return withheld
 
 
-async def uphold(change: Change) -> None:
+def _narrow_for_people(db: Connection, journal: Journal) -> None:
+    with journal.reading() as log:
+        heirs, noted = Heirs(log), {row.owner: row for row in log.execute(select(permissions))}
+    for person in db.execute(select(people.c.id, people.c.version)).all():
+        now, this = noted.get(heirs[person.id]), people.c.id == person.id
+        if now and now.version > person.version:
+            allowed = split(now.digests)
+            if Consent(now.consent).refused:
+                db.execute(update(people).where(this).values(consent=now.consent))
+            linked = db.scalars(select(accounts.c.id).where(accounts.c.owner == person.id))
+            unlinked = [id_ for id_ in linked if journal.digest("account", id_) not in allowed]
+            db.execute(delete(accounts).where(accounts.c.id.in_(unlinked)))
+            shared = select(records.c.id).where(records.c.owner == person.id, records.c.reach == Reach.SHARED)
+            unshared = [id_ for id_ in db.scalars(shared) if journal.digest("shared", id_) not in allowed]
+            db.execute(update(records).where(records.c.id.in_(unshared)).values(reach=Reach.PLACE))
+        # Past the journal's, which takes note of a person only when that has risen.
+        version = max(person.version, now.version if now else 0) + 1
+        db.execute(update(people).where(this).values(version=version, epoch=people.c.epoch + 1))
+
+
+def _narrow_for_everyone(db: Connection, journal: Journal) -> None:
+    with journal.reading() as log:
+        if (digests := log.scalar(select(permissions.c.digests).where(permissions.c.owner == EVERYONE))) is None:
+            return
+    stands = split(digests)
+    named = [select(column) for column in (accounts.c.id, grants.c.id, rooms.c.id, rooms.c.server)]
+    denied = [id_ for id_ in db.scalars(union(*named)) if journal.digest("grant", id_, DENIED) in stands]
+    for id_, standing in db.execute(select(grants.c.id, grants.c.standing)).all():
+        if id_ in denied or journal.digest("grant", id_, standing) not in stands:
+            db.execute(delete(grants).where(grants.c.id == id_))
+    for id_ in denied:
+        db.execute(grants.insert(), {"id": id_, "standing": DENIED})
+    for room in db.scalars(select(rooms.c.id).where(rooms.c.public)).all():
+        if journal.digest("public", room) not in stands:
+            db.execute(update(rooms).where(rooms.c.id == room).values(public=False))
+            db.execute(update(records).where(records.c.room == room).values(space=None))
+
+
+async def _follow_links(database: Database, change: Change, journal: Journal) -> None:
+    with journal.reading() as log:
+        heirs = Heirs(log)
+    for person in (await change.db.execute(select(people))).all():
+        if (heir := PersonId(heirs[person.id])) != person.id:
+            await change.db.execute(database.insert(people).on_conflict_do_nothing(), {**person._mapping, "id": heir})
+            await move_everything(change, person.id, heir)
+            joined = update(people).where(people.c.id == heir)
+            await change.db.execute(joined.values(version=people.c.version + person.version))
+            await change.db.execute(delete(people).where(people.c.id == person.id))
+
+
+async def _follow_edits(change: Change) -> list[int]:
+    """Returns the messages that now have their new words, which the journal does not hold."""
+    edited = [records.c.id == later.records.c.id, rows.is_a(Turn), records.c.text != later.records.c.text]
+    rewording = (
+        update(records).where(*edited).values(text=later.records.c.text, embedder="", vectors=None, waiting=True)
+    )
+    await change.db.execute(rewording)
+    current = select(records.c.id).where(records.c.id == later.records.c.id, rows.is_a(Turn))
+    return list(await change.db.scalars(current))
+
+
+async def _follow_the_replaced(database: Database, change: Change) -> None:
     """A later table that could not be read is empty, and so changes nothing."""
-    db = change.db
-    await _overlay(db, people, later.people, SETTINGS)
-    await _follow_accounts(db)
-    await _overlay(db, records, later.records, AUDIENCE)
-    await _overlay(db, schema.conversations, later.conversations, ("place", "account", "ended"))
-    await _follow_reminders(change)
-    await _keep_off_the_record(db)
+    await _overlay(change, people, later.people, SETTINGS)
+    await change.db.execute(delete(accounts).where(accounts.c.owner.in_(select(later.accounts.c.owner))))
+    await _overlay(change, records, later.records, later.AUDIENCE)
+    await _overlay(change, schema.projects, later.projects, ("name",))
+    await _overlay(change, schema.conversations, later.conversations, ("place", "account", "ended"))
+    neither_forgotten = [records.c.state != State.FORGOTTEN, later.records.c.state != State.FORGOTTEN]
+    await _overlay(change, records, later.records, later.TIMETABLE, rows.is_a(Reminder))
+    await _overlay(change, records, later.records, ("state",), rows.is_a(Reminder), *neither_forgotten)
+    await _keep_off_the_record(database, change)
     for table, newer in (
-        (schema.rooms, later.rooms),
-        (schema.grants, later.grants),
+        (accounts, later.accounts),
+        (rooms, later.rooms),
+        (grants, later.grants),
         (schema.web_keys, later.web_keys),
+        (schema.carried_spending, later.carried_spending),
         (schema.provider_spending, later.provider_spending),
         (schema.person_spending, later.person_spending),
-        (inbox, later.inbox),
+        (schema.inbox, later.inbox),
     ):
-        await _take_over(db, table, newer)
+        await _take_over(database, change, table, newer)
 
 
 async def _overlay(
-    db: AsyncConnection, table: Table, newer: Table, names: Sequence[str], *where: ColumnElement[bool]
+    change: Change, table: Table, newer: Table, names: Sequence[str], *where: ColumnElement[bool]
 ) -> None:
-    differs = or_(*(table.c[name].is_distinct_from(newer.c[name]) for name in names))
-    both = update(table).where(table.c.id == newer.c.id, differs, *where)
-    await db.execute(both.values({name: newer.c[name] for name in names}))
+    # As text, because PostgreSQL cannot compare JSON.
+    mine, theirs = (tuple_(*(cast(side.c[name], Text) for name in names)) for side in (table, newer))
+    both = update(table).where(table.c.id == newer.c.id, mine.is_distinct_from(theirs), *where)
+    await change.db.execute(both.values({name: newer.c[name] for name in names}))
 
 
-async def _take_over(db: AsyncConnection, table: Table, newer: Table) -> None:
+async def _take_over(database: Database, change: Change, table: Table, newer: Table) -> None:
     here = newer.c.owner.in_(select(people.c.id)) if "owner" in newer.c else true()
-    await db.execute(insert(table).prefix_with("OR REPLACE").from_select(table.c.keys(), select(newer).where(here)))
+    await change.db.execute(delete(table).where(tuple_(*table.primary_key).in_(select(*newer.primary_key).where(here))))
+    adding = database.insert(table).from_select(table.c.keys(), select(newer).where(here))
+    await change.db.execute(adding.on_conflict_do_nothing())
 
 
-async def _follow_accounts(db: AsyncConnection) -> None:
-    """An account that was unlinked may be in other hands by now."""
-    await db.execute(delete(accounts).where(accounts.c.owner.in_(select(later.accounts.c.owner))))
-    theirs = select(later.accounts).where(later.accounts.c.owner.in_(select(people.c.id)))
-    await db.execute(insert(accounts).prefix_with("OR IGNORE").from_select(accounts.c.keys(), theirs))
-
-
-async def _follow_reminders(change: Change) -> None:
-    neither_forgotten = [records.c.state != State.FORGOTTEN, later.records.c.state != State.FORGOTTEN]
-    await _overlay(change.db, records, later.records, TIMETABLE, rows.is_a(Reminder))
-    await _overlay(change.db, records, later.records, ("state",), rows.is_a(Reminder), *neither_forgotten)
-    await timetable.resume(change, [reminder.id for reminder in await timetable.pending(change)])
-
-
-async def _keep_off_the_record(db: AsyncConnection) -> None:
+async def _keep_off_the_record(database: Database, change: Change) -> None:
     seat = later.seats.c
     off = select(seat.owner, seat.place, seat.off_record_until)
     off = off.where(seat.off_record_until.is_not(None), seat.owner.in_(select(people.c.id)))
-    adding = sqlite.insert(schema.seats).from_select(off.selected_columns.keys(), off)
-    await db.execute(adding.on_conflict_do_update(set_={"off_record_until": adding.excluded.off_record_until}))
+    adding = database.insert(schema.seats).from_select(off.selected_columns.keys(), off)
+    until = {"off_record_until": adding.excluded.off_record_until}
+    await change.db.execute(adding.on_conflict_do_update(index_elements=list(schema.seats.primary_key), set_=until))

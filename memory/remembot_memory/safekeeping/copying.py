@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
+from pathlib import Path
 from threading import Event
 
 from remembot_memory.errors import StorageError
@@ -21,24 +22,31 @@ def copy_checked(source: SqliteFile, target: SqliteFile, stop: Event | None = No
 
     The copy is written afresh from the rows, so it holds nothing that has been deleted. `stop` abandons it.
     """
+    with drafting(target, stop, of=source.path) as draft:
+        disk.need_room(draft.path.parent, _bytes_in_use(source))
+        if source.key == target.key:
+            with _reading(source, stop) as db:
+                db.execute("VACUUM INTO ?", [str(draft.path)])
+        else:
+            _encrypt(source, draft)
+    return target
+
+
+@contextmanager
+def drafting(target: SqliteFile, stop: Event | None = None, of: Path | None = None) -> Iterator[SqliteFile]:
+    """An empty file, which takes the target's place if the block ends well and leaves it sound."""
     draft = SqliteFile(target.beside(f".{secrets.token_hex(4)}{UNFINISHED}"), target.key)
     with disk.explaining(target.path):
         try:
             draft.path.touch(mode=0o600, exist_ok=False)
-            disk.need_room(draft.path.parent, _bytes_in_use(source))
-            if source.key == target.key:
-                with _reading(source, stop) as db:
-                    db.execute("VACUUM INTO ?", [str(draft.path)])
-            else:
-                _encrypt(source, draft)
+            yield draft
             with _reading(draft, stop) as db:
                 [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
             if verdict != "ok":
-                raise explained(str(source.path), sqlite3.DatabaseError("its tables or indexes are malformed"))
+                raise explained(str(of or target.path), sqlite3.DatabaseError("its tables or indexes are malformed"))
             disk.put_in_place(draft.path, target.path.resolve())
         finally:
             disk.remove(draft)
-    return target
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Putting files in place so that a crash leaves either the old one or the new."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from remembot_memory.errors import StorageError
-from remembot_memory.storage.failures import Damaged
+from remembot_memory.storage.failures import Damaged, DiskFull
 from remembot_memory.storage.file import SqliteFile
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
@@ -20,17 +21,22 @@ def explaining(place: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(f"Cannot write {place}: {error.strerror}. Check its disk and its permissions.") from error
+        kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else StorageError
+        raise kind(f"Cannot write {place}: {error.strerror}. Check its disk and its permissions.") from error
 
 
 def size_of(file: SqliteFile) -> int:
     return sum(path.stat().st_size for path in (file.path, file.beside("-wal")) if path.exists())
 
 
+def has_room(folder: Path, size: int) -> bool:
+    return shutil.disk_usage(folder).free >= size + MB
+
+
 def need_room(folder: Path, size: int) -> None:
     """Asked first, because filling the disk would also stop the running bot."""
-    if shutil.disk_usage(folder).free < size + MB:
-        raise StorageError(f"The disk of {folder} is too full for a copy of the database. Free some space.")
+    if not has_room(folder, size):
+        raise DiskFull(f"The disk of {folder} is too full for a copy of the database. Free some space.")
 
 
 def hand_over(path: Path, like: Path) -> None:

@@ -13,7 +13,7 @@ from remembot_memory.safekeeping.copying import UNFINISHED
 from remembot_memory.storage.file import SqliteFile
 
 STAMP = "%Y-%m-%d-%H%M%S"
-JOURNAL = ".journal"
+COPY, DUMP, JOURNAL = ".db", ".dump", ".journal"
 ABANDONED_AFTER = timedelta(hours=6)
 
 
@@ -22,6 +22,7 @@ class Occasion(StrEnum):
     MANUAL = "manual"
     UPGRADE = "before-upgrade"
     RESTORE = "before-restore"
+    MOVE = "before-move"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,22 +31,32 @@ class Backup:
     occasion: Occasion
     file: SqliteFile
 
+    @property
+    def is_dump(self) -> bool:
+        return self.file.path.suffix == DUMP
+
 
 class Folder:
     def __init__(self, file: SqliteFile) -> None:
         self._file = file
         self.path = file.path.parent / "backups"
-        self._name = re.compile(rf"{re.escape(file.path.stem)}-(\d{{4}}-\d\d-\d\d-\d{{6}})-({'|'.join(Occasion)})\.db")
+        self.stem = file.path.stem
+        made = rf"(\d{{4}}-\d\d-\d\d-\d{{6}})-({'|'.join(Occasion)})"
+        self._name = re.compile(rf"{re.escape(self.stem)}-{made}\.(?:db|dump)")
 
-    def place_for(self, at: datetime, occasion: Occasion, folder: Path | None = None) -> SqliteFile:
-        """A name that is free, in this folder or in another."""
-        if folder is None and not self.path.is_dir():
+    def create(self) -> None:
+        if not self.path.is_dir():
             with disk.explaining(self.path):
-                self.path.mkdir(mode=0o700, exist_ok=True)
+                self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             disk.hand_over(self.path, self.path.parent)
-        path = (folder or self.path) / f"{self._file.path.stem}-{at.astimezone(UTC):{STAMP}}-{occasion}.db"
+
+    def place_for(self, at: datetime, occasion: Occasion, folder: Path | None = None, suffix: str = COPY) -> SqliteFile:
+        """A name that is free, in this folder or in another."""
+        if folder is None:
+            self.create()
+        path = (folder or self.path) / f"{self.stem}-{at.astimezone(UTC):{STAMP}}-{occasion}{suffix}"
         if path.exists():
-            return self.place_for(at + timedelta(seconds=1), occasion, folder)
+            return self.place_for(at + timedelta(seconds=1), occasion, folder, suffix)
         return SqliteFile(path, self._file.key)
 
     def backups(self) -> list[Backup]:
@@ -62,16 +73,19 @@ class Folder:
         return bool(self._name.match(name)) or UNFINISHED in name or JOURNAL in name
 
     def contents(self) -> list[Path]:
+        """All but the journal, which holds nobody's words."""
         try:
-            return sorted(path for path in self.path.iterdir() if path.is_file()) if self.path.is_dir() else []
+            found = self.path.iterdir() if self.path.is_dir() else ()
+            return sorted(path for path in found if path.is_file() and JOURNAL not in path.name)
         except OSError as error:
             raise StorageError(f"Cannot read {self.path}: {error.strerror}. Check its permissions.") from error
 
-    def sweep(self, idle: timedelta = ABANDONED_AFTER) -> None:
-        """Remove the copies that a crash cut short."""
+    def sweep(self, idle: timedelta = timedelta(0)) -> None:
+        """Remove the copies that a crash cut short. The caller has the turn to back up, or is alone with the file."""
         for path in self.contents():
-            ours = path.name.startswith(f"{self._file.path.stem}-") and UNFINISHED in path.name
-            if ours and path.stat().st_mtime <= time.time() - idle.total_seconds():
+            # One of another name may be from a bot that shares the folder.
+            wait = idle if path.name.startswith(f"{self.stem}-") else ABANDONED_AFTER
+            if UNFINISHED in path.name and path.stat().st_mtime <= time.time() - wait.total_seconds() + 1:
                 path.unlink()
 
 

@@ -1,38 +1,68 @@
-"""Which store a file is a state of, and how far that store had come."""
+"""Which store a database is a state of, and how far its numbering had come."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+
+from sqlalchemy import Connection, func, select, text
 
 from remembot_memory.errors import StorageError
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.file import SqliteFile
+from remembot_memory.storage.schema import mark_keys, metadata
 
-LAST_IDS = "SELECT name, seq FROM sqlite_sequence"
+Numbers = Mapping[str, int]
+"""For each table, the last id that it ever gave out, which may have been erased since."""
+
+NUMBERED = [table.name for table in metadata.sorted_tables if table.dialect_options["sqlite"]["autoincrement"]]
+_ON_SQLITE = text("SELECT name, seq FROM sqlite_sequence")
+_ON_POSTGRES = text(
+    "SELECT replace(sequencename, '_id_seq', ''), coalesce(last_value, 0) FROM pg_sequences "
+    "WHERE schemaname = current_schema()"
+)
+
+
+def store_key(db: Connection) -> bytes:
+    """Made with the store, and the same in every copy of it."""
+    return bytes(db.execute(select(mark_keys.c.key)).scalar_one())
+
+
+def store_key_of(file: SqliteFile) -> bytes | None:
+    """None if it cannot be read."""
+    try:
+        return Store(file).read(store_key)
+    except StorageError:
+        return None
+
+
+def numbers(db: Connection) -> Numbers:
+    found = db.execute(_ON_SQLITE if db.dialect.name == "sqlite" else _ON_POSTGRES)
+    return {name: last for name, last in found if name in NUMBERED}
+
+
+def is_behind(one: Numbers, other: Numbers) -> bool:
+    return any(one.get(name, 0) < other.get(name, 0) for name in ("people", "records", "ledger"))
+
+
+def number_on(db: Connection, *states: Numbers, skip: int = 0) -> None:
+    """An id is never given twice, or an entry of the journal could be taken for a stranger's row."""
+    states = (numbers(db), *states)
+    for name in NUMBERED:
+        if not (last := skip + max(state.get(name, 0) for state in states)):
+            continue
+        if db.dialect.name == "sqlite":
+            db.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (name,))
+            db.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))
+        else:
+            db.execute(select(func.setval(func.pg_get_serial_sequence(name, "id"), last)))
 
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
-    """A part is None if it cannot be read."""
-
     store: bytes | None
-    last_ids: Mapping[str, int] | None
 
     def is_of(self, other: "Lineage") -> bool:
         return self.store is not None and self.store == other.store
 
-    def is_behind(self, other: "Lineage") -> bool:
-        mine, theirs = self.last_ids, other.last_ids or {}
-        return mine is not None and any(mine.get(table, 0) < last for table, last in theirs.items())
-
 
 def lineage_of(file: SqliteFile) -> Lineage:
-    keys, last_ids = _rows(file, "SELECT id, key FROM mark_keys"), _rows(file, LAST_IDS)
-    return Lineage(keys[0][1] if keys else None, None if last_ids is None else dict(last_ids))
-
-
-def _rows(file: SqliteFile, query: str) -> list[Any] | None:
-    try:
-        with file.connected(read_only=True) as db:
-            return db.execute(query).fetchall()
-    except StorageError:
-        return None
+    return Lineage(store_key_of(file))

@@ -1,6 +1,9 @@
 """Moving a SQLite store to PostgreSQL."""
 
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, text, tuple_, update
@@ -8,11 +11,16 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.errors import Refused, StorageError
-from remembot_memory.safekeeping.backups import need_store
-from remembot_memory.safekeeping.lineage import LAST_IDS
+from remembot_memory.safekeeping import disk
+from remembot_memory.safekeeping.backups import MOVED, need_store
+from remembot_memory.safekeeping.copying import copy_checked
+from remembot_memory.safekeeping.folder import Folder, Occasion
+from remembot_memory.safekeeping.journal import Journal
+from remembot_memory.safekeeping.lineage import number_on, numbers, store_key, store_key_of
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.blocking import blocking
 from remembot_memory.storage.claims import alone_with
-from remembot_memory.storage.database import Database, file_at
+from remembot_memory.storage.database import Database
 from remembot_memory.storage.file import SqliteFile
 from remembot_memory.storage.migrate import migrate_file
 from remembot_memory.storage.schema import jobs, mark_keys, metadata, records
@@ -22,25 +30,60 @@ MADE_BY_STARTING = (mark_keys, jobs)
 """A bot that was only started there has rows in these."""
 
 
-async def move(file: SqliteFile, url: str) -> dict[str, int]:
-    """Copy and verify in one transaction, and return each table's number of rows. The file is left as it is."""
-    if not url.startswith("postgres") or file_at(url):
-        raise Refused("Give the URL of an empty PostgreSQL database: postgresql://USER:PASSWORD@HOST:PORT/NAME.")
+async def move(file: SqliteFile, target: Store, now: datetime, save_url: Callable[[], None]) -> dict[str, int]:
+    """Copy and verify in one transaction, then retire the file. Returns each table's number of rows."""
+    assert target.url
     need_store(file)
     with alone_with(file):
         file.check_key()
         migrate_file(file)
-        async with Database.open(url) as target, target.write() as db:
-            await _take_empty(db, target.name)
+        disk.need_room(file.path.parent, disk.size_of(file))
+        async with Database.open(target.url) as server, server.write() as db:
+            await _take_empty(db, server.name)
             with blocking(file, read_only=True) as source:
-                source.exec_driver_sql("BEGIN")
-                for table in metadata.sorted_tables:
-                    await _copy(source, db, table)
-                await _link_successors(source, db)
-                moved = {table.name: await _verify(source, db, table) for table in metadata.sorted_tables}
-                await _continue_numbering(dict(source.exec_driver_sql(LAST_IDS).all()), db)
+                moved = await copy_tables(source, db)
             await db.execute(text(f"ANALYZE {', '.join(metadata.tables)}"))
+        save_url()
+        _retire(file, target, now)
     return moved
+
+
+async def copy_tables(source: Connection, db: AsyncConnection) -> dict[str, int]:
+    """From SQLite into empty tables. The numbering goes on from the last id that was ever given."""
+    source.exec_driver_sql("BEGIN")
+    for table in metadata.sorted_tables:
+        await _copy(source, db, table)
+    await _link_successors(source, db)
+    await db.run_sync(number_on, numbers(source))
+    return {table.name: await _verify(source, db, table) for table in metadata.sorted_tables}
+
+
+def retire_what_was_left(store: Store, now: datetime) -> Path | None:
+    """The file that PostgreSQL's rows came from, if the first release's `move` or a kill has left it there."""
+    if not store.file.path.is_file() or store_key_of(file := store.file.as_found()) != store.read(store_key):
+        return None
+    with alone_with(file):
+        return _retire(file, store, now) if file.path.exists() else None
+
+
+def _retire(file: SqliteFile, store: Store, now: datetime) -> Path:
+    """It and its backups become backups of the store, which erasure and rotation reach."""
+    old, new, key = Folder(file), store.folder, Store(file).read(store_key)
+    with disk.explaining(new.path):
+        new.create()
+        if (old.path.resolve(), old.stem) != (new.path.resolve(), new.stem):
+            if (journal := Journal.of(old, key)).exists():
+                copy_checked(SqliteFile(journal.path), SqliteFile(Journal.of(new, key).path))
+                journal.path.unlink()
+            for backup in old.backups():
+                if store_key_of(source := backup.file.as_found()) == key or backup.occasion is Occasion.RESTORE:
+                    shutil.move(source.path, new.place_for(backup.at, backup.occasion).path)
+                    disk.remove_side_files(source)
+        kept = copy_checked(file, new.place_for(now, Occasion.MOVE))
+        file.beside(MOVED).touch()
+        disk.remove_side_files(file)
+        file.path.resolve().unlink()
+    return kept.path
 
 
 async def _take_empty(db: AsyncConnection, name: str) -> None:
@@ -92,15 +135,6 @@ async def _verify(source: Connection, db: AsyncConnection, table: Table) -> int:
     if await db.scalar(select(func.count()).select_from(table)) != count:
         raise _differs(table.name)
     return count
-
-
-async def _continue_numbering(last_ids: Mapping[str, int], db: AsyncConnection) -> None:
-    """From the last id that was ever given, which may have been erased since."""
-    for name in last_ids.keys() & metadata.tables.keys():
-        sequence = func.pg_get_serial_sequence(name, "id")
-        following = last_ids[name] + 1
-        if await db.scalar(select(func.setval(sequence, following, False))) != following:
-            raise _differs(f"the numbering of {name}")
 
 
 def _differs(what: str) -> StorageError:

@@ -1,216 +1,233 @@
-"""Taking out of a backup whatever the later ledger says has gone since.
+"""Taking out of a copy of the store whatever the journal says has gone since.
 
-What is merely missing later comes back: that is what a backup is for.
+What is merely missing later stays: that is what a backup is for. A backup keeps the schema that it was made with, so
+only columns of the first schema are named here.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import ColumnElement, Table, delete, exists, func, insert, select, text, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
-from remembot_memory.change import UNDO_PERIOD, Change
-from remembot_memory.engine import Engine
-from remembot_memory.ledger import FORGETTINGS, Reason, lines, newest_line
-from remembot_memory.lifecycle.echoes import Echoes
-from remembot_memory.lifecycle.erasing import erase, erase_person
-from remembot_memory.lifecycle.fallout import derived
-from remembot_memory.lifecycle.restoring import revive
-from remembot_memory.people.linking import move_everything
-from remembot_memory.records import PersonId, Record, RecordId, State, Turn
-from remembot_memory.safekeeping import hindsight as later
-from remembot_memory.search.terms import terms
-from remembot_memory.storage import rows
+from remembot_memory.change import UNDO_PERIOD
+from remembot_memory.jobs.queue import announcement_kind
+from remembot_memory.ledger import FORGETTINGS, Reason
+from remembot_memory.records import State, Turn
+from remembot_memory.safekeeping.journal import ENTRY, Heirs, Journal, entries, inventories, items, parts_of, split
+from remembot_memory.storage import rows, schema
+from remembot_memory.storage.ownership import owned_by, personal_tables
 from remembot_memory.storage.rows import AnyRow
-from remembot_memory.storage.schema import evidence, imports, ledger, marks, people, records
-from remembot_memory.tiers.log import learn_now
-from remembot_memory.transfer.importing.undoing import undo
+from remembot_memory.storage.schema import conversations, evidence, ledger, marks, people, projects, records, sources
 
 SHORTEST_RETENTION = timedelta(days=1)
 FOR_GOOD = (Reason.ERASED, Reason.PRUNED)
-REMOVALS = (Reason.FORGOTTEN, Reason.WITHDRAWN, Reason.UNDONE, *FOR_GOOD)
-
-_LATER = later.ledger.c
-_SINCE = _LATER.id.not_in(select(ledger.c.id)) & _LATER.imported.is_(None)
-_UNFORGOTTEN = (_LATER.reason == Reason.RESTORED) & (_LATER.was == State.FORGOTTEN)
-_GONE_LATER = records.c.id.not_in(select(later.records.c.id))
+FOR_A_WEEK = (Reason.FORGOTTEN, Reason.WITHDRAWN, Reason.UNDONE)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Withheld:
-    people: int = 0
-    records: int = 0
+    people: int
+    records: int
+    """Of the people who stay."""
 
 
-async def withhold(engine: Engine, known: Collection[Table], withheld: Withheld) -> None:
-    """`known` holds the later tables that could be read. Adds what goes to `withheld`."""
-    async with engine.change() as change:
-        since = (await change.db.execute(select(later.ledger).where(_SINCE).order_by(_LATER.id))).all()
-        carried = await _worth_carrying(change)
-        last_entry = await change.db.scalar(text("SELECT seq FROM sqlite_sequence WHERE name = 'ledger'"))
-        withheld.people += await _follow_people(change, since)
-        in_use = list(await change.db.scalars(select(records.c.id).where(rows.IS_ACTIVE)))
-        undone = await _undone_imports(change, since) if later.imports in known else []
-    for done in undone:
-        await undo(engine, done)
-    async with engine.change() as change:
-        await _follow_records(change, since)
-        await _follow_edits(change)
-        if later.records in known:
-            await _prune(change, since)
-            await _keep_unlearned(change, since)
-        if {later.records, later.evidence} <= set(known):
-            await _follow_evidence(change)
-        await _carry(change, carried, last_entry)
-        staying = await change.db.scalars(select(records.c.id).where(records.c.state != State.FORGOTTEN))
-        withheld.records += len(set(in_use).difference(staying))
+def withhold(db: Connection, journal: Journal, current: Collection[int] = ()) -> Withheld:
+    """Doing it twice changes nothing. `current` has the turns whose words are known to be their latest."""
+    with journal.reading() as log:
+        return _Replay(db, journal, log, current).run()
 
 
-async def _follow_people(change: Change, since: Sequence[AnyRow]) -> int:
-    """Erase those who were erased, under whichever number they had by then, and join those who were linked."""
-    about_people = [entry for entry in since if entry.type == "person"]
-    became = {entry.owner: entry.other for entry in about_people if entry.reason == Reason.MERGED}
-    erased = {entry.owner for entry in about_people if entry.reason == Reason.ERASED}
-    here = (await change.db.execute(select(people))).all()
-    heirs = {person.id: _heir(person.id, became) for person in here}
-    for person in here:
-        if heirs[person.id] in erased:
-            await erase_person(change, person.id, actor=None)
-        elif heirs[person.id] != person.id:
-            await _join(change, person, heirs[person.id])
-    return len(erased.intersection(heirs.values()))
+def drop_person(db: Connection, person: int) -> None:
+    for table, declared in reversed(list(personal_tables(schema.metadata))):
+        if db.dialect.has_table(db, table.name):
+            db.execute(delete(table).where(owned_by(table, declared, person)))
 
 
-def _heir(person: PersonId, became: Mapping[PersonId, PersonId]) -> PersonId:
-    while person in became:
-        person = became[person]
-    return person
+class _Replay:
+    def __init__(self, db: Connection, journal: Journal, log: Connection, current: Collection[int]) -> None:
+        self._db, self._journal, self._log, self._current = db, journal, log, current
+        self._heirs = Heirs(log)
+        self._known = set(db.scalars(select(ledger.c.id)))
+        all_entries = log.execute(select(entries).order_by(entries.c.id)).all()
+        self._erased = {e.owner for e in all_entries if e.type == "person" and e.reason == Reason.ERASED}
+        self._since = [entry for entry in all_entries if entry.id not in self._known]
 
+    def run(self) -> Withheld:
+        heir_of = {person: self._heirs[person] for person in self._db.scalars(select(people.c.id))}
+        leaving = [person for person, heir in heir_of.items() if heir in self._erased]
+        in_use = set(self._db.scalars(select(records.c.id).where(rows.IS_ACTIVE, records.c.owner.not_in(leaving))))
+        going = [entry.record for entry in self._since if entry.record and entry.reason in (*FOR_GOOD, *FOR_A_WEEK)]
+        going += self._db.scalars(select(records.c.id).where(records.c.owner.in_(leaving)))
+        derived = {row.record for row in self._rows(select(sources.c.record), sources.c.source, going)}
+        carried = self._as_ledger_rows()
 
-async def _join(change: Change, person: AnyRow, heir: PersonId) -> None:
-    await change.db.execute(insert(people).prefix_with("OR IGNORE"), {**person._mapping, "id": heir})
-    await move_everything(change, person.id, heir)
-    await change.db.execute(update(people).where(people.c.id == heir).values(version=people.c.version + person.version))
-    await change.db.execute(delete(people).where(people.c.id == person.id))
+        for person in leaving:
+            drop_person(self._db, person)
+        self._follow_records()
+        theirs = defaultdict(list)
+        for entry in self._since:
+            theirs[self._heirs[entry.owner]].append(entry)
+        for person, heir in heir_of.items():
+            if heir in theirs and heir not in self._erased:
+                self._follow_inventory(person, theirs[heir], derived)
+        self._drop_what_was_under_way()
+        if carried:
+            self._db.execute(insert(ledger), carried)
 
+        staying = self._db.scalars(select(records.c.id).where(records.c.state != State.FORGOTTEN))
+        return Withheld(len({heir_of[person] for person in leaving}), len(in_use.difference(staying)))
 
-async def _undone_imports(change: Change, since: Sequence[AnyRow]) -> Sequence[AnyRow]:
-    """The ledger has only counts of these."""
-    owners = {entry.owner for entry in since if entry.reason == Reason.UNDONE and entry.record is None}
-    gone = select(imports).where(imports.c.owner.in_(owners), imports.c.id.not_in(select(later.imports.c.id)))
-    return (await change.db.execute(gone.order_by(imports.c.id.desc()))).all()
+    def _as_ledger_rows(self) -> list[dict[str, Any]]:
+        """With them the copy knows what has been done to it. An undo returns a record to the state in `was`."""
+        about = [entry.record for entry in self._since if entry.record and entry.type in rows.TYPES]
+        here = {r.id: r for r in self._rows(select(records.c.id, records.c.state, records.c.room), records.c.id, about)}
+        carried = []
+        for entry in self._since:
+            row = {name: getattr(entry, name) for name in ENTRY} | {"room": None, "actor": self._heirs[entry.actor]}
+            if entry.type != "person":
+                row["owner"] = self._heirs[entry.owner]
+            if entry.type in rows.TYPES and (record := here.get(entry.record)):
+                row["room"] = record.room
+                if State.FORGOTTEN not in (record.state, entry.was):
+                    row["was"] = record.state
+            carried.append(row)
+        return carried
 
+    def _follow_records(self) -> None:
+        """The last word on each record stands: it was forgotten, erased, or brought back."""
+        fates, revived = {}, {}
+        for entry in self._since:
+            if entry.record and entry.type in rows.TYPES:
+                if entry.reason in (*FOR_GOOD, *FOR_A_WEEK) or entry.was == State.FORGOTTEN:
+                    fates[entry.record] = entry
+                elif entry.reason == Reason.RESTORED and entry.type != "reminder":
+                    revived[entry.record] = entry
+        for entry in revived.values():
+            self._revive(entry)
+        self._delete([id_ for id_, entry in fates.items() if entry.reason in FOR_GOOD])
+        forgotten = defaultdict(list)
+        for id_, entry in fates.items():
+            if entry.reason in FOR_A_WEEK:
+                forgotten[entry.at].append(id_)
+            elif entry.reason == Reason.RESTORED:
+                was = select(ledger.c.was).where(ledger.c.record == id_, FORGETTINGS).order_by(ledger.c.id.desc())
+                state = func.coalesce(was.limit(1).scalar_subquery(), State.ACTIVE.value)
+                self._set([id_], records.c.state == State.FORGOTTEN, state=state, erase_at=None)
+        for at, ids in forgotten.items():
+            self._set(ids, state=State.FORGOTTEN, erase_at=at + UNDO_PERIOD)
 
-async def _follow_records(change: Change, since: Sequence[AnyRow]) -> None:
-    """The last word on each record stands: it was forgotten, erased, or brought back."""
-    about_records = [entry for entry in since if entry.record and entry.type in rows.TYPES]
-    fates = {e.record: e for e in about_records if e.reason in REMOVALS or e.was == State.FORGOTTEN}
-    last = {entry.record: entry for entry in about_records}
-    for record in await rows.load_ids(change.db, last):
-        if record.state is State.FORGOTTEN and record.id in fates and fates[record.id].reason == Reason.RESTORED:
-            record = await _unforget(change, record)
-        revived = last[record.id].reason == Reason.RESTORED and last[record.id].was != State.FORGOTTEN
-        if revived and record.state not in (State.ACTIVE, State.FORGOTTEN):
-            await revive(change, record, actor=last[record.id].actor)
+    def _revive(self, entry: AnyRow) -> None:
+        retired = records.c.state.not_in([State.ACTIVE, State.FORGOTTEN])
+        self._set([entry.record], retired, records.c.expires_at <= entry.at, expires_at=None)
+        ends = dict.fromkeys(("successor", "valid_until", "lapses_at"))
+        self._set([entry.record], retired, state=State.ACTIVE, last_used_at=entry.at, **ends)
+        lent = update(evidence).where(evidence.c.moved_from == entry.record)
+        self._db.execute(lent.values(fact=entry.record, moved_from=None))
 
-    going = await rows.load_ids(change.db, [id_ for id_, entry in fates.items() if entry.reason in REMOVALS])
-    by_change: dict[str, list[Record]] = defaultdict(list)
-    for record in going:
-        if fates[record.id].reason != Reason.PRUNED:
-            by_change[fates[record.id].change].append(record)
-    for_good = {id_ for id_, entry in fates.items() if entry.reason in FOR_GOOD}
-    for together in by_change.values():
-        await _erase_echoes(change, together, Echoes.listen_for(record.whole_text for record in together), for_good)
-    erased: dict[PersonId, list[RecordId]] = defaultdict(list)
-    for record in going:
-        if (entry := fates[record.id]).reason in FOR_GOOD:
-            erased[record.owner].append(record.id)
-        else:
-            forgotten = {"state": State.FORGOTTEN, "erase_at": entry.at + UNDO_PERIOD}
-            await change.amend(record.owner, records.c.id == record.id, **forgotten)
-    for owner, ids in erased.items():
-        await change.delete(owner, ids)
+    def _follow_inventory(self, person: int, since: Sequence[AnyRow], derived: Collection[int]) -> None:
+        """The copy may have words that the store had lost by then, and that no entry can therefore name."""
+        heir = self._heirs[person]
+        inventory = self._log.execute(select(inventories).where(inventories.c.owner == heir)).first()
+        if inventory is None or inventory.entry in self._known:
+            return
+        owners = [heir, *(old for old, new in self._heirs.items() if new == heir)]
+        noted = self._log.execute(select(items).where(items.c.owner.in_(owners))).all()
+        left = {item.record for item in noted if item.entry == inventory.entry}
+        undone = self._drop_the_missing(person, since, left, derived)
+        forgetting = any(entry.reason not in (Reason.PRUNED, Reason.RESTORED) for entry in since)
+        vouched = {item.record: split(item.digests) for item in noted}
+        self._cut_words(person, vouched, vouched.keys() if forgetting else derived)
+        if forgetting:
+            self._cut_quotes(person, vouched)
+        if undone or any(entry.type.startswith("project") for entry in since):
+            self._follow_projects(person, since, split(inventory.projects))
+        if unlearned := [entry.at for entry in since if entry.reason == Reason.UNDONE and entry.type == "fact"]:
+            # Distilling these turns again would bring back a fact whose learning was undone.
+            distilled = [records.c.owner == person, rows.is_a(Turn), records.c.stored_at <= max(unlearned)]
+            self._db.execute(update(records).where(*distilled, records.c.waiting).values(waiting=False))
+        had = set(self._db.scalars(select(marks.c.digest).where(marks.c.owner == person, marks.c.imported.is_(None))))
+        if lacking := set(map(bytes.fromhex, inventory.marks)) - had:
+            self._db.execute(insert(marks), [{"owner": person, "digest": digest} for digest in lacking])
 
+    def _drop_the_missing(
+        self, person: int, since: Sequence[AnyRow], left: Collection[int], derived: Collection[int]
+    ) -> bool:
+        """Only those that a pruning, an undone import or a removal explains. Returns whether an import went."""
+        counts = [entry for entry in since if entry.record is None]
+        pruned = max((entry.at - SHORTEST_RETENTION for entry in counts if entry.reason == Reason.PRUNED), default=None)
+        undid = any(entry.reason == Reason.UNDONE for entry in counts)
+        brought_by = func.coalesce(records.c.imported, conversations.c.imported).label("brought_by")
+        theirs = select(records.c.id, records.c.type, records.c.stored_at, brought_by).outerjoin(conversations)
+        going, undone = [], set()
+        for record in self._db.execute(theirs.where(records.c.owner == person)).all():
+            if record.id in left:
+                continue
+            if record.type == "turn" and (record.id in derived or (pruned and record.stored_at <= pruned)):
+                going.append(record.id)
+            elif undid and record.brought_by:
+                going.append(record.id)
+                undone.add(record.brought_by)
+        self._delete(going)
+        # Without its marks, the same file can be brought again.
+        self._db.execute(delete(marks).where(marks.c.owner == person, marks.c.imported.in_(undone)))
+        self._db.execute(delete(schema.imports).where(schema.imports.c.id.in_(undone)))
+        return undid
 
-async def _unforget(change: Change, record: Record) -> Record:
-    entry = await newest_line(change.db, ledger.c.record == record.id, FORGETTINGS)
-    record = await change.save(replace(record, state=State(entry.was) if entry else State.ACTIVE), erase_at=None)
-    if await change.db.scalar(select(records.c.waiting).where(records.c.id == record.id)) and isinstance(record, Turn):
-        await learn_now(change, record)
-    return record
+    def _cut_words(self, person: int, vouched: dict[int, set[bytes]], suspects: Collection[int]) -> None:
+        """A summary keeps the sentences that it still had. A message that was edited has no others."""
+        talk = select(records.c.id, records.c.type, records.c.text).where(records.c.owner == person)
+        emptied = []
+        for id_, type_, text in self._db.execute(talk.where(records.c.type.in_(["turn", "summary"]))).all():
+            if id_ in vouched and id_ in suspects and id_ not in self._current:
+                parts = parts_of(type_, text)
+                kept = [part for part in parts if self._journal.digest(id_, part) in vouched[id_]]
+                if not kept:
+                    emptied.append(id_)
+                elif kept != parts:
+                    self._set([id_], text=" ".join(kept), embedder="", vectors=None)
+        self._delete(emptied)
 
+    def _cut_quotes(self, person: int, vouched: dict[int, set[bytes]]) -> None:
+        """A fact that stays loses a quote when the message behind it is edited, or partly forgotten."""
+        quoted = select(evidence.c.id, evidence.c.fact, evidence.c.type, evidence.c.quote, records.c.text)
+        quoted = quoted.join(records, records.c.id == evidence.c.fact).where(records.c.owner == person)
+        for piece in self._db.execute(quoted).all():
+            if piece.fact in vouched and self._journal.digest(piece.fact, piece.quote) not in vouched[piece.fact]:
+                this = evidence.c.id == piece.id
+                only_itself = update(evidence).where(this).values(quote=piece.text)
+                self._db.execute(only_itself if piece.type in ("message", "command") else delete(evidence).where(this))
 
-async def _erase_echoes(
-    change: Change, going: Sequence[Record], echoes: Echoes, dealt_with: Collection[RecordId] = ()
-) -> None:
-    """The later forgetting never saw a summary in the words that it had before, nor a reply that was pruned by then."""
-    suspects = [r for r in await derived(change.db, going, echoes) if r.id not in dealt_with]
-    judged = select(later.records.c.id, later.records.c.text).where(later.records.c.id.in_([r.id for r in suspects]))
-    spared = dict((await change.db.execute(judged)).all())
-    if unseen := [record for record in suspects if spared.get(record.id) != record.text]:
-        await erase(change, unseen, actor=None)
+    def _follow_projects(self, person: int, since: Sequence[AnyRow], names: Collection[bytes]) -> None:
+        deleted = {entry.other for entry in since if entry.type == "project"}
+        theirs = select(projects.c.id, projects.c.name).where(projects.c.owner == person)
+        for id_, name in self._db.execute(theirs).all():
+            if id_ in deleted:
+                self._delete(list(self._db.scalars(select(records.c.id).where(records.c.project == id_))))
+            elif self._journal.digest("project", name.casefold()) in names:
+                continue
+            this = projects.c.id == id_
+            self._db.execute(update(projects).where(this).values(name=f"project-{id_}"))
+            self._db.execute(delete(projects).where(this, ~exists().where(records.c.project == id_)))
 
+    def _drop_what_was_under_way(self) -> None:
+        """All of it has been dealt with since, and a waiting message or notice may have the words that went."""
+        self._db.execute(update(schema.inbox).where(schema.inbox.c.event.is_not(None)).values(event=None, process=None))
+        self._db.execute(delete(schema.jobs).where(schema.jobs.c.kind.startswith(announcement_kind(""))))
+        self._db.execute(update(schema.jobs).values(lease=None, leased_until=None))
+        for table in (schema.buttons, schema.link_codes, schema.relayed):
+            self._db.execute(delete(table))
 
-async def _follow_edits(change: Change) -> None:
-    """An edited message keeps its number, and leaves no entry of its own."""
-    edited = select(records.c.id, later.records.c.text).join(later.records, later.records.c.id == records.c.id)
-    edited = edited.where(rows.is_a(Turn), records.c.message.is_not(None), later.records.c.text != records.c.text)
-    for id_, words in (await change.db.execute(edited)).all():
-        for turn in await rows.load(change.db, Turn, records.c.id == id_):
-            if removed := frozenset(terms(turn.text)).difference(terms(words)):
-                await _erase_echoes(change, [turn], Echoes((removed,)))
-            await learn_now(change, await change.reword(turn, words, waiting=True))
+    def _rows(self, query: Any, column: ColumnElement[int], ids: Iterable[int]) -> Iterator[AnyRow]:
+        for batch in rows.batches(list(ids)):
+            yield from self._db.execute(query.where(column.in_(batch)))
 
+    def _set(self, ids: Sequence[int], *where: ColumnElement[bool], **values: Any) -> None:
+        for batch in rows.batches(ids):
+            self._db.execute(update(records).where(records.c.id.in_(batch), *where).values(values))
 
-async def _prune(change: Change, since: Sequence[AnyRow]) -> None:
-    """Not left to the next pruning: a fact that was forgotten afterwards could not take these with it."""
-    latest = {entry.owner: entry.at for entry in sorted(since, key=lambda e: e.at) if entry.reason == Reason.PRUNED}
-    for owner, at in latest.items():
-        old = [records.c.owner == owner, rows.is_a(Turn), records.c.stored_at <= at - SHORTEST_RETENTION]
-        if ids := list(await change.db.scalars(select(records.c.id).where(*old, _GONE_LATER))):
-            await change.delete(owner, ids)
-
-
-async def _keep_unlearned(change: Change, since: Sequence[AnyRow]) -> None:
-    """Distilling these turns again would bring back a fact whose learning was undone."""
-    distilled = records.c.id.in_(select(later.records.c.id).where(~later.records.c.waiting))
-    owners = {entry.owner for entry in since if entry.reason == Reason.UNDONE and entry.type == "fact"}
-    waiting = update(records).where(records.c.owner.in_(owners), rows.is_a(Turn), records.c.waiting, distilled)
-    await change.db.execute(waiting.values(waiting=False))
-
-
-async def _follow_evidence(change: Change) -> None:
-    """A fact that stays loses a quote, or a part of one, when the message behind it is edited or partly forgotten."""
-    piece = later.evidence.c
-    trimmed = {name: piece[name] for name in ("quote", "message", "link")}
-    await change.db.execute(update(evidence).where(evidence.c.id == piece.id).values(trimmed))
-    dropped = [evidence.c.fact.in_(select(piece.fact)), evidence.c.id.not_in(select(piece.id))]
-    bereft = list(await change.db.scalars(delete(evidence).where(*dropped).returning(evidence.c.fact)))
-    for facts in rows.batches(bereft):
-        # It may rest only on words that were said since.
-        names = [name for name in evidence.c.keys() if name not in ("turn", "moved_from")]  # noqa: SIM118
-        newer = select(*(piece[name] for name in names)).where(piece.fact.in_(facts))
-        await change.db.execute(insert(evidence).prefix_with("OR IGNORE").from_select(names, newer))
-
-
-async def _worth_carrying(change: Change) -> list[dict[str, object]]:
-    """Also of records that this backup lacks, for the day that another is restored. Undo returns to `was`."""
-    wanted: ColumnElement[bool] = _LATER.reason.in_(REMOVALS) | _UNFORGOTTEN | _LATER.type.in_(["person", "reminder"])
-    here = (records.c.id == _LATER.record) & (records.c.state != State.FORGOTTEN) & (_LATER.was != State.FORGOTTEN)
-    columns = [func.coalesce(records.c.state, c).label("was") if c.name == "was" else c for c in _LATER]
-    found = await change.db.execute(select(*columns).outerjoin(records, here).where(_SINCE, wanted))
-    return [dict(entry) for entry in found.mappings()]
-
-
-async def _carry(change: Change, entries: Sequence[Mapping[str, object]], last_entry: int) -> None:
-    """The later entries, in place of those that doing the same again has just written; and the marks of the erased."""
-    if entries:
-        await change.db.execute(insert(ledger), entries)
-    told = {(entry["owner"], entry["reason"], entry["type"], entry["record"]) for entry in entries}
-    for line in await lines(change.db, ledger.c.id > last_entry):
-        if (line.owner, line.reason, line.type, line.record) in told or line.type == "person":
-            await change.db.execute(delete(ledger).where(ledger.c.id == line.id))
-    theirs = exists().where(people.c.id == later.marks.c.owner)
-    erased = select(later.marks).where(later.marks.c.imported.is_(None), theirs)
-    await change.db.execute(insert(marks).prefix_with("OR IGNORE").from_select(marks.c.keys(), erased))
+    def _delete(self, ids: Sequence[int]) -> None:
+        for batch in rows.batches(ids):
+            self._db.execute(delete(records).where(records.c.id.in_(batch)))

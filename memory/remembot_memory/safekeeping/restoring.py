@@ -1,118 +1,112 @@
-"""Putting a backup in place of the SQLite store. It is made ready on the side, and swapped in by one rename."""
+"""Putting a backup in place of the store. It is made ready on the side, and swapped in by one rename or one commit."""
 
+import asyncio
 import shutil
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, inspect, select, text
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.engine import Engine
+from remembot_memory.change import Change
 from remembot_memory.errors import Refused
-from remembot_memory.policy import Policy
+from remembot_memory.jobs.queue import Queue
 from remembot_memory.protocols import Clock
 from remembot_memory.records import State
-from remembot_memory.safekeeping import disk, hindsight
-from remembot_memory.safekeeping.choices import drop_what_was_under_way, uphold
+from remembot_memory.safekeeping import disk, dumps, hindsight, lineage
+from remembot_memory.safekeeping.choices import bring_up_to_date
 from remembot_memory.safekeeping.copying import UNFINISHED, copy_checked
-from remembot_memory.safekeeping.folder import Backup, Folder, Occasion
-from remembot_memory.safekeeping.lineage import Lineage, lineage_of
-from remembot_memory.safekeeping.removals import Withheld, withhold
+from remembot_memory.safekeeping.folder import Occasion
+from remembot_memory.safekeeping.journal import Journal
+from remembot_memory.safekeeping.moving import copy_tables
+from remembot_memory.safekeeping.removals import Withheld
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage import Database, rows
 from remembot_memory.storage.blocking import blocking
 from remembot_memory.storage.claims import alone_with
-from remembot_memory.storage.failures import Damaged
+from remembot_memory.storage.failures import Damaged, Unreadable
 from remembot_memory.storage.file import SqliteFile, look_of
-from remembot_memory.storage.migrate import migrate_file, revision_of_file
-from remembot_memory.storage.schema import metadata, people, records
+from remembot_memory.storage.migrate import VERSION_TABLE, migrate_file, revision_of, revision_of_file, upgrade
+from remembot_memory.storage.postgres import Postgres
+from remembot_memory.storage.schema import mark_keys, metadata, people, records
 
-SKIPPED_IDS = 10_000
-"""When nobody can say how far the numbering had come: old messages and other backups still use those numbers."""
+Swap = Callable[[datetime], Coroutine[None, None, Path | None]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Restoration:
-    """A backup that is ready. Nothing has changed until `carry_out`."""
-
-    file: SqliteFile
-    ready: SqliteFile
+class Outcome:
     people: int
     records: int
     withheld: Withheld
     newer: int | None
     """How many of the store's active records the backup lacks, if that can be told."""
-    doubt: str | None
-    """Why the store's ledger could not be followed."""
-    stand_in: Backup | None
-    """A later backup whose ledger was followed instead."""
-    unread: tuple[str, ...]
-    """Tables that were too damaged to follow, although the ledger was not."""
+    has_settings: bool
+    """The database that is replaced could be read, so settings, links and API tokens stay as they are now."""
 
-    def carry_out(self, now: datetime) -> Path | None:
-        """Returns where the replaced store is kept, if there was one."""
-        with disk.explaining(self.file.path):
-            kept = _keep(self.file, now) if self.file.path.exists() and disk.size_of(self.file) else None
-            disk.remove_side_files(self.file)
-            disk.put_in_place(self.ready.path, self.file.path.resolve())
-        return kept
+
+@dataclass(frozen=True, slots=True)
+class Restoration:
+    """A backup that is ready. Nothing has changed until `carry_out`."""
+
+    outcome: Outcome
+    missing_journal: Path | None
+    """Set if neither a journal nor the database could say what has been removed since."""
+    carry_out: Swap
+    """Returns where the replaced store is kept, if there was one."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Since:
+    """What is known of the time after the backup."""
+
+    journal: Journal
+    """A copy on the workbench, with all that could be added to it."""
+    found: bool
+    replaced: lineage.Numbers | None
+    """None unless the database here is a later state of the same store."""
 
 
 @asynccontextmanager
-async def restoring(file: SqliteFile, path: Path, clock: Clock) -> AsyncIterator[Restoration]:
+async def restoring(
+    store: Store, path: Path, clock: Clock, earlier_keys: Sequence[str] = ()
+) -> AsyncIterator[Restoration]:
     """Keeps Remembot from starting for as long as it is entered."""
-    backup = _opened(file, path)
-    with alone_with(file), disk.workbench(file) as bench:
-        _check_key(file, backup)
-        ready = _unpack(backup, SqliteFile(bench / file.path.name, file.key))
-        was, now = lineage_of(ready), lineage_of(file)
-        later = _later_backups(file, was)
-        states = [now, *(lineage_of(each.file) for each in later)]
-        doubt, stand_in = _doubt(file, now, was), None
-        trusted = None if doubt else file
-        if not hindsight.borrow(ready, trusted, only_ledger=True):
-            trusted = None
-            doubt = doubt or "the database is too damaged to read its ledger"
-            stand_in = next((each for each in later if hindsight.borrow(ready, each.file, only_ledger=True)), None)
-        _number_on(ready, states, SKIPPED_IDS if doubt or now.last_ids is None else 0)
-
-        # What an earlier restore replaced knows of edits and choices that the store has lost sight of.
-        replaced = [each.file for each in reversed(later) if each.occasion is Occasion.RESTORE and each != stand_in]
-        withheld = Withheld()
-        for witness in [*replaced, stand_in.file if stand_in else trusted]:
-            known = hindsight.borrow(ready, witness)
-            await _catch_up(ready, clock, known, withheld, latest=witness is file)
-        with blocking(ready) as db:
-            newer = _newer(db) if hindsight.records in known and not doubt else None
-            its_people, its_records = _count(db, people), _count(db, records, rows.IS_ACTIVE)
-        hindsight.give_back(ready)
-        # Written afresh, or the words that were just taken out would still be in its bytes.
-        clean = copy_checked(ready, SqliteFile(ready.beside("-clean"), ready.key))
-        disk.remove(ready)
-        yield Restoration(
-            file=file,
-            ready=clean,
-            people=its_people,
-            records=its_records,
-            withheld=withheld,
-            newer=newer,
-            doubt=doubt,
-            stand_in=stand_in,
-            unread=tuple(table.info["of"] for table in hindsight.passing.sorted_tables if known and table not in known),
-        )
+    with alone_with(store.file), disk.workbench(store.file) as bench:
+        try:
+            ready = _unpack(store, path, SqliteFile(bench / store.file.path.name, store.file.key), earlier_keys)
+        except Damaged as error:
+            raise Refused(f"The backup {path} is damaged. Nothing was changed: try an older one.") from error
+        async with (_on_server if store.url else _in_a_file)(store, ready, path, clock) as restoration:
+            yield restoration
 
 
-def _opened(file: SqliteFile, path: Path) -> SqliteFile:
-    if not path.is_file():
-        raise Refused(f"There is no file {path}. `remembot restore` alone lists the backups.")
-    if file.path.exists() and path.samefile(file.path):
+def _unpack(store: Store, path: Path, ready: SqliteFile, earlier_keys: Sequence[str]) -> SqliteFile:
+    if not store.url and store.file.path.exists() and path.samefile(store.file.path):
         raise Refused(f"{path} is the database itself. `remembot restore` alone lists the backups.")
+    needs_server = Refused(f"{path} is a PostgreSQL dump. Set REMEMBOT_DATABASE_URL to the database that it is for.")
     if (look := look_of(path)) in ("empty", "foreign"):
-        raise Refused(f"{path} is not a backup of Remembot's, or not a whole one. Nothing was changed.")
-    backup = SqliteFile(path, file.key if look == "encrypted" else None)
+        if not dumps.is_from_pg_dump(path):
+            raise Refused(f"{path} is not a backup of Remembot's, or not a whole one. Nothing was changed.")
+        if not store.url:
+            raise needs_server
+        return dumps.take_in(path, ready)
+    tried = [SqliteFile(path, key) for key in ((store.file.key, *earlier_keys) if look == "encrypted" else [None])]
+    backup = next((file for file in tried if lineage.store_key_of(file)), tried[0])
+    backup.recover()
     backup.check_key()
-    return backup
+    if not store.url:
+        _check_key(store.file, backup)
+    if dumps.is_dump(backup):
+        if not store.url:
+            raise needs_server
+        return copy_checked(backup, ready)
+    if revision_of_file(backup) is None:
+        raise Refused(f"{path} is empty. Nothing was changed.")
+    migrate_file(copy_checked(backup, ready), backing_up=False)
+    return ready
 
 
 def _check_key(file: SqliteFile, backup: SqliteFile) -> None:
@@ -123,74 +117,104 @@ def _check_key(file: SqliteFile, backup: SqliteFile) -> None:
             file.check_key()
 
 
-def _unpack(backup: SqliteFile, ready: SqliteFile) -> SqliteFile:
+def _look_ahead(store: Store, backup: Path, key: bytes, was: lineage.Numbers) -> _Since:
+    ours = Journal.of(store.folder, key)
+    journal = Journal(store.file.workbench / ours.path.name, key)
+    # A mirror of the folder has its journal too.
+    kept = [j for j in (ours, Journal(backup.parent / ours.path.name, key)) if not j.is_damaged() and j.exists()]
+    if kept:
+        journal.path.touch(mode=0o600)
+        shutil.copyfile(max(kept, key=lambda each: sum(each.numbers().values())).path, journal.path)
+    replaced = _later_numbers(store, key, (was, journal.numbers()))
+    if replaced is not None:
+        with suppress(Damaged):
+            journal.catch_up(store, after=0)
+    if not journal.numbers():  # The first release kept no journal, but its backups have their ledgers.
+        for other in (Store(each.file.as_found()) for each in store.folder.backups() if not each.is_dump):
+            if _later_numbers(other, key, [was]):
+                with suppress(Damaged):
+                    journal.catch_up(other, after=0)
+                    break
+        return _Since(journal, False, replaced)
+    return _Since(journal, True, replaced)
+
+
+def _later_numbers(store: Store, key: bytes, earlier: Collection[lineage.Numbers]) -> lineage.Numbers | None:
+    """None if it is missing, another store, or an older state. Empty if it is too damaged to say."""
+    if not store.url and look_of(store.file.path) == "empty":
+        return None
     try:
-        if revision_of_file(backup) is None:
-            raise Refused(f"{backup.path} is empty. Nothing was changed.")
-        copy_checked(backup, ready)
-    except Damaged as error:
-        raise Refused(f"The backup {backup.path} is damaged. Nothing was changed: try an older one.") from error
-    migrate_file(ready, backing_up=False)
-    return ready
+        if not store.read(lambda db: inspect(db).has_table(mark_keys.name) and lineage.store_key(db) == key):
+            return None
+        now = store.read(lineage.numbers)
+    except Damaged:
+        return {}
+    return None if any(lineage.is_behind(now, state) for state in earlier) else now
 
 
-def _later_backups(file: SqliteFile, was: Lineage) -> list[Backup]:
-    """Newest first."""
-    found = ((backup, lineage_of(backup.file)) for backup in Folder(file).backups())
-    return [backup for backup, then in found if then.is_of(was) and was.is_behind(then) and not then.is_behind(was)]
-
-
-def _doubt(file: SqliteFile, now: Lineage, was: Lineage) -> str | None:
-    if look_of(file.path) == "empty":
-        return "there is no database here to read a ledger from"
-    if now.store is not None and not now.is_of(was):
-        return "the backup is of another database than the one here"
-    if now.is_behind(was):
-        return "the database here is older than the backup"
-    return None
-
-
-def _number_on(ready: SqliteFile, states: Sequence[Lineage], skip: int) -> None:
-    """An id is never given twice, or a later entry of the ledger could be taken for a stranger's row."""
-    numbered = [table.name for table in metadata.sorted_tables if table.dialect_options["sqlite"]["autoincrement"]]
-    states = [lineage_of(ready), *states]
-    with ready.connected() as db:
-        db.execute("BEGIN")
-        db.execute("DELETE FROM sqlite_sequence")
-        for name in numbered:
-            last = max((state.last_ids or {}).get(name, 0) for state in states)
-            if name == "ledger":  # Its later entries are copied in, even if the numbering could not be read.
-                last = max(last, *db.execute(f"SELECT coalesce(max(id), 0) FROM {hindsight.ledger.name}").fetchone())
-            db.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last + skip))
-        db.execute("COMMIT")
-
-
-async def _catch_up(ready: SqliteFile, clock: Clock, known: frozenset[Table], tally: Withheld, *, latest: bool) -> None:
-    async with Database.open(ready.path, ready.key) as database:
-        engine = Engine(database, clock, Policy(), None, None)
-        if known:
-            await withhold(engine, known, tally)
-        async with engine.change() as change:
-            await drop_what_was_under_way(change.db)
-            await uphold(change)
-            if not latest:  # What was under way in a later backup is over too.
-                await drop_what_was_under_way(change.db)
-
-
-def _newer(db: Connection) -> int:
+async def _prepare(
+    database: Database, db: AsyncConnection, since: _Since, read: Collection[Table], clock: Clock
+) -> Outcome:
+    change = Change(db, clock(), Queue(database, clock))
+    withheld = await bring_up_to_date(database, change, since.journal, since.replaced)
     later = hindsight.records
-    return _count(db, later, later.c.state == State.ACTIVE, later.c.id.not_in(select(records.c.id)))
+    newer = await _count(db, later, later.c.state == State.ACTIVE, ~exists().where(records.c.id == later.c.id))
+    await db.run_sync(hindsight.passing.drop_all, checkfirst=False)
+    return Outcome(
+        people=await _count(db, people),
+        records=await _count(db, records, rows.IS_ACTIVE),
+        withheld=withheld,
+        newer=newer if later in read else None,
+        has_settings={hindsight.people, hindsight.accounts, hindsight.web_keys, later} <= set(read),
+    )
 
 
-def _count(db: Connection, table: Table, *where: ColumnElement[bool]) -> int:
-    return db.execute(select(func.count()).select_from(table).where(*where)).scalar_one()
+async def _count(db: AsyncConnection, table: Table, *where: ColumnElement[bool]) -> int:
+    return (await db.execute(select(func.count()).select_from(table).where(*where))).scalar_one()
 
 
-def _keep(file: SqliteFile, now: datetime) -> Path:
-    """Byte for byte, since a damaged file can be copied in no other way."""
+def _ready(store: Store, since: _Since, outcome: Outcome, swap: Swap) -> Restoration:
+    journal = Journal.of(store.folder, since.journal.key)
+
+    async def carry_out(now: datetime) -> Path | None:
+        with disk.explaining(store.file.path):
+            if since.journal.exists():  # First: it may hold what only the replaced database knew.
+                store.folder.create()
+                disk.remove_side_files(SqliteFile(journal.path))
+                copy_checked(SqliteFile(since.journal.path), SqliteFile(journal.path))
+            kept = await swap(now)
+            if kept and since.replaced is not None:
+                journal.mark_clean(kept, journal.latest_erasure())
+        return kept
+
+    return Restoration(outcome, None if since.found else journal.path, carry_out)
+
+
+@asynccontextmanager
+async def _in_a_file(store: Store, ready: SqliteFile, backup: Path, clock: Clock) -> AsyncIterator[Restoration]:
+    since = _look_ahead(store, backup, Store(ready).read(lineage.store_key), Store(ready).read(lineage.numbers))
+    read = hindsight.borrow(ready, None if since.replaced is None else store.file)
+    async with Database.open(ready.path, ready.key) as database, database.write() as db:
+        outcome = await _prepare(database, db, since, read, clock)
+    # Written afresh, or the words that were just taken out would still be in its bytes.
+    clean = copy_checked(ready, SqliteFile(ready.beside("-clean"), ready.key))
+    disk.remove(ready)
+
+    async def swap(now: datetime) -> Path | None:
+        file = store.file
+        kept = _keep(file, store.place_for(now, Occasion.RESTORE)) if look_of(file.path) != "empty" else None
+        disk.remove_side_files(file)
+        disk.put_in_place(clean.path, file.path.resolve())
+        return kept
+
+    yield _ready(store, since, outcome, swap)
+
+
+def _keep(file: SqliteFile, kept: SqliteFile) -> Path:
     with suppress(Damaged):
         disk.fold_wal(file)
-    kept = Folder(file).place_for(now, Occasion.RESTORE)
+        return copy_checked(file, kept).path
+    # Byte for byte, since a damaged file can be copied in no other way.
     disk.need_room(kept.path.parent, disk.size_of(file))
     for source, place in ((file.beside("-wal"), kept.beside("-wal")), (file.path, kept.path)):
         if source.exists():
@@ -198,3 +222,68 @@ def _keep(file: SqliteFile, now: datetime) -> Path:
             draft.touch(mode=0o600)
             disk.put_in_place(shutil.copyfile(source, draft), place)
     return kept.path
+
+
+@asynccontextmanager
+async def _on_server(store: Store, ready: SqliteFile, backup: Path, clock: Clock) -> AsyncIterator[Restoration]:
+    """In one transaction. The backup is made ready in temporary tables, so erased words never reach the real ones."""
+    assert store.url
+    server = Postgres(store.url.partition("://")[2])
+    try:
+        async with server.write() as db:
+            await server.be_alone(db)
+            if in_use := await db.run_sync(_has_our_tables, store.name):
+                dumps.need_tool()
+            schema = await dumps.use_temporary_tables(db)
+            await _load(db, ready, backup)
+            key, was = await db.run_sync(lineage.store_key), await db.run_sync(lineage.numbers)
+            since = await asyncio.to_thread(_look_ahead, store, backup, key, was)
+            read = await db.run_sync(hindsight.borrow_on_server, None if since.replaced is None else schema)
+            outcome = await _prepare(server, db, since, read, clock)
+
+            async def swap(now: datetime) -> Path | None:
+                kept = store.place_for(now, Occasion.RESTORE) if in_use else None
+                if kept:
+                    await asyncio.to_thread(dumps.dump, store, kept)
+                await db.run_sync(_replace_tables, schema)
+                await db.commit()
+                return kept.path if kept else None
+
+            yield _ready(store, since, outcome, swap)
+    finally:
+        await server.close()
+
+
+def _has_our_tables(db: Connection, name: str) -> bool:
+    """Another program's are refused. A newer Remembot's may be replaced, since that is the way back."""
+    with suppress(Unreadable):
+        return revision_of(db, name) is not None
+    return True
+
+
+async def _load(db: AsyncConnection, ready: SqliteFile, backup: Path) -> None:
+    if dumps.is_dump(ready):
+        try:
+            await dumps.load(db, ready, str(backup))
+        except Damaged as error:
+            raise Refused(f"{error} Nothing was changed: try an older one.") from error
+        await db.run_sync(upgrade)
+        return
+    await db.run_sync(upgrade)
+    await db.execute(delete(mark_keys))
+    with blocking(ready, read_only=True) as source:
+        await copy_tables(source, db)
+
+
+def _replace_tables(db: Connection, schema: str) -> None:
+    numbers = lineage.numbers(db)
+    db.execute(text(f"DROP TABLE pg_temp.{VERSION_TABLE}"))
+    db.execute(text(f"DROP TABLE IF EXISTS {', '.join(f'{schema}.{n}' for n in (*metadata.tables, VERSION_TABLE))}"))
+    db.execute(text(f"SET LOCAL search_path = {schema}, pg_temp"))
+    upgrade(db)
+    db.execute(delete(mark_keys))
+    for table in metadata.sorted_tables:
+        names = ", ".join(f'"{column.name}"' for column in table.c)
+        db.execute(text(f"INSERT INTO {schema}.{table.name} ({names}) SELECT {names} FROM pg_temp.{table.name}"))
+    lineage.number_on(db, numbers)
+    db.execute(text(f"ANALYZE {', '.join(metadata.tables)}"))

@@ -3,9 +3,11 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager
+from threading import Event
 
 from remembot_memory.errors import StorageError
+from remembot_memory.safekeeping.disk import hand_over
 from remembot_memory.storage.failures import explained
 from remembot_memory.storage.file import SqliteFile
 
@@ -29,18 +31,21 @@ def alone_with(file: SqliteFile) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def turn_to_back_up(file: SqliteFile) -> Iterator[bool]:
-    """False while another process has it."""
-    db = _claim(file, "-lock-backup", EXCLUSIVE)
-    with closing(db) if db else nullcontext():
-        yield db is not None
+def turn_to_back_up(file: SqliteFile, stop: Event | None = None) -> AbstractContextManager[None]:
+    """To make, clean or rotate backups."""
+    return _turn(file, "-lock-backup", stop)
+
+
+def turn_to_encrypt(file: SqliteFile) -> AbstractContextManager[None]:
+    return _turn(file, "-lock-key")
 
 
 @contextmanager
-def turn_to_encrypt(file: SqliteFile) -> Iterator[None]:
+def _turn(file: SqliteFile, suffix: str, stop: Event | None = None) -> Iterator[None]:
     """Waits for it, so that of two processes that start together, the second finds the work done."""
-    while (db := _claim(file, "-lock-key", EXCLUSIVE)) is None:
+    while (db := _claim(file, suffix, EXCLUSIVE)) is None:
+        if stop and stop.is_set():
+            raise StorageError("Waiting for another process was interrupted.")
         time.sleep(LOOK_AGAIN_SECONDS)
     with closing(db):
         yield
@@ -50,6 +55,7 @@ def _claim(file: SqliteFile, suffix: str, statements: str) -> sqlite3.Connection
     # SQLite's lock on an empty file: it works on every system, dies with its process, and outlasts a damaged database.
     lock = SqliteFile(file.beside(suffix))
     lock.create()
+    hand_over(lock.path, lock.path.parent)
     db = None
     try:
         db = sqlite3.connect(lock.path, timeout=0, isolation_level=None, check_same_thread=False)

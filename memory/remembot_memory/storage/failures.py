@@ -14,22 +14,31 @@ class Damaged(StorageError):
     """The file's contents are broken, so trying again will not help."""
 
 
+class Unreadable(StorageError):
+    """It may be sound, but this version, set up as it is, cannot read it."""
+
+
+class DiskFull(StorageError):
+    pass
+
+
 def explained(name: str, cause: BaseException | None) -> StorageError:
     words = str(cause)
     if any(sign in words for sign in SIGNS_OF_DAMAGE):
         return Damaged(
             f"The database {name} is damaged: {words}. Stop Remembot and run `remembot restore`, which lists the "
-            "backups. Leave the file where it is, so that what people have erased can still be read from its ledger."
+            "backups. Leave the file where it is, so that people's latest settings can still be read from it."
         )
-    return StorageError(f"The database {name} failed: {words}. {_advice(name, words)}")
+    failed = f"The database {name} failed: {words}."
+    # On a full disk, SQLite often reports only an I/O error, or a file that it cannot open.
+    if "locked" not in words and ("full" in words or "No space" in words or _disk_is_full(name)):
+        return DiskFull(f"{failed} Its disk is full: free some space. No restart is needed.")
+    return StorageError(f"{failed} {_advice(words)}")
 
 
-def _advice(name: str, cause: str) -> str:
+def _advice(cause: str) -> str:
     if "locked" in cause:
         return "Close the other program that is writing to it. No restart is needed."
-    # On a full disk, SQLite often reports only an I/O error, or a file that it cannot open.
-    if "full" in cause or "No space" in cause or _disk_is_full(name):
-        return "Its disk is full: free some space. No restart is needed."
     if "readonly" in cause or "unable to open" in cause:
         return "Check that this user may write to the file and its folder."
     return "Check that it is reachable and writable."

@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
@@ -126,6 +126,16 @@ class SqliteFile:
             raise
         return db
 
+    def as_found(self) -> "SqliteFile":
+        """Without the key if it is plain, as a backup from before the encryption may be."""
+        return SqliteFile(self.path) if look_of(self.path) == "plain" else self
+
+    def recover(self) -> None:
+        """Roll back a write that a kill cut short, which a read-only connection cannot."""
+        if self.beside("-journal").exists():
+            with suppress(StorageError), self.connected() as db:
+                db.execute("PRAGMA schema_version")
+
     def create(self) -> None:
         """Make an empty file that only its owner can read, unless there is one. Its WAL gets the same permissions."""
         if self.driver.sqlite_version_info < (3, 35):
@@ -150,7 +160,10 @@ class SqliteFile:
                 "Run `remembot encrypt` to encrypt it with that key, or unset the key."
             )
         if look == "encrypted" and not self.key:
-            raise StorageError(f"{self.path} is encrypted. Set REMEMBOT_DATABASE_KEY to its key.")
+            raise StorageError(
+                f"{self.path} is encrypted. Set REMEMBOT_DATABASE_KEY, or `key`, to its key: "
+                "the bot keeps that in database.key in its settings folder."
+            )
         # A first page that a checkpoint has half written is whole in the WAL.
         if wal.exists() and wal.stat().st_size and self._is_recognised("mode=ro"):
             return

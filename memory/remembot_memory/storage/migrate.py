@@ -13,6 +13,7 @@ from remembot_memory.safekeeping.copying import copy_checked
 from remembot_memory.safekeeping.folder import Folder, Occasion
 from remembot_memory.storage.blocking import blocking
 from remembot_memory.storage.database import Database
+from remembot_memory.storage.failures import Unreadable
 from remembot_memory.storage.file import KEY_BYTES, SqliteFile
 from remembot_memory.storage.schema import mark_keys
 
@@ -33,10 +34,10 @@ async def migrate(database: Database) -> None:
         await asyncio.to_thread(migrate_file, database.file)
         return
     if revision:
-        log.warning("Upgrading %s, in one transaction. Only pg_dump can back it up.", database.name)
+        log.warning("Upgrading %s, in one transaction.", database.name)
     async with database.write() as db:
         await database.exclude_others(db)
-        await db.run_sync(_upgrade)
+        await db.run_sync(upgrade)
 
 
 def migrate_file(file: SqliteFile, *, backing_up: bool = True) -> None:
@@ -49,7 +50,7 @@ def migrate_file(file: SqliteFile, *, backing_up: bool = True) -> None:
             return
         kept = _back_up(file) if revision and backing_up else None
         try:
-            _upgrade(db)
+            upgrade(db)
             if broken := db.exec_driver_sql("PRAGMA foreign_key_check").first():
                 raise StorageError(
                     f"{file.path} was not upgraded: rows of {broken.table} would refer to {broken.parent} that are "
@@ -72,8 +73,12 @@ def revision_of(db: Connection, name: str) -> str | None:
     if VERSION_TABLE not in tables:
         raise StorageError(f"{name} holds another program's tables. Give Remembot a database of its own.")
     revision: str = db.execute(select(column("version_num")).select_from(table(VERSION_TABLE))).scalar_one()
+    return check_revision(revision, name)
+
+
+def check_revision(revision: str, name: str) -> str:
     if revision not in REVISIONS:
-        raise StorageError(f"{name} was written by a newer Remembot (schema {revision}). Upgrade Remembot to open it.")
+        raise Unreadable(f"{name} was written by a newer Remembot (schema {revision}). Upgrade Remembot to open it.")
     return revision
 
 
@@ -82,13 +87,13 @@ def revision_of_file(file: SqliteFile) -> str | None:
         return revision_of(db, str(file.path))
 
 
-def _upgrade(db: Connection) -> None:
+def upgrade(db: Connection, to: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, to)
     if db.scalar(select(mark_keys.c.id)) is None:
         # Made with the store, so that it also tells this store's backups from another's.
         db.execute(insert(mark_keys), {"id": 1, "key": secrets.token_bytes(KEY_BYTES)})

@@ -5,15 +5,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, event, func, select
+from sqlalchemy import ColumnElement, Table, event, func, select, text
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from remembot_memory.errors import StorageError
+from remembot_memory.interruptions import Interrupted
 from remembot_memory.storage.database import Database, Transaction
 from remembot_memory.storage.locks import SessionLocks
 from remembot_memory.storage.postgres_failures import explained
+from remembot_memory.storage.postgres_url import with_tls
 
 CONNECTIONS = 10
 CONNECT_SECONDS = 10
@@ -21,12 +23,14 @@ CONNECT_SECONDS = 10
 QUIET_SECONDS, PROBE_SECONDS, PROBES = 10, 5, 3
 SILENCE_MS = (QUIET_SECONDS + PROBE_SECONDS * PROBES) * 1000
 _DRIVER = "driver"
+_IN_USE = "hashtextextended(concat(current_schema(), ' in use'), 0)"
 
 
 class Postgres(Database):
     def __init__(self, address: str) -> None:
         """`address` is the URL after its scheme. asyncpg reads it, so libpq's options such as `sslmode` work."""
-        self._address = address
+        self._address = with_tls(address)
+        self._serving = False
         try:
             self._engine = create_async_engine(
                 "postgresql+asyncpg://",
@@ -48,18 +52,28 @@ class Postgres(Database):
         try:
             connection = await asyncpg.connect(f"postgresql://{self._address}", timeout=CONNECT_SECONDS)
             await _keep_alive(connection)
+            admitted = not self._serving or await connection.fetchval(f"SELECT pg_try_advisory_lock_shared({_IN_USE})")
         except ValueError:
             # Its text can quote a part of the password.
             raise StorageError("The database URL should read postgresql://USER:PASSWORD@HOST:PORT/NAME.") from None
         except Exception as error:
             raise explained(f"Cannot connect to {self.name}", error, connected=False) or error from None
+        if not admitted:
+            connection.terminate()
+            raise Interrupted(f"{self.name} is being restored. Try again when that has finished.")
         return connection
+
+    async def be_alone(self, db: AsyncConnection) -> None:
+        """Until this transaction ends, no Remembot on any machine opens the database."""
+        if not await db.scalar(text(f"SELECT pg_try_advisory_xact_lock({_IN_USE})")):
+            raise StorageError(f"Remembot is running on {self.name}. Stop it on every machine, then try again.")
 
     @property
     def name(self) -> str:
         return f"postgresql://{self._address.rpartition('@')[2].partition('?')[0]}"
 
     async def prepare(self) -> None:
+        self._serving = True
         async with self.glance() as db:
             encoding = await db.scalar(select(func.current_setting("server_encoding")))
         if encoding not in ("UTF8", "SQL_ASCII"):  # The second keeps whatever bytes it is given.

@@ -33,6 +33,11 @@ def explained(opening: str, error: Exception, *, connected: bool) -> StorageErro
     cause = (error.orig.__cause__ or error.orig) if isinstance(error, DBAPIError) and error.orig else error
     # Only the first line, because the detail can quote a row.
     gist = str(cause).partition("\n")[0].rstrip(".") or "no answer"
+    if "rejected SSL upgrade" in gist:
+        return StorageError(
+            f"{opening}: the server offers no TLS. Turn on `ssl` there. If the network between is private, as "
+            "between two containers, add ?sslmode=disable to the URL instead."
+        )
     if isinstance(cause, asyncpg.PostgresError):
         state = cause.sqlstate
     elif isinstance(cause, asyncpg.TargetServerAttributeNotMatched):

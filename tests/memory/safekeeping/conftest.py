@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from remembot_memory.safekeeping.copying import copy_checked
@@ -16,4 +18,14 @@ async def bot(tmp_path, migrated_once, clock, key):
     (tmp_path / "data").mkdir()
     file = copy_checked(SqliteFile(migrated_once), SqliteFile(tmp_path / "data/remembot.db", key))
     async with Kept(file.path, clock, key=key) as bot:
+        yield bot
+
+
+@pytest.fixture
+async def any_bot(location, clock, key):
+    """On PostgreSQL if the tests have a server."""
+    if isinstance(location, Path):
+        (folder := location.with_name("data")).mkdir()
+        location = copy_checked(SqliteFile(location), SqliteFile(folder / "remembot.db", key)).path
+    async with Kept(location, clock, key=key) as bot:
         yield bot

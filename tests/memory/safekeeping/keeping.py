@@ -1,16 +1,24 @@
 """A bot on a SQLite file, with what an operator and a failing disk can do to that file."""
 
+import re
 import shutil
-from contextlib import asynccontextmanager
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import select, text
 
+from remembot.running.safekeeper import store_of
+from remembot.settings import Settings
 from remembot.state.access import Standing
+from remembot_memory.errors import StorageError
+from remembot_memory.safekeeping import disk
 from remembot_memory.safekeeping.backups import back_up
 from remembot_memory.safekeeping.restoring import restoring
 from remembot_memory.storage.blocking import blocking
 from remembot_memory.storage.file import PAGE_BYTES, SqliteFile
+from remembot_memory.storage.migrate import VERSION_TABLE
 from remembot_memory.storage.schema import metadata
 from tests.chat import Chat
 
@@ -21,10 +29,32 @@ RELEASED = Path(__file__).parent / "released"
 class Kept(Chat):
     def __init__(self, path, clock, model=None, key=None, **settings):
         super().__init__(path, clock, model, embedder="none", database_key=key, **settings)
-        self.file = SqliteFile(Path(path), key)
+        self.store = store_of(Settings(**self.settings))
+        self.file = self.store.file
 
-    def back_up(self):
-        return back_up(self.file, self.clock())
+    def back_up(self, to=None):
+        return aside(back_up, self.store, self.clock(), to)
+
+    def rows(self):
+        return aside(self.store.read, _every_row)
+
+    def words(self):
+        return words_in(self.file) if self.store.url is None else repr(self.rows()).lower()
+
+    def sql(self, statement):
+        aside(self.store.write, lambda db: db.execute(text(statement)))
+
+    def lose_database(self):
+        """While it is stopped."""
+        if self.store.url:
+            self.sql(f"DROP TABLE {', '.join(metadata.tables)}, {VERSION_TABLE}")
+        else:
+            disk.remove(self.file)
+
+    def holding(self, word):
+        """The files of the backups folder that have it in their bytes, or in what the key opens."""
+        found = (SqliteFile(path, self.file.key).as_found() for path in sorted(self.store.folder.path.iterdir()))
+        return [file.path.name for file in found if word.lower().encode() in _contents(file).lower()]
 
     @asynccontextmanager
     async def stopped(self):
@@ -38,8 +68,8 @@ class Kept(Chat):
         """`after` is what happens to the file first."""
         async with self.stopped():
             after(self.file)
-            async with restoring(self.file, backup, self.clock) as restoration:
-                self.replaced = restoration.carry_out(self.clock())
+            async with restoring(self.store, backup, self.clock) as restoration:
+                self.replaced = await restoration.carry_out(self.clock())
         return restoration
 
     async def operator(self, account):
@@ -47,9 +77,28 @@ class Kept(Chat):
         return await self.person(account)
 
 
+def aside(work, *arguments):
+    """What reaches PostgreSQL from a thread starts an event loop of its own."""
+    with ThreadPoolExecutor() as thread:
+        return thread.submit(work, *arguments).result()
+
+
 def all_rows(file):
     with blocking(file, read_only=True) as db:
-        return {name: db.execute(select(t).order_by(*t.primary_key)).all() for name, t in metadata.tables.items()}
+        return _every_row(db)
+
+
+def _every_row(db):
+    return {name: db.execute(select(t).order_by(*t.primary_key)).all() for name, t in metadata.tables.items()}
+
+
+def _contents(file):
+    found = file.path.read_bytes()
+    with suppress(StorageError), file.connected(read_only=True) as db:
+        for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            rows = db.execute(f"SELECT * FROM {table}").fetchall()
+            found += b"".join(zlib.decompress(row[-1]) for row in rows) if table == "dump" else repr(rows).encode()
+    return found
 
 
 def words_in(file):
@@ -78,3 +127,20 @@ def ruin(file, table=None):
 
 def copy_of(file, path):
     return SqliteFile(Path(shutil.copy(file.path, path)), file.key)
+
+
+async def knows(person):
+    return (await person.say("/memories")).text.lower()
+
+
+async def erase(person):
+    await person.say("/erase")
+    said = (await person.say("/confirm")).text
+    assert "is erased" in said
+    return said
+
+
+async def link(first, second):
+    await second.say(re.search(r"/link [\w-]+", (await first.say("/link")).text)[0])
+    await first.say("/confirm")
+    assert first.account in (await second.say("/settings")).text

@@ -6,10 +6,12 @@ from threading import Event
 
 import pytest
 
+from remembot_memory import Memory
 from remembot_memory.errors import Refused, StorageError
 from remembot_memory.safekeeping import copying
 from remembot_memory.safekeeping.backups import back_up, keep_up
 from remembot_memory.safekeeping.folder import Folder
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.file import SqliteFile, look_of
 from tests.memory.safekeeping.keeping import KEY, Kept, all_rows, ruin, snapshot, words_in
 
@@ -34,20 +36,20 @@ async def test_a_backup_of_a_busy_bot_is_whole_private_and_as_encrypted_as_its_d
     assert "zeppelin" not in words_in(backup)
     assert look_of(backup.path) == ("encrypted" if key else "plain")
     assert [stat.S_IMODE(path.stat().st_mode) for path in (backup.path, backup.path.parent)] == [0o600, 0o700]
-    assert list(backup.path.parent.iterdir()) == [backup.path]
+    assert bot.store.folder.contents() == [backup.path]
 
 
 async def test_a_backup_never_overwrites_and_one_that_fails_leaves_nothing(bot, tmp_path, clock, monkeypatch):
     await (await bot.person("discord:ana")).remember("I like figs")
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    assert len({back_up(bot.file, clock(), to) for to in (elsewhere, elsewhere, elsewhere / "mine.db")}) == 3
+    assert len({back_up(bot.store, clock(), to) for to in (elsewhere, elsewhere, elsewhere / "mine.db")}) == 3
     before = snapshot(elsewhere)
     with pytest.raises(Refused, match="exists already"):
-        back_up(bot.file, clock(), elsewhere / "mine.db")
+        back_up(bot.store, clock(), elsewhere / "mine.db")
     with pytest.raises(Refused, match="no folder"):
-        back_up(bot.file, clock(), elsewhere / "typo/mine.db")
+        back_up(bot.store, clock(), elsewhere / "typo/mine.db")
     with pytest.raises(Refused, match="no database"):
-        back_up(SqliteFile(elsewhere / "typo.db"), clock())
+        back_up(Store(SqliteFile(elsewhere / "typo.db")), clock())
     (stopping := Event()).set()
     monkeypatch.setattr(copying, "STEPS_BETWEEN_LOOKS", 10)
     with pytest.raises(StorageError, match="interrupted"):
@@ -55,21 +57,17 @@ async def test_a_backup_never_overwrites_and_one_that_fails_leaves_nothing(bot, 
     async with bot.stopped() as file:
         ruin(file, "records")
         with pytest.raises(StorageError, match=r"remembot\.db is damaged"):
-            back_up(file, clock(), elsewhere)
+            back_up(bot.store, clock(), elsewhere)
     assert snapshot(elsewhere) == before
 
 
-async def test_backups_are_made_daily_and_what_was_erased_leaves_them_within_the_week(bot, clock):
+async def test_backups_are_made_daily_and_rotated_after_a_week(bot, clock):
     assert await bot.app.safekeeper.back_up() is None
     ana = await bot.person("discord:ana")
     await ana.remember("I like Zeppelins")
     clock.advance(hours=1)
     mine = shutil.copy(await bot.app.safekeeper.back_up(), Folder(bot.file).path / "keep-this.db")
-    await ana.say("/erase")
-    await ana.say("/confirm")
-    assert (
-        "backups hold erased things until they are rotated (my daily ones after 7" in (await ana.say("/privacy")).text
-    )
+    assert "I make one a day, and keep it for 7 days" in (await ana.say("/privacy")).text
 
     made = []
     for _ in range(14):
@@ -78,7 +76,7 @@ async def test_backups_are_made_daily_and_what_was_erased_leaves_them_within_the
 
     assert made == [False, True] * 7
     assert days_kept(bot) == [0, 1, 2, 3, 4, 5, 6]
-    assert [name for name, data in snapshot(mine.parent).items() if b"Zeppelin" in data] == [mine.name]
+    assert mine.exists()
     await bot.restart(backup_days=0)
     clock.advance(days=30)
     assert await bot.app.safekeeper.back_up() is None
@@ -88,14 +86,13 @@ async def test_backups_are_made_daily_and_what_was_erased_leaves_them_within_the
 async def test_several_bots_on_one_file_make_one_backup(bot, clock):
     await bot.person("discord:ana")
     clock.advance(days=1)
-    made = await asyncio.gather(*(keep_up(bot.file, clock(), timedelta(days=7)) for _ in range(4)))
+    made = await asyncio.gather(*(asyncio.to_thread(keep_up, bot.store, clock(), timedelta(days=7)) for _ in range(4)))
     assert len(list(filter(None, made))) == len(days_kept(bot)) == 1
 
 
-async def test_a_bot_that_starts_afresh_by_mistake_does_not_rotate_the_real_ones_backups(bot, clock):
-    real = bot.back_up()
-    async with bot.stopped() as file:
-        file.path.unlink()
+async def test_another_databases_backups_are_not_rotated(bot, clock, tmp_path):
+    async with Memory.open(tmp_path / "another.db", embedder=None):
+        real = shutil.move(back_up(Store(SqliteFile(tmp_path / "another.db")), clock()), bot.back_up())
     await bot.person("discord:ana")
     clock.advance(days=30)
     assert await bot.app.safekeeper.back_up()

@@ -50,22 +50,7 @@ async def test_an_operator_backs_up_encrypts_and_restores(remembot, tmp_path):
     assert snapshot(home) == before
 
     said = await remembot("restore", name, input="y\n")
-    assert "It leaves out 1 person erased since.\nYou lose 1 record stored since" in said
+    assert "It brings back 1 person with 1 record.\nYou lose 1 record stored since" in said
     assert "WARNING" not in said
     (home / "remembot.db").unlink()
-    assert "erased or turned off since" in await remembot("restore", "mine.db", "--yes")
-
-
-@pytest.mark.parametrize("location", ["postgres"], indirect=True)
-async def test_after_the_move_to_postgresql_the_commands_name_its_own_tools(remembot, tmp_path, location):
-    async with Memory.open(tmp_path / "home/remembot.db", embedder=None) as memory:
-        await memory.view("terminal:ana").remember("The lab uses zebrafish")
-    there = {"env": {"REMEMBOT_DATABASE_URL": location}}
-
-    assert "Moved 1 person and 1 record" in await remembot("move", **there)
-
-    assert "is not empty" in await remembot("move", location, status=1)
-    assert "pg_dump" in await remembot("backup", status=1, **there)
-    assert "brings back whatever people have forgotten" in await remembot("restore", "x", status=1, **there)
-    assert "encrypt the server's disk" in await remembot("encrypt", status=1, **there)
-    assert "Backed up" not in await remembot("jobs", "run", **there)
+    assert "It leaves out 1 person erased since." in await remembot("restore", "mine.db", "--yes")

@@ -4,8 +4,9 @@ import pytest
 from sqlalchemy import select, update
 
 from remembot_memory.errors import Refused, StorageError
+from remembot_memory.protocols import system_clock
 from remembot_memory.safekeeping import moving
-from remembot_memory.safekeeping.moving import move
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage import Database
 from remembot_memory.storage.file import SqliteFile
 from remembot_memory.storage.migrate import REVISIONS
@@ -20,6 +21,10 @@ def source(tmp_path):
     return SqliteFile(shutil.copy(RELEASED / f"{REVISIONS[-1]}-encrypted.db", tmp_path / "remembot.db"), KEY)
 
 
+async def move(file, url):
+    return await moving.move(file, Store(file, url), system_clock(), lambda: None)
+
+
 async def rows_at(url):
     async with Database.open(url) as database, database.read() as db:
         return {name: (await db.execute(select(table))).all() for name, table in metadata.tables.items()}
@@ -28,14 +33,16 @@ async def rows_at(url):
 async def test_every_row_moves_and_the_bot_carries_on_with_numbers_never_used(source, location, clock, monkeypatch):
     monkeypatch.setattr(moving, "ROWS_AT_ONCE", 20)
     sql(source, "UPDATE sqlite_sequence SET seq = 5000 WHERE name = 'records'")
-    before, its_bytes = all_rows(source), source.path.read_bytes()
+    before = all_rows(source)
 
     moved = await move(source, location)
 
     assert moved == {name: len(rows) for name, rows in before.items()}
     for name, rows in (await rows_at(location)).items():
         assert sorted(map(repr, rows)) == sorted(map(repr, before[name])), name
-    assert source.path.read_bytes() == its_bytes
+    [retired] = Store(source).folder.backups()
+    assert all_rows(retired.file) == before
+    assert not source.path.exists()
     clock.advance(hours=1)
     bot = Kept(location, clock)
     bot.message_ids = iter(range(10_000, 11_000))
@@ -45,7 +52,7 @@ async def test_every_row_moves_and_the_bot_carries_on_with_numbers_never_used(so
         assert "zebrafish" in (await bot.stranger("telegram:ben").say("/recall model organism")).text
         assert await (await bot.person("discord:new")).remember("I like figs")
     with pytest.raises(Refused, match="is not empty"):
-        await move(source, location)
+        await move(retired.file, location)
 
 
 async def test_a_move_that_fails_leaves_the_target_empty(source, location, monkeypatch):
@@ -54,8 +61,6 @@ async def test_a_move_that_fails_leaves_the_target_empty(source, location, monke
         await db.execute(update(people).values(zone="Mars"))
 
     link_successors = moving._link_successors
-    with pytest.raises(Refused, match="postgresql://USER"):
-        await move(source, "other.db")
     async with Database.open(source.path, KEY):
         with pytest.raises(StorageError, match="Remembot is running"):
             await move(source, location)

@@ -10,27 +10,24 @@ from remembot.state.web_keys import KeyKind
 from remembot_memory import Memory
 from remembot_memory.errors import RemembotError
 from remembot_memory.reminders.keeping import Schedule
-from remembot_memory.safekeeping.restoring import SKIPPED_IDS, restoring
+from remembot_memory.safekeeping.choices import SKIPPED_IDS
+from remembot_memory.safekeeping.restoring import restoring
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.file import SqliteFile
 from remembot_memory.tiers.trace import Trace, Traced, Use
-from tests.memory.safekeeping.keeping import KEY, OTHER_KEY, all_rows, copy_of, ruin, snapshot, sql, words_in
+from tests.memory.safekeeping.keeping import KEY, OTHER_KEY, copy_of, erase, knows, link, ruin, snapshot, sql
 
 LAB = Room("discord:lab", "lab", server="discord:uni", public=True)
 
 
-async def knows(person):
-    return (await person.say("/memories")).text.lower()
+@pytest.fixture
+def bot(any_bot):
+    return any_bot
 
 
-async def erase(person):
-    await person.say("/erase")
-    assert "rased" in (await person.say("/confirm")).text
-
-
-async def link(first, second):
-    await second.say(re.search(r"/link [\w-]+", (await first.say("/link")).text)[0])
-    await first.say("/confirm")
-    assert first.account in (await second.say("/settings")).text
+@pytest.fixture(params=[False, True], ids=["database there", "database lost"])
+def mishap(request, bot):
+    return lambda _: request.param and bot.lose_database()
 
 
 async def answered(person, question, reply, given, room=None):
@@ -51,22 +48,22 @@ async def test_what_was_lost_comes_back_and_what_was_erased_does_not(bot):
     backup = bot.back_up()
     await ana.forget(f"{bees} erase:now")
     await erase(ben)
-    newer, traces = await ana.remember("I own a kayak"), len(all_rows(bot.file)["traces"])
+    newer, traces = await ana.remember("I own a kayak"), len(bot.rows()["traces"])
 
-    done = await bot.restore(backup, lambda file: sql(file, "DELETE FROM records WHERE text LIKE '%cello%'"))
+    done = await bot.restore(backup, lambda _: bot.sql("DELETE FROM records WHERE text LIKE '%cello%'"))
 
     assert "cello" in await knows(ana)
-    assert not re.findall("ouagadougou|zanzibar|discord:ben|kayak", words_in(bot.file))
-    assert len(all_rows(bot.file)["traces"]) == traces
-    assert (done.doubt, done.unread, done.newer, done.people, done.withheld.people) == (None, (), 1, 2, 1)
-    assert "kayak" in words_in(SqliteFile(bot.replaced, bot.file.key))
+    assert not re.findall("ouagadougou|zanzibar|discord:ben|kayak", bot.words())
+    assert len(bot.rows()["traces"]) == traces
+    assert (done.outcome.newer, done.outcome.people, done.outcome.withheld.people) == (1, 2, 1)
+    assert bot.holding("kayak") == [bot.replaced.name]
     assert "erased" in (await ana.say("/ledger")).text
     assert await ana.remember("I like figs") == newer + 1
     await ana.bring("old.txt", "I keep bees in Ouagadougou")
     assert "ouagadougou" not in await knows(ana)
 
 
-async def test_a_forgetting_keeps_its_week_of_undo_and_an_undo_stands(bot):
+async def test_a_forgetting_keeps_its_week_of_undo_and_an_undo_stands(bot, mishap):
     ana = await bot.person("discord:ana")
     cello, bees, golf = [await ana.remember(f"I like {what}") for what in ("cellos", "bees", "golf")]
     await ana.forget(golf)
@@ -76,12 +73,12 @@ async def test_a_forgetting_keeps_its_week_of_undo_and_an_undo_stands(bot):
     await ana.forget(bees)
     bot.clock.advance(days=3)
 
-    await bot.restore(backup)
+    await bot.restore(backup, mishap)
 
     assert re.findall("cellos|bees|golf", await knows(ana)) == ["golf"]
     await ana.say("/undo")
     await bot.jobs(days=4, minutes=1)
-    assert sorted(row.text for row in all_rows(bot.file)["records"]) == ["I like bees", "I like golf"]
+    assert sorted(row.text for row in bot.rows()["records"]) == ["I like bees", "I like golf"]
 
 
 async def test_edited_and_deleted_messages_stay_as_they_are_now(bot):
@@ -102,30 +99,30 @@ async def test_edited_and_deleted_messages_stay_as_they_are_now(bot):
 
     assert sorted(re.findall("lisbon|timbuktu|rasputin|biscuit", await knows(ana))) == ["biscuit", "lisbon"]
     await bot.jobs(days=8)
-    assert not re.findall("timbuktu|rasputin", repr(all_rows(bot.file)).lower())
+    assert not re.findall("timbuktu|rasputin", repr(bot.rows()).lower())
 
 
-async def test_older_words_that_the_forgetting_could_not_see_go_too(bot):
+async def test_older_words_that_the_forgetting_could_not_see_go_too(bot, mishap):
     """The summary has been reworded since, the message pruned, and a neighbouring fact's quote trimmed."""
     ana = await bot.person("discord:ana")
     await ana.say("I am allergic to Kumquats and I live in Lisbon")
     await bot.settle()
-    sql(bot.file, "UPDATE evidence SET quote = 'I am allergic to Kumquats and I live in Lisbon'")
+    bot.sql("UPDATE evidence SET quote = 'I am allergic to Kumquats and I live in Lisbon'")
     backup = bot.back_up()
-    assert [row for row in all_rows(bot.file)["records"] if row.type == "summary" and "Kumquat" in row.text]
-    sql(bot.file, "UPDATE records SET text = 'They talked about home.' WHERE type = 'summary'")
+    assert [row for row in bot.rows()["records"] if row.type == "summary" and "Kumquat" in row.text]
+    bot.sql("UPDATE records SET text = 'They talked about home.' WHERE type = 'summary'")
     await bot.jobs(days=31)
     await ana.forget("Kumquats erase:now")
     await bot.jobs()
-    assert "kumquat" not in words_in(bot.file)
+    assert "kumquat" not in bot.words()
 
-    await bot.restore(backup)
+    await bot.restore(backup, mishap)
 
-    assert "kumquat" not in words_in(bot.file)
+    assert "kumquat" not in bot.words()
     assert "lisbon" in await knows(ana)
 
 
-async def test_what_was_taken_back_is_not_learned_or_imported_again(bot):
+async def test_what_was_taken_back_is_not_learned_or_imported_again(bot, mishap):
     ana = await bot.person("discord:ana")
     await ana.bring("list.txt", "I collect Gramophones")
     await ana.say("I work at Siemens")
@@ -133,12 +130,12 @@ async def test_what_was_taken_back_is_not_learned_or_imported_again(bot):
     await ana.press(await bot.settle(), "Undo")
     await bot.app.services.view(ana.who).imports.undo()
 
-    await bot.restore(backup)
+    await bot.restore(backup, mishap)
     await bot.settle()
 
     assert not re.findall("gramophone|siemens", await knows(ana))
-    assert "gramophone" not in words_in(bot.file)
-    assert [row.reason for row in all_rows(bot.file)["ledger"] if row.record is None] == ["undone"]
+    assert "gramophone" not in bot.words()
+    assert [row.reason for row in bot.rows()["ledger"] if row.record is None] == ["undone"]
 
 
 async def test_people_who_linked_since_are_one_and_if_erased_are_both_gone(bot):
@@ -155,8 +152,8 @@ async def test_people_who_linked_since_are_one_and_if_erased_are_both_gone(bot):
 
     for person in (ana, also_ana, newcomer):
         assert sorted(re.findall("cellos|bees", await knows(person))) == ["bees", "cellos"]
-    assert not re.findall("zeppelin|xylophone|:b'", repr(all_rows(bot.file)).lower())
-    assert (done.people, done.withheld.people) == (1, 1)
+    assert not re.findall("zeppelin|xylophone|:b'", repr(bot.rows()).lower())
+    assert (done.outcome.people, done.outcome.withheld.people) == (1, 1)
 
 
 async def test_consent_access_and_sharing_stay_as_they_are_now(bot):
@@ -182,7 +179,7 @@ async def test_consent_access_and_sharing_stay_as_they_are_now(bot):
     services = bot.app.services
     assert "cellos" not in await knows(stolen)
     assert "memory is off" in (await ben.say("/memory")).text
-    assert {(row.reach, row.space) for row in all_rows(bot.file)["records"]} == {("place", None)}
+    assert {(row.reach, row.space) for row in bot.rows()["records"]} == {("place", None)}
     assert [bool(await services.web_keys.find(KeyKind.TOKEN, token)) for token in (secret, valid)] == [False, True]
     assert await services.access.standing(Origin(account="discord:troll")) is Standing.DENIED
     assert (await services.view(ana.who).viewer()).off_record_until
@@ -229,14 +226,15 @@ async def test_a_restore_can_be_taken_back_and_every_erasure_still_holds(bot):
     await ana.forget(f"{cellos} erase:now")
 
     for backup in (second, replaced):
-        assert (await bot.restore(backup)).doubt is None
+        assert (await bot.restore(backup)).missing_journal is None
         assert re.findall("cellos|zeppelins|figs", await knows(ana)) == ["figs"]
-        assert "rasputin" not in words_in(bot.file)
+        assert "rasputin" not in bot.words()
         assert "memory is off" in (await ben.say("/memory")).text
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("key", [KEY])
-async def test_a_damaged_database_is_followed_as_far_as_it_can_be_read(bot):
+async def test_however_damaged_the_database_is_what_was_erased_stays_erased(bot):
     ana = await bot.person("discord:ana")
     await ana.remember("I like cellos")
     going = [await ana.remember(f"I like {what}") for what in ("Zeppelins", "Xylophones")]
@@ -244,21 +242,19 @@ async def test_a_damaged_database_is_followed_as_far_as_it_can_be_read(bot):
     await ana.forget(f"{going[0]} erase:now")
 
     done = await bot.restore(oldest, lambda file: ruin(file, "records"))
-    assert (done.doubt, done.unread, done.newer) == (None, ("records",), None)
+    assert (done.outcome.has_settings, done.outcome.newer) == (False, None)
     assert sorted(re.findall("cellos|zeppelins|xylophones", await knows(ana))) == ["cellos", "xylophones"]
 
-    bot.clock.advance(days=1)
-    later = bot.back_up()
     await ana.forget(f"{going[1]} erase:now")
     for part in ("ledger", None):
         done = await bot.restore(oldest, lambda file, part=part: ruin(file, part))
-        assert "too damaged" in done.doubt
-        assert done.stand_in.file.path == later
-        assert sorted(re.findall("cellos|zeppelins|xylophones", await knows(ana))) == ["cellos", "xylophones"]
+        assert done.missing_journal is None
+        assert re.findall("cellos|zeppelins|xylophones", await knows(ana)) == ["cellos"]
         assert b"\xaa" * 4096 in bot.replaced.read_bytes()
     assert await ana.remember("I like figs") > SKIPPED_IDS
 
 
+@pytest.mark.sqlite
 async def test_a_ledger_that_is_not_the_backups_own_is_not_followed(bot, tmp_path):
     ana = await bot.person("discord:ana")
     async with bot.stopped() as file:
@@ -268,15 +264,13 @@ async def test_a_ledger_that_is_not_the_backups_own_is_not_followed(bot, tmp_pat
     async with Memory.open(tmp_path / "another.db", embedder=None) as memory:
         await memory.view("discord:ben").forget((await memory.view("discord:ben").remember("I like golf")).id)
 
-    for before, doubt in (
-        (lambda file: copy_of(SqliteFile(tmp_path / "another.db"), file.path), "another database"),
-        (lambda file: copy_of(older, file.path), "older than the backup"),
-        (lambda file: file.path.unlink(), "no database here"),
-    ):
-        assert doubt in (await bot.restore(backup, before)).doubt
+    for before in (SqliteFile(tmp_path / "another.db"), older):
+        done = await bot.restore(backup, lambda file, before=before: copy_of(before, file.path))
+        assert not done.outcome.has_settings
         assert "cellos" in await knows(ana)
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("key", [KEY])
 async def test_a_restore_that_is_refused_or_declined_changes_nothing(bot, tmp_path, migrated_once, clock):
     await (await bot.person("discord:ana")).remember("I like cellos")
@@ -289,8 +283,8 @@ async def test_a_restore_that_is_refused_or_declined_changes_nothing(bot, tmp_pa
 
     async def refused(path, key=KEY):
         with pytest.raises(RemembotError) as refusal:
-            async with restoring(SqliteFile(bot.file.path, key), path, clock) as restoration:
-                restoration.carry_out(clock())
+            async with restoring(Store(SqliteFile(bot.file.path, key)), path, clock) as restoration:
+                await restoration.carry_out(clock())
         return str(refusal.value)
 
     assert "Remembot is running" in await refused(backup.path)
@@ -304,8 +298,7 @@ async def test_a_restore_that_is_refused_or_declined_changes_nothing(bot, tmp_pa
         assert "newer Remembot" in await refused(newer.path)
         assert "not a whole one" in await refused(tmp_path / "short.db")
         assert "another program" in await refused(tmp_path / "shop.db")
-        assert "no file" in await refused(tmp_path / "typo.db")
         assert "the database itself" in await refused(file.path)
-        async with restoring(file, backup.path, clock):
+        async with restoring(bot.store, backup.path, clock):
             pass
         assert snapshot(file.path.parent) == before

@@ -58,7 +58,7 @@ async def test_an_upgrade_backs_up_first_and_that_backup_is_the_way_back(bot, in
     migrate.MIGRATIONS, migrate.REVISIONS = old_version
     with pytest.raises(StorageError, match="newer Remembot"):
         await opened(bot.file)
-    assert (await bot.restore(backup.file.path)).doubt is None
+    assert (await bot.restore(backup.file.path)).missing_journal is None
     assert [row.text for row in all_rows(bot.file)["records"]] == ["I like cellos"]
 
 
