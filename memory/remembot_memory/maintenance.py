@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from sqlalchemy import func, select
 
 from remembot_memory.engine import Engine
-from remembot_memory.errors import NotFound, Refused
+from remembot_memory.errors import NotFound, Refused, StorageError
 from remembot_memory.jobs.queue import Job, JobKind
 from remembot_memory.jobs.worker import Handler, Tally, Worker
 from remembot_memory.lifecycle.aging import age
@@ -16,7 +17,6 @@ from remembot_memory.lifecycle.consolidating import consolidate_tonight
 from remembot_memory.lifecycle.distilling import distil_conversation
 from remembot_memory.lifecycle.erasing import Scrubber, erase_person
 from remembot_memory.lifecycle.pruning import held_back, stop_holding_back
-from remembot_memory.people.person import NOBODY
 from remembot_memory.recall.embedding import embed, schedule_missing
 from remembot_memory.records import PersonId, RecordId, Turn
 from remembot_memory.storage import rows
@@ -92,12 +92,10 @@ class Maintenance:
                 raise Refused("Nothing was erased: they have linked an account meanwhile. Run it again.")
             await erase_person(change, person, actor=None)
         self._engine.catalog.discard(person)
-        return theirs
-
-    async def finish_erasing(self) -> None:
-        """Clear erased words out of the database's files and the backups."""
-        await self.quick.run_due(NOBODY)
+        with suppress(StorageError):  # They are erased by now, and the job that clears the files stays due.
+            await self.quick.run_due(person)
         await self._clean()
+        return theirs
 
     async def _clean(self) -> None:
         """Not a row of the jobs table, because each machine has backups of its own."""

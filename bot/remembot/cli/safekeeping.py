@@ -176,8 +176,7 @@ def _agrees(question: str) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _consequences(restoration: Restoration) -> list[str]:
-    ready = restoration.outcome
+def _consequences(ready: Restoration) -> list[str]:
     lines = [f"It brings back {count(ready.people, 'person')} with {count(ready.records, 'record')}."]
     withheld = [f"{count(ready.withheld.people, 'person')} erased"] if ready.withheld.people else []
     withheld += [f"{count(ready.withheld.records, 'record')} removed"] if ready.withheld.records else []
@@ -189,7 +188,7 @@ def _consequences(restoration: Restoration) -> list[str]:
         lines.append("Whatever was stored since is lost.")
     if not ready.has_settings:
         lines.append("People's settings are as they were then. API tokens and dashboard links must be made again.")
-    if journal := restoration.missing_journal:
+    if journal := ready.missing_journal:
         lines.append(
             f"WARNING: there is no journal {journal}, and no later database, to say what people have forgotten or "
             "erased since the newest backup. If you have that file, put it there first. Otherwise tell them."

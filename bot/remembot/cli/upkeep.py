@@ -53,7 +53,6 @@ def erase(
         except StorageError as error:
             raise StorageError(f"Nothing was erased. {error}") from error
         say(f"Erased {listing(erased)}.")
-        await bot.maintenance.finish_erasing()
         if holding := await bot.safekeeper.not_clean():
             say(f"Still holding erased words, until the bot or `remembot jobs run` takes them out: {listing(holding)}.")
 

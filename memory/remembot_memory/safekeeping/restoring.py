@@ -36,7 +36,7 @@ from remembot_memory.storage.schema import mark_keys, metadata, people, records
 Swap = Callable[[datetime], Coroutine[None, None, Path | None]]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     people: int
     records: int
@@ -47,11 +47,10 @@ class Outcome:
     """The database that is replaced could be read, so settings, links and API tokens stay as they are now."""
 
 
-@dataclass(frozen=True, slots=True)
-class Restoration:
+@dataclass(frozen=True, kw_only=True)
+class Restoration(Outcome):
     """A backup that is ready. Nothing has changed until `carry_out`."""
 
-    outcome: Outcome
     missing_journal: Path | None
     """Set if neither a journal nor the database could say what has been removed since."""
     carry_out: Swap
@@ -187,7 +186,7 @@ def _ready(store: Store, since: _Since, outcome: Outcome, swap: Swap) -> Restora
                 journal.mark_clean(kept, journal.latest_erasure())
         return kept
 
-    return Restoration(outcome, None if since.found else journal.path, carry_out)
+    return Restoration(**vars(outcome), missing_journal=None if since.found else journal.path, carry_out=carry_out)
 
 
 @asynccontextmanager

@@ -16,6 +16,7 @@ from remembot_memory.errors import StorageError
 from remembot_memory.safekeeping import disk
 from remembot_memory.safekeeping.backups import back_up
 from remembot_memory.safekeeping.restoring import restoring
+from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.blocking import blocking
 from remembot_memory.storage.file import PAGE_BYTES, SqliteFile
 from remembot_memory.storage.migrate import VERSION_TABLE
@@ -29,8 +30,12 @@ RELEASED = Path(__file__).parent / "released"
 class Kept(Chat):
     def __init__(self, path, clock, model=None, key=None, **settings):
         super().__init__(path, clock, model, embedder="none", database_key=key, **settings)
-        self.store = store_of(Settings(**self.settings))
-        self.file = self.store.file
+        store = store_of(Settings(**self.settings))
+        self.file, self._url = store.file, store.url
+
+    @property
+    def store(self):
+        return Store(self.file, self._url)
 
     def back_up(self, to=None):
         return aside(back_up, self.store, self.clock(), to)
@@ -107,8 +112,8 @@ def words_in(file):
 
 
 def snapshot(folder):
-    """Of every file that holds data."""
-    found = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith("-shm"))
+    """Of every file that holds people's data."""
+    found = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(("-shm", ".journal")))
     return {str(path.relative_to(folder)): data for path in found if (data := path.read_bytes())}
 
 

@@ -48,6 +48,24 @@ async def test_on_a_full_disk_a_message_waits_and_is_answered_once_there_is_room
     assert sql(bot.file, "PRAGMA integrity_check") == [("ok",)]
 
 
+@pytest.mark.parametrize("table", ["people", "buttons", "inbox"])
+async def test_an_erasure_that_meets_a_full_disk_says_that_nothing_was_erased(bot, table):
+    """The disk fills at the erasure itself, or at one of the writes before it."""
+    ana = await bot.person("discord:ana")
+    await ana.remember("I like figs")
+    await ana.say("/erase")
+    write = "UPDATE OF event" if table == "inbox" else "DELETE"
+    only = "WHEN NEW.event IS NOT NULL" if table == "inbox" else ""
+    bot.sql("CREATE TABLE ballast (weight)")
+    bot.sql(
+        f"CREATE TRIGGER fill BEFORE {write} ON {table} {only} BEGIN INSERT INTO ballast VALUES (zeroblob(9e6)); END"
+    )
+    await limit_pages(bot, 1_000)
+
+    assert "nothing was erased" in (await ana.say("/confirm")).text
+    assert [row.text for row in bot.rows()["records"]] == ["I like figs"]
+
+
 async def test_while_another_program_holds_the_lock_a_message_waits_and_is_answered_after(bot, line, monkeypatch):
     monkeypatch.setattr(file, "BUSY_SECONDS", 0.05)
     monkeypatch.setattr(writer, "STILL_LOCKED_SECONDS", 0)

@@ -55,7 +55,7 @@ async def test_what_was_lost_comes_back_and_what_was_erased_does_not(bot):
     assert "cello" in await knows(ana)
     assert not re.findall("ouagadougou|zanzibar|discord:ben|kayak", bot.words())
     assert len(bot.rows()["traces"]) == traces
-    assert (done.outcome.newer, done.outcome.people, done.outcome.withheld.people) == (1, 2, 1)
+    assert (done.newer, done.people, done.withheld.people) == (1, 2, 1)
     assert bot.holding("kayak") == [bot.replaced.name]
     assert "erased" in (await ana.say("/ledger")).text
     assert await ana.remember("I like figs") == newer + 1
@@ -153,7 +153,18 @@ async def test_people_who_linked_since_are_one_and_if_erased_are_both_gone(bot):
     for person in (ana, also_ana, newcomer):
         assert sorted(re.findall("cellos|bees", await knows(person))) == ["bees", "cellos"]
     assert not re.findall("zeppelin|xylophone|:b'", repr(bot.rows()).lower())
-    assert (done.outcome.people, done.outcome.withheld.people) == (1, 1)
+    assert (done.people, done.withheld.people) == (1, 1)
+
+
+async def test_an_erasure_asks_again_if_an_account_was_linked_since_its_preview(bot):
+    ana, also_ana = [await bot.person(f"{on}:ana") for on in ("discord", "telegram")]
+    await also_ana.remember("I like figs")
+    asked = await ana.say("/erase")
+    view = bot.app.services.view
+    await view(ana.who).linking.link(also_ana.account, await view(also_ana.who).person())
+
+    assert "Nothing was erased" in (await ana.press(asked, "Erase everything")).text
+    assert "figs" in await knows(ana)
 
 
 async def test_consent_access_and_sharing_stay_as_they_are_now(bot):
@@ -242,7 +253,7 @@ async def test_however_damaged_the_database_is_what_was_erased_stays_erased(bot)
     await ana.forget(f"{going[0]} erase:now")
 
     done = await bot.restore(oldest, lambda file: ruin(file, "records"))
-    assert (done.outcome.has_settings, done.outcome.newer) == (False, None)
+    assert (done.has_settings, done.newer) == (False, None)
     assert sorted(re.findall("cellos|zeppelins|xylophones", await knows(ana))) == ["cellos", "xylophones"]
 
     await ana.forget(f"{going[1]} erase:now")
@@ -266,7 +277,7 @@ async def test_a_ledger_that_is_not_the_backups_own_is_not_followed(bot, tmp_pat
 
     for before in (SqliteFile(tmp_path / "another.db"), older):
         done = await bot.restore(backup, lambda file, before=before: copy_of(before, file.path))
-        assert not done.outcome.has_settings
+        assert not done.has_settings
         assert "cellos" in await knows(ana)
 
 
