@@ -86,6 +86,7 @@ async def test_a_cut_sentence_and_a_projects_names_leave_a_backup_and_do_not_ret
 
 async def test_a_backup_from_before_an_upgrade_loses_the_words_and_keeps_its_schema(tmp_path, clock):
     async with Kept(shutil.copy(RELEASED / "0001.db", tmp_path / "remembot.db"), clock) as bot:
+        bot.message_ids = iter(range(10_000, 11_000))
         [backup] = bot.store.folder.backups()
         assert (backup.occasion, bot.holding("peanuts")) == (Occasion.UPGRADE, [backup.file.path.name])
 
