@@ -43,7 +43,8 @@ def without_a_wheel(python, machine, extras=()):
         names = [wheel["url"].rpartition("/")[2] for wheel in package.get("wheels", ())]
         if not any(parse_wheel_filename(name)[3] & usable for name in names):
             missing.add(package["name"])
-    return missing - {"remembot"}
+    # PyYAML lacks one for Python 3.11 on Windows on Arm, and without a compiler builds as pure Python.
+    return missing - {"remembot", "pyyaml"}
 
 
 @pytest.mark.parametrize("machine", MACHINES)
