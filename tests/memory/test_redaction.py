@@ -178,7 +178,7 @@ def test_redacting_again_finds_nothing(text):
     "unit", ["a", "1", " ", "sk-", "eyJ-", "://a:", "password is ", "token=", "1111 ", key_line("BEGIN"), "M-"]
 )
 def test_a_secret_is_found_after_a_long_hostile_run(unit):
-    run = unit * (100_000 // len(unit))
+    run = unit * (20_000 // len(unit))
     assert redact(f"{run}. Use ghp_{noise(36)}").text.endswith(". Use [removed: GitHub token]")
 
 

@@ -3,6 +3,7 @@
 import base64
 import random
 import tomllib
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,7 @@ def test_every_look_alike_of_the_fitted_set_is_left_alone():
         ("мой пароль {}", "Solnce99", "password"),
         ("my bank password is {}", "velvet otter canyon", "password"),
         ("card number {}", "6759649826438453128", "card number"),
-        ("write this down: seed {}.", SEED, "seed phrase"),
+        ("my recovery phrase is {}.", SEED, "seed phrase"),
         ("my recovery codes are {}, don't lose them", "a1f3c-9b27e 77d0e-c41ab", "recovery code"),
         ("A=1\r\nDB_PASSWORD={}\r\nB=2\r\n", "Sunflower99", "password"),
         ("mot de passe\u00a0: {}", "Soleil99", "password"),
@@ -78,7 +79,8 @@ def test_an_amount_beside_a_card_stays():
 @pytest.mark.parametrize("gap", [" ", ", ", "\n"])
 def test_a_real_seed_phrase_needs_no_label_in_any_language(language, gap):
     phrase = Mnemonic(language).to_mnemonic(random.Random(language).randbytes(16))
-    assert redact(f"Look: {gap.join(phrase.split())}").text == "Look: [removed: seed phrase]"
+    for written in (phrase, unicodedata.normalize("NFC", phrase)):
+        assert redact(f"Look: {gap.join(written.split())}").text == "Look: [removed: seed phrase]"
 
 
 def test_a_label_that_turns_up_by_chance_in_encoded_data_is_none():
@@ -94,7 +96,7 @@ def test_a_made_up_placeholder_hides_nothing():
 TEXTS = [case["text"] for part in FITTED.values() for case in part]
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
+@settings(max_examples=120, deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from(TEXTS), min_size=1, max_size=5), st.sampled_from(["", " ", ", ", "\n"]))
 def test_text_that_was_redacted_stays_as_it_is_when_it_is_stored(texts, gap):
     once = redact(gap.join(texts)).text

@@ -3,21 +3,22 @@
 import re
 
 from remembot_memory.redaction import shapes, words
-from remembot_memory.redaction.sentences import QUOTED, Span, value_end
+from remembot_memory.redaction.tokens import QUOTED, Span, value_end
 from remembot_memory.redaction.words import Label
 
 _LONGEST_NAME, _LONGEST_VALUE = 60, 300
 _SHORTEST_PLAIN_KEY = 14
-_NAME_START = re.compile(r"[A-Za-z0-9_.$-]*+\Z")
+_NAME_START = re.compile(r"(?<![A-Za-z0-9_.$-])[A-Za-z0-9_.$-]*+\Z")
 _ASSIGNMENT = re.compile(
     rf"(?P<name_end>[A-Za-z0-9_.-]{{0,{_LONGEST_NAME}}}+)(?P<operator>"
     r"""\\?["']?,?\s{1,40}"?value"?(?:=|: ?)"""  # The name and the value are two fields.
     r"""|\\?["']?\]?(?:: ?&?[A-Za-z]{3,9}| string)?[ \t]{0,20}(?::=|=>|=(?!=))[ \t]{0,9}"""
     r"""|\\?["']?[ \t]{0,9}:[ \t]{0,20}(?:[>|]-?\r?\n[ \t]{1,40})?"""
     r"""|["'], ?(?=["'])|\((?=["'])|>(?=[^<\n]{1,300}</)| )"""
-    rf"""(?:[bru]?(?P<quoted>{QUOTED})|\\"(?P<escaped>[^"\n]{{1,200}})\\"|["']?(?P<bare>[^\s"'`]\S{{0,{_LONGEST_VALUE - 1}}}))?"""
+    rf"""(?:[bru]?(?P<quoted>{QUOTED})|\\"(?P<escaped>[^"\n]{{1,200}})\\["]"""
+    rf"""|["']?(?P<bare>[^\s"'`]\S{{0,{_LONGEST_VALUE - 1}}}))?"""
 )
-_BARE_END = re.compile(r"""&[\w-]+=|;[\w ]+(?:=|$)|</|["'`,;]+[)}\]]*$""")
+_BARE_END = re.compile(r"""&[\w-]{1,40}=|;[\w ]{1,40}(?:=|$)|</|["'`,;]{1,9}[)}\],;]{0,9}$""")
 
 
 def assigned(text: str, label: Label) -> list[Span] | None:
@@ -39,11 +40,9 @@ def assigned(text: str, label: Label) -> list[Span] | None:
     # The setting is only mentioned, or empty, and a sentence goes on.
     if re.fullmatch(r"=? +", found["operator"]) and found["bare"] and value.isalpha() and not name.startswith("--"):
         return []
-    return (
-        [(start, value_end(text, end) if end - start == _LONGEST_VALUE else end)]
-        if _is_secret(label.group, name, value)
-        else []
-    )
+    if not _is_secret(label.group, name, value):
+        return []
+    return [(start, value_end(text, end) if len(value) == _LONGEST_VALUE else end)]
 
 
 def _is_setting(name: str, before: str, operator: str) -> bool:

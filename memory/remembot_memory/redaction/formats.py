@@ -75,14 +75,15 @@ _CARD = re.compile(r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6\d{3})\d{12}|3[47]\
 
 def _is_a_card(match: re.Match[str]) -> bool:
     digits = [int(character) for character in match["secret"] if character.isdecimal()]
-    before = match.string[max(match.start() - 25, 0) : match.start()]
-    named = [word for word in shapes.parts(before) if word not in words.COMMON][-2:]
     if not _CARD.fullmatch("".join(map(str, digits))):
         return False
     if _THEN_EXPIRY.match(match.string, match.end()):
         return True
     luhn = sum(sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
-    return luhn % 10 == 0 and (words.OTHERS - words.USERS).isdisjoint(named)
+    # One order number in ten passes the check too.
+    before = shapes.parts(match.string[max(match.start() - 30, 0) : match.start()])
+    named = [word for word in before if word not in words.COMMON][-2:]
+    return luhn % 10 == 0 and words.THINGS.isdisjoint(named)
 
 
 _B64 = "[A-Za-z0-9_-]"
@@ -112,16 +113,16 @@ _SHORT_FORMATS = (
     _format(
         "security code",
         rf"\[removed: card number\](?:{_BETWEEN}{_EXPIRY}{_BETWEEN}(?:[^\W\d]{{1,12}}[ :]{{1,2}}){{0,3}}?|{_BETWEEN})"
-        r"(?P<secret>\d{3}|(?!20)\d{4})(?![\w/]|[.,]\d| ?[€$£]| (?:" + words.any_of(words.UNITS) + r")\b)",
+        rf"(?P<secret>\d{{3}}|(?!20)\d{{4}})(?![\w/]|[.,]\d| ?[€$£]| (?:{words.any_of(words.UNITS)})\b)",
     ),
     _format("ID number", r"(?i:\b(?:ssn|social security(?: number)?)\b)\D{1,12}(?P<secret>\d{3}[ -]?\d\d[ -]?\d{4})\b"),
     _format(
         "password",
-        rf"(?:(?:mysql|mariadb)\w{{0,9}}{_SAME_COMMAND}-p|(?:7z|unrar){_SAME_COMMAND}-p|sshpass -p ?|SecureString (?=[\"'])"
+        rf"(?:(?:mysql|mariadb)\w{{0,9}}{_SAME_COMMAND}-p|(?:7z|unrar){_SAME_COMMAND}-p|sshpass -p ?"
         rf"|(?:login|mongo\w{{0,9}}){_SAME_COMMAND}-p |redis-cli{_SAME_COMMAND}-a |(?:sqlcmd|zip){_SAME_COMMAND}-P "
         rf"|ldap[a-z]{{3,6}}{_SAME_COMMAND}-w |(?:curl|wget){_SAME_COMMAND}(?:-u ?|--user[ =])[\"']?[^\s:]{{1,100}}:"
         rf"|smbclient{_SAME_COMMAND}-U ?[^\s%]{{1,100}}%|htpasswd -\w{{0,3}}b\w{{0,3}} (?:\S{{1,100}} ){{2}}"
-        rf"|IDENTIFIED (?:WITH \w{{1,40}} )?BY |identified by (?=[\"'])){_ARGUMENT}",
+        rf"|IDENTIFIED (?:WITH \w{{1,40}} )?BY |(?:identified by|SecureString) (?=[\"'])){_ARGUMENT}",
         _is_a_value,
     ),
     _format(
@@ -140,8 +141,8 @@ _SHORT_FORMATS = (
     ),
     _format(
         "password",
-        r"(?:mysqli|[Cc]onnect(?:ion)?|PDO|FTP|jwt\.(?:sign|verify|encode|decode)|WiFi\.begin)\([^\n()\[]{1,200}?, ?[\"']"
-        r"(?=[^\s\"']{0,60}\d)(?P<secret>[^\s\"':/]{6,60})[\"']",
+        r"(?:mysqli|[Cc]onnect(?:ion)?|PDO|FTP|jwt\.(?:sign|verify|encode|decode)|WiFi\.begin)"
+        r"\([^\n()\[]{1,200}?, ?[\"'](?=[^\s\"']{0,60}\d)(?P<secret>[^\s\"':/]{6,60})[\"']",
         _is_mixed,
     ),
     # A message that is nothing else, as when it answers a question.
@@ -169,7 +170,8 @@ _FORMATS = (
         "API key",
         rf"(?:sk|xai|pplx|nvapi|glpat|glrt|gldt|tvly|xkeysib|sq0atp|sq0csp|PMAK|NRAK)-{_B64}{{20,300}}+",
         rf"pypi-AgE{_B64}{{50,}}+",
-        r"(?:[sr]k_(?:live|test)|whsec|hf|gsk|npm|r8|shpat|shpss|lin_api|ntn|secret|sbp|nfp|glsa|pul)_[A-Za-z0-9]{20,300}+",
+        r"(?:[sr]k_(?:live|test)|whsec|hf|gsk|npm|r8|shpat|shpss|lin_api|ntn)_[A-Za-z0-9]{20,300}+",
+        r"(?:secret|sbp|nfp|glsa)_[A-Za-z0-9]{32,300}+",
         rf"(?:dckr_pat_|figd_|hvs\.|dp\.(?:st|pt)\.|ATATT3|sntry[su]_){_B64}{{20,300}}+",
         r"(?:key-|dapi|SK)[0-9a-f]{32}(?![0-9A-Za-z])|[0-9a-f]{32}-us\d\d?\b",
         rf"SG\.{_B64}{{22}}\.{_B64}{{43,300}}+",
@@ -181,9 +183,8 @@ _FORMATS = (
     ),
     _format("login token", r"Basic (?P<secret>[A-Za-z0-9+/]{8,2000}={0,2})(?![\w-])", _is_a_login),
     _format("login token", r"://(?P<secret>[\w-]{20,200}+)@", _is_random),
-    _format(
-        "password", r"(?m:^)[\w.*-]{1,99}+:\d{4,5}:[\w*-]{1,64}+:[\w-]{1,64}+:(?P<secret>\S{3,99})", _is_a_value
-    ),  # .pgpass
+    # A line of .pgpass.
+    _format("password", r"(?m:^)[\w.*-]{1,99}+:\d{4,5}:(?:[A-Za-z*][\w-]{0,63}+:){2}(?P<secret>\S{3,99})", _is_mixed),
     _token("Remembot key", r"rmb[0-9a-f]{48}"),
     *_SHORT_FORMATS,
 )

@@ -8,11 +8,12 @@ from functools import cache
 from mnemonic import Mnemonic
 
 from remembot_memory.redaction import shapes, words
-from remembot_memory.redaction.sentences import Span
+from remembot_memory.redaction.tokens import Span
 from remembot_memory.redaction.words import Label
 
 _SHORTEST_SEED = 12
-_WORD = re.compile(r"[^\W\d_]+")
+# Wallets write accents as separate marks, and keyboards do not.
+_WORD = re.compile(r"(?:[^\W\d_]++|[\u0300-\u036f\u3099\u309a])++")
 _BETWEEN_WORDS = re.compile(r"[\s,;，、|\"'-]{0,12}(?:#?\d\d?[.):]?[\s-]{0,4})?")
 # How far the start of a list may be from its label, and one code from the next, in characters.
 _REACH, _LONGEST_GAP = 120, 12
@@ -42,12 +43,16 @@ def seed_phrases(text: str, labels: Sequence[Label]) -> Iterator[Span]:
 @cache
 def _seed_words() -> frozenset[str]:
     listed = " ".join(word for each in _wordlists() for word in each.wordlist)
-    return frozenset(f"{unicodedata.normalize('NFC', listed)} {words.unaccented(listed)}".split())
+    return frozenset(f"{listed} {unicodedata.normalize('NFC', listed)} {words.unaccented(listed)}".split())
 
 
 @cache
 def _wordlists() -> list[Mnemonic]:
-    return [Mnemonic(language) for language in Mnemonic.list_languages()]
+    # The library checks a phrase in decomposed letters, but has its Russian and Turkish lists in composed ones.
+    return [
+        Mnemonic(language, Mnemonic.normalize_string(" ".join(Mnemonic(language).wordlist)).split())
+        for language in Mnemonic.list_languages()
+    ]
 
 
 def _is_an_ordinary_list(text: str, run: Sequence[re.Match[str]]) -> bool:

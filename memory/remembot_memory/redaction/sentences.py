@@ -6,36 +6,21 @@ must look like a secret.
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from itertools import dropwhile, pairwise, takewhile
-from typing import NamedTuple
 
 from remembot_memory.redaction import shapes, words
+from remembot_memory.redaction.tokens import Span, Token, tokens_of, value_end
 from remembot_memory.redaction.words import UNSPACED, Label
-
-Span = tuple[int, int]
-QUOTED = (
-    r"""(?:\"[^"\n]{1,200}\"|'[^\n]{1,200}?'(?![A-Za-z0-9])|`[^`\n]{1,200}`|[“„][^”“\n]{1,200}[”“]|‘[^'\n]{1,200}'"""
-    r"|«[^»\n]{1,200}»|[「『][^」』\n]{1,200}[」』])"
-)
 
 # How far a label reaches, in characters.
 _AHEAD, _BEHIND = 400, 80
 _SENTENCES_AHEAD, _LONGEST_SUBJECT, _POSTAL_DIGITS = 2, 6, 6
 _AFTER_A_VALUE = (words.OF | words.FILLERS) - words.DETERMINERS
-_UNSPACED_WORDS = words.any_of(word for word in words.COMMON | words.OTHERS if re.match(f"[{UNSPACED}]", word))
-_INSIDE = rf"[^\s\0{UNSPACED}，。、；！？（）「」\u2600-\u27bf\U0001f300-\U0001faff]"
-_TOKEN = re.compile(
-    rf"(?P<removed>\0+)|(?P<face>[:;]-?[()DP](?!\S))|(?P<link>(?:[=-]>|[:=→]+|[-–—]+(?=\s)|[–—]|'s\b)(?:\*\*(?=\s))?)|```\w*|\*+(?=[\s:])"
-    rf"|(?P<quoted>{QUOTED})|(?P<marked>\|\|[^|\n]{{1,200}}\|\||\*\*[^*\n]{{1,200}}\*\*)"
-    r"|(?P<stop>[.!?]+(?!\S)|[\n。！？\u2600-\u27bf\U0001f300-\U0001faff])|(?P<comma>[,;，、；]|#\s)|(?P<aside>[()（）])"
-    rf"|(?P<word>\d{{1,6}}(?:[ -]\d{{1,6}}(?![A-Za-z\d/]|[.,:]\d))+"
-    r"|(?i:(?=[a-z ]{0,18}[2-7])(?:[a-z2-7]{4} ){3,12}[a-z2-7]{4}\b)"  # An authenticator's key.
-    rf"""|(?=[{UNSPACED}])(?:{_UNSPACED_WORDS}|(?:(?!{_UNSPACED_WORDS})[{UNSPACED}])+)"""
-    rf"""|(?!["'`]){_INSIDE}*(?![.,;:?)"`]){_INSIDE})"""
-)
+_SMALL_WORDS = words.COMMON | words.TOPICS
+# What follows a label that is only part of a name, or of encoded data. Digits alone are a value: "pin4821".
 _INSIDE_A_NAME = re.compile(r"(?<=[A-Za-z])(?!\d{3,}(?![A-Za-z\d]))(?:[A-Za-z\d_}>@]|[/+-][A-Za-z\d/+_-]{16})")
-_REST_OF_VALUE = re.compile(rf"""{_INSIDE}*(?![.,;:?)"'`]){_INSIDE}""")
 _PLAIN = re.compile(rf"[^\W\d{UNSPACED}]+(?:['.-][^\W\d]+)*!*")
 
 
@@ -55,62 +40,39 @@ class Tie(IntEnum):
 
 
 # What each tie is worth when the label has other meanings, as "pass" and "clave" do.
-_UNSURE_TIES = dict(zip(Tie, (Tie.NONE, Tie.NONE, Tie.LOOSE, Tie.IMPLIED, Tie.IMPLIED), strict=True))
-
-
-class _Token(NamedTuple):
-    kind: str
-    text: str
-    start: int
-    word: str
-    """In lower case. Empty for a sign, or for what is in quotes."""
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-    @property
-    def is_link(self) -> bool:
-        return self.kind == "link" or self.word in words.IS
-
-    @property
-    def ends_clause(self) -> bool:
-        return self.kind in ("stop", "comma", "face") or self.word in words.CLOSERS
+_UNSURE_TIES = {Tie.STATED: Tie.IMPLIED, Tie.IMPLIED: Tie.IMPLIED, Tie.NEAR: Tie.LOOSE}
 
 
 def said(text: str, label: Label, start: int, end: int) -> list[Span]:
     """Where the values are that the text between `start` and `end` gives for `label`."""
     if _INSIDE_A_NAME.match(text, label.end):
         return []
-    before = list(_tokens(text, max(label.start - _BEHIND, start), label.start))
+    before = list(tokens_of(text, max(label.start - _BEHIND, start), label.start))
     after = _following(text, label, min(label.end + _AHEAD, end))
     if label.group == "pin" and _is_in_an_address(text[label.start : label.end], before, after):
         after = [token for token in after if len(shapes.digits_of(token.text)) != _POSTAL_DIGITS]
+    if label.group in ("password", "maybe_password") and _follows_a_username(before):
+        label = replace(label, group="password_is")
     return _after_label(text, label, before, after) or _before_label(label, before, after)
 
 
-def value_end(text: str, position: int) -> int:
-    """For a value that goes on beyond the part of the text that was read."""
-    rest = _REST_OF_VALUE.match(text, position)
-    return rest.end() if rest else position
-
-
-def _after_label(text: str, label: Label, before: Sequence[_Token], after: Sequence[_Token]) -> list[Span]:
+def _after_label(text: str, label: Label, before: Sequence[Token], after: Sequence[Token]) -> list[Span]:
     found: list[Span] = []
-    for index, tie in _ties(after, before, stated=_needs_no_link(label, before)):
+    for index, tie in _ties(after, before, stated=label.group == "password_is"):
         token, rest = after[index], after[index + 1 :]
         if found and token.start < found[-1][1]:
             continue
-        is_described = tie is Tie.IMPLIED and after[index - 1].word in words.DETERMINERS
-        takes_words = tie is Tie.STATED or (is_described and label.group == "passphrase" and len(rest) > 2)
-        if takes_words and len(phrase := _plain_words(label, after[index:])) > is_described:
+        # A passphrase may be a sentence that starts with "the".
+        is_sentence = tie is Tie.IMPLIED and label.group == "passphrase" and after[index - 1].word in words.DETERMINERS
+        phrase = _plain_words(label, after[index:]) if tie is Tie.STATED or is_sentence else []
+        if len(phrase) >= (3 if is_sentence else 1):
             found.append((token.start, phrase[-1].end))
         elif _is_secret(label.group, token, tie, after[index - 1].text if index else "", rest):
             found.append((token.start, token.end if rest or token.kind == "quoted" else value_end(text, token.end)))
     return found
 
 
-def _before_label(label: Label, before: Sequence[_Token], after: Sequence[_Token]) -> list[Span]:
+def _before_label(label: Label, before: Sequence[Token], after: Sequence[Token]) -> list[Span]:
     """As in "X is my wifi password", "use X as the PIN" and "I typed X, but it says wrong password"."""
     if after and after[0].is_link and after[0].word.isascii():
         return []
@@ -131,44 +93,31 @@ def _was_typed(value: str, previous: str) -> bool:
     if previous in words.USES:
         return shapes.is_unlike_a_word(value) and not shapes.is_stand_in(value)
     # Without a capital, "with jsmith42" is more likely a username.
-    return shapes.is_strong(value) or (
-        previous in words.OF and value[:1].isupper() and shapes.is_word_and_number(value)
-    )
+    is_capitalised = value[:1].isupper() and shapes.is_word_and_number(value)
+    return shapes.is_strong(value) or (is_capitalised and previous in words.OF)
 
 
-def _tokens(text: str, start: int, end: int) -> Iterator[_Token]:
-    for found in _TOKEN.finditer(text, start, end):
-        if found.lastgroup in ("quoted", "marked"):
-            marks = 1 if found.lastgroup == "quoted" else 2
-            inner = found[0][marks:-marks].strip()
-            at = found.start() + found[0].index(inner, marks)
-            yield _Token("removed" if "\0" in inner else "quoted", inner, at, "")
-        elif found.lastgroup:
-            yield _Token(
-                found.lastgroup, found[0], found.start(), found[0].lower().rstrip("!") if found["word"] else ""
-            )
-
-
-def _following(text: str, label: Label, end: int) -> list[_Token]:
+def _following(text: str, label: Label, end: int) -> list[Token]:
     """Up to a secret that was removed already, so that a second pass looks no further than the first."""
     is_quoted = text[label.start - 1 : label.start] == text[label.end : label.end + 1] in ('"', "'", "`")
-    return list(takewhile(lambda token: token.kind != "removed", _tokens(text, label.end + is_quoted, end)))
+    return list(takewhile(lambda token: token.kind != "removed", tokens_of(text, label.end + is_quoted, end)))
 
 
-def _is_in_an_address(label: str, before: Sequence[_Token], after: Sequence[_Token]) -> bool:
+def _is_in_an_address(label: str, before: Sequence[Token], after: Sequence[Token]) -> bool:
     if any(token.word in words.LOCKED for token in (*before[-2:], *after[:4])):
         return False
     follows_a_town = len(before) > 1 and before[-1].text in ",-(" and before[-2].text.istitle()
     return follows_a_town or not words.ADDRESS.isdisjoint([label.lower(), *(each.word for each in (*before, *after))])
 
 
-def _needs_no_link(label: Label, before: Sequence[_Token]) -> bool:
-    """As in "şifrem X", and in "username ana, password X"."""
-    said = [token.word for token in before[-5:] if token.kind == "word"]
-    return label.group == "password_is" or (len(said) > 1 and said[-2] in words.USERS and said[-1] not in words.COMMON)
+def _follows_a_username(before: Sequence[Token]) -> bool:
+    """As in "user ana, pass X". Without a sign between the words, it may be a sentence about a user."""
+    named = [token.word for token in before[-5:] if token.word]
+    has_a_sign = not all(token.word for token in before[-3:])
+    return has_a_sign and len(named) > 1 and named[-2] in words.USERS and named[-1] not in words.COMMON
 
 
-def _ties(after: Sequence[_Token], before: Sequence[_Token], *, stated: bool) -> Iterator[tuple[int, Tie]]:
+def _ties(after: Sequence[Token], before: Sequence[Token], *, stated: bool) -> Iterator[tuple[int, Tie]]:
     """Each word after a label, by its index, with how firmly it is tied to the label."""
     changed = any(token.word in words.CHANGED for token in (*before[-6:], *after[:8]))
     subject: list[str] = []
@@ -181,7 +130,7 @@ def _ties(after: Sequence[_Token], before: Sequence[_Token], *, stated: bool) ->
         if linked and token.text == "\n":  # The next line may be the value, or a program's next message.
             linked, is_list = min(linked, Tie.IMPLIED), True
         elif token.is_link or (changed and word in words.TO):
-            linked = linked or _tie_of_link(subject, clause, sentence)
+            linked = linked or _tie_of_link(subject, clause, sentence, after[0].word)
             if word in words.OF:  # "Changed it in" may lead to a place, where "changed it to" cannot.
                 linked = min(linked, Tie.IMPLIED)
         elif token.ends_clause:
@@ -197,19 +146,21 @@ def _ties(after: Sequence[_Token], before: Sequence[_Token], *, stated: bool) ->
             subject, linked = [*subject, word], None
 
 
-def _tie_of_link(subject: Sequence[str], clause: int, sentence: int) -> Tie:
-    """For what follows "is" or a colon. `subject` holds the clause's words so far, without fillers."""
+def _tie_of_link(subject: Sequence[str], clause: int, sentence: int, opening: str) -> Tie:
+    """For what follows "is" or a colon. `subject` holds the clause's words so far, without fillers.
+
+    `opening` is the word right after the label.
+    """
     if not subject:
         return Tie.IMPLIED if clause else Tie.STATED
-    says_what_for = subject[0] in words.OF or subject[0] in words.TO
     if clause:
         return Tie.NONE if sentence or subject[-1] in words.OTHERS or words.is_label(subject[-1]) else Tie.NEAR
-    if says_what_for:
+    if subject[0] in words.OF or subject[0] in words.TO or opening in words.FILLERS:  # "For the wifi", "I picked".
         return Tie.STATED if len(subject) <= _LONGEST_SUBJECT else Tie.IMPLIED
-    return Tie.NONE if subject[-1] in words.OTHERS - words.USERS else Tie.IMPLIED
+    return Tie.NONE if subject[-1] in words.THINGS else Tie.IMPLIED
 
 
-def _tie_without_link(subject: Sequence[str], clause: int, following: Sequence[_Token]) -> Tie:
+def _tie_without_link(subject: Sequence[str], clause: int, following: Sequence[Token]) -> Tie:
     if not subject and not clause:
         return Tie.IMPLIED
     # "The password for bob42" and "bob42 is locked out" name someone.
@@ -220,26 +171,28 @@ def _tie_without_link(subject: Sequence[str], clause: int, following: Sequence[_
     return Tie.LOOSE if clause or len(subject) > _LONGEST_SUBJECT else Tie.NEAR
 
 
-def _named_first(before: Sequence[_Token]) -> list[_Token]:
+def _named_first(before: Sequence[Token]) -> list[Token]:
     """The words of the label's clause that come before "is my", "as the" or just "my"."""
     clause = list(takewhile(lambda token: not token.ends_clause, reversed(before)))[::-1]
     for index in range(len(clause) - 1, max(len(clause) - _LONGEST_SUBJECT, 0), -1):
         if clause[index].is_link or clause[index].word in words.AS:
             named = list(takewhile(lambda token: token.word not in words.USES, reversed(clause[:index])))[::-1]
+            named = named[:-1] if named and named[-1].is_link else named
             is_outright = len(named) < index or clause[index].word in words.IS
             return named if is_outright or (named and not named[-1].text.isalpha()) else []
-        if clause[index].word in words.OF - words.DETERMINERS:
+        if clause[index].word in words.OF and clause[index].word not in words.DETERMINERS:
             return []
     return [
         token for token, then in pairwise(clause[-5:]) if then.word in words.DETERMINERS and not token.text.isalpha()
     ]
 
 
-def _is_secret(group: str, token: _Token, tie: Tie, previous: str, rest: Sequence[_Token]) -> bool:
+def _is_secret(group: str, token: Token, tie: Tie, previous: str, rest: Sequence[Token]) -> bool:
     value = token.text
-    if (token.kind == "word" and value.isalpha() and value[1:].islower()) or shapes.is_stand_in(value):
+    is_a_word = token.kind == "word" and value.isalpha() and value[1:] in (token.word[1:], value[1:].upper())
+    if is_a_word or shapes.is_stand_in(value):
         return False
-    if digits := shapes.digits_of(value.rstrip("!")):
+    if digits := shapes.digits_of(value.rstrip("!#")):
         if rest and rest[0].word in words.UNITS:
             return False
         is_last = not rest or rest[0].ends_clause
@@ -254,7 +207,7 @@ def _is_secret(group: str, token: _Token, tie: Tie, previous: str, rest: Sequenc
             return _is_password(token, tie, previous)
         case "maybe_password":
             is_unusual = shapes.is_mixed(value) or (token.kind == "quoted" and tie is Tie.STATED)
-            return is_unusual and _is_password(token, _UNSURE_TIES[tie], previous)
+            return is_unusual and _is_password(token, _UNSURE_TIES.get(tie, Tie.NONE), previous)
         case "login":
             second = value if previous in ("/", "|") else re.split("[:/]", value + ":")[1]
             is_a_tag = bool(re.fullmatch(r"\w+#\d{4}", value))
@@ -266,7 +219,7 @@ def _is_secret(group: str, token: _Token, tie: Tie, previous: str, rest: Sequenc
     return False
 
 
-def _is_password(token: _Token, tie: Tie, previous: str) -> bool:
+def _is_password(token: Token, tie: Tie, previous: str) -> bool:
     value = token.text
     if token.kind == "quoted" and tie >= Tie.IMPLIED:
         return not shapes.is_sentence(value)
@@ -284,7 +237,7 @@ def _is_password(token: _Token, tie: Tie, previous: str) -> bool:
     return shapes.is_strong(value)
 
 
-def _plain_words(label: Label, tokens: Sequence[_Token]) -> list[_Token]:
+def _plain_words(label: Label, tokens: Sequence[Token]) -> list[Token]:
     """The tokens that make a password of plain words, if the clause that starts with `tokens` is one."""
     clause = list(takewhile(lambda token: not token.ends_clause and token.kind != "aside", tokens))
     if label.group not in words.PASSWORD_GROUPS or not clause or not _PLAIN.fullmatch(clause[0].text):
@@ -297,16 +250,14 @@ def _plain_words(label: Label, tokens: Sequence[_Token]) -> list[_Token]:
     return clause[:1] if goes_on and _is_passphrase(label, clause[:1]) else []
 
 
-def _is_passphrase(label: Label, phrase: Sequence[_Token]) -> bool:
+def _is_passphrase(label: Label, phrase: Sequence[Token]) -> bool:
     """Words that someone picked lack the small words of a remark, and its opening verb or adjective."""
     first = phrase[0]
     if not all(token.word and (_PLAIN.fullmatch(token.text) or token.word.isdecimal()) for token in phrase):
         return False
     if len(first.word) < 3 or shapes.is_variable(first.text) or shapes.is_stand_in(" ".join(t.text for t in phrase)):
         return False
-    small = sum(
-        token.word in words.COMMON or token.word in words.TOPICS or shapes.is_term(token.text) for token in phrase
-    )
+    small = sum(token.word in _SMALL_WORDS or shapes.is_term(token.text) for token in phrase)
     inflected = [token.text.islower() and token.word[2:].endswith(label.endings) for token in phrase]
     if label.group == "passphrase" and len(phrase) - small >= max(3, small):
         return first.word not in words.OF and not (small and inflected[0])

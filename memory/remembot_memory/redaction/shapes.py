@@ -2,7 +2,7 @@
 
 import re
 
-from remembot_memory.redaction.words import COMMON, PASSWORD, TOPICS, is_label
+from remembot_memory.redaction.words import COMMON, FILL_IN, IN_VARIABLES, KEYWORDS, PASSWORD, TOPICS, is_label
 
 _TEMPLATE = re.compile(
     r"\$(?:[A-Za-z_:]+|[A-Z][A-Z0-9]*_[A-Z0-9_]+|\d)|[$#%]?\{.*|\$\(.*|<[^>]*>?|\[[^\]]*\]?|%\(?\w*(?:%|\)s)|%\w"
@@ -14,17 +14,6 @@ _CALL = re.compile(
 )
 _PLACE = re.compile(r"[a-z]+://.*|www\..*|(?:~|\.{1,2})?(?:/[a-z.][\w.-]*)+/?|[A-Z]:\\.*")
 _PART = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+")
-_FILL_IN = frozenset(
-    "your here example placeholder redacted removed insert replace changeme changeit dummy sample todo "
-    "tu votre ton dein ihr sua tua aqui ici hier ваш".split()
-)
-_KEYWORDS = frozenset(
-    "none null nil true false str string int bool boolean bytes varchar await async lambda function api db".split()
-)
-_IN_VARIABLES = frozenset(
-    "input user value val data args env config cfg conf form body params options props state raw plain entered "
-    "hashed encoded stored new old get read arg param var tmp result response".split()
-)
 _ALGORITHM = re.compile(
     r"(?i:(?:sha|md|aes|rsa|des|wpa|wep|tls|ssl|hmac|pbkdf|argon|blake|chacha|base|utf|oauth|ed|hs|rs|es|rfc|iso|fido"
     r"|scram-sha|hmac-sha|ntlmv|x)[-_]?(?:[1-5]|8|16|20|32|58|64|128|192|256|384|509|512|2048|4096|25519)"
@@ -38,7 +27,7 @@ _NAME = re.compile(
     r"[A-Z]{1,8}[-#]?\d+|[A-Z]+(?:[-_][A-Z]*\d+)+|0x[0-9A-Fa-f]{1,8}|[#@].*|[\w.+-]+@[\w-]+(?:\.[A-Za-z]{2,})+"
     r"|\w+@\d+\.[\d.]+|(?:root|pi|ubuntu|git)@[a-z].*|[a-z][a-z0-9_.-]*(?:/[a-z0-9_.-]+)+|(?i:ctrl|alt|cmd|shift)\+.*"
     r"|[\w./-]+\.(?:com|org|net|io|dev|py|js|ts|txt|json|ya?ml|pdf|zip|md|kdbx|pem|env|conf|exe|log|xlsx?|docx?)\b.*"
-    r"|(?i:(?:c\+\+|windows|win|server|office|microsoft|o|m|iphone|ipad|ios|macos|android|galaxy|pixel|ubuntu|debian|python|java|php"
+    r"|(?i:(?:c\+\+|windows|win|outlook|chrome|server|office|microsoft|o|m|iphone|ipad|ios|macos|android|galaxy|pixel|ubuntu|debian|python|java|php"
     r"|node|postgres|mysql|playstation|xbox|fritz!?box|thinkpad|auth|web|gpt|covid)[-_]?[a-z]?\d[\d.]{0,4}[a-z]{0,3})"
 )
 _SIGN = re.compile(r"[!@#$%^&*+=?~]")
@@ -60,15 +49,15 @@ def is_stand_in(value: str) -> bool:
         return False
     return (
         is_label(value.lower())
-        or not _FILL_IN.isdisjoint(words)
-        or all(word in COMMON or word in _KEYWORDS or word in TOPICS or is_label(word) for word in words)
+        or not FILL_IN.isdisjoint(words)
+        or all(word in COMMON or word in KEYWORDS or word in TOPICS or is_label(word) for word in words)
     )
 
 
 def is_variable(value: str) -> bool:
     """For a value without quotes: whether a programmer would have given a variable that name."""
     named = re.fullmatch(r"[A-Za-z_][A-Za-z_.]*\d?", value)
-    return bool(named) and any(word in _IN_VARIABLES or is_label(word) for word in parts(value))
+    return bool(named) and any(word in IN_VARIABLES or is_label(word) for word in parts(value))
 
 
 def is_term(value: str) -> bool:

@@ -45,8 +45,10 @@ DETERMINERS, TOPICS, NOT_SECRET = map(_words, ("determiners", "topics", "not_sec
 USES, USERS, UNITS, ADDRESS, LOCKED = map(_words, ("uses", "users", "units", "address", "locked"))
 FILLERS = _words("fillers") | DETERMINERS | CHANGED
 CLOSERS = _words("closers") - OF - FILLERS
+FILL_IN, KEYWORDS, IN_VARIABLES = map(_words, ("fill_in", "keywords", "in_variables"))
 PASSWORD = _words("password")
-OTHERS = _words("others") | USERS
+THINGS = _words("others") - USERS
+OTHERS = THINGS | USERS
 BEFORE_A_NAME = OF | TO | OTHERS
 COMMON = IS | TO | AS | OF | FILLERS | CLOSERS | UNITS | _words("remarks")
 

@@ -36,8 +36,7 @@ async def test_a_secret_gets_a_warning_and_is_neither_stored_nor_sent_nor_learne
     ana = await chat.person("telegram:ana")
     for frame, secret in SAID:
         assert WARNING in (await ana.say(frame.format(secret))).text, frame
-    await ana.remember("I live in Ouagadougou")
-    await ana.say("where do I live?")
+    await ana.say("I live in Ouagadougou")
     await chat.settle()
     sent = "".join(request.text for request in model.requests)
     learned = (await ana.say("/memories")).text
