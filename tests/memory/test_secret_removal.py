@@ -107,3 +107,8 @@ def test_text_that_was_redacted_stays_as_it_is_when_it_is_stored(texts, gap):
 def test_a_long_row_of_secrets_is_removed_at_once(unit):
     once = redact(f"password: {unit * 60}").text
     assert redact(once).text == once
+
+
+@pytest.mark.parametrize("name", ["wifi-password-2024.png", "password2024.jpeg", "R&D-plan2024", "Q&A_2024_notes.mp3"])
+def test_the_name_of_a_file_or_project_is_no_password(name):
+    assert redact(name).text == name

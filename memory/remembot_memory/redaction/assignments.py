@@ -14,7 +14,7 @@ _ASSIGNMENT = re.compile(
     r"""\\?["']?,?\s{1,40}"?value"?(?:=|: ?)"""  # The name and the value are two fields.
     r"""|\\?["']?\]?(?:: ?&?[A-Za-z]{3,9}| string)?[ \t]{0,20}(?::=|=>|=(?!=))[ \t]{0,9}"""
     r"""|\\?["']?[ \t]{0,9}:[ \t]{0,20}(?:[>|]-?\r?\n[ \t]{1,40})?"""
-    r"""|["'], ?(?=["'])|\((?=["'])|>(?=[^<\n]{1,300}</)| )"""
+    r"""|["'], ?(?=["'])|\((?=["'])|>(?=[^<\n]{1,300}</)| (?!-))"""
     rf"""(?:[bru]?(?P<quoted>{QUOTED})|\\"(?P<escaped>[^"\n]{{1,200}})\\["]"""
     rf"""|["']?(?P<bare>[^\s"'`]\S{{0,{_LONGEST_VALUE - 1}}}))?"""
 )
@@ -48,7 +48,7 @@ def assigned(text: str, label: Label) -> list[Span] | None:
 def _is_setting(name: str, before: str, operator: str) -> bool:
     """A word with a colon or a spaced equals sign is left to be read as a sentence, where a value may have spaces."""
     if operator == " ":
-        return name.startswith("--") or (name.isupper() and "_" in name and before == " ")
+        return name.startswith("--") or (name.isupper() and "_" in name)
     if operator == ">":
         return before == "<"
     if operator.startswith(("',", '",')) and "value" not in operator:

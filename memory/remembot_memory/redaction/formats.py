@@ -61,12 +61,19 @@ def _is_a_key(match: re.Match[str]) -> bool:
 def _is_a_login(match: re.Match[str]) -> bool:
     """Whether it is a name, a colon and a password in Base64."""
     encoded = match["secret"].rstrip("=")
-    return len(encoded) % 4 != 1 and bool(re.fullmatch(rb"[!-~]*:[ -~]*", b64decode(encoded + "==")))
+    decoded = b64decode(encoded + "==").decode("latin-1") if len(encoded) % 4 != 1 else ""
+    return ":" in decoded and decoded.isascii() and decoded.isprintable()
 
 
 def _is_strong(match: re.Match[str]) -> bool:
+    """Names of people, projects and files are redacted by themselves too, and join their words with signs."""
     value = match["secret"]
-    return _is_mixed(match) and shapes.is_strong(value.rstrip("!")) and not value.islower()
+    return (
+        _is_mixed(match)
+        and shapes.is_strong(value.rstrip("!"))
+        and not value.islower()
+        and not re.search("[_.-]", value)
+    )
 
 
 # Issuers' prefixes at their usual lengths. That leaves out ISBNs, IMEIs, timestamps and Discord's 17 to 19 digit ids.

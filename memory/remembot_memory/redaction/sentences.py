@@ -18,6 +18,7 @@ from remembot_memory.redaction.words import UNSPACED, Label
 _AHEAD, _BEHIND = 400, 80
 _SENTENCES_AHEAD, _LONGEST_SUBJECT, _POSTAL_DIGITS = 2, 6, 6
 _AFTER_A_VALUE = (words.OF | words.FILLERS) - words.DETERMINERS
+_BEFORE_A_VERB = words.FILLERS - words.CHANGED
 _SMALL_WORDS = words.COMMON | words.TOPICS
 # What follows a label that is only part of a name, or of encoded data. Digits alone are a value: "pin4821".
 _INSIDE_A_NAME = re.compile(r"(?<=[A-Za-z])(?!\d{3,}(?![A-Za-z\d]))(?:[A-Za-z\d_}>@]|[/+-][A-Za-z\d/+_-]{16})")
@@ -155,7 +156,7 @@ def _tie_of_link(subject: Sequence[str], clause: int, sentence: int, opening: st
         return Tie.IMPLIED if clause else Tie.STATED
     if clause:
         return Tie.NONE if sentence or subject[-1] in words.OTHERS or words.is_label(subject[-1]) else Tie.NEAR
-    if subject[0] in words.OF or subject[0] in words.TO or opening in words.FILLERS:  # "For the wifi", "I picked".
+    if subject[0] in words.OF or subject[0] in words.TO or opening in _BEFORE_A_VERB:  # "For the wifi", "I picked".
         return Tie.STATED if len(subject) <= _LONGEST_SUBJECT else Tie.IMPLIED
     return Tie.NONE if subject[-1] in words.THINGS else Tie.IMPLIED
 

@@ -26,7 +26,7 @@ _QUANTITY = re.compile(r"\d{1,4}(?:-\d{1,3})?\+?-?([^\W\d]+)(?:-[^\W\d]+)*")
 _NAME = re.compile(
     r"[A-Z]{1,8}[-#]?\d+|[A-Z]+(?:[-_][A-Z]*\d+)+|0x[0-9A-Fa-f]{1,8}|[#@].*|[\w.+-]+@[\w-]+(?:\.[A-Za-z]{2,})+"
     r"|\w+@\d+\.[\d.]+|(?:root|pi|ubuntu|git)@[a-z].*|[a-z][a-z0-9_.-]*(?:/[a-z0-9_.-]+)+|(?i:ctrl|alt|cmd|shift)\+.*"
-    r"|[\w./-]+\.(?:com|org|net|io|dev|py|js|ts|txt|json|ya?ml|pdf|zip|md|kdbx|pem|env|conf|exe|log|xlsx?|docx?)\b.*"
+    r"|[\w&./-]+\.(?:[a-z]{2,4}|mp[34]|m4a|7z)(?:[/:].*)?"
     r"|(?i:(?:c\+\+|windows|win|outlook|chrome|server|office|microsoft|o|m|iphone|ipad|ios|macos|android|galaxy|pixel|ubuntu|debian|python|java|php"
     r"|node|postgres|mysql|playstation|xbox|fritz!?box|thinkpad|auth|web|gpt|covid)[-_]?[a-z]?\d[\d.]{0,4}[a-z]{0,3})"
 )
@@ -42,7 +42,12 @@ def parts(name: str) -> list[str]:
 
 def is_stand_in(value: str) -> bool:
     """A template, a mask, a call, a path or a word from documentation: what stands where a secret would."""
-    if not any(map(str.isalnum, value)) or any(each.fullmatch(value) for each in (_TEMPLATE, _CALL, _PLACE)):
+    if (
+        not any(map(str.isalnum, value))
+        or _TEMPLATE.fullmatch(value)
+        or _CALL.fullmatch(value)
+        or _PLACE.fullmatch(value)
+    ):
         return True
     words = parts(value)
     if any(map(str.isdecimal, words)) or _SIGN.search(value):
