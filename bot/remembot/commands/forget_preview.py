@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from remembot.commands.call import Call
 from remembot.wording import count, entry, escape, excerpt, listing, noun, tag
+from remembot_memory.audience import may_forget
 from remembot_memory.lifecycle.fallout import Fallout
 from remembot_memory.records import Record, Role, State, Turn
 
@@ -30,6 +31,10 @@ async def what_goes(call: Call, going: Fallout) -> list[str]:
         for cut in going.cuts[: max(MOST_LISTED - len(shown), 2)]
         if cut.summary.id in readable
     ]
+    lines += [
+        f"“{excerpt(quote)}” (a quote behind {tag(fact)}, which stays; the quote cannot be restored)"
+        for fact, quote in (await call.view.forgetting.quotes(going.selection))[:MOST_LEFT_BEHIND]
+    ]
     lines += [f"In all: {total}."] if (total := tally(call, going)) else []
     inside = {record.project for record in (*going.records, *(cut.summary for cut in going.cuts))}
     if names := [f"**{name}**" for id_, name in elsewhere.items() if id_ in inside]:
@@ -44,7 +49,7 @@ async def what_stays(call: Call, going: Fallout) -> list[str]:
         lines.append(f"**These have some of the same words, and stay** (/forget takes their numbers){more}:")
         lines += [entry(record, call.viewer) for record in staying[:MOST_LEFT_BEHIND]]
     if not call.viewer.alone:
-        lines.append("From here I reach only what this room may hear. Send it in private to reach everything.")
+        lines.append("Here I search only what this room may hear. Send it in private to search everything.")
     return lines
 
 
@@ -56,7 +61,7 @@ async def other_copies(call: Call) -> str:
 
 def tally(call: Call, going: Fallout) -> str:
     counts = Counter(map(_noun, going.countable(call.viewer)))
-    counts["summary sentence"] = sum(len(cut.sentences) for cut in going.cuts if cut.summary.owner == call.viewer.id)
+    counts["summary sentence"] = sum(len(cut.sentences) for cut in going.cuts if may_forget(call.viewer, cut.summary))
     counts["quote"] = len(going.selection.quotes)
     return listing([count(number, name) for name, number in counts.items() if number])
 

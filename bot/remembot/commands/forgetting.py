@@ -17,6 +17,7 @@ from remembot.commands.forget_preview import (
 from remembot.commands.transfer import undo_if_latest
 from remembot.state.buttons import Choice
 from remembot.wording import count, escape, headline, tag
+from remembot_memory.audience import may_forget
 from remembot_memory.change import UNDO_PERIOD
 from remembot_memory.errors import Refused
 from remembot_memory.learning.speech import Speech, speech_of
@@ -45,8 +46,6 @@ async def forget(call: Call) -> Reply:
         raise Refused("To erase everything I have about you, send /erase. It shows you what will go first.")
     erase_now = "erase" in call.options
     ids = [as_id(word) for word in call.text.replace(",", " ").split()]
-    if erase_now and len(ids) == 1 and ids[0] and await call.view.forgetting.erase_forgotten(ids[0]):
-        return Reply(f"Erased {tag(ids[0])} for good.")
     dropped = _drop_unstored(call)
     if (call.text or not dropped) and (selection := await _select(call, ids)):
         return await preview(call, replace(selection, keep_unrelated="answers" in call.options), erase_now=erase_now)
@@ -58,20 +57,22 @@ async def forget(call: Call) -> Reply:
 
 async def preview(call: Call, selection: Selection, *, erase_now: bool = False) -> Reply:
     going = await call.view.forgetting.preview(selection)
-    waiting = sum(record.owner == call.viewer.id for record in going.already)
+    waiting = sum(may_forget(call.viewer, record) for record in going.already)
+    erase_now = erase_now or bool(selection.quotes and not (going.records or going.cuts))
     if not (going.records or going.cuts or selection.quotes or (erase_now and waiting)):
         raise Refused("That is forgotten already. To erase it without waiting, send the same with erase:now.")
     lines = ["Nothing has those very words, so this is the closest match."] if selection.guessed else []
     lines += [f"**This would be {'erased for good' if erase_now else 'forgotten'}:**", *await what_goes(call, going)]
     if waiting:
-        lines.append(f"Erasing now also takes {count(waiting, 'thing')} that you had forgotten, and could still undo.")
+        things = f"{count(waiting, 'thing')} that you had forgotten, and could still restore"
+        lines.append(f"Erasing now also takes {things}." if going.records or going.cuts else f"{things}.")
     exactly = asdict(going.as_shown(keep_unrelated=selection.keep_unrelated))
     erasing = Choice("Erase now", "forget", exactly | {"erase_now": True}, danger=True)
     choices = [erasing] if erase_now else [Choice("Forget", "forget", exactly), erasing]
     if (unrelated := len(unrelated_answers(call, going))) and not selection.keep_unrelated:
         lines.append(
-            f"Of the answers, {unrelated:,} share{'s' * (unrelated == 1)} no word with it, but I had it in front of me "
-            "when I wrote them, so they could give it away. To keep them, use the button or add answers:keep."
+            f"That includes {count(unrelated, 'answer')} with none of these words. I wrote such answers while knowing "
+            "this, so they may hint at it. To keep them, use the button or add answers:keep."
         )
         keeping = asdict(going.as_shown(keep_unrelated=True)) | {"erase_now": erase_now}
         label = f"{'Erase' if erase_now else 'Forget'}, but keep {count(unrelated, 'answer')}"
@@ -90,7 +91,7 @@ async def forget_confirmed(call: Call, erase_now: bool = False, **selection: Any
         done = f"Erased for good: {what or 'what you had forgotten'}. {await other_copies(call)}"
         return Reply("\n".join([done, *stays]), replaces=True)
     if not gone.forgotten:
-        return Reply(f"Removed {what}." if what else "That was forgotten already.", replaces=True)
+        return Reply("That was forgotten already.", replaces=True)
     done = f"Forgotten: {what}. /undo brings it back for {UNDO_PERIOD.days} days; then it is erased."
     undo = await call.offer(Choice("Undo", "unforget", {"id": gone.forgotten[0]}))
     return Reply("\n".join([done, *stays]), undo, replaces=True)
@@ -124,7 +125,9 @@ async def _select(call: Call, ids: Sequence[int | None]) -> Selection | None:
         return await _last_said(call)
     numbers = tuple(id_ for id_ in ids if id_ is not None)
     if len(numbers) == len(ids):
-        visible = {record.id for record in await call.view.forgetting.reachable(numbers)}
+        visible = {
+            record.id for record in await call.view.forgetting.reachable(numbers, or_forgotten="erase" in call.options)
+        }
         if len(visible) == len(set(numbers)):
             return Selection(numbers)
         if "#" in call.text:  # Otherwise a bare number may be a word of the memory, such as a year.

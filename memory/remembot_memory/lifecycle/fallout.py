@@ -8,12 +8,12 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.audience import Viewer
+from remembot_memory.audience import Viewer, may_forget, may_hear
 from remembot_memory.lifecycle.companions import attached_to
 from remembot_memory.lifecycle.derived import derived_from
 from remembot_memory.lifecycle.echoes import LIGHT_TERMS, REPEATS, Echoes, terms_of
 from remembot_memory.lifecycle.restatements import Stated, lapsed_copies, restatements
-from remembot_memory.lifecycle.selecting import Selection, resting_on
+from remembot_memory.lifecycle.selecting import Selection, resting_on, words_of
 from remembot_memory.lifecycle.summaries import Cut, checksum
 from remembot_memory.records import Fact, PersonId, Record, RecordId, Reminder, Role, State, Turn
 from remembot_memory.storage import rows
@@ -47,15 +47,21 @@ class Fallout:
         return self.chosen + self.following
 
     def countable(self, viewer: Viewer) -> list[Record]:
-        """Without the answers that others were given out of this person's hearing: even their number is not theirs."""
-        return [*self.chosen, *(r for r in self.following if r.owner == viewer.id or r.audience.room == viewer.place)]
+        """What this viewer may know of. Even the number of answers in a room where they never spoke is not theirs."""
+        if not viewer.alone:
+            return [r for r in self.records if r.audience.room == viewer.place or may_hear(viewer, r)]
+        rooms = {viewer.place, *(r.audience.room for r in self.records if r.owner == viewer.id)} - {None}
+        return [*self.chosen, *(r for r in self.following if r.owner == viewer.id or r.audience.room in rooms)]
 
     def as_shown(self, *, keep_unrelated: bool = False) -> Selection:
         """The selection that takes just this, however much later it is confirmed."""
         staying = {*self.selection.ids, *(self.unrelated if keep_unrelated else ())}
+        forgotten = {record.id for record in self.already}
         return replace(
             self.selection,
-            shown=[record.id for record in (*self.records, *self.already) if record.id not in staying],
+            ids=[id_ for id_ in self.selection.ids if id_ not in forgotten],
+            shown=[record.id for record in self.records if record.id not in staying],
+            forgotten_before=sorted(forgotten),
             sentences=[
                 *self.selection.sentences,
                 *((cut.summary.id, checksum(text)) for cut in self.cuts for text in cut.sentences),
@@ -65,7 +71,12 @@ class Fallout:
 
 
 async def fallout(
-    db: AsyncConnection, person: PersonId, asked: Sequence[Record], now: datetime, selection: Selection
+    db: AsyncConnection,
+    person: PersonId,
+    asked: Sequence[Record],
+    now: datetime,
+    selection: Selection,
+    viewer: Viewer | None = None,
 ) -> Fallout:
     """Another person's note goes without its sources: their own words are theirs to forget."""
     behind_facts = {turn for fact in asked if isinstance(fact, Fact) for turn in fact.turns}
@@ -76,7 +87,8 @@ async def fallout(
         related, stated, restating = await _saying_the_same(db, person, chosen, now, sparing)
         going = _unique([*chosen, *asked, *related])
     else:
-        going = _unique([*chosen, *asked, *await rows.load_ids(db, selection.shown)])
+        waiting = [r for r in await rows.load_ids(db, selection.forgotten_before) if r.state is State.FORGOTTEN]
+        going = _unique([*chosen, *asked, *await rows.load_ids(db, selection.shown), *waiting])
         stated = await _stated(db, [record for record in going if record.owner == person])
         since = await _learned_since(db, going, stated, selection)
         going += since
@@ -86,7 +98,8 @@ async def fallout(
     words = await asyncio.to_thread(Echoes.listen_for, [record.whole_text for record in (*chosen, *files)])
     echoes = Echoes(stated.echoes.of + words.of)
     if selection.shown is None:
-        going = _unique([*going, *await _reminders(db, person, [*chosen, *stated.facts])])
+        reminders = await _reminders(db, person, [*chosen, *stated.facts])
+        going = _unique([*going, *(each for each in reminders if viewer is None or may_forget(viewer, each))])
     made = await derived_from(
         db, going, echoes, stated=stated.echoes, sentences=selection.sentences, restating=restating
     )
@@ -153,13 +166,15 @@ async def _learned_since(
     db: AsyncConnection, going: Sequence[Record], stated: Stated, selection: Selection
 ) -> list[Fact]:
     """What a shown message has given since, if it is about what was asked for. Its other facts stay."""
-    known = {*_ids(going), *selection.sparing}
+    known = {*_ids(going), *selection.sparing, *selection.forgotten_before}
     new = [fact for fact in await resting_on(db, _turns(going)) if fact.id not in known]
     whole = set() if selection.by_words else set(selection.ids)
     words = selection.words_in(going)
 
     def goes(fact: Fact) -> bool:
-        return bool(whole.intersection(fact.turns) or words & terms_of(fact.text)) or stated.is_held_by(fact)
+        return bool(whole.intersection(fact.turns) or words.intersection(words_of(fact.text))) or stated.is_held_by(
+            fact
+        )
 
     return await asyncio.to_thread(list, filter(goes, new))
 

@@ -13,19 +13,19 @@ from remembot_memory.change import Change
 from remembot_memory.errors import Refused
 from remembot_memory.ledger import FORGETTINGS, STILL_STANDS, Reason, lines, newest_line
 from remembot_memory.lifecycle.distilling import learn_by_rules
-from remembot_memory.lifecycle.echoes import Echoes, terms_of
+from remembot_memory.lifecycle.echoes import terms_of
 from remembot_memory.lifecycle.erasing import erase, erase_person
 from remembot_memory.lifecycle.fallout import NOT_FORGOTTEN, Fallout, fallout, unforgotten, versions
 from remembot_memory.lifecycle.removing import carry_out
 from remembot_memory.lifecycle.restoring import reinstate_predecessors
-from remembot_memory.lifecycle.selecting import Selection, select_by_words, terms_of_each, unless_hidden
-from remembot_memory.records import Record, RecordId, State, Summary, Turn
+from remembot_memory.lifecycle.selecting import Selection, select_by_words, unless_hidden, words_of, words_of_each
+from remembot_memory.records import Fact, Record, RecordId, State, Summary, Turn
 from remembot_memory.standpoint import Standpoint, not_found
 from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import one_of
-from remembot_memory.storage.schema import ledger, records
+from remembot_memory.storage.schema import evidence, ledger, records
 
-MOST_USES_OF_A_RARE_WORD = 5
+MOST_USES_OF_A_RARE_WORD = 20
 
 
 class Forgetting:
@@ -35,11 +35,22 @@ class Forgetting:
     async def select(self, words: str) -> Selection:
         return await select_by_words(self._at.engine, await self._at.viewer(), words)
 
-    async def reachable(self, ids: Collection[int]) -> list[Record]:
+    async def reachable(self, ids: Collection[int], *, or_forgotten: bool = False) -> list[Record]:
         """Those of these that can be named here: in private, from any of the person's projects."""
         async with self._at.read() as (db, viewer):
-            found = unforgotten(await rows.load_ids(db, ids))
-        return [record for record in found if may_hear(viewer, record) or may_forget(viewer, record)]
+            found = await rows.load_ids(db, ids)
+        heard = {record.id for record in unforgotten(found) if may_hear(viewer, record)}
+        theirs = {record.id for record in (found if or_forgotten else unforgotten(found)) if may_forget(viewer, record)}
+        return [record for record in found if record.id in heard or record.id in theirs]
+
+    async def quotes(self, selection: Selection) -> list[tuple[RecordId, str]]:
+        """Each fact whose quote was chosen, with that quote."""
+        async with self._at.read() as (db, viewer):
+            chosen = select(evidence.c.fact, evidence.c.quote).join(records, records.c.id == evidence.c.fact)
+            found = await db.execute(
+                chosen.where(one_of(evidence.c.id, selection.quotes), records.c.owner == viewer.id)
+            )
+            return [(fact, quote) for fact, quote in found]
 
     async def preview(self, selection: Selection) -> Fallout:
         async with self._at.read() as (db, viewer):
@@ -47,7 +58,10 @@ class Forgetting:
 
     async def forget(self, selection: Selection, *, erase_now: bool = False) -> Fallout:
         if selection.shown is None:
-            selection = (await self.preview(selection)).as_shown(keep_unrelated=selection.keep_unrelated)
+            going = await self.preview(selection)
+            if not (going.chosen or selection.by_words or selection.sentences or erase_now):
+                raise not_found(selection.ids[0])
+            selection = going.as_shown(keep_unrelated=selection.keep_unrelated)
         await self._keep_the_rest(selection)
         async with self._at.write(alone=True) as (change, viewer):
             going = await self._fallout(change.db, viewer, selection)
@@ -62,10 +76,12 @@ class Forgetting:
         leaving = {record.id for record in going.records}
         async with self._at.read() as (db, viewer):
             staying = [records.c.owner == viewer.id, NOT_FORGOTTEN, records.c.state != State.MERGED]
-            said = await terms_of_each(db, *staying, ~one_of(records.c.id, leaving))
-            said |= {cut.summary.id: terms_of(cut.rest) for cut in going.cuts if cut.summary.id in said}
-            ranks = await asyncio.to_thread(_by_rare_words, said, going.echoes)
+            said = await words_of_each(db, *staying, ~one_of(records.c.id, leaving))
+            rests = {cut.summary.id: cut.rest for cut in going.cuts if cut.summary.id in said}
+            said |= {id_: terms_of(rest) for id_, rest in rests.items()}
+            ranks = await asyncio.to_thread(_by_rare_words, said, going)
             found = [record for record in await rows.load_ids(db, ranks) if may_forget(viewer, record)]
+        found = [replace(record, text=rests.get(record.id, record.text)) for record in found]
         stated = {turn for record in found for turn in getattr(record, "turns", ())}
         found = [record for record in await unless_hidden(self._at.engine, viewer, found) if record.id not in stated]
         return sorted(found, key=lambda record: (isinstance(record, Summary), -ranks[record.id]))
@@ -78,17 +94,18 @@ class Forgetting:
             await carry_out(change, Fallout((record,), earlier), Reason.FORGOTTEN, actor=viewer.id)
 
     async def erase_forgotten(self, id_: int) -> bool:
-        """Cut short the wait of a record that is forgotten already, and of all that was forgotten with it."""
+        """Cut short the wait of a record that is forgotten already, and of what was forgotten because of it."""
         async with self._at.write(alone=True) as (change, viewer):
             found = [r for r in await rows.load_ids(change.db, [id_]) if r.state is State.FORGOTTEN]
             entry = await newest_line(change.db, ledger.c.record == id_, FORGETTINGS) if found else None
             if entry is None or viewer.id not in (entry.owner, entry.actor):
                 return False
             together = await lines(change.db, ledger.c.change == entry.change, FORGETTINGS, STILL_STANDS)
-            going = [line.record for line in together if viewer.id in (line.owner, line.actor)]
+            together = [line for line in together if viewer.id in (line.owner, line.actor)]
+            others = [line for line in together if not line.along_with and line.owner == entry.owner and line != entry]
+            going = [entry.record] if others else [line.record for line in together]
             if entry.reason == Reason.FORGOTTEN and entry.actor == viewer.id:
-                chosen = await rows.load_ids(change.db, [line.record for line in together if not line.along_with])
-                reached = await fallout(change.db, viewer.id, chosen, change.now, Selection(()))
+                reached = await fallout(change.db, viewer.id, found, change.now, Selection(()))
                 going += [record.id for record in reached.already]
             await _erase_now(change, going, viewer)
             return True
@@ -113,25 +130,28 @@ class Forgetting:
             if not (turns := await rows.load(db, Turn, *mine, one_of(records.c.id, going))):
                 return
         words = selection.words_in(turns)
-        await learn_by_rules(self._at.engine, viewer.id, turns, worth=lambda text: words.isdisjoint(terms_of(text)))
+        await learn_by_rules(self._at.engine, viewer.id, turns, worth=lambda text: words.isdisjoint(words_of(text)))
 
     async def _fallout(self, db: AsyncConnection, viewer: Viewer, selection: Selection) -> Fallout:
         found = await rows.load_ids(db, selection.ids)
-        if not selection.by_words and selection.shown is None:
-            found = list(unforgotten(found))
         asked = [record for record in found if may_forget(viewer, record)]
         if refused := [r for r in unforgotten(found) if may_hear(viewer, r) and not may_forget(viewer, r)]:
             raise Refused(f"Someone else saved #{refused[0].id}. Only they, or an admin of this room, can forget it.")
-        if len(asked) < len(found) or not (asked or selection.sentences or selection.quotes or selection.shown):
+        if len(asked) < len(found) or not (
+            asked or selection.sentences or selection.quotes or selection.forgotten_before
+        ):
             raise not_found(selection.ids[0] if selection.ids else 0)
-        return await fallout(db, viewer.id, asked, self._at.engine.clock(), selection)
+        return await fallout(db, viewer.id, asked, self._at.engine.clock(), selection, viewer)
 
 
 async def _erase_now(change: Change, ids: Collection[RecordId], viewer: Viewer) -> None:
     await erase(change, await rows.load_ids(change.db, ids), actor=viewer.id)
 
 
-def _by_rare_words(said: dict[int, frozenset[str]], echoes: Echoes) -> Counter[int]:
-    shared = {id_: echoes.telling(words) for id_, words in said.items()}
+def _by_rare_words(said: dict[int, frozenset[str]], going: Fallout) -> dict[int, float]:
+    """A name counts however often it is used."""
+    named = {term for r in going.records if isinstance(r, Fact) for each in r.mentions for term in terms_of(each.name)}
+    shared = {id_: going.echoes.telling(words) for id_, words in said.items()}
     uses = Counter(word for words in shared.values() for word in words)
-    return Counter(id_ for id_, words in shared.items() for word in words if uses[word] <= MOST_USES_OF_A_RARE_WORD)
+    worth = {word: 1 / n for word, n in uses.items() if n <= MOST_USES_OF_A_RARE_WORD or word in named}
+    return {id_: rank for id_, words in shared.items() if (rank := sum(worth.get(word, 0) for word in words))}

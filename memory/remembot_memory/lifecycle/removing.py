@@ -6,6 +6,7 @@ from collections.abc import Collection
 from sqlalchemy import bindparam, delete, select, update
 
 from remembot_memory.change import Change
+from remembot_memory.jobs.queue import JobKind
 from remembot_memory.ledger import Reason
 from remembot_memory.lifecycle.companions import drop_file_evidence, drop_from_inbox
 from remembot_memory.lifecycle.fallout import Fallout
@@ -35,7 +36,7 @@ async def carry_out(change: Change, going: Fallout, reason: Reason, *, actor: Pe
     await drop_file_evidence(change.db, ids)
     await drop_from_inbox(change.db, ids)
     await _take_back_evidence(change, [record for record in leaving if record.state is State.MERGED], ids)
-    await _trim_evidence(change, going, ids)
+    await _trim_evidence(change, going, ids, actor)
     return leaving
 
 
@@ -49,7 +50,7 @@ async def _take_back_evidence(change: Change, merged: Collection[Record], ids: C
             await change.amend(fact.owner, records.c.id.in_([await change.db.scalar(select(absorbing))]))
 
 
-async def _trim_evidence(change: Change, going: Fallout, ids: Collection[RecordId]) -> None:
+async def _trim_evidence(change: Change, going: Fallout, ids: Collection[RecordId], actor: PersonId | None) -> None:
     """A fact that outlives another from the same message keeps a quote only of itself."""
     # The turn may have been pruned, so a message is also known by its owner and its time.
     its = evidence.alias()
@@ -66,3 +67,6 @@ async def _trim_evidence(change: Change, going: Fallout, ids: Collection[RecordI
         await change.db.execute(update(evidence).where(evidence.c.id == bindparam("piece")), own)
     pasted = [piece.id for piece in pieces if piece.type not in ("message", "command")]
     await change.db.execute(delete(evidence).where(one_of(evidence.c.id, pasted)))
+    if chosen and actor:  # A quote cannot be forgotten and brought back as a record can.
+        await change.enter(actor, Reason.ERASED, type="quote", amount=len(chosen), actor=actor)
+        await change.schedule(JobKind.SCRUB, None)

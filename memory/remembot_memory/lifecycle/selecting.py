@@ -1,6 +1,7 @@
 """What a person means by the words that they ask to forget."""
 
 import asyncio
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ from remembot_memory.storage.prepared import one_of
 from remembot_memory.storage.schema import evidence, records
 
 CANDIDATES_FOR_A_GUESS = 30
+_WORD = re.compile(r"\w+")
+_INSIDE_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,23 +44,40 @@ class Selection:
     """Nothing had the words that were asked for, so this is the closest match."""
     shown: Sequence[int] | None = None
     """All else that a preview listed. Once it is set, only what has been derived since can be added."""
+    forgotten_before: Sequence[int] = ()
+    """What was forgotten already at the preview. It is erased only if it has not been restored since."""
     keep_unrelated: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.ids or self.sentences or self.quotes)
+        return bool(self.ids or self.sentences or self.quotes or self.forgotten_before)
 
     def words_in(self, turns: Sequence[Record]) -> Terms:
         """The terms that were asked for, read back from turns that have not been edited."""
         said = {(int(turn.id), checksum(turn.text)): turn.text for turn in turns}
         for id_, unedited, positions in self.positions:
             if (id_, unedited) in said:
-                return frozenset(terms(said[id_, unedited])[position] for position in positions)
+                return frozenset(words_of(said[id_, unedited])[position] for position in positions)
         return frozenset()
+
+
+def words_of(text: str) -> list[str]:
+    """Its search terms, with what search passes over: "Will", the "D" of a vitamin, a name inside a file's name."""
+    inside = terms(parted) if (parted := _INSIDE_CAMEL_CASE.sub(" ", text)) != text else []
+    short = [word.upper() if len(word) == 1 else word for word in _WORD.findall(text)]
+    return [*terms(text), *inside, *(f"={word}" for word in short if word[0].isupper() and not terms(word))]
+
+
+def _wanted(words: str) -> Terms:
+    """A word that search passes over counts if it is all that there is, or if it is written as a name or a label."""
+    typed = _WORD.findall(words)
+    marked = [word for word in typed[1:] if word[0].isupper()] + [word for word in typed[1:][-1:] if len(word) == 1]
+    literal = {word for word in words_of(" ".join(marked if terms(words) else typed)) if word.startswith("=")}
+    return terms_of(words) | (literal - {"=I"} if not re.search("['’]", words) else set())
 
 
 async def select_by_words(engine: Engine, viewer: Viewer, words: str) -> Selection:
     """All that has all these words; failing that, the best match. Never a spread of guesses."""
-    wanted = terms_of(words)
+    wanted = _wanted(words)
     async with engine.database.read() as db:
         having = await _having(db, viewer, wanted) if wanted else []
         quotes = await _quotes_having(db, viewer, wanted, besides=having) if wanted else []
@@ -79,9 +99,10 @@ async def resting_on(db: AsyncConnection, turns: Collection[int]) -> list[Fact]:
     return await rows.load(db, Fact, records.c.id.in_(quoting), ~elsewhere.exists())
 
 
-async def terms_of_each(db: AsyncConnection, *which: ColumnElement[bool]) -> dict[int, Terms]:
+async def words_of_each(db: AsyncConnection, *which: ColumnElement[bool]) -> dict[int, Terms]:
     found = await rows.fetch(db, select(records.c.id, records.c.name, records.c.text, records.c.body).where(*which))
-    return await asyncio.to_thread(dict, ((id_, terms_of("\n".join(filter(None, texts)))) for id_, *texts in found))
+    texts = ((id_, "\n".join(filter(None, parts))) for id_, *parts in found)
+    return await asyncio.to_thread(dict, ((id_, frozenset(words_of(text))) for id_, text in texts))
 
 
 async def unless_hidden(engine: Engine, viewer: Viewer, found: list[Record]) -> list[Record]:
@@ -100,7 +121,7 @@ async def _having(db: AsyncConnection, viewer: Viewer, wanted: Terms) -> list[Re
     if viewer.admin and viewer.room:
         near = records.c.room.in_([viewer.room.id, viewer.room.parent]) | records.c.space.in_([viewer.room.space])
     notes = near & (records.c.reach == Reach.NOTE) & (records.c.state != State.FORGOTTEN)
-    said = await terms_of_each(db, (records.c.owner == viewer.id) | notes)
+    said = await words_of_each(db, (records.c.owner == viewer.id) | notes)
     found = await rows.load_ids(db, [id_ for id_, words in said.items() if wanted <= words])
     return [
         record
@@ -114,14 +135,14 @@ async def _quotes_having(db: AsyncConnection, viewer: Viewer, wanted: Terms, bes
     theirs = select(evidence.c.id, evidence.c.fact, evidence.c.quote).join(records, records.c.id == evidence.c.fact)
     theirs = theirs.where(records.c.owner == viewer.id, records.c.text != evidence.c.quote)
     pieces = await rows.fetch(db, theirs.where(~one_of(records.c.id, [record.id for record in besides])))
-    pieces = await asyncio.to_thread(list, (piece for piece in pieces if wanted <= terms_of(piece.quote)))
+    pieces = await asyncio.to_thread(list, (piece for piece in pieces if wanted.issubset(words_of(piece.quote))))
     facts = await rows.load_ids(db, [piece.fact for piece in pieces])
     open_to_them = {fact.id for fact in facts if may_forget(viewer, fact) and may_see_evidence(viewer, fact)}
     return [piece.id for piece in pieces if piece.fact in open_to_them]
 
 
 def _sentences_having(summary: Record, wanted: Terms) -> list[Sentence]:
-    return [(summary.id, checksum(text)) for text in sentences_of(summary.text) if wanted <= terms_of(text)]
+    return [(summary.id, checksum(text)) for text in sentences_of(summary.text) if wanted.issubset(words_of(text))]
 
 
 def _selection(
@@ -129,12 +150,12 @@ def _selection(
 ) -> Selection:
     return Selection(
         ids=[record.id for record in having if not isinstance(record, Summary)],
-        sparing=[fact.id for fact in learned if wanted.isdisjoint(terms_of(fact.text))],
+        sparing=[fact.id for fact in learned if wanted.isdisjoint(words_of(fact.text))],
         sentences=[found for r in having if isinstance(r, Summary) for found in _sentences_having(r, wanted)],
         quotes=quotes,
         by_words=True,
         positions=[
-            (turn.id, checksum(turn.text), [terms(turn.text).index(term) for term in wanted])
+            (turn.id, checksum(turn.text), [words_of(turn.text).index(term) for term in wanted])
             for turn in having
             if isinstance(turn, Turn) and turn.id in waiting
         ],

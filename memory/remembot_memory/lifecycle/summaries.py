@@ -5,7 +5,7 @@ What is cut becomes a summary record of its own, so it is forgotten, restored an
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import select
@@ -18,7 +18,11 @@ from remembot_memory.storage.schema import records, sources
 
 LEAST_OVERLAP = 0.5
 _ASKED = terms_of("asked")
-_SENTENCE_END = re.compile(r"(?<=[.!?…。？])(?<!\b[A-Z]\.)(?<!\b[A-Z][rst]\.)(?<!\bMrs\.)\s+")
+# A model may write a list, or join two reports in one sentence. Each is then cut alone.
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?…;])(?<!\b[A-Z]\.)(?<!\b[A-Z][rst]\.)(?<!\bMrs\.)\s+|(?<=[。！？；])\s*"
+    r"| (?=[-•*] [A-Z])|(?<=,) (?=and )| (?=and that )"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +32,16 @@ class Cut:
 
     @property
     def rest(self) -> str:
-        return " ".join(sentence for sentence in sentences_of(self.summary.text) if sentence not in self.sentences)
+        return _joined(sentence for sentence in sentences_of(self.summary.text) if sentence not in self.sentences)
 
 
 def sentences_of(text: str) -> list[str]:
-    return _SENTENCE_END.split(text.strip())
+    return [sentence for sentence in _SENTENCE_END.split(text.strip()) if sentence]
+
+
+def _joined(sentences: Iterable[str]) -> str:
+    text = " ".join(sentences).rstrip(",;")
+    return f"{text}." if text[-1:].isalnum() else text
 
 
 def checksum(text: str) -> int:
@@ -73,7 +82,7 @@ async def split_off(change: Change, cut: Cut) -> Summary:
         return cut.summary
     await change.reword(cut.summary, cut.rest)
     imported = await change.db.scalar(select(records.c.imported).where(records.c.id == cut.summary.id))
-    piece = await change.add(replace(cut.summary, text=" ".join(cut.sentences)), imported=imported)
+    piece = await change.add(replace(cut.summary, text=_joined(cut.sentences)), imported=imported)
     await change.derive(piece, await _sources_of(change, cut.summary))
     return piece
 
@@ -83,7 +92,7 @@ async def rejoin(change: Change, piece: Summary) -> Summary:
     beside = [records.c.conversation == piece.conversation, records.c.id != piece.id, rows.IS_ACTIVE]
     if not (found := await rows.load(change.db, Summary, *beside)):
         return piece
-    whole = " ".join(dict.fromkeys([*sentences_of(found[-1].text), *sentences_of(piece.text)]))
+    whole = _joined(dict.fromkeys([*sentences_of(found[-1].text), *sentences_of(piece.text)]))
     summary = await change.reword(found[-1], whole)
     await change.derive(summary, await _sources_of(change, piece))
     await change.delete(piece.owner, [piece.id])

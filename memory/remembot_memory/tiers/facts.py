@@ -191,11 +191,13 @@ def _expiry_after_an_edit(old: Fact, new: Fact, zone: tzinfo) -> datetime | None
     """An expiry that came from a date in the words follows that date. One that was given apart stays."""
     if old.expires_at is None:
         return None
-    was, now = (dates_in(fact.text, at=fact.at, zone=zone) for fact in (old, new))
-    if now.end and now.end > new.at and now.end != dates_in(old.text, at=new.at, zone=zone).end:
+    was = dates_in(old.text, at=old.at, zone=zone)
+    before, now = (dates_in(fact.text, at=new.at, zone=zone) for fact in (old, new))
+    if now == before:
+        return old.expires_at
+    if now.end and now.end > new.at:
         return now.end
-    came_from_the_words = old.expires_at in (was.end, was.until)
-    return None if came_from_the_words and not (now.start or now.end) else old.expires_at
+    return None if old.expires_at in (was.end, was.until) else old.expires_at
 
 
 async def _take_back_earlier_versions(change: Change, record: Record) -> list[Record]:

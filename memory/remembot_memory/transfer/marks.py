@@ -20,6 +20,7 @@ from remembot_memory.transfer.gist import gist
 
 DIGEST_BYTES = 16
 _SENTENCE_END = re.compile(r"(?<![.!?。])[.!?。]++(?:\s|$)|\n")
+_AFTER_A_HEADING = re.compile(": (?=I |I'|My )")
 _CLAUSE_END = re.compile(r"[,;:]\s|\s(?:and|but|so|because|[-–—])\s")
 
 
@@ -41,7 +42,9 @@ class Marker:
         if isinstance(record, Turn | Summary | Reminder):
             return set()
         exact = self.mark(record.type, " ".join(record.whole_text.casefold().split()))
-        return {exact, *self.statement(record.text)} if isinstance(record, Fact) else {exact}
+        if not isinstance(record, Fact):
+            return {exact}
+        return {exact, *self.statement(record.text), *self.statement(_AFTER_A_HEADING.split(record.text)[-1])}
 
     def statement(self, text: str) -> set[bytes]:
         """Alike for many rewordings: "I'm allergic to peanuts", "User is allergic to peanuts."."""

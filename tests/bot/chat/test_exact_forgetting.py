@@ -17,12 +17,13 @@ async def ana(chat):
     return await chat.person("discord:ana")
 
 
-def answers(chat, text):
-    chat.model.answer = lambda request: '{"facts":[]}' if request.background else text
+def answers(chat, text, summary=""):
+    learned = json.dumps({"facts": [], "summary": summary})
+    chat.model.answer = lambda request: learned if request.background else text
 
 
 async def everything(person):
-    return json.dumps(await person.chat.app.services.view(person.who).export())
+    return json.dumps(await person.chat.app.services.view(person.who).export(), ensure_ascii=False)
 
 
 async def test_every_match_is_erased_however_many_there_are(chat, ana, on_disk):
@@ -146,7 +147,8 @@ async def test_words_that_live_on_only_in_a_quote_are_found(chat, ana):
     await chat.jobs(days=32)
     assert "zebulon" in await everything(ana)
 
-    assert "1 quote" in (await ana.forget("zebulon")).text
+    assert re.search("(?s)host zebulon.*no undo", (await ana.say("/forget zebulon")).text)
+    assert "1 quote" in (await ana.say("/confirm")).text
     assert "zebulon" not in await everything(ana)
     assert "deploy failed" in (await ana.say("/memories")).text
 
@@ -214,3 +216,107 @@ async def test_deleting_a_project_erases_what_was_shown_and_keeps_what_went_glob
     assert not any(map(on_disk, ("Wendeline", "Zebulon", "Quillon")))
     assert "peanuts" in (await ana.say("/memories")).text
     assert "project erased" in (await ana.say("/ledger")).text
+
+
+async def test_erasing_one_number_takes_no_others_unannounced(ana):
+    for text in ("Zebulon owes me money", "Zebulon is my lawyer", "Zebulon has my keys"):
+        await ana.remember(text)
+    await ana.forget("Zebulon")
+    await ana.forget("1 erase:now")
+    assert "was erased" in (await ana.say("/undo 1")).text
+    assert "Restored" in (await ana.say("/undo 2")).text
+
+
+async def test_a_room_preview_neither_counts_nor_takes_private_records(chat, ana):
+    chat.channels["discord"].whispers = False
+    await ana.say("/remind in 2 hours to see Dr Vexley about the rash")
+    await ana.remember("I have an appointment with Dr Vexley", LOUNGE)
+    preview = (await ana.say("/forget Vexley", LOUNGE)).text
+    await ana.say("/confirm", LOUNGE)
+    assert ("reminder" in preview, "rash" in (await ana.say("/remind")).text) == (False, True), preview
+
+
+async def test_other_peoples_answers_in_a_room_where_they_spoke_are_counted(chat, ana):
+    ben = await chat.person("discord:ben")
+    await ana.say("Zebulon is my divorce lawyer", LOUNGE)
+    answers(chat, "Pasta takes 9 minutes.")
+    await ben.say("how long for pasta?", LOUNGE)
+    preview = await ana.say("/forget Zebulon erase:now")
+    await ana.say("/confirm")
+    assert "2 answers" in preview.text
+    assert "Erase, but keep 1 answer" in preview.buttons
+
+
+@pytest.mark.parametrize(
+    ("said", "summary", "word"),
+    [
+        (
+            ["水道屋の見積もりは900ユーロでした", "ループスと診断されました"],
+            "水道屋の見積もりは900ユーロだった。ユーザーはループスと診断された。",
+            "ループス",
+        ),
+        (
+            ["the plumber quoted 900 euros", "I was diagnosed with lupus"],
+            "- Plumber quoted 900 euros\n- Diagnosed with lupus",
+            "lupus",
+        ),
+        (
+            ["the plumber quoted 900 euros", "I was diagnosed with lupus"],
+            "The user said the plumber quoted 900 euros and that they were diagnosed with lupus.",
+            "lupus",
+        ),
+    ],
+    ids=["japanese", "bullets", "one sentence"],
+)
+async def test_the_plumber_outlives_a_cut_in_a_models_summary(chat, ana, said, summary, word):
+    answers(chat, "I see.", summary)
+    for text in said:
+        await ana.say(text)
+    await chat.jobs(hours=1)
+    await chat.jobs(days=32)
+    await ana.forget(f"{word} erase:now")
+    assert "900" in await everything(ana)
+    assert word not in await everything(ana)
+
+
+async def test_a_name_that_is_a_stop_word_is_found(ana):
+    await ana.remember("Will is my brother")
+    assert "brother" in (await ana.say("/forget Will")).text
+
+
+async def test_vitamin_d_is_not_vitamin_c(ana):
+    await ana.remember("I take vitamin D")
+    await ana.remember("I take vitamin C")
+    await ana.forget("vitamin D")
+    assert "vitamin C" in await everything(ana)
+
+
+async def test_a_name_inside_a_file_name_goes(ana):
+    await ana.remember("see /home/ana/ZebulonDivorce.pdf")
+    await ana.remember("Zebulon 42")
+    receipt = await ana.forget("Zebulon erase:now")
+    assert "2 facts" in receipt.text
+
+
+async def test_a_name_that_stays_seven_times_is_named(chat, ana):
+    fact = await ana.remember("Zebulon Smith is my lawyer")
+    for number in range(7):
+        await chat.app.services.view(ana.who).log.add(f"Did Zebulon finish job {number}?", learn=False)
+    assert "stay" in (await ana.forget(f"{fact} erase:now")).text
+
+
+async def test_what_was_restored_after_the_preview_is_not_erased_unseen(ana):
+    await ana.forget(await ana.remember("Zebulon is my lawyer"))
+    preview = (await ana.say("/forget Zebulon erase:now")).text
+    assert "Restored" in (await ana.say("/undo")).text
+    await ana.say("/confirm")
+    assert "lawyer" not in preview
+    assert "lawyer" in await everything(ana)
+
+
+async def test_what_stays_is_shown_without_what_goes(chat, ana):
+    answers(chat, "I see.", "Zebulon is the user's ex. He owes 500 euros. The plumber quoted 900 euros.")
+    await ana.say("Zebulon is my ex. He owes me 500 euros")
+    await ana.say("the plumber quoted 900 euros")
+    await chat.jobs(hours=1)
+    assert "Zebulon" not in (await ana.say("/forget Zebulon erase:now")).text.partition("and stay")[2]

@@ -37,6 +37,7 @@ async def test_all_that_the_notebook_noted_is_there_a_year_later(notebook):
         ("I am going to Madrid on March 10", "2026-03-10"),
         ("I am going to Seville on March 20", "2026-03-20"),
         ("I am going to Madrid some day", None),
+        ("I am in Madrid since February", None),
     ],
 )
 async def test_an_expiry_follows_the_date_in_an_edit(notebook, wording, expiry):

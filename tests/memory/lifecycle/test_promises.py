@@ -125,11 +125,12 @@ class Lives(RuleBasedStateMachine):
     @initialize()
     def begin_with_something_to_lose(self):
         """Hypothesis turns some rules off for a whole life, so without this many lives would stay empty."""
+        if not self.run(self.world.states()):  # In the first life only, since it takes seconds.
+            self.erase_over_a_thousand_matches("dan")
         self.say_or_correct("ana", "private", {"city"}, correcting=False)
         self.say_or_correct("ben", "room", {"allergy"}, correcting=False)
         self.say_or_correct("ana", "room", set(LASTING), correcting=True)
         self.get_an_answer_that_repeats_all_it_was_given("ben", "room")
-        self.erase_over_a_thousand_matches("ana")
         self.confirm_a_preview_later("ana", BETWEEN, erase_now=False)
         self.forget(0, by_words=False, erase_now=False)
 
@@ -223,7 +224,8 @@ class Lives(RuleBasedStateMachine):
         for holder in (view, self.view("cem")) * bool(unseen):
             self.run(holder.forget(*self.run(holder.get(unseen)).values(), erase_now=True))
         assert asked.lower() not in self.run(view.readable(asked))
-        self.run(view.forgetting.erase_forgotten(gone.forgotten[0]))
+        for id_ in gone.forgotten:
+            self.run(view.forgetting.erase_forgotten(id_))
         self.deeds.append(Deed("forget", Belief(who, "allergy", self.now, state="erased"), self.now))
 
     def erase_over_a_thousand_matches(self, who):
@@ -234,7 +236,7 @@ class Lives(RuleBasedStateMachine):
         reply = self.run(view.ask("Who writes?", "A friend.", shown.records[-1:]))
         self.run(view.forgetting.forget(shown.as_shown(), erase_now=True))
         assert not self.run(self.world.stored(records.c.text.contains(word) | (records.c.id == reply.id)))
-        self.deeds.append(Deed("forget", Belief(who, "allergy", self.now, state="erased"), self.now))
+        self.run(view.forgetting.erase_everything())
 
     def drop(self, kind, beliefs, state):
         self.deeds.append(Deed(kind, beliefs[0], self.now, {belief: belief.state for belief in beliefs}))
