@@ -68,7 +68,7 @@ async def post_here(world, account, place):
     before = len(world.offers)
     await read(world, account, place, world.random.choice(["memories", "recall", "history", "graph"]))
     for offer in world.offers[before:]:
-        await press(world, account, offer)
+        await (press_in_earnest if offer.label == "Remember me" else press)(world, account, offer)
 
 
 async def press_all(world, account, place, command):

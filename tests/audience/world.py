@@ -166,7 +166,8 @@ class World:
         canaries_in = self.inspector.canaries_in
         for id_, line in _RECORD.findall(sent.text):
             self.records[int(id_)] += canaries_in(line.partition("(")[0])
-        for label, data in sent.buttons.items():
+        # The offer to turn memory on comes first, so that the last buttons are always the command's own.
+        for label, data in sorted(sent.buttons.items(), key=lambda button: button[0] != "Remember me"):
             self.offers.append(Offer(label, data, sent.account, place, canaries_in(sent.text), unasked))
         if saved := re.match(r"Saved the skill `#(\d+)`", sent.text):
             self._note_skill(int(saved[1]), sent, place)

@@ -23,6 +23,7 @@ KEYWORDS_ONLY = "I searched by keywords only, because no embedder is available."
 NOT_KEPT = "I have not kept that. /remember keeps one thing, and /memory on keeps all."
 _ABOUT_ME = re.compile(r"\b(?:know|remember) about me\b|\bwho am i\b", re.IGNORECASE)
 WHAT_I_DO = "Tell me something to keep, and ask me about it later. /help lists the commands."
+NOT_KEEPING = "For now I keep only what you /remember. /help lists the commands."
 _COURTESIES = {
     re.compile(r"(?:hi|hello|hey)(?: there)?|good (?:morning|afternoon|evening)"): f"Hello! {WHAT_I_DO}",
     re.compile(r"help|what (?:can|do) you do|who are you|how (?:does this|do you) work"): WHAT_I_DO,
@@ -34,7 +35,7 @@ async def consult(services: Services, question: Question, why: str) -> Answer:
     """`why` is the sentence that says why no model answers."""
     trace, noted = Trace(items=(), model=None), False
     if not question.attached and (courtesy := _courtesy(question.text)):
-        text = courtesy
+        text = courtesy if is_recorded(question.viewer, services.clock()) else courtesy.replace(WHAT_I_DO, NOT_KEEPING)
     elif not _is_asking(question.text):
         noted = is_recorded(question.viewer, services.clock())
         text = "Noted." if noted else NOT_KEPT

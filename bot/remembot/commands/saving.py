@@ -10,7 +10,6 @@ from remembot.wording import audience, headline
 from remembot_memory.errors import Refused
 from remembot_memory.learning.dates import parse_expiry
 from remembot_memory.lifecycle.reconciling import Kept
-from remembot_memory.people.person import Consent
 from remembot_memory.records import Reach, Record, Reminder
 from remembot_memory.tiers.facts import Source
 
@@ -127,8 +126,6 @@ async def _kept(call: Call, kept: Kept, verb: str = "Remembered") -> Reply:
     lines = [f"{verb if kept.new else 'I knew that already:'} {describe_kept(kept, call.viewer)}"]
     if fact.audience.room or fact.audience.reach is Reach.SHARED:
         lines.append(f"It is {audience(fact, await call.rooms([fact]))}.")
-    if call.viewer.person.consent is Consent.OFF:
-        lines.append("Your memory is off, so I won't use it until you send /memory on.")
     posting = await call.post_here([fact]) if fact.audience.reach is Reach.NOTE else []
     return Reply("\n".join(lines), await call.offer(*choices_for([kept], call.viewer), *posting))
 
