@@ -133,7 +133,7 @@ async def test_erasing_now_leaves_nothing_to_undo(ana):
     assert "was erased" in (await ana.say(f"/undo {number}")).text
     number = await ana.remember("I play the oboe")
     await ana.forget("oboe")
-    assert "Erased" in (await ana.say(f"/forget {number} erase:now")).text
+    assert "Erased" in (await ana.forget(f"{number} erase:now")).text
 
 
 async def test_the_ledger_gives_each_reason_its_sign_filters_and_restores(notebook, ana):
