@@ -6,6 +6,7 @@ from typing import Any
 
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, action, as_id, command
+from remembot.commands.failures import nothing_erased_on_failure
 from remembot.commands.forget_preview import (
     MOST_LISTED,
     other_copies,
@@ -84,7 +85,8 @@ async def preview(call: Call, selection: Selection, *, erase_now: bool = False) 
 
 @action("forget")
 async def forget_confirmed(call: Call, erase_now: bool = False, **selection: Any) -> Reply:
-    gone = await call.view.forgetting.forget(Selection(**selection), erase_now=erase_now)
+    with nothing_erased_on_failure():
+        gone = await call.view.forgetting.forget(Selection(**selection), erase_now=erase_now)
     call.services.scratch.drop_repeats(call.viewer.id, gone.echoes)
     what, stays = tally(call, gone), await what_stays(call, gone)
     if erase_now:

@@ -2,6 +2,7 @@
 
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, action, command
+from remembot.commands.failures import nothing_erased_on_failure
 from remembot.commands.forget_preview import other_copies, tally
 from remembot.state.buttons import Choice
 from remembot.wording import audience, count, escape, excerpt, tag
@@ -84,7 +85,8 @@ async def delete_project(call: Call, id: int, shown: list[int]) -> Reply:
     if set(contents.ids).difference(shown):
         return await _ask_to_delete(call, project, "Nothing is erased yet, because the project has grown since.\n")
     if contents:
-        await call.view.forgetting.forget(contents, erase_now=True)
+        with nothing_erased_on_failure():
+            await call.view.forgetting.forget(contents, erase_now=True)
     await call.view.projects.delete(id)
     call.services.scratch.drop(lambda jotting: jotting.turn.project == id)
     return Reply(f"The project is erased. {await other_copies(call)}", replaces=True)

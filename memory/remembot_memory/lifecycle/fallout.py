@@ -139,12 +139,6 @@ async def versions(db: AsyncConnection, start: Sequence[Record]) -> list[Record]
     return list(found.values())
 
 
-async def derived(db: AsyncConnection, going: Sequence[Record], echoes: Echoes) -> list[Record]:
-    """The replies, summaries and skills, whoever owns them, that were made from any of these and repeat it."""
-    made = await derived_from(db, going, echoes)
-    return [*(r for r in made.replies if r.id not in made.unrelated), *made.skills, *(c.summary for c in made.cuts)]
-
-
 async def _saying_the_same(
     db: AsyncConnection, person: PersonId, chosen: Sequence[Record], now: datetime, sparing: set[int]
 ) -> tuple[list[Record], Stated, list[RecordId]]:

@@ -88,17 +88,18 @@ async def test_erased_words_are_in_neither_the_database_nor_its_wal(tmp_path, cl
         assert busy.found(busy.bens) == busy.bens
 
 
-async def test_erasing_a_person_takes_the_replies_to_others_that_repeat_them_even_forgotten_ones(world):
+async def test_erasing_a_person_takes_the_replies_to_others_written_with_their_words_even_forgotten_ones(world):
     ana, ben = world.person("discord:ana", ROOM), world.person("discord:ben", ROOM)
     said = await ana.say("I live in Lisbon")
     await ben.forget(await ben.ask("Where is her home?", "Lisbon.", [said]))
     await ben.ask("Where was that again?", "Lisbon.", [said])
     unrelated = await ben.ask("What is 2 + 2?", "Four.", [said])
+    apart = await ben.ask("What is 3 + 3?", "Six.")
 
     await world.maintenance.erase("discord:ana")
 
     assert await world.stored(records.c.text.contains("Lisbon")) == []
-    assert await world.state(unrelated) == "active"
+    assert [await world.state(reply) for reply in (unrelated, apart)] == [None, "active"]
     with pytest.raises(NotFound, match="Nothing is stored"):
         await world.maintenance.erase("discord:ana")
 

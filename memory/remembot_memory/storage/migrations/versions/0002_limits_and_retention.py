@@ -10,6 +10,7 @@ Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    _keep_what_was_noted()
     op.create_table(
         "carried_spending",
         sa.Column("day", sa.Date(), nullable=False),
@@ -25,3 +26,12 @@ def upgrade() -> None:
         sa.Column("replaced_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("retention_days", "longest_retention_days", name=op.f("retention_rules_key")),
     )
+
+
+def _keep_what_was_noted() -> None:
+    """The first release would prune messages that it had answered with "Noted.". Its trace of those is empty."""
+    records = sa.table("records", sa.column("id"), sa.column("text", sa.Text()), sa.column("deliberate", sa.Boolean()))
+    traces = sa.table("traces", sa.column("turn"), sa.column("detail", sa.JSON()))
+    no_model, no_items = traces.c.detail["model"].as_string(), traces.c.detail[("items", 0, "id")].as_string()
+    noted = sa.select(traces.c.turn).where(no_model.is_(None), no_items.is_(None))
+    op.execute(records.update().where(records.c.id.in_(noted), ~records.c.text.contains("?")).values(deliberate=True))
