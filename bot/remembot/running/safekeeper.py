@@ -91,10 +91,12 @@ class Safekeeper:
 
     async def look_for_erasures(self) -> None:
         if monotonic() >= self._rest_until and (self._recorder.has_news or monotonic() >= self._look_at):
+            self._recorder.has_news, self._look_at = False, monotonic() + LOOK_SECONDS
+            if self._store.url and self._recorder.journal.path.exists():  # A server can go back under a running bot.
+                await self._recorder.mend_an_older_copy()
             await self.clean_backups()
 
     async def clean_backups(self) -> None:
-        self._recorder.has_news, self._look_at = False, monotonic() + LOOK_SECONDS
         await self._catch_up()
         started = monotonic()
         try:

@@ -44,7 +44,7 @@ async def bring_up_to_date(
 ) -> Withheld:
     """`replaced` is given when the tables of `hindsight` hold a later state, and is empty if its numbers are lost."""
     db, noted = change.db, journal.numbers()
-    is_ahead = lineage.is_behind(noted, await db.run_sync(lineage.numbers))
+    is_ahead = lineage.is_behind(noted, await db.run_sync(lineage.committed_numbers))
     await db.run_sync(lineage.number_on, noted, replaced or {}, skip=0 if replaced else SKIPPED_IDS)
     edited = [] if replaced is None else await _follow_edits(change)
     withheld = await db.run_sync(withhold, journal, edited)

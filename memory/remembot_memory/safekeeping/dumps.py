@@ -36,7 +36,7 @@ CUSTOM_HEADER, SCRIPT_HEADER = b"PGDMP", b"--\n-- PostgreSQL database dump"
 _COMPLETE = b"-- PostgreSQL database dump complete"
 _COPY = re.compile(rb"COPY (?P<schema>.+)\.(?P<table>\w+) \((?P<columns>.*)\) FROM stdin;\n")
 _END_OF_ROWS = b"\\.\n"
-_SETVAL = re.compile(rb"setval\('.*\.(\w+)_id_seq', (\d+), ")
+_SETVAL = re.compile(rb"setval\('.*\.(\w+)_id_seq', (\d+), true")
 _TABLES = (
     "CREATE TABLE dump (section INTEGER NOT NULL, copy BLOB, piece BLOB NOT NULL)",
     "CREATE TABLE mark_keys (id INTEGER PRIMARY KEY, key BLOB NOT NULL)",
@@ -214,7 +214,9 @@ async def load(db: AsyncConnection, file: SqliteFile, name: str) -> None:
             await db.execute(text(f"ANALYZE {table}"))
         between = [section for (section,) in source.execute("SELECT DISTINCT section FROM dump WHERE copy IS NULL")]
         script = b"".join(piece for section in between for piece in _pieces(source, section))
-    await db.run_sync(lineage.number_on, {name.decode(): int(last) for name, last in _SETVAL.findall(script)})
+    dumped = {name.decode(): int(last) for name, last in _SETVAL.findall(script)}
+    # `save` may have added rows past those.
+    await db.run_sync(lineage.number_on, dumped, await db.run_sync(lineage.committed_numbers))
 
 
 async def save(db: AsyncConnection, file: SqliteFile) -> None:

@@ -207,7 +207,11 @@ class Journal:
         allowed += [("public", room) for room in db.scalars(select(schema.rooms.c.id).where(schema.rooms.c.public))]
         _put(log, permissions, [{"owner": EVERYONE, "version": 0, "digests": self._joined(allowed)}])
         last: lineage.Numbers = dict(log.execute(select(numbering)).all())
-        _put(log, numbering, [{"name": n, "last": max(i, last.get(n, 0))} for n, i in lineage.numbers(db).items()])
+        _put(
+            log,
+            numbering,
+            [{"name": n, "last": max(i, last.get(n, 0))} for n, i in lineage.committed_numbers(db).items()],
+        )
 
     def _take_inventory(self, db: Connection, log: Connection, owner: int, entry: int) -> None:
         theirs = records.c.owner == owner

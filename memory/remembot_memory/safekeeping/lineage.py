@@ -39,6 +39,13 @@ def numbers(db: Connection) -> Numbers:
     return {name: last for name, last in found if name in NUMBERED}
 
 
+def committed_numbers(db: Connection) -> Numbers:
+    """PostgreSQL's also count writes that are under way, and a crash of the server can take those back."""
+    if db.dialect.name == "sqlite":
+        return numbers(db)
+    return {name: db.scalar(select(func.max(metadata.tables[name].c.id))) or 0 for name in numbers(db)}
+
+
 def is_behind(one: Numbers, other: Numbers) -> bool:
     return any(one.get(name, 0) < other.get(name, 0) for name in ("people", "records", "ledger"))
 

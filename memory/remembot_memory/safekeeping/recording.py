@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(self, store: Store, journal: Journal) -> None:
+    def __init__(self, engine: Engine, store: Store, journal: Journal) -> None:
+        self._engine = engine
         self._store = store
         self.journal = journal
         self.behind = False
@@ -32,11 +33,11 @@ class Recorder:
     async def start(cls, engine: Engine, store: Store) -> "Recorder":
         """From now on, a change that removes something ends only once the journal has it."""
         async with engine.database.read() as db:
-            recorder = cls(store, Journal.of(store.folder, await db.run_sync(lineage.store_key)))
+            recorder = cls(engine, store, Journal.of(store.folder, await db.run_sync(lineage.store_key)))
         with suppress(Damaged):  # The bot goes on with what it can still read.
             if store.folder.path.is_dir() or await _has_removals(engine):
                 await asyncio.to_thread(recorder.journal.set_aside_if_damaged)
-                await recorder._mend_an_older_copy(engine)
+                await recorder.mend_an_older_copy()
                 await recorder.catch_up(after=0)
         engine.after_removal = recorder._after_removal
         return recorder
@@ -55,8 +56,9 @@ class Recorder:
         await self.catch_up(after=first_entry - 1)
         self.has_news = True
 
-    async def _mend_an_older_copy(self, engine: Engine) -> None:
-        """One that was put back with `cp`, `pg_restore` or a snapshot, and not by Remembot."""
+    async def mend_an_older_copy(self) -> None:
+        """One that was put back with `cp`, `pg_restore` or a snapshot, or a replica that took over too early."""
+        engine = self._engine
         noted = await asyncio.to_thread(self.journal.numbers)
         async with engine.database.read() as db:
             if not lineage.is_behind(await db.run_sync(lineage.numbers), noted):

@@ -4,6 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import asyncpg
 import pytest
+from sqlalchemy import text
 
 from remembot_memory.errors import Refused, StorageError
 from remembot_memory.safekeeping.folder import Occasion
@@ -11,6 +12,7 @@ from remembot_memory.safekeeping.restoring import restoring
 from remembot_memory.storage import Database
 from remembot_memory.storage.migrate import upgrade
 from remembot_memory.storage.postgres_url import for_libpq
+from remembot_memory.storage.schema import metadata
 from tests.memory.safekeeping.keeping import KEY, Kept, aside, erase, knows, snapshot
 
 on_postgres = pytest.mark.parametrize("location", ["postgres"], indirect=True)
@@ -135,6 +137,25 @@ async def test_the_operators_own_dump_is_restored_without_what_was_erased(any_bo
 
     assert [row.text for row in bot.rows()["records"]] == theirs
     assert "cellos" in await knows(ben)
+
+
+@on_postgres
+async def test_a_server_that_goes_back_under_a_running_bot_does_not_bring_anyone_back(any_bot):
+    bot, ana = any_bot, await any_bot.person("discord:ana")
+    await ana.remember("I like Zeppelins")
+    before = bot.rows()
+    await erase(ana)
+
+    def go_back(db):
+        db.execute(text("TRUNCATE ledger RESTART IDENTITY"))
+        for name in ("people", "accounts", "records"):
+            db.execute(metadata.tables[name].insert(), [row._asdict() for row in before[name]])
+
+    aside(bot.store.write, go_back)
+    assert "zeppelin" in bot.words()
+    await bot.app.safekeeper.look_for_erasures()
+
+    assert "zeppelin" not in bot.words()
 
 
 @on_postgres
