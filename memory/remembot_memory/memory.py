@@ -11,6 +11,7 @@ from remembot_memory.maintenance import Maintenance
 from remembot_memory.policy import Policy
 from remembot_memory.protocols import Clock, Embedder, LanguageModel, system_clock
 from remembot_memory.safekeeping.backups import refuse_if_lost
+from remembot_memory.safekeeping.folder import Folder
 from remembot_memory.safekeeping.recording import Recorder
 from remembot_memory.safekeeping.store import Store
 from remembot_memory.standpoint import Standpoint
@@ -43,8 +44,8 @@ class Memory:
             refuse_if_lost(Store(file))
         async with Database.open(location, key) as database:
             engine = Engine(database, clock, Policy(), chosen, model)
-            if database.file and (store := Store(database.file)).folder.path.is_dir():  # It is also a bot's.
-                await Recorder.start(engine, store)
+            if file and Folder(file).is_in_use():  # Then it is a bot's database too.
+                await Recorder.start(engine, Store(file))
             yield cls(engine)
 
     def view(self, account: str, *, room: str | None = None) -> View:

@@ -64,10 +64,10 @@ def need_store(file: SqliteFile) -> None:
 
 def orphans(store: Store) -> list[Backup]:
     """The backups, newest first, if the database is missing or empty."""
-    found = store.folder.backups()
-    if _is_there(store.file):
-        # On PostgreSQL, that is a file which has yet to be moved, and its backups are its own.
-        found = [backup for backup in found if store.url and backup.is_dump]
+    if (has_file := _is_there(store.file)) and not store.url:
+        return []
+    # Beside PostgreSQL, a file has yet to be moved, and its backups are its own.
+    found = [backup for backup in store.folder.backups() if backup.is_dump or not has_file]
     return found if found and not (store.url and _revision(store)) else []
 
 

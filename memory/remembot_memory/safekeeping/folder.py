@@ -1,5 +1,6 @@
 """The `backups` folder beside a SQLite file. A backup's name says when and why it was made."""
 
+import glob
 import re
 import time
 from dataclasses import dataclass
@@ -67,6 +68,10 @@ class Folder:
             if (named := self._name.fullmatch(path.name)) and (at := _moment(named[1]))
         ]
         return sorted(found, key=lambda backup: backup.at, reverse=True)
+
+    def is_in_use(self) -> bool:
+        """Whether it has a backup or a journal of this database."""
+        return any(self.reserves(path.name) for path in self.path.glob(f"{glob.escape(self.stem)}-*"))
 
     def reserves(self, name: str) -> bool:
         """Whether a file of this name would be taken for one that Remembot made."""

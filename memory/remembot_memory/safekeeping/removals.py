@@ -156,20 +156,23 @@ class _Replay:
         self, person: int, since: Sequence[AnyRow], left: Collection[int], derived: Collection[int]
     ) -> bool:
         """Only those that a pruning, an undone import or a removal explains. Returns whether an import went."""
-        counts = [entry for entry in since if entry.record is None]
-        pruned = max((entry.at - SHORTEST_RETENTION for entry in counts if entry.reason == Reason.PRUNED), default=None)
-        undid = any(entry.reason == Reason.UNDONE for entry in counts)
+        prunings = [entry for entry in since if entry.record is None and entry.reason == Reason.PRUNED]
+        pruned_until = max((entry.at - SHORTEST_RETENTION for entry in prunings), default=None)
+        undid = any(entry.record is None and entry.reason == Reason.UNDONE for entry in since)
         brought_by = func.coalesce(records.c.imported, conversations.c.imported).label("brought_by")
         theirs = select(records.c.id, records.c.type, records.c.stored_at, brought_by).outerjoin(conversations)
-        going, undone = [], set()
-        for record in self._db.execute(theirs.where(records.c.owner == person)).all():
+        going, old, undone = [], [], set()
+        for record in self._db.execute(theirs.where(records.c.owner == person).order_by(records.c.stored_at)).all():
             if record.id in left:
                 continue
-            if record.type == "turn" and (record.id in derived or (pruned and record.stored_at <= pruned)):
-                going.append(record.id)
-            elif undid and record.brought_by:
+            if undid and record.brought_by:
                 going.append(record.id)
                 undone.add(record.brought_by)
+            elif record.type == "turn":
+                going += [record.id] if record.id in derived else []
+                old += [record.id] if pruned_until and record.stored_at <= pruned_until else []
+        # Pruning takes the oldest. Any beyond its count were lost, as a restore loses them, and should come back.
+        going += old[: sum(entry.amount for entry in prunings)]
         self._delete(going)
         # Without its marks, the same file can be brought again.
         self._db.execute(delete(marks).where(marks.c.owner == person, marks.c.imported.in_(undone)))

@@ -156,6 +156,21 @@ async def test_people_who_linked_since_are_one_and_if_erased_are_both_gone(bot):
     assert (done.people, done.withheld.people) == (1, 1)
 
 
+async def test_messages_that_a_restore_lost_are_not_taken_for_pruned_ones(bot):
+    ana = await bot.person("discord:ana")
+    await ana.say("Hello from Timbuktu?")
+    first = bot.back_up()
+    await bot.jobs(days=25)
+    await ana.say("Hello from Zanzibar?")
+    await bot.restore(first)
+    await bot.jobs(days=6)
+
+    await bot.restore(bot.replaced)
+
+    said = [row.text for row in bot.rows()["records"] if row.role == "person"]
+    assert said == ["Hello from Zanzibar?"]
+
+
 async def test_an_erasure_asks_again_if_an_account_was_linked_since_its_preview(bot):
     ana, also_ana = [await bot.person(f"{on}:ana") for on in ("discord", "telegram")]
     await also_ana.remember("I like figs")
