@@ -98,6 +98,8 @@ def _replacing(file: Path) -> Iterator[IO[bytes]]:
         is_a_stream = file.exists() and not file.is_file()
         with file.open("wb") if is_a_stream else replacing(file.resolve()) as out:
             yield out
+    except BrokenPipeError:
+        pass  # Its reader has stopped, as `head` does.
     except OSError as error:
         raise Refused(f"Cannot write {file}: {error.strerror}. Choose another place.") from None
 

@@ -107,6 +107,8 @@ def test_the_persons_own_constraint_stays_one_under_a_heading(content):
         ("a.txt", "1984-05-03: Clara's birthday", ["1984-05-03: Clara's birthday"]),
         ("a.md", "## 3 May 1984\n- Clara was born", ["3 May 1984: Clara was born"]),
         ("a.csv", "name,date,note\nClara,1984-05-03,birthday", ["Clara: 1984-05-03: birthday"]),
+        ("a.csv", "name,date\nClara,1984-05-03", ["Clara: 1984-05-03"]),
+        ("a.txt", "I live in Zu\u0308rich", ["I live in Zürich"]),
         ("a.csv", "fact,date\nDentist,2027-01-05", ["2027-01-05: Dentist"]),
         ("a.md", "25. März 2024 war gut", ["25. März 2024 war gut"]),
         ("a.md", "7. Tea\n8. Jazz", ["Tea", "Jazz"]),

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 
 import chardet
 
@@ -50,4 +51,5 @@ def decode(content: bytes, encoding: str | None = None) -> str:
         raise Refused(f"Its encoding is not {encoding}. Name the right one, or save it as UTF-8.") from None
     if _NOT_PLAIN.search(text):
         raise Refused(NOT_TEXT)
+    text = unicodedata.normalize("NFC", text)  # A Mac may write an accent apart from its letter.
     return re.sub(r"\r+\n?", "\n", text).replace("\ufeff", "").replace("\xa0", " ")

@@ -155,6 +155,8 @@ def _facts(
             ]
             labels, words = _worded(row.get("text", ""), others, table.columns.get("text", 0))
             labels = [*above, subject, *labels, f"{values['at']:%Y-%m-%d}" if says_the_day else ""]
+            if subject and says_the_day and not words:  # As in a list of birthdays.
+                words = labels.pop()
             if not words:
                 reader.skipped.add("as a row with no fact in it", " ".join(cells), count=any(cells))
                 continue
