@@ -23,7 +23,7 @@ _SETTINGS: dict[str, Callable[[Any], str]] = {
 }
 # For each outcome: the heading before and after the import, and the line for one clash.
 _CLASHES = {
-    Outcome.REPLACES: ("It would replace {}:", "It replaced {}, which /ledger lists:", "{other} by {entry}"),
+    Outcome.REPLACES: ("It would replace {}:", "It replaced {}, which /ledger lists:", "{other} → {entry}"),
     Outcome.UNDATED: (
         "An entry with no date replaces nothing, so {} would be kept only as history. If one is right, /remember it:",
         "An entry with no date replaces nothing, so I kept {} only as history. If one is right, /remember it:",

@@ -1,6 +1,7 @@
 """The headings and labels in front of an imported item, as in "Health: Allergies: peanuts", and whom they are about."""
 
 import re
+from functools import lru_cache
 
 from remembot_memory.learning.lasting import is_a_constraint
 from remembot_memory.learning.lexicon import PEOPLE, PETS
@@ -34,6 +35,8 @@ _POSSESSIVE = re.compile(r"(?i)(?<!user)(?<=\w)['’]s\b")
 _LABEL = re.compile(rf"((?:[^\n()]|\([^\n()]{{0,60}}\)){{1,{LONGEST_LABEL}}}?): ")
 _OF_ITS_AUTHOR = re.compile(r"(?i)(?:i|my|we|our|(?:the )?user|allergic to|(?:lives|works|based) (?:in|at|for|as))\b")
 _MOST_LABELS = 8
+_CACHED_TEXTS = 10_000
+"""Each fact is compared with dozens of others."""
 _WORDS_IN_A_CLAUSE = 3
 
 
@@ -81,6 +84,7 @@ def comparable_words(one: str, other: str) -> tuple[str, str]:
     return (one, other) if other_subject or other_occasion else (words, other_words)
 
 
+@lru_cache(maxsize=_CACHED_TEXTS)
 def _split(text: str) -> tuple[str, str, str]:
     """Its day, its topics and its sentence."""
     day, topics, rest = "", "", text

@@ -87,11 +87,11 @@ async def test_the_preview_names_what_a_later_entry_a_skill_or_an_export_would_r
     await ben.say(f"/edit {key} Ask the neighbour")
     rows = f"fact,date\nI live in Berlin,{bot.clock():%Y-%m-%d}\nI live in Oslo,2020-01-31"
     preview = (await ana.attach("a.csv", rows)).text
-    assert "would replace 1 older fact:\n• “I live in Lisbon” by “I live in Berlin”" in preview
+    assert "would replace 1 older fact:\n• “I live in Lisbon” → “I live in Berlin”" in preview
     assert "“I live in Oslo” is older than" in preview
     skill = await ana.attach("SKILL.md", "---\nname: brew\ndescription: For coffee\n---\nGrind")
-    assert "“For tea” by the skill brew: “For coffee”" in skill.text
-    assert "“The key is under the mat” by “Ask the neighbour”" in (await ana.attach("b.json", await exported(ben))).text
+    assert "“For tea” → the skill brew: “For coffee”" in skill.text
+    assert "“The key is under the mat” → “Ask the neighbour”" in (await ana.attach("b.json", await exported(ben))).text
     assert await facts(ana, "superseded") == []
 
 

@@ -136,9 +136,10 @@ class Sieve:
             return None
         if not isinstance(new, Fact):
             return self._skills.get(new.whole_text)
+        statement = as_statement(new)
         for old in sorted(self.neighbours.near(new), key=lambda old: old.id in self._expired):
             reaches = old.project is None or self._projects.get(old.project) == (draft.project or "").casefold()
             no_news = draft.item.at is None or old.last_said_at >= new.at
-            if reaches and no_news and (old.text == new.text or compare(as_statement(new), old) is Relation.SAME):
+            if reaches and no_news and (old.text == new.text or compare(statement, old) is Relation.SAME):
                 return old.id
         return None

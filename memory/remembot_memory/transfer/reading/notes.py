@@ -284,7 +284,7 @@ def _between(sign: re.Pattern[str], text: str) -> Iterator[Block]:
         for place, each in enumerate(lines):
             if titled := _HEADING.fullmatch(each):
                 yield Block("heading", line + place, line + place, titled[2], len(titled[1]))
-            elif line == 1 and is_a_title(each) and any(lines[place + 1 :]):
+            elif line == 1 and not place and is_a_title(each) and any(lines[1:]):
                 yield Block("heading", line + place, line + place, each, _TITLE)
             elif each and not _RULE.fullmatch(each):
                 yield Block("bullet", line + place, end, "\n".join(lines[place:]).strip(), 0)
