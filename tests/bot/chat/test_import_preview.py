@@ -229,3 +229,15 @@ async def test_undoing_an_import_of_long_ago_asks_first(bot, ana):
 async def test_entries_that_differ_only_in_a_symbol_are_both_imported(ana):
     await ana.remember("Sushi: 👍")
     assert "Imported 1 fact" in (await ana.bring("a.txt", "Sushi: 👎")).text
+
+
+async def test_a_deleted_projects_name_does_not_come_back_with_an_export(ana):
+    await ana.say("/project Divorce")
+    await ana.remember("The hearing is in room four")
+    before = await exported(ana)
+    await ana.say("/project delete Divorce")
+    await ana.say("/confirm")
+    await ana.bring("a.json", before)
+    assert (await held(ana))["projects"] == []
+    await ana.bring("b.json", export(projects=[{"name": "Empty", "archived": True}]))
+    assert (await held(ana))["projects"] == [{"name": "Empty", "archived": True}]

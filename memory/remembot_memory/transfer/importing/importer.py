@@ -55,6 +55,7 @@ class Importer:
         self._id: int | None = None
         self._sieve = Sieve(owner, None, self._marker)
         self._entries_read = 0
+        self._projects: list[file.Project] = []
 
     async def survey(self) -> Tally:
         async with self._at.engine.database.read() as db:
@@ -62,11 +63,12 @@ class Importer:
         forecast = Forecast(self._owner, listed=not self._source.header.export)
         async for batch in batches_of(self._source.items()):
             async with self._at.engine.database.read() as db:
-                self._tally.new["project"] += len(await self._new_projects(db, batch))
+                self._projects += await self._new_projects(db, batch)
                 self._tally.new["ledger line"] += len(await self._new_entries(db, batch))
                 self._tally.count(sifted := await self._sift(db, batch))
             self._tally.tokens += await asyncio.to_thread(distilling_cost, sifted)
             forecast.add(batch, sifted)
+        self._tally.count_projects(project.name for project in self._projects)
         person = (await self._at.viewer()).person
         async with self._at.engine.database.read() as db:
             await asyncio.to_thread(self._tally.note, await forecast.clashes(db))
@@ -110,7 +112,8 @@ class Importer:
             await change.version(self._owner)
             if self._id is None or not await change.db.scalar(select(imports.c.id).where(imports.c.id == self._id)):
                 raise Refused("The import was undone while it ran.")
-            yield Run(change, self._id, self._owner, self._at.account, self._marker)
+            archived = {project.name for project in self._projects if project.archived}
+            yield Run(change, self._id, self._owner, self._at.account, self._marker, archived)
 
     async def _changed_something(self, run: Run) -> None:
         newest = await run.change.db.scalar(select(func.max(ledger.c.id)).where(ledger.c.owner == self._owner))
@@ -146,8 +149,7 @@ class Importer:
 
     async def _add_other(self, batch: Sequence[file.Item]) -> None:
         async with self._writing() as run:
-            for project in (new_projects := await self._new_projects(run.change.db, batch)):
-                await run.projects([project.name], archived=project.archived)
+            self._projects += await self._new_projects(run.change.db, batch)
             if merges := _only(file.Merge, batch):
                 await relating.add_merges(run, merges)
             if links := _only(file.Links, batch):
@@ -155,8 +157,7 @@ class Importer:
             if entries := await self._new_entries(run.change.db, batch):
                 await relating.add_entries(run, list(entries.values()))
                 await run.mark(entries)
-            self._tally.new.update({"project": len(new_projects), "ledger line": len(entries)})
-            if new_projects or entries:
+                self._tally.new["ledger line"] += len(entries)
                 await self._changed_something(run)
 
     async def _new_projects(self, db: AsyncConnection, batch: Sequence[file.Item]) -> list[file.Project]:
@@ -202,6 +203,9 @@ class Importer:
         person = (await self._at.viewer()).person
         async with self._writing() as run:
             db, header = run.change.db, self._source.header
+            if names := self._tally.count_projects(project.name for project in self._projects):
+                await run.projects(names)  # Those that hold anything were made with their first record.
+                await self._changed_something(run)
             if not await self._sieve.marked(db, [finished := self._part_mark(header.part)]):
                 await run.mark([finished])
                 await self._choose_settings(db, person)

@@ -1,6 +1,6 @@
 """One import's bookkeeping, inside one write. It is all in the database, so any later run can go on from it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,8 @@ class Run:
     owner: PersonId
     account: str
     marker: Marker
+    archived: Collection[str] = ()
+    """The projects that the file calls archived."""
 
     async def insert(self, table: Table, values: Sequence[Mapping[str, Any]]) -> list[int]:
         """The new ids, in the order of the rows."""
@@ -61,14 +63,14 @@ class Run:
         await self.note(what, reserved := dict(zip(missing, ids, strict=True)), made=True)
         return found | reserved
 
-    async def projects(self, names: Iterable[str | None], *, archived: bool = False) -> dict[str | None, ProjectId]:
+    async def projects(self, names: Iterable[str | None]) -> dict[str | None, ProjectId]:
         """Those that the person does not have yet are made."""
         mine = await self.change.db.execute(select(projects).where(projects.c.owner == self.owner))
         known = {project.name.casefold(): project.id for project in mine}
         wanted = dict.fromkeys(filter(None, names))
         for name in wanted:
             if name.casefold() not in known:
-                new = {"owner": self.owner, "name": name, "archived": archived, "imported": self.id}
+                new = {"owner": self.owner, "name": name, "archived": name in self.archived, "imported": self.id}
                 [known[name.casefold()]] = await self.insert(projects, [new])
         return {name: known[name.casefold()] for name in wanted}
 

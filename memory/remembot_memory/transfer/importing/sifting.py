@@ -29,7 +29,7 @@ _KEPT = records.c.state != State.FORGOTTEN
 class Sifted:
     new: list[Draft] = field(default_factory=list)
     known: list[tuple[Draft, RecordId | None]] = field(default_factory=list)
-    forgotten: int = 0
+    forgotten: list[Draft] = field(default_factory=list)
     earlier_marks: int = 0
     """Of new records that were imported once before, and have gone since without being forgotten."""
 
@@ -121,7 +121,7 @@ class Sieve:
             # Earlier releases let an entry of a list expire by its words.
             revived = here in self._expired and isinstance(draft.item, ListedFact) and not draft.item.expires_at
             if stopped and (revived or not here):
-                sifted.forgotten += 1
+                sifted.forgotten.append(draft)
             elif (here or draft.mark in imported) and not revived:
                 sifted.known.append((draft, here))
             else:

@@ -51,11 +51,15 @@ class Tally:
     tokens: int = 0
     """About what distilling would cost if every stretch of talk held something to learn. Only a preview counts it."""
     _last_conversation: int | None = None
+    _with_new: set[str | None] = field(default_factory=set)
+    _with_forgotten: set[str | None] = field(default_factory=set)
 
     def count(self, sifted: Sifted) -> None:
         self.new.update(draft.record.type for draft in sifted.new)
         self.known += len(sifted.known)
-        self.forgotten += sifted.forgotten
+        self.forgotten += len(sifted.forgotten)
+        self._with_new.update(draft.project for draft in sifted.new)
+        self._with_forgotten.update(draft.project for draft in sifted.forgotten)
         for draft in sifted.new:
             self.notes += draft.item.reach is Reach.NOTE and draft.item.state is State.ACTIVE
             pending = isinstance(draft.record, Reminder) and draft.record.state is State.ACTIVE
@@ -66,6 +70,12 @@ class Tally:
                 self._last_conversation = draft.conversation.id
         current = (draft for draft in sifted.new if draft.item.state is State.ACTIVE)
         self.examples = sorted([*self.examples, *current], key=self._is_plain)[:EXAMPLES]
+
+    def count_projects(self, names: Iterable[str]) -> list[str]:
+        """Those to make. One that held only what is forgotten was most likely deleted, and its name stays out too."""
+        wanted = [name for name in names if name in self._with_new or name not in self._with_forgotten]
+        self.new["project"] += len(wanted)
+        return wanted
 
     def note(self, clashes: Iterable[Clash]) -> None:
         for clash in clashes:
