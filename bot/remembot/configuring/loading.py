@@ -15,8 +15,6 @@ from remembot.configuring.recipients import (
     without_the_shells_choice,
 )
 from remembot.configuring.sources import BadSettings, Source, guess, merged, read_sources, settings_folder
-from remembot.configuring.sources import config_file as config_file
-from remembot.configuring.sources import dotenv_files as dotenv_files
 from remembot.models.providers import Server
 from remembot.models.settings import ProviderSettings
 from remembot.settings import Settings, variable

@@ -105,24 +105,24 @@ def give_key(settings: Settings, tell: Tell) -> Settings:
 def check_key(settings: Settings) -> None:
     """Refuse if the key is lost, or is one that has been replaced. A new one would open nothing."""
     file, path = settings.local_file, key_path(settings)
-    look = look_of(file.path)
-    if look == "plain" or (settings.key and (look != "encrypted" or opens(file))):
+    if look_of(file.path) == "plain":
         return
-    if settings.key:
-        keys = old_keys(settings) | ({path: read_key(path)} if path.is_file() else {})
-        for right in (place for place, key in keys.items() if opens(replace(file, key=key))):
+    # With encryption off, old encrypted backups stand in nobody's way.
+    backups = [backup.file for backup in Folder(file).backups()] if settings.encrypt else []
+    if (newest := next((each for each in (file, *backups) if look_of(each.path) == "encrypted"), None)) is None:
+        return
+    if not (settings.key or os.path.lexists(path)):
+        raise StorageError(
+            f"{newest.path} is encrypted, and its key file {path} is missing. Put the key that you saved back in that "
+            "file, or name its file with `remembot init --key-file FILE`, or set REMEMBOT_DATABASE_KEY. If the key "
+            "is lost for good, so is the data: move the database and its backups away to start afresh."
+        )
+    if settings.key and not opens(newest):
+        keys = ({path: read_key(path)} if path.is_file() else {}) | (old_keys(settings) if newest is file else {})
+        if right := next((place for place, key in keys.items() if opens(replace(newest, key=key))), None):
             raise StorageError(
-                f"This is the wrong key for {file.path}, which opens with the one in {right}. "
+                f"This is the wrong key for {newest.path}, which opens with the one in {right}. "
                 f"Set REMEMBOT_DATABASE_KEY to that, or unset it and set REMEMBOT_DATABASE_KEY_FILE={right}"
-            )
-    elif not os.path.lexists(path):
-        # With encryption off, old encrypted backups stand in nobody's way.
-        backups = [backup.file.path for backup in Folder(file).backups()] if settings.encrypt else []
-        for locked in (each for each in (file.path, *backups) if look_of(each) == "encrypted"):
-            raise StorageError(
-                f"{locked} is encrypted, and its key file {path} is missing. Put the key that you saved back in that "
-                "file, or name its file with `remembot init --key-file FILE`, or set REMEMBOT_DATABASE_KEY. If the key "
-                "is lost for good, so is the data: move the database and its backups away to start afresh."
             )
 
 

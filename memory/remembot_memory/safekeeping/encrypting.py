@@ -16,7 +16,7 @@ from remembot_memory.errors import StorageError
 from remembot_memory.safekeeping import disk
 from remembot_memory.safekeeping.copying import UNFINISHED, copy_checked
 from remembot_memory.safekeeping.folder import Folder
-from remembot_memory.safekeeping.lineage import lineage_of
+from remembot_memory.safekeeping.lineage import store_key_of
 from remembot_memory.storage.claims import alone_with
 from remembot_memory.storage.failures import Damaged
 from remembot_memory.storage.file import SqliteFile, look_of
@@ -77,7 +77,13 @@ def backups_to_change(file: SqliteFile, old_keys: Sequence[str] = ()) -> list[Sq
     found = (
         _as_it_is(SqliteFile(path, file.key), old_keys) for path in folder.contents() if UNFINISHED not in path.name
     )
-    return [each for each in found if each and (each.path in named or lineage_of(each).is_of(lineage_of(file)))]
+
+    def is_ours(backup: SqliteFile) -> bool:
+        if not file.path.exists():  # On PostgreSQL only its key tells a renamed dump from a stranger's file.
+            return backup.key is not None
+        return (store := store_key_of(file)) is not None and store_key_of(backup) == store
+
+    return [each for each in found if each and (each.path in named or is_ours(each))]
 
 
 def opens(file: SqliteFile) -> bool:

@@ -16,7 +16,7 @@ from remembot_memory import Memory
 from remembot_memory.safekeeping.encrypting import opens
 from remembot_memory.storage.file import SqliteFile, look_of
 from tests.memory.safekeeping.keeping import KEY, OTHER_KEY, RELEASED, ruin, snapshot, sql
-from tests.process import run
+from tests.process import Served, run
 
 pytestmark = pytest.mark.sqlite
 
@@ -64,6 +64,14 @@ async def test_chat_with_nothing_set_up_is_encrypted_and_its_home_alone_is_enoug
     moved = {"REMEMBOT_HOME": str(home.rename(tmp_path / "volume")), "HOME": str(tmp_path / "another")}
     again = await run("chat", lines=["/memories"], env=LIGHT | moved | {"XDG_CONFIG_HOME": ""})
     assert ("zebrafish" in again.stdout, again.stderr) == (True, "")
+
+
+@pytest.mark.slow
+async def test_a_bot_whose_token_is_only_in_the_environment_is_encrypted(home, telegram):
+    async with Served(telegram.env | LIGHT) as bot:
+        await telegram.ready()
+        assert await bot.stop() == 0
+    assert opens(SqliteFile(home / "remembot.db", key_in(home)))
 
 
 async def test_with_separate_folders_as_under_systemd_or_docker_the_data_holds_no_key(remembot, tmp_path):
@@ -240,6 +248,25 @@ async def test_rekey_changes_nothing_beside_a_running_bot_on_a_full_disk_or_with
     monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
     assert "The key was not changed. The disk" in (await remembot("rekey")).stderr
     assert (is_whole(home, key_in(home)), key_in(home), list(home.glob("*.new"))) == (True, KEY, [])
+
+
+@pytest.mark.parametrize("in_a_variable", [False, True])
+async def test_on_postgresql_a_key_is_made_for_the_dumps_and_rekey_changes_it(
+    remembot, home, postgres_url, in_a_variable
+):
+    there = {"REMEMBOT_DATABASE_URL": postgres_url} | ({"REMEMBOT_DATABASE_KEY": KEY} if in_a_variable else {})
+    for command in (START, ["backup"]):
+        assert (await remembot(*command, env=there)).exit_code == 0
+    [dump] = (home / "backups").glob("*.dump")
+    assert opens(SqliteFile(dump, old := KEY if in_a_variable else key_in(home)))
+    renamed = shutil.copy(dump, dump.with_name("mine.dump"))
+
+    assert "The backups have a new key" in (await remembot("rekey", env=there)).output
+
+    assert [opens(SqliteFile(path, key)) for key in (old, key_in(home)) for path in (dump, renamed)] == [0, 0, 1, 1]
+    assert ("wrong key" in (await remembot(*START, env=there)).stderr) == in_a_variable
+    restored = await remembot("restore", dump.name, "--yes", env={"REMEMBOT_DATABASE_URL": postgres_url})
+    assert restored.exit_code == 0, restored.output
 
 
 @pytest.mark.parametrize("command", ["rekey", "upgrade", "first start"])
