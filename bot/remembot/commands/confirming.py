@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from remembot.channels import Reply
 from remembot.commands.call import ACTIONS, Call, action, command
+from remembot.commands.failures import nothing_erased_on_failure
 from remembot.state.buttons import Choice, Chosen
 from remembot.wording import entry, excerpt
 from remembot.yes_or_no import yes_or_no
@@ -29,7 +30,9 @@ async def carry_out(presser: Call, chosen: Chosen) -> Reply:
 
 @command("confirm", "Go ahead with what I last asked you about", for_anyone_known=True)
 async def confirm(call: Call) -> Reply:
-    if (chosen := await call.services.buttons.confirm(call.viewer.id)) is None:
+    with nothing_erased_on_failure():
+        chosen = await call.services.buttons.confirm(call.viewer.id)
+    if chosen is None:
         raise Refused("There is nothing to confirm. A question, such as that of /forget, stays open for 30 minutes.")
     return replace(await carry_out(call, chosen), replaces=False)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from remembot.channels import Command, Option, Press, RememberThis, Reply
 from remembot.commands.call import COMMANDS, Call
 from remembot.commands.confirming import carry_out
+from remembot.commands.failures import nothing_erased_on_failure
 from remembot.commands.helping import unknown_command
 from remembot.commands.saving import remember_this
 from remembot.consent import ask_consent, with_offer
@@ -28,7 +29,8 @@ async def dispatch(services: Services, event: Command | Press | RememberThis, st
     if isinstance(event, RememberThis):
         return [await remember_this(call, event)]
     if isinstance(event, Press):
-        chosen = await services.buttons.press(call.viewer.id, event.data)
+        with nothing_erased_on_failure():
+            chosen = await services.buttons.press(call.viewer.id, event.data)
         stale = "That button is someone else's, has been used, or has expired. Send the command again."
         return [await carry_out(call, chosen) if chosen else Reply(stale)]
     if (declared := COMMANDS.get(event.name)) is None:

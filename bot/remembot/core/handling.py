@@ -17,6 +17,7 @@ from remembot.channels import (
     Reply,
 )
 from remembot.commands.dispatch import dispatch
+from remembot.commands.failures import nothing_erased_on_failure
 from remembot.commands.introducing import offer_once_agreed
 from remembot.commands.reminder_answers import resume_once_zoned
 from remembot.consent import ask_if_due
@@ -105,7 +106,8 @@ class Handling:
         arrival.halt.cancel()
         self._services.interviews.interrupt(event.origin)
         if arrival.stored and (stand_in := stand_in_for(event)):
-            await outlast(partial(self._inbox.replace, stand_in))
+            with nothing_erased_on_failure():
+                await outlast(partial(self._inbox.replace, stand_in))
         obeying = partial(dispatch, self._services, event, arrival.standing)
         if cut_short := explanation(event):
             replies = [cut_short]
