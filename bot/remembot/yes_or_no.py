@@ -31,7 +31,9 @@ _POLITE = _set("""
     please pls thanks thank you i of go it thats thing now rather
     por favor gracias merci bitte danke grazie obrigado obrigada пожалуйста спасибо
 """)
-_OPEN_QUESTION = re.compile(r"(?:^|,|\bso|\band)\W*(?:how|what|which|who|where|when|why)\b(?! about| not| don)", re.I)
+_OPEN_QUESTION = re.compile(
+    r"(?:^|,|\bso|\band)\W{0,9}(?:how|what|which|who|where|when|why)\b(?! about| not| don)", re.I
+)
 
 
 def yes_or_no(text: str) -> bool | None:
