@@ -15,7 +15,7 @@ from remembot_memory.transfer.reading.limits import MOST_LISTED_FACTS
 from remembot_memory.transfer.reading.listed import Reader, check_count
 from remembot_memory.transfer.reading.markdown import Block, blocks_in, plain_words
 from remembot_memory.transfer.reading.skipped import Skipped
-from remembot_memory.transfer.reading.table import facts_in_markdown_table
+from remembot_memory.transfer.reading.table import check_cells, facts_in_markdown_table
 
 FRONT_MATTER = re.compile(r"\A\s*---\n(?:(?:[\w-]+:|[ \t]+\S|- ).*\n)+---\n")
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
@@ -68,6 +68,7 @@ def facts_in_notes(
     check_count(
         len(_BULLET.findall(text)) * 2 // 3
     )  # Some are only labels. This spares parsing a list that is too long.
+    check_cells(text, "|")
     sign = _SECTION_SIGN if _SECTION_SIGN.search(text) else _INLINE_SECTION_SIGN
     separated = sign.search(text) and (sign is _SECTION_SIGN or not _BULLET.search(text))
     blocks = list(_between(sign, text) if separated else blocks_in(text, wrapped=markdown))

@@ -85,7 +85,7 @@ def find_table(text: str) -> Table | None:
 def guess_table(text: str, reader: Reader) -> Table:
     """With no header, the facts are the one column that is not dates, numbers or kinds."""
     for delimiter in DELIMITERS:
-        _check_size(text, delimiter)
+        check_cells(text, delimiter)
         rows = [cells for _, cells in _rows(text, delimiter, strict=False)]
         wide = [cells[:_MOST_COLUMNS] for cells in rows if len(cells) > 1]
         if len(wide) <= len(rows) / 2:
@@ -100,7 +100,7 @@ def guess_table(text: str, reader: Reader) -> Table:
 
 
 def facts_in_table(text: str, table: Table, reader: Reader) -> Iterator[Fact]:
-    _check_size(text, table.delimiter)
+    check_cells(text, table.delimiter)
     rows: list[Row] = []
     for line, cells in _rows(text, table.delimiter, strict=True):
         if cells == table.header:
@@ -179,7 +179,7 @@ def _worded(text: str, others: Sequence[tuple[int, str, str, str]], text_place: 
     return labels, f"{text} ({joined})" if text and joined else text or joined
 
 
-def _check_size(text: str, delimiter: str) -> None:
+def check_cells(text: str, delimiter: str) -> None:
     if text.count(delimiter) > MOST_CELLS:
         raise Refused(f"It has more than my limit of {MOST_CELLS:,} cells. Split it.")
 
