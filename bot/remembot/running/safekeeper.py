@@ -17,6 +17,7 @@ from remembot_memory.engine import Engine
 from remembot_memory.errors import StorageError
 from remembot_memory.protocols import Clock
 from remembot_memory.safekeeping import backups, cleaning, dumps, moving
+from remembot_memory.safekeeping.copying import UNFINISHED
 from remembot_memory.safekeeping.recording import Recorder
 from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.claims import claim_shared
@@ -110,13 +111,14 @@ class Safekeeper:
         """The names of the backups that may still hold erased words."""
         if self._recorder.behind:
             return [backup.file.path.name for backup in await asyncio.to_thread(self._store.folder.backups)]
-        return [path.name for path in await asyncio.to_thread(cleaning.not_clean, self._store, self._recorder.journal)]
+        paths = await asyncio.to_thread(cleaning.not_clean, self._store, self._recorder.journal)
+        return [path.name for path in paths if UNFINISHED not in path.name]
 
     async def still_in_backups(self) -> str:
         """For a reply about something erased: what may still hold its words, or "" if nothing does."""
         try:
             some = f"{count(len(holding), 'backup')} of mine" if (holding := await self.not_clean()) else ""
-        except StorageError:
+        except (StorageError, OSError):  # A file can go while it is looked at.
             some = "My backups"
         if not some:
             return SERVER_KEEPS.format("No backup of mine holds erased words, but the") if self._store.url else ""

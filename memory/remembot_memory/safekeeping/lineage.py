@@ -1,7 +1,6 @@
 """Which store a database is a state of, and how far its numbering had come."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select, text
 
@@ -61,15 +60,3 @@ def number_on(db: Connection, *states: Numbers, skip: int = 0) -> None:
             db.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))
         else:
             db.execute(select(func.setval(func.pg_get_serial_sequence(name, "id"), last)))
-
-
-@dataclass(frozen=True, slots=True)
-class Lineage:
-    store: bytes | None
-
-    def is_of(self, other: "Lineage") -> bool:
-        return self.store is not None and self.store == other.store
-
-
-def lineage_of(file: SqliteFile) -> Lineage:
-    return Lineage(store_key_of(file))

@@ -48,7 +48,7 @@ async def test_on_a_full_disk_a_message_waits_and_is_answered_once_there_is_room
     assert sql(bot.file, "PRAGMA integrity_check") == [("ok",)]
 
 
-@pytest.mark.parametrize("table", ["people"])
+@pytest.mark.parametrize("table", ["people", "buttons", "inbox"])
 async def test_an_erasure_that_meets_a_full_disk_says_that_nothing_was_erased(bot, table):
     """The disk fills at the erasure itself, or at one of the writes before it."""
     ana = await bot.person("discord:ana")

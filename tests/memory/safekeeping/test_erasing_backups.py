@@ -1,6 +1,8 @@
 """Erasure reaches the bot's own backups. On PostgreSQL, when the tests have a server, those are dumps."""
 
+import multiprocessing
 import shutil
+import time
 
 import pytest
 
@@ -8,10 +10,14 @@ from remembot_memory.safekeeping import cleaning, disk
 from remembot_memory.safekeeping.backups import back_up
 from remembot_memory.safekeeping.copying import UNFINISHED
 from remembot_memory.safekeeping.folder import Occasion
+from remembot_memory.safekeeping.journal import current_journal
+from remembot_memory.safekeeping.restoring import restoring
 from remembot_memory.safekeeping.store import Store
 from remembot_memory.storage.file import SqliteFile, look_of
 from remembot_memory.storage.migrate import revision_of_file
 from tests.memory.safekeeping.keeping import KEY, OTHER_KEY, RELEASED, Kept, erase, knows, ruin, snapshot, sql
+
+KILLS = 12
 
 
 @pytest.fixture
@@ -138,6 +144,40 @@ async def test_after_a_kill_every_backup_is_whole_and_the_next_start_goes_on(bot
 
     assert bot.holding("Ouagadougou") == []
     assert bot.store.folder.contents() == [file.path for file in made]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", [KEY])
+@pytest.mark.parametrize("room_for", [9, 1.5], ids=["with room", "in place"])
+async def test_a_real_kill_at_any_moment_leaves_a_backup_that_restores(bot, tmp_path, monkeypatch, room_for):
+    ana = await bot.person("discord:ana")
+    await ana.remember("I keep bees in Ouagadougou")
+    await (await bot.person("discord:ben")).remember("I play the cello")
+    backup, folder = SqliteFile(bot.back_up(), KEY), bot.store.folder.path
+    await erase(ana)
+    monkeypatch.setattr(disk, "has_room", lambda _, size: size < room_for * backup.path.stat().st_size)
+
+    def cleaned(killed_after=None):
+        started = time.monotonic()
+        child = multiprocessing.get_context("fork").Process(target=cleaning.clean, args=(bot.store, journal, now))
+        child.start()
+        child.join(killed_after)
+        child.kill()
+        child.join()
+        return time.monotonic() - started
+
+    async with bot.stopped():
+        journal, now = current_journal(bot.store), bot.clock()
+        shutil.copytree(folder, tmp_path / "before")
+        whole = cleaned()
+        for step in range(KILLS):
+            shutil.rmtree(folder)
+            shutil.copytree(tmp_path / "before", folder)
+            cleaned(killed_after=whole * step / KILLS)
+            async with restoring(bot.store, backup.path, bot.clock) as restoration:
+                assert (restoration.people, restoration.records) == (1, 1)
+            cleaned()
+            assert (bot.holding("Ouagadougou"), bot.holding("cello")) == ([], [backup.path.name])
 
 
 async def test_a_damaged_backup_gives_way_to_a_new_one_and_other_files_are_left_alone(bot, tmp_path, clock):
