@@ -30,7 +30,9 @@ def assigned(text: str, label: Label) -> list[Span] | None:
     name = text[start : found.end("name_end")]
     if not _is_setting(name, text[start - 1 : start], found["operator"]):
         return None
-    if not words.TOPICS.isdisjoint(shapes.parts(found["name_end"])) or found.end("operator") == found.end():
+    ending = shapes.parts(found["name_end"])
+    is_required = text.endswith("${", 0, start) and text.startswith(":?", found.end("name_end"))
+    if is_required or not words.TOPICS.isdisjoint(ending) or found.end("operator") == found.end():
         return []
     is_env = bool(re.fullmatch(r"[A-Z0-9_]+(?:=|: +)", name + found["operator"]))
     start, end = _value(found, is_whole_line=is_env and text[start - 1 : start] in "\n")
@@ -40,7 +42,8 @@ def assigned(text: str, label: Label) -> list[Span] | None:
     # The setting is only mentioned, or empty, and a sentence goes on.
     if re.fullmatch(r"=? +", found["operator"]) and found["bare"] and value.isalpha() and not name.startswith("--"):
         return []
-    if not _is_secret(label.group, name, value):
+    # A name that goes on after its label may be about something else: "SECRET_REFRESH=10m".
+    if (ending and shapes.is_term(value)) or not _is_secret(label.group, name, value):
         return []
     return [(start, value_end(text, end) if len(value) == _LONGEST_VALUE else end)]
 

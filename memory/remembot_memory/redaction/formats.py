@@ -152,6 +152,12 @@ _SHORT_FORMATS = (
         r"\([^\n()\[]{1,200}?, ?[\"'](?=[^\s\"']{0,60}\d)(?P<secret>[^\s\"':/]{6,60})[\"']",
         _is_mixed,
     ),
+    # What follows any option, or what a browser is told to type, if it has all that password rules ask for.
+    _format(
+        "password",
+        r"(?: -[A-Za-z] [\"']?|(?:[Kk]eys|fill|type)\([\"'])(?P<secret>[A-Za-z][\w!@#$%^&*]{7,39}+)(?![^\s\"'])",
+        _is_strong,
+    ),
     # A message that is nothing else, as when it answers a question.
     _format("password", r"\A\s*+(?P<secret>[!-~]{8,40}+)\s*+\Z", _is_strong),
 )

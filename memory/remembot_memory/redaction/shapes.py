@@ -5,7 +5,7 @@ import re
 from remembot_memory.redaction.words import COMMON, FILL_IN, IN_VARIABLES, KEYWORDS, PASSWORD, TOPICS, is_label
 
 _TEMPLATE = re.compile(
-    r"\$(?:[A-Za-z_:]+|[A-Z][A-Z0-9]*_[A-Z0-9_]+|\d)|[$#%]?\{.*|\$\(.*|<[^>]*>?|\[[^\]]*\]?|%\(?\w*(?:%|\)s)|%\w"
+    r"\$(?:[A-Za-z_:]+|[A-Z][A-Z0-9]*_[A-Z0-9_]+|\d)|[$#%]?\{.*|\$\(.*|<[^>]*>?|\[[^\]]*\]?|%\(?\w*(?:%|\)s)|%\w|%\w+\(.*%"
     r"|![a-z]+|![A-Z][A-Za-z]{2,5}|ENC[(\[].*|[A-Z][A-Z0-9]*(?:_[A-Z]+)+|.*(?:(?i:x{5})|\*{3}|•{3}|\.{3}|…|EXAMPLE).*|[xX]+"
 )
 _CALL = re.compile(
@@ -20,7 +20,8 @@ _ALGORITHM = re.compile(
     r"(?:id|[bid])?(?:[-_/+][a-z0-9]+)*|[bs]crypt|argon|1password|lastpass|bitwarden|keepass\w{0,2}|dashlane|2fa|mfa)"
 )
 _DATE_OR_VERSION = re.compile(
-    r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\d\d?[./-]\d\d?[./-]\d{2,4}|v?\d{1,3}(?:\.\d{1,3})+[a-z]?|\d\d?(?::\d\d)+(?:[ap]m)?"
+    r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\d\d?[./]\d\d?[./]\d{2,4}|\d\d?-\d\d?-\d{4}|v?\d{1,3}(?:\.\d{1,3})+[a-z]?"
+    r"|\d\d?(?::\d\d)+(?:[ap]m)?|-?\d{1,3}\.\d{4,}"  # A time, and a coordinate.
 )
 _QUANTITY = re.compile(r"\d{1,4}(?:-\d{1,3})?\+?-?([^\W\d]+)(?:-[^\W\d]+)*")
 _NAME = re.compile(
@@ -96,9 +97,13 @@ def is_strong(value: str) -> bool:
     return len(value) >= 8 and has_all and is_unlike_a_word(value) and not re.search("[=/,;]", value)
 
 
-def is_word_and_number(value: str) -> bool:
-    """The commonest form of a password, and of a username too: "Orchid_5590"."""
-    return bool(re.fullmatch(r"[^\W\d]{4,}[._-]?\d{2,}[!?.*]*", value)) and is_unlike_a_word(value)
+def is_like_a_password(value: str) -> bool:
+    """Strong, or in one of the other common forms, which a username can have too: "Orchid_5590", "Tr0ub4dor"."""
+    is_word_and_number = re.fullmatch(r"[^\W\d]{4,}(?:-[^\W\d]+)*[._-]?\d{2,}[a-z]{0,3}[!?.*]*|[^\W\d_]{8,}\d", value)
+    is_scrambled = (
+        8 <= len(value) <= 20 and len(_SWITCH.findall(value)) >= 3 and value not in (value.lower(), value.upper())
+    )
+    return is_strong(value) or (bool(is_word_and_number or is_scrambled) and is_unlike_a_word(value))
 
 
 def is_random(value: str) -> bool:

@@ -31,7 +31,17 @@ def unaccented(text: str) -> str:
 
 
 def _entries(language: dict[str, str], group: str) -> list[str]:
-    return [entry.strip() for entry in language.get(group, "").split(",") if entry.strip()]
+    entries = [entry.strip() for entry in language.get(group, "").split(",") if entry.strip()]
+    return [*entries, *_mistyped(entries[0])] if entries and group == "password" else entries
+
+
+def _mistyped(word: str) -> Iterator[str]:
+    """With two letters swapped or, if it is long, one left out. The first two stay, or "senha" would be "Sneha"."""
+    for at in range(2, len(word) - 1):
+        if word[at : at + 2].isalpha() and word.islower():
+            yield word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+            if len(word) >= 8:
+                yield word[:at] + word[at + 1 :]
 
 
 def _words(group: str) -> frozenset[str]:
@@ -43,6 +53,7 @@ def _words(group: str) -> frozenset[str]:
 IS, CHANGED, TO, AS, OF = map(_words, ("is", "changed", "to", "as", "of"))
 DETERMINERS, TOPICS, NOT_SECRET = map(_words, ("determiners", "topics", "not_secret"))
 USES, USERS, UNITS, ADDRESS, LOCKED = map(_words, ("uses", "users", "units", "address", "locked"))
+IT_IS, WITH, SPELLING = map(_words, ("it_is", "with", "spelling"))
 FILLERS = _words("fillers") | DETERMINERS | CHANGED
 CLOSERS = _words("closers") - OF - FILLERS
 FILL_IN, KEYWORDS, IN_VARIABLES = map(_words, ("fill_in", "keywords", "in_variables"))
