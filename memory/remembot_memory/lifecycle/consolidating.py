@@ -133,7 +133,8 @@ async def _by_model(
 async def _nominees(engine: Engine, viewer: Viewer, fact: Fact, seen: set[frozenset[RecordId]]) -> list[Fact]:
     """Similar facts that rules cannot place. Similarity only nominates: opposites look alike to it."""
     inside = Viewer(person=viewer.person, project=fact.project, version=viewer.version, epoch=viewer.epoch)
-    found = await find(engine, inside, Search(text=fact.text, k=NOMINEES_PER_FACT, types=(Fact,), skip=[fact.id]))
+    # It finds itself too. Skipping it would give each search a scope of its own, which the index lays out anew.
+    found = await find(engine, inside, Search(text=fact.text, k=NOMINEES_PER_FACT + 1, types=(Fact,)))
     nominees = []
     for other in (hit.record for hit in found.hits if hit.relevant):
         pair = frozenset((fact.id, other.id))
