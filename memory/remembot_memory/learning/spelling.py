@@ -22,7 +22,7 @@ _RAISED_OR_LOWERED = "²³¹¼-¾\u2070-\u209f\u2150-\u215e"
 _TOKEN = re.compile(rf"(?P<word>[^\W{_RAISED_OR_LOWERED}]+)|\S")
 # Small words that the standard wording drops, where they are no small talk: "vitamin A", "still water", "just fish".
 _TELLING = re.compile(
-    r"(?<=\w )A\b|\ba(?![ '.-]?\w)|\ba lot\b"
+    r"(?<=\w )A\b|\ba(?![ '.-]?\w)|\ba lot\b|(?:(?<=not )|(?<=n't ))(?:love|adore)\b"
     r"|(?<=\w )(?<!\b[Ii] )(?<!\b[Ww]e )(?<!\b[Ii]s )(?<!m )(?<!\bare )(?:still|just)(?! \w+ed\b)\b"
 )
 _SPELLED_ANY_WAY = frozenset({*TOOL_FAMILY, *ORGANISATIONS, *MONTHS, *WEEKDAYS, "i"})

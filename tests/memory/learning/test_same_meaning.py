@@ -50,6 +50,7 @@ OTHER_MEANINGS = rows("""
     I take vitamin A | I take vitamin
     I drink still water | I drink water
     I eat just fish | I eat fish
+    I don't love jazz | I hate jazz
     Andrea owes me money | Andreas owes me money
     My son lives in Rome | My sons live in Rome
     I have a cat | I have cats
