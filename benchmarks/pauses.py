@@ -56,6 +56,12 @@ class Run:
     profiled: str | None
     costs: dict[str, Cost] = field(default_factory=dict)
     warm_reply: float = 0
+    busy_warm_reply: float = 0
+
+    def figures(self, step: str) -> tuple[float, ...]:
+        cost = self.costs[step]
+        in_replies = cost.pause / self.warm_reply, cost.busy_pause / self.busy_warm_reply
+        return cost.cpu, cost.pause * 1000, *in_replies, cost.write_wait * 1000
 
     @asynccontextmanager
     async def step(self, name: str) -> AsyncIterator[None]:
@@ -109,13 +115,14 @@ async def told(person: Person, command: str, expected: str) -> None:
         sys.exit(f"{command} was answered with: {answer}")
 
 
-async def warm_reply(person: Person, chance: random.Random) -> float:
+async def warm_reply(person: Person, chance: random.Random) -> tuple[float, float]:
+    """The median time, and the same without the time that other programs had the processor."""
     seconds = []
     for _ in range(TIMED_REPLIES):
-        began = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         await person.say(phrase(chance, QUESTIONS))
-        seconds.append(time.perf_counter() - began)
-    return median(seconds)
+        seconds.append((time.perf_counter() - wall, time.process_time() - cpu))
+    return median(wall for wall, _ in seconds), median(map(min, seconds))
 
 
 async def measure(facts: int, *, with_model: bool, profiled: str | None = None) -> Run:
@@ -137,7 +144,7 @@ async def measure(facts: int, *, with_model: bool, profiled: str | None = None) 
             await chat.settle()
         async with run.step("first reply"):
             await ana.say(phrase(chance, QUESTIONS))
-        run.warm_reply = await warm_reply(ana, chance)
+        run.warm_reply, run.busy_warm_reply = await warm_reply(ana, chance)
         async with run.step("remember"):
             await told(ana, "/remember Rosa tuned the harp in Ghent", "#")
         await chat.settle()
@@ -160,23 +167,19 @@ async def measure(facts: int, *, with_model: bool, profiled: str | None = None) 
 
 def report(sizes: tuple[int, int], small: Run, large: Run) -> bool:
     """Whether every target is met."""
-    most_growth = MOST_GROWTH * sizes[1] / sizes[0]
-    print(
-        f"A warm reply: {small.warm_reply * 1000:.1f} ms at {sizes[0]:,}, {large.warm_reply * 1000:.1f} at {sizes[1]:,}"
-    )
+    most_growth, met = MOST_GROWTH * sizes[1] / sizes[0], True
+    for size, run in zip(sizes, (small, large), strict=True):
+        print(f"A warm reply at {size:,}: {run.warm_reply * 1000:.0f} ms, {run.busy_warm_reply * 1000:.0f} if alone")
     print(f"Targets: CPU grows at most {most_growth:g} times; no pause passes {MOST_REPLIES_IN_A_PAUSE} warm replies\n")
-    print(f"{'':12}{'CPU, s':>14}{'growth':>8}{'pause, ms':>14}{'in replies':>14}{'if alone, ms':>14}{'write, ms':>14}")
-    met = True
+    headings = ("CPU, s", "pause, ms", "in replies", "if alone", "write, ms")
+    print(f"{'':12}{'growth':>7}" + "".join(f"{heading:>16}" for heading in headings))
     for name in small.costs:
-        one, other = small.costs[name], large.costs[name]
-        growth, replies = other.cpu / one.cpu, (one.pause / small.warm_reply, other.pause / large.warm_reply)
-        missed = growth > most_growth or max(replies) > MOST_REPLIES_IN_A_PAUSE
+        growth, figures = large.costs[name].cpu / small.costs[name].cpu, [run.figures(name) for run in (small, large)]
+        pauses = [run.costs[name].pause / run.warm_reply for run in (small, large)]
+        missed = growth > most_growth or max(pauses) > MOST_REPLIES_IN_A_PAUSE
         met = met and not missed
-        print(
-            f"{name:12}{one.cpu:7.2f}{other.cpu:7.2f}{growth:8.1f}{one.pause * 1000:7.0f}{other.pause * 1000:7.0f}"
-            f"{replies[0]:7.1f}{replies[1]:7.1f}{one.busy_pause * 1000:7.0f}{other.busy_pause * 1000:7.0f}"
-            f"{one.write_wait * 1000:7.0f}{other.write_wait * 1000:7.0f}{'  missed' * missed}"
-        )
+        columns = "".join(f"{one:9.1f}{other:7.1f}" for one, other in zip(*figures, strict=True))
+        print(f"{name:12}{growth:7.1f}{columns}{'  missed' * missed}")
     return met
 
 
