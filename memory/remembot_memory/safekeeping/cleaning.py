@@ -28,8 +28,9 @@ log = logging.getLogger(__name__)
 
 def not_clean(store: Store, journal: Journal) -> list[Path]:
     """The copies in the folder that may still hold erased words, whatever their names."""
-    named = {backup.file.path for backup in store.folder.backups()}
-    suspects = journal.not_clean(store.folder.contents())
+    if not (contents := store.folder.contents()):
+        return []
+    named, suspects = {backup.file.path for backup in store.folder.backups()}, journal.not_clean(contents)
     return [path for path in suspects if path in named or look_of(path) in ("plain", "encrypted")]
 
 
