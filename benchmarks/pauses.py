@@ -31,8 +31,9 @@ from tests.standins.model import ChatRequest, ModelStandIn
 MOST_GROWTH = 1.5
 """In CPU for each fact: ten times the data may cost fifteen times as much."""
 MOST_REPLIES_IN_A_PAUSE = 20
-HEARTBEAT_SECONDS = 0.002
-WRITE_EVERY_SECONDS = 0.05
+HEARTBEAT_SECONDS = 0.01
+"""A pause can be read this much too short. A faster beat would add to the CPU that is measured."""
+WRITE_EVERY_SECONDS = 0.1
 WARM_UP_FACTS = 100
 TIMED_REPLIES = 21
 
