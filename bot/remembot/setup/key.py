@@ -26,6 +26,8 @@ from remembot_memory.storage.migrate import revision_of_file
 Tell = Callable[[str], None]
 
 FIRST_RELEASE = "0001"
+TO_ENCRYPT = "-to-encrypt"
+"""Marks a database that was too damaged to encrypt: once restored, it has a later schema and is still plain."""
 UNFINISHED_CHANGE = "A change of key was interrupted. `remembot rekey` finishes it, and so does the next start."
 SAVE_IT = (
     "SAVE THIS KEY NOW: copy what is in {path} into a password manager. "
@@ -138,7 +140,7 @@ def _encrypt_by_default(settings: Settings, tell: Tell) -> Settings:
         return with_saved_key(settings)
     if look == "plain":
         with suppress(Damaged):  # `remembot restore` must still work, and any other command reports the damage.
-            if is_from_first_release(settings.local_file):
+            if settings.local_file.beside(TO_ENCRYPT).exists() or is_from_first_release(settings.local_file):
                 return _upgrade(settings, tell)
     elif look == "empty":
         return give_key(settings, tell)
@@ -150,9 +152,15 @@ def _encrypt_by_default(settings: Settings, tell: Tell) -> Settings:
 
 
 def _upgrade(settings: Settings, tell: Tell) -> Settings:
-    with alone_with(settings.local_file):
+    reminder = settings.local_file.beside(TO_ENCRYPT)
+    with alone_with(settings.local_file), disk.explaining(reminder):
         keyed = give_key(settings, tell)
-        _report(rekey(keyed.local_file, ()), settings, tell)
+        try:
+            _report(rekey(keyed.local_file, ()), settings, tell)
+        except Damaged:
+            reminder.touch()
+            raise
+        reminder.unlink(missing_ok=True)
     return keyed
 
 

@@ -208,6 +208,14 @@ async def test_a_backup_that_an_interrupted_upgrade_left_plain_is_encrypted_at_t
     assert (is_whole(home, KEY), draft.exists()) == (True, False)
 
 
+async def test_a_first_release_database_that_is_too_damaged_to_encrypt_is_encrypted_once_restored(remembot, home):
+    ruin(SqliteFile(released(home) / "remembot.db"), "records")
+    assert "remembot restore" in (await remembot(*START)).stderr
+    assert (await remembot("restore", BACKUPS[0], "--yes")).exit_code == 0
+    await remembot(*START)
+    assert (is_whole(home, key_in(home)), holding(home, "zebrafish")) == (True, [])
+
+
 async def test_opting_out_leaves_the_first_releases_database_plain(remembot, home):
     released(home)
     assert (await remembot(*START, env={"REMEMBOT_ENCRYPT": "false"})).exit_code == 0
@@ -275,16 +283,18 @@ async def test_on_postgresql_a_key_is_made_for_the_dumps_and_rekey_changes_it(
 async def test_a_kill_at_any_step_loses_nothing_and_the_next_start_finishes(remembot, home, tmp_path, command):
     if command != "first start":
         released(home, encrypted=command == "rekey")
-    arguments = ["rekey"] if command == "rekey" else START
+    start = ["prune", "--yes"]  # It opens the bot and runs no job, whose steps would be counted too.
+    arguments = ["rekey"] if command == "rekey" else start
     killer = [str(Path(__file__).with_name("killing.py")), str(home), str(tmp_path / "killed"), *arguments]
     done = await run(*killer, program=sys.executable, env=LIGHT)
     assert done.returncode == 0, done.stderr
     killed = list((tmp_path / "killed").iterdir())
     assert len(killed) > (5 if command == "first start" else 40)
 
+    print(f"{command}: {len(killed) - 1} kills")
     keys = set()
     for each in killed:
-        started = await remembot(*START, env={"REMEMBOT_HOME": str(each)})
+        started = await remembot(*start, env={"REMEMBOT_HOME": str(each)})
         assert started.exit_code == 0, (each, started.output)
         keys.add(key := key_in(each))
         assert opens(SqliteFile(each / "remembot.db", key))
