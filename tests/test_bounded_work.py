@@ -31,7 +31,7 @@ READ_AT_MOST = {
     r"learning\.(claims|conflicts|describe|wording)\._": 400,
     r"learning\.corrections\._BARE": 400,
     r"learning\.wording\.standard_words": 400,
-    r"learning\.speech\._(SUPPOSING|QUESTION)": 800,
+    r"learning\.speech\._(SUPPOSING|QUESTION|ABOUT_THE_CHAT)": 800,
     r"learning\.intents\._TRAILING_COURTESY": 100,
     r"people\.zones\._": 100,
     r"reminding\.intents\._(CANCELLING|SNOOZING)": 300,
@@ -118,6 +118,7 @@ def test_rules_are_found_in_every_package():
         ("learning.intents.asks_to_forget", Text("forget that", " ", "done")),
         ("learning.grounding.ground", Text("", "no.\n", "done")),
         ("telegram.formatting.formatted", Text("", "1)  ", "done")),
+        ("learning.names.uncapitalised_names", Text("", "kids, a, ", "")),
         ("tiers.lines.defuse", Text("<", " ", "done")),
     ],
 )

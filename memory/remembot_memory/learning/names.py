@@ -66,7 +66,7 @@ _EXPECTED = tuple(
     for pattern in (
         rf"\b(?:{_ROLE} is|^i'?m|^i am|call me|reports? to|married to|up with) {_WORD}\W*$",
         rf"\b(?:{_HOUSEHOLD}s?|kids|children|twins)[,:]? {_WORD}",
-        rf"\b(?:{_HOUSEHOLD}s|kids|children|twins)[,:]? (?:called |named )?(?:\w+, )*\w+,? and {_WORD}",
+        rf"\b(?:{_HOUSEHOLD}s|kids|children|twins)[,:]? (?:called |named )?(?:\w+, ){{0,12}}\w+,? and {_WORD}",
         rf"^{_WORD} and i\b",
     )
 )
