@@ -170,4 +170,8 @@ async def test_a_job_whose_owner_is_erased_stores_nothing_and_ends(world):
 
     assert not (await world.jobs(hours=1)).failed
 
-    assert {table: size for table, size in (await world.sizes()).items() if size} == {"ledger": 1, "mark_keys": 1}
+    assert {table: size for table, size in (await world.sizes()).items() if size} == {
+        "ledger": 1,
+        "mark_keys": 1,
+        "retention_rules": 1,
+    }

@@ -29,10 +29,11 @@ async def ticking(intervals: Mapping[Work, timedelta]) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        scheduler.shutdown(wait=False)
+        scheduler.pause()  # A shutdown would cancel a tick that is on its way, and log that as an error.
         for loop in loops:
             loop.cancel()
         await asyncio.gather(*loops, return_exceptions=True)
+        scheduler.shutdown(wait=False)
 
 
 async def _ring(due: asyncio.Event) -> None:

@@ -1,6 +1,7 @@
 """Taking erased words out of the backups. Each is rewritten without them, so everyone else keeps their history."""
 
 import asyncio
+import glob
 import logging
 import shutil
 from contextlib import suppress
@@ -85,6 +86,8 @@ def _is_ours(file: SqliteFile, journal: Journal, occasion: Occasion | None) -> b
 
 def _rewrite(store: Store, file: SqliteFile, journal: Journal, stop: Event | None) -> None:
     """On a copy if there is room. If not, the rows go at once, and the last traces when the file can be rewritten."""
+    for left_by_a_crash in file.path.parent.glob(f"{glob.escape(file.path.name)}.*{UNFINISHED}*"):
+        left_by_a_crash.unlink()
     size = disk.size_of(file)
     draft = SqliteFile(store.folder.path / f"{store.folder.stem}-cleaning{UNFINISHED}", file.key)
     try:

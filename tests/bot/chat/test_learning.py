@@ -113,6 +113,5 @@ async def test_forgetting_takes_the_reply_that_gives_it_away_in_other_words(mode
     model.script("Managing blood sugar and insulin matters.", "Lima.")
     await ana.say("I have diabetes")
     await ana.say("thanks!")
-    await ana.say("forget that")
-    await ana.say("yes")
+    await ana.press(await ana.say("forget that"), "Forget, but keep 1 answer")
     assert re.findall("diabetes|insulin|Lima", await ana.prompt_for("hello")) == ["Lima"]
