@@ -15,17 +15,16 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from remembot.models.background import BackgroundModel
-from remembot.models.router import Router
-from remembot.models.settings import ModelSettings
-from remembot_memory.errors import BadModelOutput
-from remembot_memory.learning.distil import distil
+from remembot.models.router import BackgroundModel, Router
+from remembot.settings.schema import ModelSettings
+from remembot_memory.learning.extract import distil
 from remembot_memory.learning.statement import Statement
-from remembot_memory.learning.words import content_words, words
-from remembot_memory.protocols import LanguageModel, system_clock
-from remembot_memory.records import ConversationId, PersonId, RecordId, Role, Turn
-from remembot_memory.storage import Database
+from remembot_memory.records.errors import BadModelOutput
+from remembot_memory.records.protocols import LanguageModel, system_clock
+from remembot_memory.records.types import ConversationId, PersonId, RecordId, Role, Turn
+from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import people
+from remembot_memory.text.words import content_words, words
 
 CONVERSATIONS = Path(__file__).with_suffix(".toml")
 START = datetime(2026, 3, 11, 15, tzinfo=UTC)
@@ -60,7 +59,7 @@ async def real_model(url: str, name: str, cache: Path | None) -> AsyncIterator[R
     settings = ModelSettings(openai_base_url=url, model=name, person_daily_tokens=0)
     with tempfile.TemporaryDirectory() as folder:
         async with (
-            Database.open(Path(folder) / "spending.db") as database,
+            open_database(Path(folder) / "spending.db") as database,
             aclosing(Router(settings, database, system_clock, alert)) as router,
         ):
             async with database.write() as db:  # The router charges each call to a person.

@@ -17,22 +17,16 @@ from pathlib import Path
 
 import numpy as np
 
-from remembot.evaluation.dataset import Case, Item
-from remembot.evaluation.loading import load, read_json
-from remembot.evaluation.published import observations
-from remembot_memory.embedding.encoder import load_encoder
-from remembot_memory.embedding.local import LocalEmbedder
-from remembot_memory.records import Fact, Role, Turn
-from remembot_memory.search.calibration import calibrate
-from remembot_memory.search.facts import fact_candidates
-from remembot_memory.search.index import Index
-from remembot_memory.search.query import Scope
+from remembot.cli.evaluation.datasets import Case, Item, load, observations, read_json
+from remembot_memory.embedding.local import LocalEmbedder, load_encoder
+from remembot_memory.records.queries import SearchFilter
+from remembot_memory.records.types import Fact, Role, Turn
+from remembot_memory.search.index import CANDIDATES, Index
 from remembot_memory.search.question import read_question
-from remembot_memory.search.ranking import CANDIDATES
-from remembot_memory.search.terms import terms
-from remembot_memory.search.turns import turn_candidates
-from remembot_memory.search.vectors import passages
+from remembot_memory.search.signals import fact_candidates, turn_candidates
+from remembot_memory.search.vectors import calibrate, passages
 from remembot_memory.search.weights import FACT_WEIGHTS, FITTED_FACT_WEIGHTS, FITTED_TURN_WEIGHTS, TURN_WEIGHTS
+from remembot_memory.text.terms import terms
 
 FOLDS = 5
 RIDGE = 2.0
@@ -42,7 +36,7 @@ BURST_SHARE = 0.3
 FACT_WINS = 0.8
 """How often a fact should beat the turn that it came from."""
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
-EVERYTHING = Scope(lambda shelf: True)
+EVERYTHING = SearchFilter(lambda shelf: True)
 
 embed = cache(lambda text: load_encoder("minilm").encode(text))
 calibration = cache(lambda: asyncio.run(calibrate(LocalEmbedder())))

@@ -21,8 +21,8 @@ from statistics import median
 from sqlalchemy import update
 
 from benchmarks.load.population import FACT, QUESTIONS, phrase
-from remembot.running.garbage import collect_seldom
-from remembot_memory.storage import Database
+from remembot.app.scheduler import collect_seldom
+from remembot_memory.storage.database import Database
 from remembot_memory.storage.schema import records
 from tests.chat import Chat, Person
 from tests.conftest import FakeClock

@@ -22,9 +22,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from remembot.evaluation.loading import load
+from remembot.cli.evaluation.datasets import load
 from remembot_memory import Memory
-from remembot_memory.embedding.encoder import load_encoder
+from remembot_memory.embedding.local import load_encoder
 
 QUESTIONS = 200
 DISTINCT_TEXTS = 3000

@@ -16,21 +16,19 @@ from pathlib import Path
 from sqlalchemy import insert, select
 
 from remembot_memory import Memory
-from remembot_memory.engine import Engine
-from remembot_memory.maintenance import Maintenance
-from remembot_memory.policy import Policy
-from remembot_memory.protocols import system_clock
-from remembot_memory.safekeeping.backups import back_up
-from remembot_memory.safekeeping.cleaning import clean
-from remembot_memory.safekeeping.encrypting import encrypt
-from remembot_memory.safekeeping.journal import current_journal
-from remembot_memory.safekeeping.moving import move
-from remembot_memory.safekeeping.restoring import restoring
-from remembot_memory.safekeeping.store import Store
-from remembot_memory.storage import Database
-from remembot_memory.storage.blocking import blocking
-from remembot_memory.storage.file import SqliteFile, new_key
+from remembot_memory.admin import Maintenance
+from remembot_memory.backups.backups import back_up
+from remembot_memory.backups.clean import clean
+from remembot_memory.backups.encrypt import encrypt
+from remembot_memory.backups.journal import current_journal
+from remembot_memory.backups.moving import move
+from remembot_memory.backups.restore import restoring
+from remembot_memory.backups.store import Store
+from remembot_memory.engine.engine import Engine
+from remembot_memory.records.protocols import Policy, system_clock
+from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import records
+from remembot_memory.storage.sqlite_file import SqliteFile, blocking, new_key
 
 PEOPLE, RECORDS_EACH, VECTOR_BYTES = 200, 1_000, 384
 
@@ -70,7 +68,7 @@ async def measure(folder: Path, url: str | None) -> None:
 async def measure_store(store: Store, name: str, leaving: str) -> None:
     with timed(f"{name}: backup"):
         backup = await asyncio.to_thread(back_up, store, system_clock())
-    async with Database.open(store.url or store.file.path, store.file.key) as database:
+    async with open_database(store.url or store.file.path, store.file.key) as database:
         await Maintenance(Engine(database, system_clock, Policy(), None, None)).erase(leaving)
     with timed(f"{name}: erase from one backup"):
         await asyncio.to_thread(lambda: clean(store, current_journal(store), system_clock()))
@@ -80,5 +78,5 @@ async def measure_store(store: Store, name: str, leaving: str) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(measure(Path(scratch), sys.argv[1] if sys.argv[1:] else None))
+    with tempfile.TemporaryDirectory() as unsaved_turns:
+        asyncio.run(measure(Path(unsaved_turns), sys.argv[1] if sys.argv[1:] else None))

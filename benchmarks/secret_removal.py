@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from remembot_memory.redaction import redact
+from remembot_memory.text.redaction import redact
 
 Case = dict[str, Any]
 

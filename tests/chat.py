@@ -4,9 +4,9 @@ import itertools
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
-from remembot.app import App
+from remembot.app.app import App
 from remembot.channels import Attachment, CannotDeliver, Command, Message, Origin, Press, Reply, Room
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 
 
 @dataclass
@@ -105,11 +105,11 @@ class Chat:
         self.app = await self._stack.enter_async_context(App.open(Settings(**self.settings), clock=self.clock))
         for channel in self.channels.values():
             self.app.add(channel)
-            await self.app.agent.connected(channel.name, "")
+            await self.app.pipeline.connected(channel.name, "")
         return self
 
     async def __aexit__(self, *_):
-        await self.app.agent.drain(0)
+        await self.app.pipeline.drain(0)
         await self._stack.aclose()
 
     async def restart(self, **settings):
@@ -146,7 +146,7 @@ class Chat:
         return [request for request in self.model.requests if not request.background][-1].text
 
     async def _handled(self, event):
-        await (await self.app.agent.receive(event))
+        await (await self.app.pipeline.receive(event))
 
     async def _replies_to(self, work):
         before = len(self.sent)

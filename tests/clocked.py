@@ -5,7 +5,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
-from remembot_memory import protocols
+from remembot_memory.records import protocols
 
 if __name__ == "__main__":
     file = Path(sys.argv.pop(1))

@@ -9,7 +9,7 @@ from pathlib import Path
 import asyncpg
 import pytest
 
-from remembot_memory.storage import Database
+from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import metadata
 from tests.chat import Chat
 from tests.process import Served, run
@@ -65,7 +65,7 @@ def run_aside(work):
 @pytest.fixture(scope="session")
 def migrated_once(tmp_path_factory):
     async def create(path):
-        async with Database.open(path):
+        async with open_database(path):
             return path
 
     return run_aside(create(tmp_path_factory.mktemp("empty") / "memory.db"))
@@ -119,7 +119,7 @@ def on_disk(location):
     async def everything():
         if isinstance(location, Path):
             return b"".join(file.read_bytes() for file in location.parent.glob(f"{location.name}*"))
-        async with Database.open(location) as database, database.read() as db:
+        async with open_database(location) as database, database.read() as db:
             tables = [await db.execute(table.select()) for table in metadata.tables.values()]
             return repr([tuple(row) for rows in tables for row in rows]).encode()
 
@@ -128,7 +128,7 @@ def on_disk(location):
 
 @pytest.fixture
 async def database(location):
-    async with Database.open(location) as database:
+    async with open_database(location) as database:
         yield database
 
 

@@ -29,7 +29,7 @@ async def run(*arguments, lines=(), env=None, stdin=None, program=REMEMBOT):
 class Served:
     """`async with Served(env) as bot:` serves the channels that `env` names.
 
-    `tuned` shortens waits that no setting reaches, as in {"remembot.running.serving.CLAIM_SECONDS": 0.1}.
+    `tuned` shortens waits that no setting reaches, as in {"remembot.app.serve.CLAIM_SECONDS": 0.1}.
     """
 
     def __init__(self, env, *arguments, tuned=None):

@@ -16,9 +16,9 @@ from pathlib import Path
 from re import _parser as syntax
 from types import GeneratorType
 
-from remembot_memory.errors import RemembotError
 from remembot_memory.learning.statement import Statement
-from remembot_memory.records import Fact, Kind, Record, RecordId, Turn
+from remembot_memory.records.errors import RemembotError
+from remembot_memory.records.types import Fact, Kind, Record, RecordId, Turn
 
 PACKAGES = ("remembot_memory", "remembot", "remembot_adapters")
 NOW = datetime(2026, 3, 11, 15, tzinfo=UTC)

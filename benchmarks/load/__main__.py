@@ -104,8 +104,8 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"{', '.join(unknown)}: choose from {', '.join(PARTS)}")
-    with tempfile.TemporaryDirectory() as scratch:
-        options.stores = (options.stores or Path(scratch)).absolute()
+    with tempfile.TemporaryDirectory() as unsaved_turns:
+        options.stores = (options.stores or Path(unsaved_turns)).absolute()
         options.stores.mkdir(parents=True, exist_ok=True)
         missed = [part for part in options.parts or PARTS if not asyncio.run(PARTS[part](options))]
     raise SystemExit(f"Missed: {', '.join(missed)}" if missed else 0)

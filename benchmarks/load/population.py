@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from remembot_memory import Memory
-from remembot_memory.storage.columns import Id
-from remembot_memory.storage.ownership import personal_tables
+from remembot_memory.storage.ownership import Id, personal_tables
 from remembot_memory.storage.schema import metadata
 
 FIRST_USER = 7_000_000_000

@@ -1,29 +1,49 @@
-"""What commands and answering work with. None of it reaches a memory except through a view."""
+"""What actions and answering work with. None of it reaches a memory except through a view."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass
 from typing import Protocol
 
-from remembot.channels import Origin
-from remembot.interview.steps import Interviews
+from remembot.channels import Channel, Core, Origin
 from remembot.models.router import Router
-from remembot.reminding.questions import Questions
-from remembot.scratch import Scratch
-from remembot.sending.outbox import Outbox
-from remembot.sending.relay import Relay
-from remembot.settings import Settings
-from remembot.state.access import Access
+from remembot.settings.schema import Settings
+from remembot.state.access import Access, Codes
 from remembot.state.buttons import Buttons
-from remembot.state.channels import ChannelStates
-from remembot.state.codes import Codes
-from remembot.state.presence import Presence
+from remembot.state.inbox import Presence
+from remembot.state.open_questions import Interviews, ReminderQuestions
+from remembot.state.outbox import ChannelStates, Outbox
+from remembot.state.relay import Relay
+from remembot.state.unsaved_turns import UnsavedTurns
 from remembot.state.web_keys import Key, WebKeys
-from remembot.website import Website
-from remembot_memory.jobs.health import Health
-from remembot_memory.people.rooms import Rooms
-from remembot_memory.protocols import Clock
-from remembot_memory.view import ChatView
-from remembot_memory.visiting import VisitView
+from remembot_memory.records.jobs import Health
+from remembot_memory.records.protocols import Clock
+from remembot_memory.view import ChatView, Rooms, WebView
+
+WEB = "web"
+
+
+class WebChannel(Channel, Protocol):
+    def serving(self, core: Core) -> AbstractAsyncContextManager[str]:
+        """Answers requests for as long as this is entered, and gives the address that links begin with."""
+
+
+class Website:
+    def __init__(self, serving: Callable[[], AbstractAsyncContextManager[str]]) -> None:
+        self._serving = serving
+        self._address: str | None = None
+        self._running = AsyncExitStack()
+        self._starting = asyncio.Lock()
+
+    async def address(self) -> str:
+        async with self._starting:
+            self._address = self._address or await self._running.enter_async_context(self._serving())
+            return self._address
+
+    async def aclose(self) -> None:
+        self._address = None
+        await self._running.aclose()
 
 
 class Views(Protocol):
@@ -35,7 +55,7 @@ class Services:
     settings: Settings
     clock: Clock
     view: Views
-    visit: Callable[[Key, int | None], VisitView]
+    visit: Callable[[Key, int | None], WebView]
     """The memory that a web key opens, inside one of its owner's projects or outside them all."""
     rooms: Rooms
     router: Router
@@ -48,9 +68,9 @@ class Services:
     codes: Codes
     web_keys: WebKeys
     website: Website
-    scratch: Scratch
+    unsaved_turns: UnsavedTurns
     interviews: Interviews
-    reminder_questions: Questions
+    reminder_questions: ReminderQuestions
     health: Callable[[], Awaitable[Health]]
     still_in_backups: Callable[[], Awaitable[str]]
     """A sentence for a reply about something just erased, or "" if no backup holds its words."""

@@ -4,18 +4,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Literal
 
+from remembot_memory.admin import Maintenance
+from remembot_memory.backups.backups import refuse_if_lost
+from remembot_memory.backups.journal_writer import JournalWriter
+from remembot_memory.backups.store import Store
 from remembot_memory.embedding.local import LocalEmbedder
-from remembot_memory.engine import Engine
-from remembot_memory.errors import Refused
-from remembot_memory.maintenance import Maintenance
-from remembot_memory.policy import Policy
-from remembot_memory.protocols import Clock, Embedder, LanguageModel, system_clock
-from remembot_memory.safekeeping.backups import refuse_if_lost
-from remembot_memory.safekeeping.folder import Folder
-from remembot_memory.safekeeping.recording import Recorder
-from remembot_memory.safekeeping.store import Store
-from remembot_memory.standpoint import Standpoint
-from remembot_memory.storage.database import Database, Location, file_at
+from remembot_memory.engine.engine import Engine
+from remembot_memory.engine.scope import Scope
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.protocols import Clock, Embedder, LanguageModel, Policy, system_clock
+from remembot_memory.storage.backup_folder import BackupFolder
+from remembot_memory.storage.connect import open_database
+from remembot_memory.storage.database import Location, file_at
 from remembot_memory.view import View
 
 
@@ -42,17 +42,17 @@ class Memory:
         chosen = LocalEmbedder(embedder) if isinstance(embedder, str) else embedder
         if file := file_at(location, key):
             refuse_if_lost(Store(file))
-        async with Database.open(location, key) as database:
+        async with open_database(location, key) as database:
             engine = Engine(database, clock, Policy(), chosen, model)
-            if file and Folder(file).is_in_use():  # Then it is a bot's database too.
-                await Recorder.start(engine, Store(file))
+            if file and BackupFolder(file).is_in_use():  # Then it is a bot's database too.
+                await JournalWriter.start(engine, Store(file))
             yield cls(engine)
 
     def view(self, account: str, *, room: str | None = None) -> View:
         """The memory of the person behind an account such as `telegram:7`: in private, or as heard in a room."""
         if not account.strip() or (room is not None and not room.strip()):
             raise Refused('An account or room cannot be blank. Use an id such as "telegram:7".')
-        return View(Standpoint(engine=self._engine, account=account, room=room))
+        return View(Scope(engine=self._engine, account=account, room=room))
 
     async def settle(self) -> None:
         """Finish what writing left pending: distilling and embedding. It never prunes or decays."""

@@ -1,31 +1,95 @@
 """One person's memory, from one place."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from remembot_memory import ledger
-from remembot_memory.audience import Viewer
-from remembot_memory.errors import Refused
-from remembot_memory.knowledge.graph import Graph
-from remembot_memory.knowledge.instructions import Instructions
-from remembot_memory.knowledge.projects import Projects
-from remembot_memory.knowledge.skills import Skills
-from remembot_memory.lifecycle.consolidating import Consolidation, consolidate
-from remembot_memory.lifecycle.forgetting import Forgetting
-from remembot_memory.lifecycle.selecting import Selection
-from remembot_memory.lifecycle.undoing import Undoing
-from remembot_memory.people.linking import Linking
+from sqlalchemy import ColumnElement, exists, func, or_, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from remembot_memory.conversations.log import Log, Window
+from remembot_memory.engine import change
+from remembot_memory.engine.recall import find
+from remembot_memory.engine.scope import Scope
+from remembot_memory.facts.consolidate import Consolidation, consolidate
+from remembot_memory.facts.facts import Facts, Provenance
+from remembot_memory.facts.graph import Entity, Graph, entities_of
+from remembot_memory.facts.reconcile import SaveResult
+from remembot_memory.forgetting.forget import Forgetting
+from remembot_memory.forgetting.plan import ForgetPlan
+from remembot_memory.forgetting.selection import Selection
+from remembot_memory.forgetting.undo import Undoing, Undone
+from remembot_memory.forgetting.withdraw import MessageChanges
+from remembot_memory.learning.verify import find_quote, ground
+from remembot_memory.people.linking import Linking, LinkPlan
 from remembot_memory.people.profile import Profile
-from remembot_memory.recall.searching import Findings, Search, find
-from remembot_memory.records import Fact, PersonId, Record, RecordId, Turn
-from remembot_memory.reminders.keeping import Reminders
-from remembot_memory.search.query import Hit
-from remembot_memory.standpoint import Standpoint
-from remembot_memory.tiers.facts import Facts
-from remembot_memory.tiers.log import Log
+from remembot_memory.people.rooms import Rooms
+from remembot_memory.people.sharing import Sharing
+from remembot_memory.projects.instructions import LONGEST_INSTRUCTIONS, Instructions
+from remembot_memory.projects.projects import Project, Projects
+from remembot_memory.projects.skills import LONGEST_BODY, LONGEST_DESCRIPTION, Skills
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.errors import NotFound, Refused
+from remembot_memory.records.ledger import Entry, Reason
+from remembot_memory.records.queries import Hit, Search, SearchResult
+from remembot_memory.records.types import (
+    ConversationId,
+    Fact,
+    PersonId,
+    ProjectId,
+    Record,
+    RecordId,
+    Role,
+    State,
+    Summary,
+    Turn,
+)
+from remembot_memory.reminders.reminders import Reminders
+from remembot_memory.search.explain import explain
+from remembot_memory.storage import rows
+from remembot_memory.storage.schema import conversations, projects, records
 from remembot_memory.transfer.exporting.exports import Exports
-from remembot_memory.transfer.importing.imports import Imports
+from remembot_memory.transfer.format import JSON_NAME
+from remembot_memory.transfer.importing.clashes import Outcome
+from remembot_memory.transfer.importing.drafts import Draft
+from remembot_memory.transfer.importing.imports import Imports, OldImport
+from remembot_memory.transfer.importing.report import ImportReport
+from remembot_memory.transfer.importing.undo import ImportUndone
+
+__all__ = [
+    "JSON_NAME",
+    "LONGEST_BODY",
+    "LONGEST_DESCRIPTION",
+    "LONGEST_INSTRUCTIONS",
+    "ChatView",
+    "Conversation",
+    "Draft",
+    "Entity",
+    "ForgetPlan",
+    "ImportReport",
+    "ImportUndone",
+    "LinkPlan",
+    "MessageChanges",
+    "OldImport",
+    "Outcome",
+    "Project",
+    "Provenance",
+    "Rooms",
+    "SaveResult",
+    "Selection",
+    "Undone",
+    "View",
+    "WebScope",
+    "WebView",
+    "Window",
+    "entities_of",
+    "explain",
+    "find_quote",
+    "ground",
+]
+
 
 _ONLY: dict[str | None, type[Record]] = {None: Record, "turns": Turn, "facts": Fact}
 
@@ -33,73 +97,157 @@ _ONLY: dict[str | None, type[Record]] = {None: Record, "turns": Turn, "facts": F
 class View:
     """Nothing read through a view comes from outside what its person may hear in its place."""
 
-    def __init__(self, standpoint: Standpoint) -> None:
-        self._at = standpoint
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
 
     async def log(self, text: str, *, speaker: str | None = None, at: datetime | None = None) -> Turn:
         """Add a message to the raw log. With a `speaker` it is a line of a transcript, which is never distilled."""
-        return await Log(self._at).add(text, speaker=speaker, at=at)
+        return await Log(self._scope).add(text, speaker=speaker, at=at)
 
     async def remember(self, text: str) -> Fact:
         """Keep a fact. If it is known already, this returns the one that says so."""
-        return (await Facts(self._at).remember(text)).fact
+        return (await Facts(self._scope).remember(text)).fact
 
     async def recall(self, query: str, k: int = 10, *, only: Literal["turns", "facts"] | None = None) -> list[Hit]:
         """The best `k`, however weak. `Hit.relevant` says which of them chat would use."""
         if only not in _ONLY:
             raise Refused(f'`only` is {only!r}. Use "turns" or "facts", or leave it out.')
         search = Search(text=query, k=k, types=(_ONLY[only],))
-        return (await find(self._at.engine, self._at, search)).hits
+        return (await find(self._scope.engine, self._scope, search)).hits
 
     async def forget(self, id: int) -> None:
         """Take a record out of every read, with whatever repeats it. It is erased after seven days."""
-        await Forgetting(self._at).forget(Selection((id,)))
+        await Forgetting(self._scope).forget(Selection((id,)))
 
     async def undo(self, id: int | None = None) -> None:
         """Restore a record that has not been erased, or undo the latest forgetting or replacement."""
-        await (Undoing(self._at).last() if id is None else Undoing(self._at).restore(id))
+        await (Undoing(self._scope).last() if id is None else Undoing(self._scope).restore(id))
 
 
 class ChatView:
     """All that the bot does on a person's behalf, under the same rule. Unlike View, it is not a public interface."""
 
-    def __init__(self, standpoint: Standpoint) -> None:
-        self._at = standpoint
-        self.log = Log(standpoint)
-        self.facts = Facts(standpoint)
-        self.forgetting = Forgetting(standpoint)
-        self.undoing = Undoing(standpoint)
-        self.profile = Profile(standpoint)
-        self.linking = Linking(standpoint)
-        self.projects = Projects(standpoint)
-        self.instructions = Instructions(standpoint)
-        self.skills = Skills(standpoint)
-        self.reminders = Reminders(standpoint)
-        self.graph = Graph(standpoint)
-        self.exports = Exports(standpoint)
-        self.imports = Imports(standpoint)
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.log = Log(scope)
+        self.facts = Facts(scope)
+        self.sharing = Sharing(scope)
+        self.forgetting = Forgetting(scope)
+        self.undoing = Undoing(scope)
+        self.profile = Profile(scope)
+        self.linking = Linking(scope)
+        self.projects = Projects(scope)
+        self.instructions = Instructions(scope)
+        self.skills = Skills(scope)
+        self.reminders = Reminders(scope)
+        self.graph = Graph(scope)
+        self.exports = Exports(scope)
+        self.imports = Imports(scope)
 
     async def viewer(self) -> Viewer:
-        return await self._at.enrolled()
+        return await self._scope.enrolled()
 
     async def person(self) -> PersonId:
         """NOBODY if the account has stored nothing. Unlike `viewer`, asking does not change that."""
-        return (await self._at.viewer()).id
+        return (await self._scope.viewer()).id
 
-    async def search(self, search: Search) -> Findings:
-        return await find(self._at.engine, self._at, search)
+    async def search(self, search: Search) -> SearchResult:
+        return await find(self._scope.engine, self._scope, search)
 
     async def get(self, ids: Collection[int]) -> dict[RecordId, Record]:
         """Those of these records that may be heard here."""
-        async with self._at.read() as (db, viewer):
-            return {record.id: record for record in await self._at.visible_ids(db, viewer, ids)}
+        async with self._scope.read() as (db, viewer):
+            return {record.id: record for record in await self._scope.visible_ids(db, viewer, ids)}
 
-    async def ledger(self, reason: ledger.Reason | None, *, skip: int, limit: int) -> tuple[list[ledger.Entry], int]:
-        async with self._at.read() as (db, viewer):
-            return await ledger.entries(db, viewer, reason, skip=skip, limit=limit)
+    async def ledger(self, reason: Reason | None, *, skip: int, limit: int) -> tuple[list[Entry], int]:
+        async with self._scope.read() as (db, viewer):
+            return await change.entries(db, viewer, reason, skip=skip, limit=limit)
 
     async def sleep(self) -> Consolidation:
-        return await consolidate(self._at.engine, (await self.viewer()).id)
+        return await consolidate(self._scope.engine, (await self.viewer()).id)
 
     async def export(self) -> dict[str, Any]:
         return await self.exports.document()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WebScope(Scope):
+    """It leaves alone the project that chat is in, and ends once the account is no longer this person's."""
+
+    person: PersonId
+    project: int | None = None
+
+    async def viewer(self) -> Viewer:
+        async with self.engine.database.glance() as db:
+            return await self._find(db)
+
+    async def _find(self, db: AsyncConnection) -> Viewer:
+        viewer = await Scope._find(self, db)
+        if viewer.id != self.person:
+            raise NotFound("That memory was erased, or linked to another, a moment ago.")
+        if self.project is None:
+            return replace(viewer, project=None)
+        if not await db.scalar(select(exists().where(projects.c.id == self.project, projects.c.owner == viewer.id))):
+            raise NotFound("You have no such project.")
+        return replace(viewer, project=ProjectId(self.project))
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """What is left of one: its turns until they are pruned, and its summary if it has one yet."""
+
+    id: ConversationId
+    records: tuple[Turn | Summary, ...]
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [record for record in self.records if isinstance(record, Turn)]
+
+    @property
+    def summary(self) -> Summary | None:
+        return next((record for record in reversed(self.records) if isinstance(record, Summary)), None)
+
+
+class WebView(ChatView):
+    """A chat's view, with what only a page has room to show."""
+
+    async def name(self) -> str:
+        """What the chat app called them at their latest message that is kept. Empty if none is."""
+        async with self._scope.read() as (db, viewer):
+            said = [records.c.owner == viewer.id, rows.is_a(Turn), rows.IS_ACTIVE, records.c.role == Role.PERSON]
+            named = select(records.c.speaker).where(*said, records.c.speaker != "", records.c.imported.is_(None))
+            return await db.scalar(named.order_by(records.c.stored_at.desc()).limit(1)) or ""
+
+    async def conversations(self, *, skip: int, limit: int) -> tuple[list[Conversation], int]:
+        """A page of them, newest first, and how many there are in all."""
+        async with self._scope.read() as (db, viewer):
+            newest = select(conversations.c.id).order_by(conversations.c.last_at.desc(), conversations.c.id.desc())
+            ids = list(await db.scalars(newest.where(*_held_by(viewer)).offset(skip).limit(limit)))
+            total = (await db.execute(select(func.count(conversations.c.id)).where(*_held_by(viewer)))).scalar_one()
+            return await self._load(db, viewer, ids), total
+
+    async def conversation(self, id_: int) -> Conversation:
+        async with self._scope.read() as (db, viewer):
+            found = await self._load(db, viewer, [id_])
+        if not found:
+            raise NotFound("You have no such conversation here.")
+        return found[0]
+
+    async def still_forgotten(self, ids: Collection[int]) -> set[RecordId]:
+        """Those of the person's own records that are forgotten and not yet erased. Their words stay unread."""
+        async with self._scope.read() as (db, viewer):
+            mine = [records.c.owner == viewer.id, records.c.state == State.FORGOTTEN]
+            return set(await db.scalars(select(records.c.id).where(records.c.id.in_(ids), *mine)))
+
+    async def _load(self, db: AsyncConnection, viewer: Viewer, ids: list[int]) -> list[Conversation]:
+        held: dict[int, list[Turn | Summary]] = defaultdict(list)
+        for record in await self._scope.visible(db, viewer, Record, records.c.conversation.in_(ids), rows.IS_ACTIVE):
+            if isinstance(record, Turn | Summary):
+                held[record.conversation].append(record)
+        return [Conversation(ConversationId(id_), tuple(held[id_])) for id_ in ids if id_ in held]
+
+
+def _held_by(viewer: Viewer) -> list[ColumnElement[bool]]:
+    in_view = or_(conversations.c.project.is_(None), conversations.c.project == viewer.project)
+    not_empty = exists().where(records.c.conversation == conversations.c.id, rows.IS_ACTIVE)
+    return [conversations.c.owner == viewer.id, in_view, not_empty]

@@ -29,7 +29,7 @@ async def fall_due(world, minutes):
     before = len(world.offers)
     world.chat.clock.advance(minutes=minutes)
     world.oracle.time_passed()
-    await world.watch(world.chat.app.courier.deliver(), "reminders")
+    await world.watch(world.chat.app.reminder_sender.deliver(), "reminders")
     return world.offers[before:]
 
 

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from remembot.channels import Deleted, Edited, Room, RoomsChanged
-from remembot_memory.storage import Database
+from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import records
 from tests.audience.canaries import words_in
 from tests.audience.parrot import DRAFTING
@@ -35,7 +35,7 @@ async def chat(location, clock, model):
 
 
 async def stored(chat):
-    async with Database.open(chat.settings["database_url"]) as database, database.glance() as db:
+    async with open_database(chat.settings["database_url"]) as database, database.glance() as db:
         return repr((await db.execute(select(records))).all())
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
-from remembot import consent
-from remembot.answering import tools
+from remembot.agent import tools
 from remembot.commands import COMMANDS
-from remembot.commands.call import ACTIONS
-from remembot_memory import audience
+from remembot.commands.call import BUTTONS
+from remembot.prompt.question import is_recorded
+from remembot_memory.records import audience
 from tests.audience import buttons, commands, reminders, talk
 from tests.audience.inspection import Leak, Silence
 from tests.audience.operations import WEIGHTS, live, perform
@@ -49,7 +49,7 @@ async def test_no_canary_leaves_its_audience_and_those_inside_it_are_found(seed,
         (audience.may_hear, lambda viewer, record: True, Leak),
         (audience.may_hear, lambda viewer, record: record.owner == viewer.id, Leak),
         (audience.may_hear, lambda viewer, record: False, Silence),
-        (consent.is_recorded, lambda viewer, now: True, Leak),
+        (is_recorded, lambda viewer, now: True, Leak),
     ],
     ids=["no filter", "by owner only", "nothing is heard", "no consent"],
 )
@@ -75,8 +75,8 @@ def unused(monkeypatch):
 
     for name, declared in COMMANDS.items():
         monkeypatch.setitem(COMMANDS, name, replace(declared, run=watched(f"/{name}", declared.run)))
-    for name, action in ACTIONS.items():
-        monkeypatch.setitem(ACTIONS, name, watched(f"button {name}", action))
+    for name, action in BUTTONS.items():
+        monkeypatch.setitem(BUTTONS, name, watched(f"button {name}", action))
     for name, tool in tools.TOOLS.items():
         monkeypatch.setattr(tool, "run", watched(f"tool {name}", tool.run))
     return names

@@ -26,7 +26,7 @@ async def ana(chat):
 async def delivered(chat):
     chat.clock.advance(hours=2)
     before = len(chat.sent)
-    await chat.app.courier.deliver()
+    await chat.app.reminder_sender.deliver()
     return chat.sent[before:]
 
 
@@ -86,7 +86,7 @@ async def test_a_file_with_no_caption_is_not_answered_twice_after_a_crash(chat, 
         dying.setattr(Inbox, "handled", lambda *_: asyncio.sleep(0))
         await ana.say("", attachments=(ana.file("empty.txt", ""), ana.file("bill.txt", "kumquats")))
     await chat.restart()
-    await chat.app.agent.drain()
+    await chat.app.pipeline.drain()
     assert Replies(chat.sent).text.count("Noted.") == 1
 
 

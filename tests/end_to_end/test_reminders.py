@@ -80,7 +80,7 @@ async def test_reminders_keep_their_place_and_hour_across_a_kill_and_a_change_of
 async def test_a_terminals_reminder_waits_for_that_user_in_that_place_and_jobs_run_leaves_it(location, clock):
     async def shown_at(account, room=None):
         chat.app.add(TerminalChannel(account, room, screen := Mock()))
-        await chat.app.courier.deliver()
+        await chat.app.reminder_sender.deliver()
         return [call.args[0] for call in screen.show.call_args_list]
 
     async with Chat(location, clock, embedder="none") as chat:

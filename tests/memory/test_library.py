@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from remembot_memory import Memory, NotFound, Refused
-from remembot_memory.engine import Engine
-from remembot_memory.policy import Policy
+from remembot_memory.engine.engine import Engine
+from remembot_memory.records.protocols import Policy
 
 ZEBRAFISH = "The lab uses zebrafish as the model organism"
 QUESTION = "which animal is the experiment on?"
@@ -133,7 +133,7 @@ async def test_the_index_cache_stays_within_its_bytes_and_loses_nothing(database
         await view.remember(f"The word is {name}")
     for name, view in people.items():
         assert await texts(view, "word") == [f"The word is {name}"]
-    assert len(engine.catalog._dossiers) == 1
+    assert len(engine.index_cache._indexes) == 1
 
 
 async def test_awkward_text_is_stored_without_its_secrets_and_bad_arguments_name_the_fix(location):
@@ -160,15 +160,15 @@ async def test_people_who_talk_in_turn_do_not_all_lose_their_index_when_the_cach
     async def misses_in_a_round(engine):
         missed = 0
         for view in (Memory(engine).view(f"terminal:{number}") for number in range(20)):
-            before = set(engine.catalog._dossiers)
+            before = set(engine.index_cache._indexes)
             await view.recall("word")
-            missed += set(engine.catalog._dossiers) != before
+            missed += set(engine.index_cache._indexes) != before
         return missed
 
     roomy = Engine(database, clock, Policy(), None, None)
     for number in range(20):
         await Memory(roomy).view(f"terminal:{number}").remember("The word is heron")
     await misses_in_a_round(roomy)
-    tight = Engine(database, clock, Policy(index_cache_bytes=roomy.catalog._bytes - 1), None, None)
+    tight = Engine(database, clock, Policy(index_cache_bytes=roomy.index_cache._bytes - 1), None, None)
 
     assert sum([await misses_in_a_round(tight) for _ in range(6)][1:]) < 50

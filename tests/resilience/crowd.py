@@ -10,10 +10,10 @@ from itertools import count
 
 from sqlalchemy import select
 
-from remembot.app import App
-from remembot.settings import Settings
+from remembot.app.app import App
+from remembot.settings.schema import Settings
 from remembot_memory.storage.schema import evidence, inbox, records
-from tests.memory.lifecycle.world import invented
+from tests.world import invented
 
 UNLIMITED = {"REMEMBOT_ALLOW": "*", "REMEMBOT_MESSAGES_PER_MINUTE": "0", "REMEMBOT_PERSON_DAILY_TOKENS": "0"}
 UNLIMITED |= {"REMEMBOT_DAILY_TOKENS": "0"}

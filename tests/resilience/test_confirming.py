@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from remembot.running import serving
-from remembot.settings import Settings
+from remembot.app import serve
+from remembot.settings.schema import Settings
 from remembot.state.inbox import Inbox
 from remembot_adapters.telegram import create, polling
-from remembot_memory.errors import StorageError
+from remembot_memory.records.errors import StorageError
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ async def refusing(notebook, telegram, monkeypatch):
     monkeypatch.setattr(polling, "PAUSES", (0.001,))
     settings = Settings(telegram_token=telegram.token, telegram_api_url=telegram.url, platform_pacing=False)
     notebook.app.add(channel := create(settings))
-    attending = asyncio.create_task(serving.attend(notebook.app, channel))
+    attending = asyncio.create_task(serve.attend(notebook.app, channel))
     yield errors
     attending.cancel()
     await asyncio.wait([attending])

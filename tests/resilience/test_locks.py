@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from remembot_memory.storage import Database
+from remembot_memory.storage.connect import open_database
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ async def holders():
     async with AsyncExitStack() as stack:
 
         async def holder(location):
-            locks = (await stack.enter_async_context(Database.open(location))).locks()
+            locks = (await stack.enter_async_context(open_database(location))).locks()
             stack.push_async_callback(locks.close)
             return locks
 

@@ -3,15 +3,14 @@ import asyncio
 import pytest
 from sqlalchemy import func, select
 
-from remembot.core import backlog
-from remembot.core.line import HELD_UP, TURNED_AWAY, Line
-from remembot.running import serving
-from remembot.settings import Settings
+from remembot.app import serve
+from remembot.pipeline import outages
+from remembot.pipeline.outages import HELD_UP, TURNED_AWAY, ServedCore
+from remembot.settings.schema import Settings
 from remembot_adapters.telegram import create
-from remembot_memory import interruptions
-from remembot_memory.errors import StorageError
-from remembot_memory.interruptions import Interrupted
-from remembot_memory.storage import Database
+from remembot_memory.records import errors
+from remembot_memory.records.errors import Interrupted, StorageError
+from remembot_memory.storage.connect import open_database
 from tests.chat import Chat, Replies
 
 pytestmark = pytest.mark.parametrize("location", ["postgres"], indirect=True)
@@ -19,9 +18,9 @@ pytestmark = pytest.mark.parametrize("location", ["postgres"], indirect=True)
 
 @pytest.fixture
 async def chat(cable, clock, model, monkeypatch):
-    monkeypatch.setattr(backlog, "RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(interruptions, "FIRST_PAUSES", ())
-    monkeypatch.setattr(interruptions, "LATER_PAUSE", 0.01)
+    monkeypatch.setattr(outages, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(errors, "FIRST_PAUSES", ())
+    monkeypatch.setattr(errors, "LATER_PAUSE", 0.01)
     async with Chat(cable.url, clock, model, embedder="none") as chat:
         yield chat
 
@@ -33,7 +32,7 @@ async def eventually(condition):
 
 
 async def test_an_outage_is_explained_at_every_point_and_leaves_no_dead_connection(cable):
-    async with Database.open(cable.url) as database:
+    async with open_database(cable.url) as database:
         with pytest.raises(Interrupted, match="Check the URL, the server and the network"):
             async with database.write() as db:
                 cable.unplug()
@@ -53,7 +52,7 @@ async def test_an_outage_is_explained_at_every_point_and_leaves_no_dead_connecti
 
 async def test_a_schema_that_does_not_exist_is_named_with_its_fix(location):
     with pytest.raises(StorageError, match="Create the schema that search_path names"):
-        async with Database.open(f"{location}_missing"):
+        async with open_database(f"{location}_missing"):
             pass
 
 
@@ -73,11 +72,11 @@ async def test_an_answer_that_an_outage_interrupts_is_sent_once_and_logged_once(
 
 
 async def test_what_discord_sends_during_an_outage_waits_in_order_up_to_a_limit(chat, cable, monkeypatch):
-    monkeypatch.setattr(backlog, "LONGEST_BACKLOG", 3)
+    monkeypatch.setattr(outages, "LONGEST_BACKLOG", 3)
     ana, ben = await chat.person("discord:ana"), await chat.person("discord:ben")
     channel, states = chat.channels["discord"], chat.app.services.channel_states
     channel.redelivers = False
-    line = Line(channel, chat.app.agent, chat.app.services, chat.app.alert_operators)
+    line = ServedCore(channel, chat.app.pipeline, chat.app.services, chat.app.alert_operators)
     chat.sent.clear()
 
     cable.unplug()
@@ -97,10 +96,10 @@ async def test_what_discord_sends_during_an_outage_waits_in_order_up_to_a_limit(
 
 async def test_a_process_that_stays_cut_off_stops_polling_until_it_is_back(chat, cable, telegram, monkeypatch):
     for name in ("CLAIM_SECONDS", "HEAD_START_SECONDS", "CUT_OFF_SECONDS"):
-        monkeypatch.setattr(serving, name, 0.02)
+        monkeypatch.setattr(serve, name, 0.02)
     chat.app.add(channel := create(Settings(telegram_token=telegram.token, telegram_api_url=telegram.url)))
     states = chat.app.services.channel_states
-    attending = asyncio.create_task(serving.attend(chat.app, channel))
+    attending = asyncio.create_task(serve.attend(chat.app, channel))
     await telegram.ready()
 
     cable.unplug()

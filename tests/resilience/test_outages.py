@@ -54,7 +54,7 @@ async def test_each_outage_is_named_and_passes_without_a_restart(telegram, disco
 @pytest.mark.slow
 async def test_a_second_bot_on_one_file_stands_by_while_chat_and_jobs_go_on_working(telegram):
     ana, env = telegram.user("Ana"), telegram.env | SETTINGS
-    tuned = {"remembot.running.serving.CLAIM_SECONDS": 0.1, "remembot.running.serving.HEAD_START_SECONDS": 0.1}
+    tuned = {"remembot.app.serve.CLAIM_SECONDS": 0.1, "remembot.app.serve.HEAD_START_SECONDS": 0.1}
     async with Served(env, tuned=tuned) as one, Served(env, tuned=tuned) as other:
         await telegram.ready()
         await one.until(lambda: "Another Remembot process is serving Telegram" in one.console + other.console)

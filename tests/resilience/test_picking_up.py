@@ -7,17 +7,17 @@ import pytest
 
 from remembot.channels import CannotDeliver
 from remembot.commands import dispatch as dispatching
-from remembot.core import handling
+from remembot.pipeline import handle
 from remembot.state.inbox import Inbox
-from remembot_memory.errors import StorageError
+from remembot_memory.records.errors import StorageError
 from tests.chat import Chat, Replies
 from tests.standins.model import Fault
 
 
 async def picked_up(chat):
     for _ in range(2):
-        await chat.app.agent.pick_up()
-    await chat.app.agent.drain()
+        await chat.app.pipeline.pick_up()
+    await chat.app.pipeline.drain()
     return Replies(chat.sent).text
 
 
@@ -26,7 +26,7 @@ async def test_a_message_is_taken_over_only_once_its_process_has_gone(location, 
     model.script(lambda request: asked.set() or Fault.TIMEOUT)
     async with Chat(location, clock, model, embedder="none") as heir:
         async with Chat(location, clock, model, embedder="none") as dying:
-            await dying.app.agent.receive((await dying.person("telegram:ana")).event("hello"))
+            await dying.app.pipeline.receive((await dying.person("telegram:ana")).event("hello"))
             await asked.wait()
             assert await picked_up(heir) == ""
         assert await picked_up(heir) == "Noted."
@@ -52,8 +52,8 @@ async def test_an_undo_that_a_crash_cut_short_is_not_run_again(notebook, monkeyp
         await asyncio.Future()
 
     with monkeypatch.context() as dying:
-        dying.setattr(handling, "dispatch", done_and_never_answered)
-        await notebook.app.agent.receive(ana.event("/undo"))
+        dying.setattr(handle, "dispatch", done_and_never_answered)
+        await notebook.app.pipeline.receive(ana.event("/undo"))
         await done.wait()
     await notebook.restart()
     assert "restarted in the middle of your /undo" in await picked_up(notebook)
@@ -67,14 +67,14 @@ async def test_an_undelivered_answer_is_given_later_only_after_an_outage(chat, m
 
     async def refusing(origin, reply):
         if cut_off:
-            chat.app.agent.disconnected("telegram", "The network is down.")
+            chat.app.pipeline.disconnected("telegram", "The network is down.")
         raise CannotDeliver("Telegram did not take the message.")
 
     with monkeypatch.context() as outage:
         outage.setattr(chat.channels["telegram"], "say", refusing)
         await ana.say("hello")
         assert "Noted." not in await picked_up(chat)
-    await chat.app.agent.connected("telegram", "")
+    await chat.app.pipeline.connected("telegram", "")
     assert (await picked_up(chat)).count("Noted.") == answers
 
 

@@ -5,11 +5,11 @@ import asyncio
 import pytest
 from sqlalchemy import select
 
-from remembot_memory.jobs.queue import LEASE
-from remembot_memory.lifecycle import forgetting
-from remembot_memory.records import Reach, Role, State, Summary
+from remembot_memory.engine.job_queue import LEASE
+from remembot_memory.forgetting import forget
+from remembot_memory.records.types import Reach, Role, State, Summary
 from remembot_memory.storage.schema import evidence, people, records
-from tests.memory.lifecycle.world import ROOM, World
+from tests.world import ROOM, World
 
 on_postgres = pytest.mark.parametrize("location", ["postgres"], indirect=True)
 LONG_ENOUGH_TO_OVERLAP = 0.3
@@ -23,14 +23,14 @@ async def worlds(location, clock):
 
 def dawdle_before_forgetting(monkeypatch):
     """Returns the event that says that a forgetting has worked out what goes, and has not yet written it."""
-    carry_out, ready = forgetting.carry_out, asyncio.Event()
+    carry_out, ready = forget.carry_out, asyncio.Event()
 
     async def dawdling(*arguments, **details):
         ready.set()
         await asyncio.sleep(LONG_ENOUGH_TO_OVERLAP)
         await carry_out(*arguments, **details)
 
-    monkeypatch.setattr(forgetting, "carry_out", dawdling)
+    monkeypatch.setattr(forget, "carry_out", dawdling)
     return ready
 
 

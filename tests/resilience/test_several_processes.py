@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 import pytest
 from sqlalchemy import update
 
-from remembot_memory.storage import Database
+from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import provider_spending
 from tests.process import Served
 from tests.resilience.crowd import ALLERGY, UNLIMITED, Crowd, echo
@@ -109,7 +109,7 @@ async def one_budget_holds_for_both_shards(discord, telegram, model, location, f
     def answers():
         return [reply for reply in discord.replies[earlier:] if re.search("Heard|notebook", reply.text)]
 
-    async with Database.open(location) as database:
+    async with open_database(location) as database:
         async with database.write() as db:
             await db.execute(update(provider_spending).values(tokens=BUDGET - LEFT))
         before = model.spent

@@ -1,7 +1,7 @@
 """Remembot on Discord."""
 
 from remembot.channels import Channel
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 
 __all__ = ["create"]
 

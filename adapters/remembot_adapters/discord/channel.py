@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import IO
 
 from remembot.channels import CannotDeliver, ChannelError, Core, Origin, Reply
-from remembot.checks.findings import Finding
-from remembot_adapters.discord.checking import check
+from remembot.channels.findings import Finding
 from remembot_adapters.discord.connection import Connection
+from remembot_adapters.discord.doctor import check
 from remembot_adapters.discord.draft import StreamedDraft
+from remembot_adapters.discord.errors import delivering
 from remembot_adapters.discord.ids import NAME, snowflake
 from remembot_adapters.discord.listener import Listener
 from remembot_adapters.discord.outbox import Outbox
 from remembot_adapters.discord.pages import UPLOAD_LIMIT_MIB, Page, paginate, pinging
-from remembot_adapters.discord.refusals import delivering
 
 
 class DiscordChannel:

@@ -11,7 +11,7 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from remembot.channels import ChannelError
-from remembot_adapters.discord.refusals import NETWORK_ERRORS
+from remembot_adapters.discord.errors import NETWORK_ERRORS
 
 RESUME_SECONDS = 90  # An outage shorter than this is ridden out, and Discord replays what was missed.
 CLOSE_SECONDS = 2

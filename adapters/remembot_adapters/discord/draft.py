@@ -7,9 +7,9 @@ from typing import Self
 import discord
 
 from remembot.channels import CannotDeliver, Origin, Reply
+from remembot_adapters.discord.errors import Code, delivering
 from remembot_adapters.discord.outbox import Outbox
 from remembot_adapters.discord.pages import Page, paginate
-from remembot_adapters.discord.refusals import Code, delivering
 
 EDIT_SECONDS = 1.2  # A channel takes about five edits in five seconds.
 TYPING_SECONDS = 8  # The indicator lasts for ten.

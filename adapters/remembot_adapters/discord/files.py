@@ -6,8 +6,8 @@ from typing import IO
 import aiohttp
 
 from remembot.channels import Attachment, CannotDownload
+from remembot_adapters.discord.errors import NETWORK_ERRORS
 from remembot_adapters.discord.recent import Recent
-from remembot_adapters.discord.refusals import NETWORK_ERRORS
 
 FILES_KEPT = 1024
 CHUNK_BYTES = 2**18

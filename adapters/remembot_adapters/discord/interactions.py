@@ -7,8 +7,7 @@ import discord
 
 from remembot.channels import Command, MenuEntry, Origin, Press, RememberThis
 from remembot_adapters.discord.files import Files
-from remembot_adapters.discord.ids import core_id, jump_url
-from remembot_adapters.discord.mentions import readable
+from remembot_adapters.discord.ids import core_id, jump_url, readable
 from remembot_adapters.discord.menu import REMEMBER_THIS
 from remembot_adapters.discord.rooms import room_of
 

@@ -8,13 +8,13 @@ import discord
 
 from remembot.channels import Core, Deleted, Event, Origin, Room, RoomLeft, RoomsChanged
 from remembot_adapters.discord.connection import Connection
+from remembot_adapters.discord.errors import NETWORK_ERRORS
 from remembot_adapters.discord.files import Files
 from remembot_adapters.discord.ids import NAME, core_id
 from remembot_adapters.discord.interactions import from_interaction
 from remembot_adapters.discord.menu import sync_menu
 from remembot_adapters.discord.messages import from_edit, from_message
 from remembot_adapters.discord.recent import Recent
-from remembot_adapters.discord.refusals import NETWORK_ERRORS
 from remembot_adapters.discord.responder import Responder
 from remembot_adapters.discord.rooms import rooms_in, rooms_under
 

@@ -7,8 +7,7 @@ import discord
 
 from remembot.channels import Attachment, Command, Edited, Message, Origin, Quote
 from remembot_adapters.discord.files import Files
-from remembot_adapters.discord.ids import core_id, jump_url
-from remembot_adapters.discord.mentions import readable, without_mentions_of
+from remembot_adapters.discord.ids import core_id, jump_url, readable, without_mentions_of
 from remembot_adapters.discord.rooms import moderates, room_of
 
 _TYPED_COMMAND = re.compile(r"/(?P<name>[A-Za-z0-9_]{1,32})(?:\s+(?P<text>.*))?", re.DOTALL)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 import discord
 
 from remembot.channels import Origin
+from remembot_adapters.discord.errors import Code
 from remembot_adapters.discord.ids import asking_message, snowflake
 from remembot_adapters.discord.pages import Page
 from remembot_adapters.discord.recent import Recent
-from remembot_adapters.discord.refusals import Code
 
 NONCE_LENGTH = 25
 NONCES_KEPT = 4096

@@ -7,8 +7,8 @@ from contextlib import suppress
 import discord
 
 from remembot.channels import CannotDeliver, Origin
+from remembot_adapters.discord.errors import delivering
 from remembot_adapters.discord.pages import Page
-from remembot_adapters.discord.refusals import delivering
 
 
 class Responder:

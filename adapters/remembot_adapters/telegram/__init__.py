@@ -1,7 +1,7 @@
 """Telegram, through python-telegram-bot."""
 
 from remembot.channels import Channel
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 
 
 def create(settings: Settings) -> Channel | None:

@@ -6,13 +6,12 @@ from telegram import User
 from telegram.error import Conflict, InvalidToken, TelegramError
 
 from remembot.channels import CannotDeliver, CannotDownload, ChannelError, Core, Origin, Reply
-from remembot.checks.findings import Finding, failed
+from remembot.channels.findings import Finding, failed
 from remembot_adapters.telegram.address import NAME, Address
-from remembot_adapters.telegram.api import Api, Client
-from remembot_adapters.telegram.checking import PRIVACY_HINT, findings
+from remembot_adapters.telegram.api import Api, Client, Pacer
+from remembot_adapters.telegram.doctor import PRIVACY_HINT, findings
 from remembot_adapters.telegram.draft import TelegramDraft
 from remembot_adapters.telegram.menu import publish_menu
-from remembot_adapters.telegram.pacing import Pacer
 from remembot_adapters.telegram.polling import Poller
 from remembot_adapters.telegram.post import Post
 from remembot_adapters.telegram.transport import Transport

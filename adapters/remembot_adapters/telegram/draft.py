@@ -10,10 +10,10 @@ from telegram.constants import ChatAction
 from telegram.error import BadRequest, InvalidToken, TelegramError
 
 from remembot.channels import Reply
-from remembot.tasks import Tasks
+from remembot.state.tasks import Tasks
 from remembot_adapters.telegram.address import Address
 from remembot_adapters.telegram.api import COURTESY_SECONDS, Api, NoSpareTurn
-from remembot_adapters.telegram.layout import Page, pages_of
+from remembot_adapters.telegram.pages import Page, pages_of
 from remembot_adapters.telegram.post import Post
 
 log = logging.getLogger(__name__)

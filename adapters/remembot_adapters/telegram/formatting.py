@@ -1,4 +1,4 @@
-"""Markdown as Telegram's text and entities, with nothing lost on the way."""
+"""Which URLs Telegram accepts behind a link or a button. One that it refuses fails the whole message."""
 
 import re
 import string
@@ -9,10 +9,8 @@ from itertools import accumulate, count, pairwise
 from telegramify_markdown import MessageEntity, convert
 from telegramify_markdown.config import RenderConfig
 
-from remembot_adapters.telegram.links import linkable
-
+_PUBLIC_URL = re.compile(r"https?://(?:[^\W_][\w-]*\.)+[^\W\d_][\w-]+(?::\d{1,5})?(?:[/?#]\S*)?", re.IGNORECASE)
 CODE = ("code", "pre")
-
 # The converter drops HTML, and takes prices for maths, `2*3*4` for italics and `a || b || c` for a spoiler, so those
 # marks are always literal. If it still loses something, list numbers (which it rewrites), links and tables follow.
 _HTML_AND_MATHS = r"[<$&]|\|\||(?<=[0-9A-Za-z)])\*\*?(?=[0-9(])|(?<=[0-9A-Za-z])\*(?=[A-Za-z])"
@@ -25,6 +23,11 @@ _LIST_MARKERS = re.compile(r"^(?:[ \t>*+-]|1[.)]\s|\[[xX]\])+", re.MULTILINE)
 # The converter indents each level on a line of its own, so its output grows with the square of the depth.
 _NESTED_TOO_DEEP = re.compile(r"^(?:[ \t>]*+(?:[*+-]|\d{1,9}[.)])[ \t]){20}", re.MULTILINE)
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def linkable(url: str) -> bool:
+    """Only web addresses with a domain name: no loopback address, and no tg://user link, which would ping."""
+    return _PUBLIC_URL.fullmatch(url) is not None
 
 
 @dataclass(frozen=True, slots=True)

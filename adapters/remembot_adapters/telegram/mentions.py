@@ -4,8 +4,7 @@ import re
 
 from telegramify_markdown import MessageEntity, utf16_len
 
-from remembot_adapters.telegram.formatting import CODE, Formatted, end_of, overlap
-from remembot_adapters.telegram.links import linkable
+from remembot_adapters.telegram.formatting import CODE, Formatted, end_of, linkable, overlap
 
 # Telegram removes these marks before it looks for names.
 _REMOVED = "\u2028-\u202e\u030a\u0333\u033f"

@@ -12,12 +12,12 @@ from telegram import ChatMember, Update, User
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 
 from remembot.channels import Command, Core, Event, Press, RoomMoved
-from remembot.tasks import Tasks
+from remembot.state.tasks import Tasks
 from remembot_adapters.telegram.address import NAME
 from remembot_adapters.telegram.api import COURTESY_SECONDS, Client, flood_seconds
-from remembot_adapters.telegram.media import Albums
+from remembot_adapters.telegram.content import Albums
 from remembot_adapters.telegram.updates import KINDS, event_of
-from remembot_memory.errors import StorageError
+from remembot_memory.records.errors import StorageError
 
 log = logging.getLogger(__name__)
 
@@ -89,8 +89,8 @@ class Poller:
         """Give the core a batch, and return the offset that confirms what it accepted."""
         ids: list[int] = [raw["update_id"] for raw in batch]
         self._accepted.intersection_update(ids)
-        arrivals = [self._read(raw) for raw in batch if raw["update_id"] not in self._accepted]
-        await asyncio.gather(*(self._feed(lane) for lane in _lanes([each for each in arrivals if each])))
+        queued_events = [self._read(raw) for raw in batch if raw["update_id"] not in self._accepted]
+        await asyncio.gather(*(self._feed(queue) for queue in _queues([each for each in queued_events if each])))
         return min(set(ids) - self._accepted, default=max(ids) + 1)
 
     def _read(self, raw: dict[str, Any]) -> _Arrival | None:
@@ -106,11 +106,11 @@ class Poller:
         self._accepted.add(raw["update_id"])
         return None
 
-    async def _feed(self, lane: list[_Arrival]) -> None:
-        for arrival in lane:
-            id_ = arrival.update.update_id
+    async def _feed(self, queue: list[_Arrival]) -> None:
+        for queued in queue:
+            id_ = queued.update.update_id
             try:
-                await self._core.receive(await self._with_admin(arrival))
+                await self._core.receive(await self._with_admin(queued))
             except StorageError:  # The core has reported it.
                 return
             except Exception as error:
@@ -122,8 +122,8 @@ class Poller:
             del self._tries[id_]
             self._accepted.add(id_)
 
-    async def _with_admin(self, arrival: _Arrival) -> Event:
-        event, chat, user = arrival.event, arrival.update.effective_chat, arrival.update.effective_user
+    async def _with_admin(self, queued: _Arrival) -> Event:
+        event, chat, user = queued.event, queued.update.effective_chat, queued.update.effective_user
         if not (isinstance(event, Command | Press) and event.origin.room and chat and user) or event.origin.anonymous:
             return event
         try:
@@ -140,11 +140,11 @@ class Poller:
             await self._client.answer_callback_query(query)
 
 
-def _lanes(arrivals: list[_Arrival]) -> Iterable[list[_Arrival]]:
+def _queues(queued_events: list[_Arrival]) -> Iterable[list[_Arrival]]:
     """One lane a chat. A migration joins two chats, so a batch that holds one keeps its whole order."""
-    if any(isinstance(arrival.event, RoomMoved) for arrival in arrivals):
-        return [arrivals]
+    if any(isinstance(queued.event, RoomMoved) for queued in queued_events):
+        return [queued_events]
     lanes = defaultdict(list)
-    for arrival in arrivals:
-        lanes[arrival.update.effective_chat].append(arrival)
+    for queued in queued_events:
+        lanes[queued.update.effective_chat].append(queued)
     return lanes.values()

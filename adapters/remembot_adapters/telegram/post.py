@@ -11,7 +11,7 @@ from telegram.error import BadRequest, ChatMigrated, TelegramError
 from remembot.channels import CannotDeliver, File, Reply
 from remembot_adapters.telegram.address import Address
 from remembot_adapters.telegram.api import Api
-from remembot_adapters.telegram.layout import Page, pages_of
+from remembot_adapters.telegram.pages import Page, pages_of
 
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 

@@ -18,8 +18,7 @@ from remembot.channels import (
     RoomMoved,
 )
 from remembot_adapters.telegram.address import chat_id, message_id, press_id
-from remembot_adapters.telegram.media import Albums, attachments_of
-from remembot_adapters.telegram.words import Words
+from remembot_adapters.telegram.content import Albums, Words, attachments_of
 
 KINDS = ("message", "edited_message", "callback_query", "my_chat_member")
 ASK = "ask"

@@ -1,8 +1,9 @@
 """Chat in a terminal, or through a pipe."""
 
 from remembot.channels import Channel
-from remembot.settings import Settings
-from remembot_adapters.terminal.screens import Earlier, choose_screen
+from remembot.settings.schema import Settings
+from remembot_adapters.terminal.choose import choose_screen
+from remembot_adapters.terminal.screens import Earlier
 
 
 def create(

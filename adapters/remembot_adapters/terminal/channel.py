@@ -31,7 +31,7 @@ from remembot.channels import (
     Room,
 )
 from remembot_adapters.terminal.screens import Screen
-from remembot_memory.protocols import system_clock
+from remembot_memory.records.protocols import system_clock
 
 _COMMAND = re.compile(r"/(\w+)(?:\s+(.*))?", re.DOTALL)
 LEAVING = ("/quit", "/exit", "exit")

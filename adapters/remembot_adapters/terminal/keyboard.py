@@ -1,23 +1,50 @@
-"""A person at the keyboard: line editing, history, completion of commands, and rendered Markdown."""
+"""A person at the keyboard: line editing, history and completion of commands."""
 
 import re
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import get_app_or_none, run_in_terminal
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
+from prompt_toolkit.history import History
 from rich.console import Console
 from rich.live import Live
 from rich.markdown import Markdown
 from rich.spinner import Spinner
 
 from remembot.channels import Draft, MenuEntry, Origin, Reply
-from remembot_adapters.terminal.history import Remembered
 from remembot_adapters.terminal.screens import Earlier, harmless
+from remembot_memory.text.redaction import redact
 
 _CODE_OR_NOT = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`|\\.)|(\n)|<", re.DOTALL)
+
+
+class Remembered(History):
+    def __init__(self, earlier: Earlier | None) -> None:
+        super().__init__()
+        self._earlier = earlier
+        self._before: Sequence[str] = ()
+        self._typed: list[str] = []
+
+    async def refresh(self, origin: Origin) -> None:
+        """Before each prompt, since the last command may have forgotten something."""
+        self._before = await self._earlier(origin) if self._earlier else ()
+
+    async def load(self) -> AsyncGenerator[str]:
+        for line in self.load_history_strings():
+            yield line
+
+    def load_history_strings(self) -> Iterable[str]:
+        """The latest first, and each only once."""
+        return dict.fromkeys(map(harmless, reversed([*self._before, *self._typed])))
+
+    def append_string(self, string: str) -> None:
+        self.store_string(string)
+
+    def store_string(self, string: str) -> None:
+        self._typed.append(redact(string).text)
 
 
 def render(markdown: str) -> Markdown:

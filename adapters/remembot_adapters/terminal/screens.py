@@ -12,7 +12,7 @@ from itertools import chain
 from typing import Protocol
 
 from remembot.channels import Draft, MenuEntry, Origin, Reply
-from remembot.output import reader_has_left
+from remembot.channels.console import reader_has_left
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKUP = re.compile(
@@ -20,7 +20,6 @@ _MARKUP = re.compile(
     r"|(?<![\w*])\*\*(?P<bold>(?:\\.|[^*\n\\])+)\*\*|^_(?P<aside>[^\n_]+)_$",
     re.DOTALL | re.MULTILINE,
 )
-
 Earlier = Callable[[Origin], Awaitable[Sequence[str]]]
 """The messages from before this session that memory still holds, oldest first."""
 
@@ -31,14 +30,6 @@ class Screen(Protocol):
     def show(self, markdown: str, *, quiet: bool) -> None: ...
 
     def draft(self) -> AbstractContextManager[Draft]: ...
-
-
-def choose_screen(bot_name: str, earlier: Earlier | None) -> Screen:
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        from remembot_adapters.terminal.keyboard import Keyboard
-
-        return Keyboard(bot_name, earlier)
-    return Pipe()
 
 
 def harmless(text: str) -> str:

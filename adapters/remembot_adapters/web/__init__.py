@@ -1,8 +1,7 @@
 """The dashboard and the HTTP API."""
 
-from remembot.services import Services
-from remembot.settings import Settings
-from remembot.website import WebChannel
+from remembot.services import Services, WebChannel
+from remembot.settings.schema import Settings
 
 
 def create(settings: Settings, *, services: Services | None = None) -> WebChannel | None:

@@ -11,12 +11,12 @@ from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 from remembot_adapters.web import monitoring
-from remembot_adapters.web.api import account, changing, chat, insight, reading
-from remembot_adapters.web.api.shapes import Problem
+from remembot_adapters.web.api import account, chat, explain, read, write
+from remembot_adapters.web.api.schemas import Problem
 from remembot_adapters.web.guard import Guard
-from remembot_memory.errors import NotFound, Refused, RemembotError
+from remembot_memory.records.errors import NotFound, Refused, RemembotError
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def create_application(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RemembotError: _refused, HTTPException: _turned_away, RequestValidationError: _malformed},
     )
-    for part in (chat, reading, changing, insight, account):
+    for part in (chat, read, write, explain, account):
         application.include_router(part.router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
     application.include_router(pages)
     application.include_router(monitoring.router)

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from remembot.actions.health import HealthCheck
 from remembot.channels import CannotDeliver, Core, Draft, Origin, Reply
-from remembot.core.rate_limit import RateLimit
-from remembot.monitoring.vitals import Pulse
-from remembot.services import Services
-from remembot.website import WEB
+from remembot.services import WEB, Services
+from remembot.state.access import RateLimit
 from remembot_adapters.web.application import create_application
 from remembot_adapters.web.exchanges import Exchanges
 from remembot_adapters.web.server import listen, running
@@ -36,7 +35,7 @@ class HttpChannel:
         services = self._services
         listener, address = await asyncio.to_thread(listen, services.settings)
         changes = RateLimit(services.settings.messages_per_minute, services.clock)
-        pulse = Pulse(services.health, services.channel_states, services.clock)
+        pulse = HealthCheck(services.health, services.channel_states, services.clock)
         self._application.state.site = site = Site(services, core, self._exchanges, changes, address, pulse)
         async with running(self._application, listener):
             try:

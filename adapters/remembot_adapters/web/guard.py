@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 from remembot_adapters.web.monitoring import HEALTH, METRICS
 
 SMALLEST_BODY_LIMIT = 256 * 1024

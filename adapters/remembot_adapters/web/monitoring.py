@@ -9,8 +9,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import SecretStr
 from starlette.exceptions import HTTPException
 
-from remembot.monitoring.metrics import exposition
-from remembot.settings import Settings
+from remembot.actions.health import exposition
+from remembot.settings.schema import Settings
 from remembot_adapters.web.site import Site
 
 HEALTH = "/healthz"

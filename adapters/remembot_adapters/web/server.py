@@ -12,7 +12,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from remembot.channels import ChannelError
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 

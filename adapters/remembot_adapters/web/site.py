@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from remembot.actions.health import HealthCheck
 from remembot.channels import Core
-from remembot.core.rate_limit import RateLimit
-from remembot.monitoring.vitals import Pulse
 from remembot.services import Services
+from remembot.state.access import RateLimit
 from remembot_adapters.web.exchanges import Exchanges
 
 
@@ -18,5 +18,5 @@ class Site:
     changes: RateLimit
     """For writes that do not pass through chat, which has a limit of its own."""
     address: str
-    pulse: Pulse
+    pulse: HealthCheck
     closing: asyncio.Event = field(default_factory=asyncio.Event)

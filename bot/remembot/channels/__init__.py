@@ -17,7 +17,7 @@ from remembot.channels.events import (
     RoomsChanged,
 )
 from remembot.channels.replies import Button, File, MenuEntry, Option, Reply
-from remembot_memory.records import Room
+from remembot_memory.records.types import Room
 
 __all__ = [
     "Attachment",

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from remembot_memory.records import Room
+from remembot_memory.records.types import Room
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,8 +1,8 @@
 """The operator's commands for the database's key."""
 
-from remembot.cli.running import plain_errors, say, settings_and_log
-from remembot.configuring.key_file import next_key_path
-from remembot.setup.key import change_key, encrypt_now
+from remembot.cli.database_key import change_key, encrypt_now
+from remembot.cli.startup import plain_errors, say, settings_and_log
+from remembot.settings.key_file import next_key_path
 
 
 def encrypt() -> None:

@@ -8,15 +8,21 @@ from typing import IO, Annotated
 
 import typer
 
-from remembot.app import App
+from remembot.app.app import App
 from remembot.channels import Origin
-from remembot.cli.outputs import check_output
-from remembot.cli.running import DEFAULT_USER, USER_HELP, account_of, say, with_app
-from remembot.commands.import_reports import describe_import, describe_old, describe_preview, describe_removal, examples
-from remembot.commands.transfer import reporting
-from remembot.setup.files import replacing
-from remembot_memory.errors import NotFound, Refused
-from remembot_memory.people.person import NOBODY
+from remembot.cli.output_paths import check_output
+from remembot.cli.private_files import replacing
+from remembot.cli.startup import DEFAULT_USER, USER_HELP, account_of, say, with_app
+from remembot.commands.transfer import (
+    describe_import,
+    describe_old,
+    describe_preview,
+    describe_removal,
+    examples,
+    reporting,
+)
+from remembot_memory.records.audience import NOBODY
+from remembot_memory.records.errors import NotFound, Refused
 
 EMBEDDED_AT_ONCE = 1_000
 """The vectors of a larger import are left to the running bot, or to `remembot jobs run`."""

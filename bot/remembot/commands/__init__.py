@@ -2,30 +2,25 @@
 
 from remembot.commands import (  # noqa: F401 - importing a module declares its commands
     accounts,
-    browsing,
-    confirming,
-    consent,
-    erasing,
-    explaining,
-    forgetting,
+    confirm,
+    facts,
+    forget,
     graph,
-    helping,
-    introducing,
+    help,
+    interview,
     ledger,
-    operating,
+    memories,
+    operator,
     privacy,
     projects,
+    recall,
     reminders,
-    replies,
-    saving,
-    searching,
-    settings,
     skills,
     transfer,
     web,
 )
 from remembot.commands.call import COMMANDS
 
-MENU = tuple(COMMANDS[name].entry for name in helping.in_menu_order())
+MENU = tuple(COMMANDS[name].entry for name in help.in_menu_order())
 
 __all__ = ["COMMANDS", "MENU"]

@@ -7,15 +7,15 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from remembot.channels import Option, Origin, Reply
-from remembot.commands.call import Call, action, command
-from remembot.commands.settings import asked_again
+from remembot.commands.call import Call, button, command
+from remembot.commands.privacy import asked_again
+from remembot.state.access import LINK_LIFE
 from remembot.state.buttons import Choice
-from remembot.state.codes import LINK_LIFE
-from remembot.wording import count, excerpt, listing, noun
-from remembot_memory.errors import Outdated, Refused
-from remembot_memory.people.linking import LinkPlan
-from remembot_memory.people.person import Consent
-from remembot_memory.records import PersonId
+from remembot.texts.wording import count, excerpt, listing, noun
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.errors import Outdated, Refused
+from remembot_memory.records.types import PersonId
+from remembot_memory.view import LinkPlan
 
 _SHOWN: TypeAdapter[LinkPlan | None] = TypeAdapter(LinkPlan | None)
 
@@ -60,14 +60,14 @@ async def _ask_about_linking(call: Call, account: str, person: PersonId) -> Repl
     return Reply("\n".join(lines), await call.ask(Choice("Link", "link", arguments, danger=plan.deleting > 0)))
 
 
-@action("link")
+@button("link")
 async def link_confirmed(call: Call, account: str, person: PersonId, shown: dict[str, Any] | None = None) -> Reply:
     """A button of the first release showed no plan."""
     try:
         merged = await call.view.linking.link(account, person, _SHOWN.validate_python(shown))
     except Outdated:
         return asked_again(await _ask_about_linking(call, account, person))
-    call.services.scratch.hand_over(person, merged.id)
+    call.services.unsaved_turns.hand_over(person, merged.id)
     kept = count(call.services.settings.policy.retention(merged.retention_days), "day")
     text = f"Linked: {_listed(await call.view.profile.accounts())} now share one memory. Messages are kept for {kept}."
     text += "" if merged.consent is Consent.ON else " Memory is not on; /memory on turns it on."
@@ -107,7 +107,7 @@ async def _ask_about_unlinking(call: Call, leaving: str, staying: list[str]) -> 
     )
 
 
-@action("unlink")
+@button("unlink")
 async def unlink_confirmed(call: Call, leaving: str, staying: list[str]) -> Reply:
     mine = await call.view.profile.accounts()
     if leaving in mine and (others := [account for account in mine if account != leaving]) and others != staying:

@@ -1,20 +1,27 @@
-"""One use of a command or button, and how each is declared."""
+"""One use of a command or button, how each is declared, and paging of long lists."""
 
+import logging
+import math
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from remembot.channels import Attachment, Button, MenuEntry, Option, Origin, Reply
 from remembot.services import Services
-from remembot.state.access import Standing
+from remembot.state.access import AccessLevel
 from remembot.state.buttons import Choice
-from remembot_memory.audience import Viewer
-from remembot_memory.errors import Refused
-from remembot_memory.records import Record, Room
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.errors import Interrupted, Refused, StorageError
+from remembot_memory.records.types import Record, Room
 from remembot_memory.view import ChatView
 
 _ID = re.compile(r"\[?#?([0-9]{1,18})\]?")
+Action = TypeVar("Action", bound=Callable[..., Awaitable[Reply]])
+BUTTONS: dict[str, Callable[..., Awaitable[Reply]]] = {}
+PAGE = 10
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +31,7 @@ class Call:
     view: ChatView
     """What this person may be shown alone. Where the channel can whisper, that is more than the room may hear."""
     viewer: Viewer
-    standing: Standing = Standing.ALLOWED
+    standing: AccessLevel = AccessLevel.ALLOWED
     text: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
     attachments: tuple[Attachment, ...] = ()
@@ -74,7 +81,6 @@ def as_id(text: str) -> int | None:
 
 
 Run = Callable[[Call], Awaitable[Reply]]
-Action = TypeVar("Action", bound=Callable[..., Awaitable[Reply]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +94,6 @@ class Declared:
 
 
 COMMANDS: dict[str, Declared] = {}
-ACTIONS: dict[str, Callable[..., Awaitable[Reply]]] = {}
 
 
 def command(
@@ -103,11 +108,69 @@ def command(
     return declare
 
 
-def action(name: str) -> Callable[[Action], Action]:
+def button(name: str) -> Callable[[Action], Action]:
     """What a button does. Stored buttons refer to the name and the argument names, so those must not change."""
 
     def declare(run: Action) -> Action:
-        ACTIONS[name] = run
+        BUTTONS[name] = run
         return run
 
     return declare
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    number: int
+    total: int
+    """Of items, not of pages."""
+
+    @classmethod
+    def nearest(cls, wanted: int, total: int) -> "Page":
+        return cls(min(max(wanted, 1), cls(1, total).last), total)
+
+    @property
+    def last(self) -> int:
+        return max(math.ceil(self.total / PAGE), 1)
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * PAGE
+
+    def footer(self, command: str) -> list[str]:
+        more = f" `{command} page {self.number + 1}` shows the next." if self.number < self.last else ""
+        return [f"Page {self.number} of {self.last}.{more}"] if self.last > 1 else []
+
+    def turners(self, action: str, **arguments: Any) -> list[Choice]:
+        steps = {"Previous": self.number - 1, "Next": self.number + 1}
+        return [
+            Choice(label, action, {"page": page, **arguments}, reusable=True)
+            for label, page in steps.items()
+            if 1 <= page <= self.last
+        ]
+
+
+def take_page(text: str) -> tuple[int, str]:
+    """The number after the word "page", or 1, and the other words."""
+    words = text.lower().replace("page:", "page ").split()
+    for at, word in enumerate(words[:-1]):
+        if word == "page" and words[at + 1].isdecimal() and len(words[at + 1]) < 9:
+            return int(words[at + 1]), " ".join(words[:at] + words[at + 2 :])
+    return 1, " ".join(words)
+
+
+@contextmanager
+def nothing_erased_on_failure() -> Iterator[None]:
+    """For one write that erases, or for what comes before it. The usual apology would leave them in doubt."""
+    try:
+        yield
+    except StorageError as error:
+        log.error("A command could not be carried out. %s", error)
+        if isinstance(error, Interrupted):  # The commit may have gone through.
+            raise Refused(
+                "I lost my database just then, so I can't tell whether that was done. "
+                "Take it that nothing was erased, and send the command again."
+            ) from error
+        raise Refused(
+            "I couldn't write to my database, so nothing was erased or changed. "
+            "Send the command again later, and tell my operator if it goes on."
+        ) from error

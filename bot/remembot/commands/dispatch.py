@@ -4,18 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from remembot.actions.consent import ask_consent, with_offer
 from remembot.channels import Command, Option, Press, RememberThis, Reply
-from remembot.commands.call import COMMANDS, Call
-from remembot.commands.confirming import carry_out
-from remembot.commands.failures import nothing_erased_on_failure
-from remembot.commands.helping import unknown_command
-from remembot.commands.saving import remember_this
-from remembot.consent import ask_consent, with_offer
+from remembot.commands.call import COMMANDS, Call, nothing_erased_on_failure
+from remembot.commands.confirm import carry_out
+from remembot.commands.facts import remember_this
+from remembot.commands.help import unknown_command
 from remembot.services import Services
-from remembot.state.access import Standing
-from remembot.wording import escape, listing
-from remembot_memory.errors import NotFound, Refused
-from remembot_memory.people.person import Consent
+from remembot.state.access import AccessLevel
+from remembot.texts.wording import escape, listing
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.errors import NotFound, Refused
 
 WITHOUT_THE_OFFER = frozenset(
     {"allow", "deny", "mode", "remind", "retry", "stop", "token"}
@@ -24,7 +23,7 @@ WITHOUT_THE_OFFER = frozenset(
 """Every other command says so while memory is not on. These are not about memory, or change whether it is on."""
 
 
-async def dispatch(services: Services, event: Command | Press | RememberThis, standing: Standing) -> list[Reply]:
+async def dispatch(services: Services, event: Command | Press | RememberThis, standing: AccessLevel) -> list[Reply]:
     call = await Call.make(services, event.origin, standing=standing)
     if isinstance(event, RememberThis):
         return [await remember_this(call, event)]

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, command
-from remembot.wording import count, entry, escape, listing
-from remembot_memory.errors import Refused
-from remembot_memory.knowledge.graph import Entity
-from remembot_memory.records import EntityId, Fact, State
+from remembot.texts.wording import count, entry, escape, listing
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.types import EntityId, Fact, State
+from remembot_memory.view import Entity
 
 MOST_LISTED = 30
 MOST_FACTS = 10

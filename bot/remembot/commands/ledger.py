@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from remembot.channels import Option, Reply
-from remembot.commands.call import Call, action, command
-from remembot.commands.paging import PAGE, Page, take_page
-from remembot.wording import count, excerpt, listing, moment, noun, tag
-from remembot_memory.errors import Refused
-from remembot_memory.ledger import Entry, Reason
-from remembot_memory.people.person import Consent
-from remembot_memory.records import Record, RecordId
+from remembot.commands.call import PAGE, Call, Page, button, command, take_page
+from remembot.texts.wording import count, excerpt, listing, moment, noun, tag
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.ledger import Entry, Reason
+from remembot_memory.records.types import Record, RecordId
 
 EXCERPT = 80
 SIGNS = {
@@ -43,7 +42,7 @@ async def ledger(call: Call) -> Reply:
     return replace(await ledger_page(call, page, reason), replaces=False)
 
 
-@action("ledger_page")
+@button("ledger_page")
 async def ledger_page(call: Call, page: int, reason: str) -> Reply:
     wanted = Reason(reason) if reason else None
     this = Page.nearest(page, (await call.view.ledger(wanted, skip=0, limit=0))[1])

@@ -1,14 +1,12 @@
 """Projects and standing instructions."""
 
 from remembot.channels import Option, Reply
-from remembot.commands.call import Call, action, command
-from remembot.commands.failures import nothing_erased_on_failure
-from remembot.commands.forget_preview import other_copies, tally
+from remembot.commands.call import Call, button, command, nothing_erased_on_failure
+from remembot.commands.forget import other_copies, tally
 from remembot.state.buttons import Choice
-from remembot.wording import audience, count, escape, excerpt, tag
-from remembot_memory.errors import Refused
-from remembot_memory.knowledge.instructions import LONGEST_INSTRUCTIONS
-from remembot_memory.knowledge.projects import Project
+from remembot.texts.wording import audience, count, escape, excerpt, tag
+from remembot_memory.records.errors import Refused
+from remembot_memory.view import LONGEST_INSTRUCTIONS, Project
 
 SHOWING = ("list", "show", "help")
 LEAVING = ("none", "off", "leave", "global")
@@ -77,7 +75,7 @@ async def _ask_to_delete(call: Call, project: Project, lead: str = "") -> Reply:
     )
 
 
-@action("delete_project")
+@button("delete_project")
 async def delete_project(call: Call, id: int, shown: list[int]) -> Reply:
     if (project := next((each for each in await call.view.projects.listed() if each.id == id), None)) is None:
         raise Refused("That project is gone already.")
@@ -88,7 +86,7 @@ async def delete_project(call: Call, id: int, shown: list[int]) -> Reply:
         with nothing_erased_on_failure():
             await call.view.forgetting.forget(contents, erase_now=True)
     await call.view.projects.delete(id)
-    call.services.scratch.drop(lambda jotting: jotting.turn.project == id)
+    call.services.unsaved_turns.drop(lambda unsaved: unsaved.turn.project == id)
     return Reply(f"The project is erased. {await other_copies(call)}", replaces=True)
 
 

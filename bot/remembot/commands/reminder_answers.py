@@ -1,140 +1,66 @@
-"""Taking the answer to a question about a reminder: typed, given to `/remind`, or pressed."""
+"""Whether words answer the open question about a reminder, and what they add to it."""
 
-import asyncio
+import re
 from dataclasses import replace
 
-from remembot.channels import Command, Event, Message, Reply
-from remembot.commands.call import Call, action
-from remembot.commands.reminder_setting import SUGGESTIONS, ask, keep, pursue, reply_about
-from remembot.reminding.answers import gives_up, narrowed, says_done, tries_to_answer, with_time
-from remembot.reminding.questions import Missing, Question
-from remembot.reminding.reading import read_request
-from remembot.reminding.resolving import Readings
-from remembot.services import Services
-from remembot.wording import escape
-from remembot_memory.errors import Refused
-from remembot_memory.people.zones import find_zone
+from remembot.state.open_questions import Missing, ReminderQuestion
+from remembot.times.parse import read_time
+from remembot.times.when import When
+from remembot_memory.records.repeats import Schedule, wall_clock
+from remembot_memory.text.words import either, plain
 
-ANSWER = "answer"
-"""The option of a `/remind` that stands for a plain message in answer to a question."""
-DROPPED = "All right, I dropped that. Nothing changed."
+MOST_WORDS_OF_A_FAILED_ANSWER = 4
+LONGEST_TEXT_AS_AN_ANSWER = 200
 
-
-async def as_reminder_answer(services: Services, event: Event) -> Command | None:
-    """What this means, if it is the next thing said after a question. Costs nothing while none is open."""
-    questions = services.reminder_questions
-    if not isinstance(event, Message | Command) or not (question := questions.open_for(event.origin)):
-        return None
-    wish = question.wish
-    if question.missing is Missing.TEXT and wish.aloud and not wish.was_made_at(event.origin):
-        return None  # Almost any words would pass for an answer.
-    questions.stop_listening(event.origin)
-    text = event.text if isinstance(event, Message) else event.name
-    if not question.listening or (isinstance(event, Message) and event.attachments):
-        return None
-    if question.missing is Missing.NOTHING:
-        done = isinstance(event, Message) and says_done(text)
-        return Command(origin=event.origin, name="remind", text=f"done {wish.moving}") if done else None
-    if isinstance(event, Command):
-        answers = text == "cancel" or (text == "forget" and not event.text)
-        text = "cancel"
-    else:
-        answers = gives_up(text) or tries_to_answer(text, question) or await _is_understood(text, question)
-    return Command(origin=event.origin, name="remind", text=text, options={ANSWER: "yes"}) if answers else None
+_GIVING_UP = re.compile(
+    either("no, nope, cancel( it| that)?, stop, never ?mind, nvm, forget (it|that), skip, leave it, no thanks") + r"\W*"
+)
+_DONE = re.compile(r"(?:(?:ok|okay|thanks|all|it is)\W+)*(?:done|did it|finished)(?:\W+(?:thanks|thank you))?\W*")
+_SENTENCE = re.compile(r"\b(?:me|you|my|is|are|have|like|what|how|hi|hello|thanks)\b", re.IGNORECASE)
+_ABOUT_A_TIME = re.compile(r"[0-9]|^(?:at|on|in|after|before|when|next|later|soon|some ?time|every)\b", re.IGNORECASE)
+_NUMBERED = re.compile(
+    r"(?:the |option |number )?(?:(?P<digit>[1-9])|(?P<word>first|earlier|second|last|later))(?: one)?\W*"
+)
+_PLACES = {"first": 1, "earlier": 1, "second": 2}
+_HALF_OF_DAY = re.compile(r"(?:in the |at )?(?:(?P<morning>a\.?m|morning)|p\.?m|afternoon|evening|night)\W*")
 
 
-async def take_answer(call: Call) -> Reply | None:
-    """None if the text of this `/remind` is no answer to an open question."""
-    question, plainly = _open_question(call), ANSWER in call.options
-    if plainly and (question is None or gives_up(call.text)):
-        return drop(call)
-    if question is None:
-        return None
-    if question.missing is Missing.TEXT:
-        request, wish = await asyncio.to_thread(read_request, call.text), question.wish
-        if not wish.was_made_at(call.origin):  # Words that were said in private never go to a room.
-            wish = replace(wish, origin=call.origin, aloud=False)
-        if request.when and request.text:
-            return await pursue(call, replace(wish, text=request.text, when=request.when)) if plainly else None
-        return await pursue(call, replace(wish, text=request.text or call.text))
-    if reply := await _go_on(call, question):
-        return reply
-    if not plainly:
-        return None
-    trouble = await _zone_trouble(call.text) if question.missing is Missing.ZONE else "I couldn't read that as a time."
-    return await ask(call, replace(question, again=True, listening=True), escape(trouble), "“Never mind” drops it.")
+def gives_up(text: str) -> bool:
+    return bool(_GIVING_UP.fullmatch(plain(text)))
 
 
-def drop(call: Call) -> Reply:
-    question = _open_question(call)
-    call.services.reminder_questions.close(call.origin)
-    return reply_about(call, question.wish, DROPPED) if question else Reply(DROPPED)
+def says_done(text: str) -> bool:
+    return bool(_DONE.fullmatch(plain(text)))
 
 
-async def resume_once_zoned(services: Services, event: Event) -> list[Reply]:
-    """After `/settings timezone`, which answers the question too."""
-    if not (isinstance(event, Command) and event.name == "settings"):
-        return []
-    if not services.reminder_questions.open_for(event.origin):
-        return []
-    call = await Call.make(services, event.origin)
-    if (question := _open_question(call)) and question.missing is Missing.ZONE and call.viewer.person.zone:
-        return [await pursue(call, question.wish)]
-    return []
-
-
-@action("reminder_answer")
-async def answer_by_button(call: Call, question: str, number: int | None = None) -> Reply:
-    if (asked := _open_question(call)) is None or asked.id != question:
-        raise Refused("That question is closed. /remind shows what is set; if yours is not there, ask for it again.")
-    if number is None:
-        reply = drop(call)
-    elif asked.missing is Missing.CHOICE:
-        reply = await keep(call, asked.wish, Readings((asked.options[number],)))
-    else:
-        reply = await _go_on(replace(call, text=SUGGESTIONS[number]), asked) or drop(call)
-    return replace(reply, replaces=True)
-
-
-async def _go_on(call: Call, question: Question) -> Reply | None:
-    wish = question.wish
-    if question.missing is Missing.ZONE:
-        if await _zone_trouble(call.text):
-            return None
-        person = await call.view.profile.set_zone(call.text)
-        told = _tell_zone(person.zone or "")
-        return await pursue(replace(call, viewer=replace(call.viewer, person=person)), wish, told)
-    if options := narrowed(call.text, question, call.viewer.person.zone):
-        if len(options) == 1:
-            return await keep(call, wish, Readings(options))
-        return await ask(call, Question(wish, Missing.CHOICE, options))
-    when = await asyncio.to_thread(with_time, call.text, wish.when)
-    return await pursue(call, replace(wish, when=when, at=call.services.clock())) if when else None
-
-
-def _tell_zone(zone: str) -> str:
-    caveat = " An offset ignores daylight saving; a city follows it." if zone.startswith(("UTC+", "UTC-")) else ""
-    return f"Your time zone is {escape(zone)}.{caveat} /settings changes it."
-
-
-def _open_question(call: Call) -> Question | None:
-    """Not one from before the account was erased or linked."""
-    question = call.services.reminder_questions.open_for(call.origin)
-    is_theirs = question and question.wish.owner == call.viewer.id and question.missing is not Missing.NOTHING
-    return question if is_theirs else None
-
-
-async def _is_understood(text: str, question: Question) -> bool:
-    if question.missing is Missing.ZONE:
-        return not await _zone_trouble(text)
-    if question.missing is Missing.TEXT:
+def tries_to_answer(text: str, question: ReminderQuestion) -> bool:
+    """A few words with no question mark get one more chance. Anything else is ordinary chat."""
+    if text.rstrip().endswith(("?", "？")) or not text.strip():
         return False
-    return bool(narrowed(text, question, None) or await asyncio.to_thread(with_time, text, question.wish.when))
+    if question.missing is Missing.TEXT:
+        return len(text) <= LONGEST_TEXT_AS_AN_ANSWER
+    likely = not _SENTENCE.search(text) if question.missing is Missing.ZONE else _ABOUT_A_TIME.search(text)
+    return bool(likely) and not question.again and len(text.split()) <= MOST_WORDS_OF_A_FAILED_ANSWER
 
 
-async def _zone_trouble(words: str) -> str:
-    try:
-        await asyncio.to_thread(find_zone, words)
-    except Refused as refusal:
-        return str(refusal)
-    return ""
+def narrowed(text: str, question: ReminderQuestion, zone: str | None) -> tuple[Schedule, ...]:
+    """The options that "2", "the later one" or "pm" leaves."""
+    options, said = question.options, plain(text)
+    if found := _NUMBERED.fullmatch(said):
+        number = int(found["digit"] or _PLACES.get(found["word"], len(options)))
+        return options[number - 1 : number]
+    if found := _HALF_OF_DAY.fullmatch(said):
+        return tuple(o for o in options if (wall_clock(o.due_at, zone or "UTC").hour < 12) == bool(found["morning"]))
+    return ()
+
+
+def with_time(text: str, known: When) -> When | None:
+    """A bare hour keeps the day or repeat that was asked for, and a bare day keeps the hour."""
+    if (said := read_time(text)) is None:
+        return None
+    if said.span or said.unit:
+        return said
+    if not said.names_a_day:
+        timeless = replace(known, hours=None, part=None, between=None, early=None)
+        return (timeless.plus(said) if known.unit or known.names_a_day else None) or said
+    return said if said.names_a_time else replace(said, hours=known.hours, part=known.part, zone=known.zone)

@@ -6,25 +6,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from remembot.actions.reminder_text import announcement
 from remembot.channels import Option, Reply
-from remembot.commands.call import Call, action, as_id, command
-from remembot.commands.paging import PAGE, Page, take_page
-from remembot.commands.reminder_answers import ANSWER, drop, take_answer
-from remembot.commands.reminder_setting import TIME_EXAMPLES, begin, echo, pursue
-from remembot.reminding import telling
-from remembot.reminding.delivery import announcement
-from remembot.reminding.intents import MANAGING, SPOKEN, request_in
-from remembot.reminding.questions import Aloud, Wish
-from remembot.reminding.reading import read_request, read_time
-from remembot.reminding.when import Span, When
+from remembot.commands.call import PAGE, Call, Page, as_id, button, command, take_page
+from remembot.commands.reminder_questions import ANSWER, TIME_EXAMPLES, begin, drop, echo, pursue, take_answer
 from remembot.state.buttons import Choice
-from remembot.wording import count, escape, excerpt, tag
-from remembot_memory.errors import Refused
-from remembot_memory.records import Reminder, State
-from remembot_memory.reminders.keeping import Schedule
-from remembot_memory.reminders.repeats import instant, wall_clock
-from remembot_memory.reminders.timetable import channel_of
-from remembot_memory.search.terms import terms
+from remembot.state.open_questions import PendingReminder, PublicReply
+from remembot.texts.wording import count, escape, excerpt, tag
+from remembot.times import describe
+from remembot.times.intents import MANAGING, SPOKEN, request_in
+from remembot.times.parse import read_request, read_time
+from remembot.times.when import Span, When
+from remembot_memory.records.audience import channel_of
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.repeats import Schedule, instant, wall_clock
+from remembot_memory.records.types import Reminder, State
+from remembot_memory.text.terms import terms
 
 USUAL_SNOOZE = timedelta(minutes=10)
 HOW_TO_SET = "Set one with `/remind in 5 minutes to stretch`, or just say “remind me tomorrow at 9am to call Mum”."
@@ -62,7 +59,7 @@ async def _manage(call: Call) -> Reply | None:
     return None
 
 
-@action("reminders")
+@button("reminders")
 async def turn_page(call: Call, page: int) -> Reply:
     return replace(await listed(call, page), replaces=True)
 
@@ -77,7 +74,7 @@ async def listed(call: Call, number: int) -> Reply:
     return Reply("\n".join(lines), await call.offer(*_cancellers(shown), *page.turners("reminders")))
 
 
-@action("reminder_cancel")
+@button("reminder_cancel")
 async def cancel(call: Call, ids: list[int]) -> Reply:
     gone = await call.view.reminders.cancel(ids)
     what = f"{tag(gone[0].id)} “{excerpt(gone[0].text)}”" if len(gone) == 1 else count(len(gone), "reminder")
@@ -85,28 +82,28 @@ async def cancel(call: Call, ids: list[int]) -> Reply:
     return Reply(f"Cancelled {what}. /undo takes that back.", undoing)
 
 
-@action("reminder_stop")
+@button("reminder_stop")
 async def stop(call: Call, id: int) -> Reply:
     [gone] = await call.view.reminders.cancel([id])
     return _in_its_place(call, gone, f"Stopped {tag(id)} “{excerpt(gone.text)}”. /undo takes that back.")
 
 
-@action("reminder_done")
+@button("reminder_done")
 async def done(call: Call, id: int) -> Reply:
     reminder = await call.view.reminders.finish(id)
-    following = telling.moment(reminder.due_at, call.services.clock(), call.viewer.person.zone)
+    following = describe.moment(reminder.due_at, call.services.clock(), call.viewer.person.zone)
     again = f"\nNext: {following}." if reminder.state is State.ACTIVE else ""
     return _in_its_place(call, reminder, f"✅ Done: {excerpt(reminder.text)}{again}")
 
 
-@action("reminder_snooze")
+@button("reminder_snooze")
 async def snooze(call: Call, id: int, minutes: int) -> Reply:
     later = Schedule(call.services.clock() + timedelta(minutes=minutes))
     reminder = await call.view.reminders.reschedule(id, later)
     return _in_its_place(call, reminder, echo(call, replace(reminder, repeat=None), "Snoozed"))
 
 
-@action("reminder_tomorrow")
+@button("reminder_tomorrow")
 async def tomorrow(call: Call, id: int) -> Reply:
     zone = call.viewer.person.zone or "UTC"
     later = Schedule(instant(wall_clock(call.services.clock(), zone) + timedelta(days=1), zone))
@@ -114,7 +111,7 @@ async def tomorrow(call: Call, id: int) -> Reply:
     return _in_its_place(call, reminder, echo(call, reminder, "Snoozed"))
 
 
-@action("reminder_show")
+@button("reminder_show")
 async def show(call: Call, id: int) -> Reply:
     """It could not be posted in its room, and counts as sent once its owner has seen it."""
     reminder, now = await call.view.reminders.get(id), call.services.clock()
@@ -127,7 +124,7 @@ def _in_its_place(call: Call, reminder: Reminder, text: str) -> Reply:
     """A room that was shown the reminder sees what became of it."""
     shown_here = call.origin.room is not None and call.origin.room.id == reminder.audience.room
     pressed = not call.text
-    return (Aloud if shown_here and pressed else Reply)(text, replaces=pressed)
+    return (PublicReply if shown_here and pressed else Reply)(text, replaces=pressed)
 
 
 async def _cancel_typed(call: Call, which: str) -> Reply | None:
@@ -170,8 +167,10 @@ async def _move(call: Call, words: str, *, snoozing: bool) -> Reply:
     if words and not when:
         raise Refused(f"I couldn't read “{words[:100]}” as a time. {TIME_EXAMPLES}")
     when = when or (When(span=Span(rest=USUAL_SNOOZE)) if snoozing else When())
-    wish = Wish(owner=call.viewer.id, origin=call.origin, at=call.services.clock(), when=when, moving=reminder.id)
-    return await pursue(call, wish)
+    pending_reminder = PendingReminder(
+        owner=call.viewer.id, origin=call.origin, at=call.services.clock(), when=when, moving=reminder.id
+    )
+    return await pursue(call, pending_reminder)
 
 
 async def _pending(call: Call) -> list[Reminder]:
@@ -193,7 +192,7 @@ async def _lines(call: Call, shown: Sequence[Reminder]) -> list[str]:
     rooms, now = await call.rooms(shown), call.services.clock()
 
     def line(reminder: Reminder) -> str:
-        remarks = [escape(telling.schedule(Schedule(reminder.due_at, reminder.repeat), now, call.viewer.person.zone))]
+        remarks = [escape(describe.schedule(Schedule(reminder.due_at, reminder.repeat), now, call.viewer.person.zone))]
         if room := reminder.audience.room:
             remarks.append(f"in {excerpt(rooms[room].title if room in rooms and rooms[room].title else room)}")
         if (channel := channel_of(reminder.account)) != call.origin.channel:

@@ -1,14 +1,14 @@
 """Skills: saving, showing, editing and deleting procedures."""
 
-from remembot.answering.briefing import conversation
-from remembot.answering.question import Question
+from remembot.actions.skill_drafts import TURNS_READ, draft_skill
 from remembot.channels import Option, Reply
-from remembot.commands.call import Call, action, command
-from remembot.skill_drafting import TURNS_READ, draft_skill
+from remembot.commands.call import Call, button, command
+from remembot.prompt.gather import conversation
+from remembot.prompt.question import Question
 from remembot.state.buttons import Choice
-from remembot.wording import audience, escape, headline, tag
-from remembot_memory.errors import Refused
-from remembot_memory.records import Role, Skill
+from remembot.texts.wording import audience, escape, headline, tag
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.types import Role, Skill
 
 USAGE = (
     "`/skills NAME` shows one, `/skills save [NAME]` writes up this conversation, "
@@ -48,7 +48,7 @@ async def skills(call: Call) -> Reply:
     return Reply(await _whole(call, skill))
 
 
-@action("save_skill")
+@button("save_skill")
 async def save_skill(call: Call, name: str = "") -> Reply:
     window = await conversation(call.services, Question(origin=call.origin, viewer=call.viewer))
     # In a room, a reply that was not stored may repeat the words of someone who has not agreed.
@@ -61,7 +61,7 @@ async def save_skill(call: Call, name: str = "") -> Reply:
         )
     draft = await draft_skill(call.services.router, call.viewer.id, turns)
     made_from = [turn.id for turn in turns] + [
-        id_ for j in call.services.scratch.window(call.viewer) for id_ in j.given
+        id_ for j in call.services.unsaved_turns.window(call.viewer) for id_ in j.given
     ]
     everywhere = "scope" in call.options
     return await saved(

@@ -1,29 +1,56 @@
-"""Taking a memory out, and bringing one in."""
+"""`/export` and `/import`, and the wording of what an import does."""
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import PurePath
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from remembot.channels import File, Option, Reply
-from remembot.commands.call import Call, action, command
-from remembot.commands.import_reports import (
-    adds_nothing,
-    describe_import,
-    describe_old,
-    describe_preview,
-    describe_removal,
-)
+from remembot.commands.call import Call, button, command
 from remembot.state.buttons import Choice
-from remembot.wording import excerpt, listing
-from remembot_memory.errors import Refused
-from remembot_memory.transfer.format import JSON_NAME
-from remembot_memory.transfer.importing.tally import Tally
-from remembot_memory.transfer.reading.decoding import encoding_named
+from remembot.texts.wording import EXCERPT, count, day, excerpt, listing, noun
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.types import Fact, Kind, Record, Role, Skill, Turn
+from remembot_memory.text.decoding import encoding_named
+from remembot_memory.view import JSON_NAME, Draft, ImportReport, ImportUndone, OldImport, Outcome
 
+CLASHES_SHOWN = 5
+SHORT_EXCERPT = 100
+_SETTINGS: dict[str, Callable[[Any], str]] = {
+    "zone": lambda zone: f"your time zone to {excerpt(zone)}",
+    "mode": lambda mode: f"your mode to {mode}",
+    "retention_days": lambda days: f"your new messages to be deleted after {count(days, 'day')}",
+    "notices": lambda _: "notices to off",
+}
+# For each outcome: the heading before and after the import, and the line for one clash.
+_CLASHES = {
+    Outcome.REPLACES: ("It would replace {}:", "It replaced {}, which /ledger lists:", "{other} → {entry}"),
+    Outcome.UNDATED: (
+        "An entry with no date replaces nothing, so {} would be kept only as history. If one is right, /remember it:",
+        "An entry with no date replaces nothing, so I kept {} only as history. If one is right, /remember it:",
+        "{entry} disagrees with {other}",
+    ),
+    Outcome.OLDER: (
+        "{} would be kept only as history:",
+        "I kept {} only as history:",
+        "{entry} is older than {other}",
+    ),
+    Outcome.OVERRIDES: (
+        "A project would have its own version of {}:",
+        "A project now has its own version of {}:",
+        "{entry} and {other}",
+    ),
+    Outcome.BOTH_STAY: (
+        "For {}, I can't tell which side is right, so both would stay:",
+        "For {}, I can't tell which side is right, so both stay. /forget the wrong one:",
+        "{entry} disagrees with {other}",
+    ),
+}
 SECONDS_BETWEEN_REPORTS = 10.0
 FEWEST_WORTH_A_REPORT = 100
 _TELLING_SUFFIXES = (".json", ".md", ".markdown", ".csv", ".tsv")
@@ -32,6 +59,125 @@ HOW_TO_IMPORT = (
     "SKILL.md, or a text or CSV list of facts. In a terminal, give its path. I show you what is in it before I keep "
     "anything. `/import undo` takes the last import out again."
 )
+
+
+def describe_preview(found: ImportReport, viewer: Viewer, how_to_name_an_encoding: str) -> str:
+    adding = f"**That {_title(found)} would add {_contents(found)}.**"
+    lines = [f"That {_title(found)} has nothing new." if adds_nothing(found) else adding]
+    lines += [*examples(found, viewer, how_to_name_an_encoding), *_clashes(found, done=False), *_remarks(found)]
+    if found.settings and not adds_nothing(found):
+        lines.append(f"It would set {_settings(found)}. /settings changes that.")
+    return "\n".join(lines)
+
+
+def examples(tally: ImportReport, viewer: Viewer, how_to_name_an_encoding: str) -> list[str]:
+    """As they are stored, and with the encoding that they were read in, if that was a guess."""
+    lines = [f"• {_example(draft, viewer)}" for draft in tally.examples]
+    if tally.guessed_encodings:
+        lines.append(
+            f"The file does not name its encoding, so I guessed {listing(list(tally.guessed_encodings))}. If letters "
+            f"look wrong, {how_to_name_an_encoding} (such as cp1252, cp1250 or mac-roman), or save it as UTF-8."
+        )
+    return lines
+
+
+def describe_import(done: ImportReport) -> str:
+    added = f"Imported {_contents(done)} from that {_title(done)}."
+    lines = [f"That {_title(done)} has nothing new." if adds_nothing(done) else added]
+    lines += [*_clashes(done, done=True), *_remarks(done)]
+    if done.settings:
+        lines.append(f"It set {_settings(done)}. /settings changes that.")
+    if done.to_learn_from:
+        lines.append("I will learn facts from the messages in the background, without a notice for each.")
+    if done.part < done.parts:
+        lines.append(f"Import part {done.part + 1} next.")
+    return "\n".join(lines)
+
+
+def describe_old(old: OldImport, viewer: Viewer) -> str:
+    holds = _amounts(old.holds) or "what is left of it"
+    return f"Your last import was on {day(old.at, viewer)}. Undoing it erases {holds}. Only its file can restore that."
+
+
+def describe_removal(removal: ImportUndone) -> str:
+    lines = [f"The import is undone: I removed {_amounts(removal.removed) or 'what was left of it'}."]
+    if removal.restored:
+        lines.append(f"Restored {removal.restored:,} that it had replaced.")
+    if removal.kept:
+        lines.append(f"I kept {count(removal.kept, 'fact')} that I have heard from you again since.")
+    return "\n".join([*lines, "The same file can be imported again."])
+
+
+def adds_nothing(tally: ImportReport) -> bool:
+    return not tally.new.total() and tally.parts == 1
+
+
+def _example(draft: Draft, viewer: Viewer) -> str:
+    record = draft.record
+    details = {
+        "you" if isinstance(record, Turn) and record.role is Role.PERSON else "the assistant": isinstance(record, Turn),
+        day(record.at, viewer): not draft.undated,
+        f"project {excerpt(draft.project or '')}": draft.project,
+    }
+    if isinstance(record, Fact):
+        details |= {record.kind: record.kind is not Kind.NOTE, "pinned": record.pinned}
+        details |= {f"until {day(record.expires_at, viewer)}": True} if record.expires_at else {}
+    shown = ", ".join(detail for detail, applies in details.items() if applies)
+    return _quoted(record, EXCERPT) + (f" ({shown})" if shown else "")
+
+
+def _quoted(record: Record, longest: int = SHORT_EXCERPT) -> str:
+    name = f"the skill {excerpt(record.name)}: " if isinstance(record, Skill) else ""
+    return f"{name}“{excerpt(record.text, longest)}”"
+
+
+def _clashes(tally: ImportReport, *, done: bool) -> list[str]:
+    lines = []
+    for outcome, (before, after, line) in _CLASHES.items():
+        if clashes := list(tally.clashes.get(outcome, {}).values()):
+            older = "older " if outcome is Outcome.REPLACES else ""
+            types = Counter(clash.entry.type for clash in clashes)
+            amounts = listing(
+                [count(number, noun(type_)).replace(" ", f" {older}", 1) for type_, number in types.items()]
+            )
+            lines.append((after if done else before).format(amounts))
+            lines += [
+                f"• {line.format(entry=_quoted(c.entry), other=_quoted(c.other))}" for c in clashes[:CLASHES_SHOWN]
+            ]
+            lines += [f"• and {len(clashes) - CLASHES_SHOWN:,} more"] if clashes[CLASHES_SHOWN:] else []
+    return lines
+
+
+def _settings(tally: ImportReport) -> str:
+    return listing([_SETTINGS[name](value) for name, value in tally.settings.items()])
+
+
+def _title(tally: ImportReport) -> str:
+    return tally.kind + (f" (part {tally.part} of {tally.parts})" if tally.parts > 1 else "")
+
+
+def _amounts(amounts: Mapping[str, int]) -> str:
+    return listing([count(number, noun(type_)) for type_, number in amounts.items() if number])
+
+
+def _contents(tally: ImportReport) -> str:
+    return _amounts({"conversation": tally.conversations, **tally.new}) or "the links between your memories"
+
+
+def _remarks(tally: ImportReport) -> list[str]:
+    remarks = {
+        f"Already here: {tally.known:,}.": tally.known,
+        f"Left out because you had me forget it: {tally.forgotten:,}. /remember can say a thing anew.": tally.forgotten,
+        f"{count(tally.notes, 'room note')}: for you alone now, because a file cannot speak to a room. "
+        "/note there puts one up again.": tally.notes,
+        f"{count(tally.room_reminders, 'reminder')} from a room will come to you in private.": tally.room_reminders,
+    }
+    lines = [remark for remark, applies in remarks.items() if applies]
+    for reason, left in tally.skipped.items():
+        shown = [f"“{excerpt(example, SHORT_EXCERPT)}”" for example in left.examples]
+        more = [f"{left.count - len(shown):,} more"] if left.count > len(shown) else []
+        lines.append(f"Skipped {reason}: {listing(shown + more) if shown else f'{left.count:,}'}.")
+    return lines
 
 
 @command("export", "Get a copy of everything I have about you", for_anyone_known=True)
@@ -73,7 +219,7 @@ async def import_(call: Call) -> Reply:
     return Reply("\n".join(lines), await call.ask(Choice("Import", "import", arguments)))
 
 
-@action("import")
+@button("import")
 async def import_confirmed(call: Call, handle: str, name: str, encoding: str | None = None) -> Reply:
     told: list[str] = []
 
@@ -90,7 +236,7 @@ async def import_confirmed(call: Call, handle: str, name: str, encoding: str | N
     return Reply(describe_import(done), await call.offer(*undoing), replaces=not told)
 
 
-@action("undo_import")
+@button("undo_import")
 async def undo_import(call: Call, id: int) -> Reply:
     return Reply(describe_removal(await call.view.imports.undo(id)), replaces=True)
 
@@ -151,7 +297,7 @@ async def _downloaded(call: Call, handle: str) -> AsyncIterator[IO[bytes]]:
         yield file
 
 
-def _terms(call: Call, found: Tally) -> list[str]:
+def _terms(call: Call, found: ImportReport) -> list[str]:
     terms = ["I keep the messages until you forget them or undo the import."] if found.new["turn"] else []
     if found.to_learn_from:
         terms.append("What I learn from them replaces a fact only if it was said later than that fact.")

@@ -4,10 +4,10 @@ from urllib.parse import urlsplit
 
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, as_id, command
-from remembot.state.access import Standing
+from remembot.state.access import AccessLevel
 from remembot.state.web_keys import LIFE, MOST_OF_A_KIND, KeyKind
-from remembot.wording import count, day
-from remembot_memory.errors import Refused
+from remembot.texts.wording import count, day
+from remembot_memory.records.errors import Refused
 
 LINK_MINUTES = LIFE[KeyKind.LINK].seconds // 60
 THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
@@ -85,8 +85,8 @@ async def _tokens(call: Call) -> Reply:
 async def _issue(call: Call, kind: KeyKind) -> tuple[int, str]:
     access = call.services.access
     # The terminal needs no admission, but the web does, and whoever is at the terminal could grant it anyway.
-    if _is_local(call) and await access.standing(call.origin) in (Standing.STRANGER, Standing.TOLD):
-        await access.grant(call.origin.account, Standing.ALLOWED)
+    if _is_local(call) and await access.standing(call.origin) in (AccessLevel.STRANGER, AccessLevel.TOLD):
+        await access.grant(call.origin.account, AccessLevel.ALLOWED)
     return await call.services.web_keys.issue(kind, call.viewer.id, call.origin.account)
 
 

@@ -5,23 +5,142 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
+import os
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any
 
-from remembot.models.answer import Answer, OnText
-from remembot.models.connection import Connection
-from remembot.models.cooldown import CoolDown
-from remembot.models.failures import BILLED, Failure, Trouble
+from remembot.models.chat_format import AnswerReader, OnText, corrected, request_body
+from remembot.models.errors import ABOUT_THE_REQUEST, BILLED, Failure, FailureKind, refusal
 from remembot.models.messages import Completion, Request
-from remembot.models.providers import Provider
-from remembot.models.wire import corrected, request_body
+from remembot.settings.presets import OPENAI, preset_at
+from remembot.settings.providers import Provider, Server
+from remembot_memory.text.redaction import redact
+
+_CONNECT_SECONDS = 5
+_LONGEST_DETAIL = 300
+_DATA_URL = re.compile(r"data:image/\w+;base64,[\w+/=]*")
+_SHORT = timedelta(seconds=30)
+_LONG = timedelta(minutes=5)
+_NEEDS_THE_OPERATOR = frozenset({FailureKind.KEY, FailureKind.CREDIT, FailureKind.NOT_FOUND})
+_FAILURES_TO_SHUT = 3
+_NEVER = datetime.min.replace(tzinfo=UTC)
+log = logging.getLogger(__name__)
+# Far more than real text has. A stream that passes it is ignoring its limit, and is cut off.
+_RUNAWAY_CHARACTERS_PER_TOKEN = 16
+
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+
+class Connection:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._client: AsyncOpenAI | None = None
+        self._opening = asyncio.Lock()
+
+    @asynccontextmanager
+    async def call(self, timeout: float) -> AsyncIterator[tuple[AsyncOpenAI, asyncio.Timeout]]:
+        """The client and its deadline. Whatever goes wrong with the server comes out as a Failure."""
+        async with self._opening:
+            self._client = client = self._client or await asyncio.to_thread(self._open)
+        import httpx2
+        import openai
+
+        try:
+            # The SDK's own timeout starts afresh at every byte, even a keep-alive.
+            async with asyncio.timeout(timeout) as deadline:
+                yield client, deadline
+        except TimeoutError:
+            raise Failure(FailureKind.TIMEOUT, f"nothing came for {timeout:g} s") from None
+        except openai.APIStatusError as error:
+            raise refusal(error.status_code, error.body, error.response.headers.get("retry-after", "")) from None
+        except openai.APIConnectionError as error:
+            cause = type(error.__cause__).__name__
+            never_sent = cause.startswith(("Connect", "Proxy"))
+            raise Failure(
+                FailureKind.UNREACHABLE if never_sent else FailureKind.BROKEN, f"no connection: {cause}"
+            ) from None
+        except openai.APIError as error:
+            raise Failure(FailureKind.BROKEN, error.message) from None
+        except httpx2.RequestError as error:
+            raise Failure(FailureKind.BROKEN, f"the answer broke off: {type(error).__name__}") from None
+        except (JSONDecodeError, UnicodeDecodeError):
+            raise Failure(FailureKind.BROKEN, "the answer is not JSON") from None
+
+    def explain(self, failure: Failure) -> str:
+        """The cause and the fix, for the log. Servers quote the key, or the picture, that they refuse."""
+        detail = _DATA_URL.sub("[picture]", failure.detail)
+        if self._server.key:
+            detail = detail.replace(self._server.key.get_secret_value(), "[key]")
+        detail = " ".join(redact(detail).text.split())[:_LONGEST_DETAIL].rstrip(".")
+        return f"{detail}. {failure.kind_of_failure.value}"
+
+    async def aclose(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.close()
+
+    def _open(self) -> AsyncOpenAI:
+        import openai
+
+        # Given no key, the SDK would send the one in OPENAI_API_KEY.
+        key = self._server.key.get_secret_value() if self._server.key else "none"
+        withheld = [] if preset_at(self._server.base_url) is OPENAI else _headers_meant_for_openai()
+        headers: dict[str, Any] = dict.fromkeys(withheld, openai.omit)
+        client = openai.AsyncOpenAI(
+            base_url=self._server.base_url,
+            api_key=key,
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+            default_headers={**headers, "Authorization": f"Bearer {key}"},
+            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+        )
+        # These import on first use, which had better be in this thread.
+        _ = client.embeddings.with_raw_response, client.audio.transcriptions.with_raw_response
+        return client
+
+
+def _headers_meant_for_openai() -> list[str]:
+    """The SDK fills these in from the environment, whichever server it talks to."""
+    custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+    return ["OpenAI-Organization", "OpenAI-Project", *(name for name in custom if name.lower() != "authorization")]
+
+
+@dataclass(frozen=True, slots=True)
+class CoolDown:
+    failures: int = 0
+    """In a row."""
+    avoided_until: datetime = _NEVER
+    """Until then it is the last resort, so that one hiccup of the only provider locks nobody out."""
+    shut_until: datetime = _NEVER
+    """Until then it is not asked at all."""
+    since: datetime = _NEVER
+    """A clock that is set back to before this ends the cool-down, which would otherwise last that much longer."""
+
+    def avoids(self, now: datetime) -> bool:
+        return self.since <= now < self.avoided_until
+
+    def shuts(self, now: datetime) -> bool:
+        return self.since <= now < self.shut_until
+
+    def after(self, failure: Failure, now: datetime) -> CoolDown:
+        if failure.kind_of_failure in ABOUT_THE_REQUEST:
+            return self
+        failures = self.failures + 1
+        asked_for = timedelta(seconds=min(failure.retry_after, _LONG.total_seconds()))
+        avoided = max(asked_for, _LONG if failure.kind_of_failure in _NEEDS_THE_OPERATOR else _SHORT)
+        shut = max(asked_for, _SHORT) if failures >= _FAILURES_TO_SHUT else asked_for
+        return CoolDown(failures, now + avoided, now + shut if shut else _NEVER, since=now)
+
 
 if TYPE_CHECKING:
     from openai import AsyncStream
-
-log = logging.getLogger(__name__)
-
-# Far more than real text has. A stream that passes it is ignoring its limit, and is cut off.
-_RUNAWAY_CHARACTERS_PER_TOKEN = 16
 
 
 class ModelClient:
@@ -38,7 +157,7 @@ class ModelClient:
     def takes(self, request: Request) -> bool:
         return self.quirks.takes_tools or not request.tools
 
-    async def complete(self, request: Request, answer: Answer, on_text: OnText | None) -> Completion:
+    async def complete(self, request: Request, answer: AnswerReader, on_text: OnText | None) -> Completion:
         """Asks again only to leave out something that the server refused, so the retries soon run out."""
         quirks = self.quirks
         while True:
@@ -46,10 +165,10 @@ class ModelClient:
             try:
                 await self._send(body, answer, on_text)
             except Failure as failure:
-                if answer.finish_reason and failure.trouble in BILLED:
+                if answer.finish_reason and failure.kind_of_failure in BILLED:
                     break  # The answer is whole, and only its usage was lost.
                 better = corrected(quirks, body, failure.detail)
-                if failure.trouble is not Trouble.REJECTED or answer.raw or better == quirks:
+                if failure.kind_of_failure is not FailureKind.REJECTED or answer.raw or better == quirks:
                     raise
                 log.info("%s refused part of a request, which will be left out from now on", self)
                 self.quirks = quirks = better
@@ -62,7 +181,7 @@ class ModelClient:
             answer.show(on_text, finished=True)
         return completion
 
-    async def _send(self, body: dict[str, Any], answer: Answer, on_text: OnText | None) -> None:
+    async def _send(self, body: dict[str, Any], answer: AnswerReader, on_text: OnText | None) -> None:
         async with self.connection.call(self.provider.timeout) as (client, deadline):
             from openai import AsyncStream
 
@@ -81,7 +200,7 @@ class ModelClient:
                 await response.aclose()
 
     async def _read_stream(
-        self, stream: AsyncStream[object], answer: Answer, on_text: OnText, deadline: asyncio.Timeout
+        self, stream: AsyncStream[object], answer: AnswerReader, on_text: OnText, deadline: asyncio.Timeout
     ) -> None:
         async with stream:
             async for chunk in stream:
@@ -92,4 +211,4 @@ class ModelClient:
                     answer.finish_reason = "length"
                     return
         if answer.finish_reason is None:
-            raise Failure(Trouble.BROKEN, "the stream ended early")
+            raise Failure(FailureKind.BROKEN, "the stream ended early")

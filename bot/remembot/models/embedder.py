@@ -7,17 +7,16 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from remembot.models.connection import Connection
-from remembot.models.echoes import without_echoes
-from remembot.models.failures import Failure, Trouble
-from remembot.models.presets import Embeddings
-from remembot.models.providers import Server, embedding_server
-from remembot.models.settings import ModelSettings
-from remembot.models.wire import encodable
+from remembot.models.chat_format import encodable
+from remembot.models.client import Connection
+from remembot.models.errors import Failure, FailureKind, without_echoes
+from remembot.settings.presets import Embeddings
+from remembot.settings.providers import Server, embedding_server
+from remembot.settings.schema import ModelSettings
 from remembot_memory.embedding.local import LocalEmbedder
-from remembot_memory.errors import EmbedderUnavailable
-from remembot_memory.protocols import Clock, Embedder, Vectors, system_clock
-from remembot_memory.tokens import clip
+from remembot_memory.records.errors import EmbedderUnavailable
+from remembot_memory.records.protocols import Clock, Embedder, Vectors, system_clock
+from remembot_memory.text.tokens import clip
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +59,7 @@ class ApiEmbedder:
         except Failure as failure:
             failure.detail = without_echoes(failure.detail, texts)
             log.warning("The embedder at %s failed: %s", self._label, self._connection.explain(failure))
-            if failure.trouble is Trouble.TIMEOUT:
+            if failure.kind_of_failure is FailureKind.TIMEOUT:
                 self._timed_out_at = self._clock()
             raise EmbedderUnavailable(_UNAVAILABLE) from None
         return vectors
@@ -86,8 +85,8 @@ def _unit_rows(body: bytes, shape: tuple[int, int]) -> Vectors:
         rows = sorted(json.loads(body)["data"], key=lambda row: row.get("index", 0))
         vectors = np.array([row["embedding"] for row in rows], dtype=np.float32).reshape(len(rows), -1)
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise Failure(Trouble.BROKEN, "the answer holds no vectors") from None
+        raise Failure(FailureKind.BROKEN, "the answer holds no vectors") from None
     lengths: Vectors = np.linalg.norm(vectors, axis=1, keepdims=True)
     if vectors.shape != shape or not np.isfinite(lengths).all() or not lengths.all():
-        raise Failure(Trouble.BROKEN, f"expected {shape[0]} usable vectors of {shape[1]} numbers")
+        raise Failure(FailureKind.BROKEN, f"expected {shape[0]} usable vectors of {shape[1]} numbers")
     return vectors / lengths

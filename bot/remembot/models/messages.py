@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any, Literal
 
-from remembot_memory.records import PersonId
-from remembot_memory.tokens import count_tokens
+from remembot.settings.providers import Work
+from remembot_memory.records.types import PersonId
+from remembot_memory.text.tokens import count_tokens
 
 # What chat templates wrap around the text: role markers, the opening of the answer, and how to call a tool.
 _TOKENS_PER_MESSAGE = 6
@@ -17,12 +17,6 @@ _TOKENS_TO_EXPLAIN_TOOLS = 100
 PICTURE_TOKENS = 1_600
 """Servers scale a picture down to about this many patches. The charge is what they then report."""
 _AUDIO_TYPES = {"mp3": "mpeg", "m4a": "mp4"}
-
-
-class Work(StrEnum):
-    QUICK = "quick"
-    DEEP = "deep"
-    BACKGROUND = "background"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,33 +1,102 @@
-"""Sends each request to the first provider that is well and within budget."""
+"""Sending each request to the first provider that is well and within budget."""
 
 import logging
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from time import monotonic
+from typing import Any
 
-from remembot.models.alarm import BudgetAlarm
-from remembot.models.answer import Answer, OnText
-from remembot.models.budget import Budget, OverBudget, Spending
-from remembot.models.client import ModelClient
-from remembot.models.connection import Connection
-from remembot.models.cooldown import CoolDown
-from remembot.models.echoes import without_echoes
-from remembot.models.excuses import AUDIO_EXCUSES, CHAT_EXCUSES, Excuse, unavailable
-from remembot.models.failures import BILLED, Failure, Trouble, about_pictures
-from remembot.models.limits import answer_room, brown_out, prompt_room
-from remembot.models.messages import Audio, Completion, Request, Work
-from remembot.models.presets import COMPATIBLE
-from remembot.models.providers import Provider, embedding_server, routes, seers, transcribers
-from remembot.models.settings import ModelSettings
+from remembot.models.chat_format import AnswerReader, OnText, prompt_tokens
+from remembot.models.client import Connection, CoolDown, ModelClient
+from remembot.models.errors import (
+    AUDIO_REASONS,
+    BILLED,
+    CHAT_REASONS,
+    Failure,
+    FailureKind,
+    UnavailableReason,
+    about_pictures,
+    unavailable,
+    without_echoes,
+)
+from remembot.models.messages import Audio, ChatMessage, Completion, Request
 from remembot.models.transcription import Transcriber, audio_tokens
-from remembot.models.wire import prompt_tokens
 from remembot.monitoring.metrics import MODEL_CALLS, TOKENS
-from remembot_memory.errors import RemembotError
-from remembot_memory.protocols import Clock
-from remembot_memory.records import PersonId
+from remembot.settings.presets import COMPATIBLE
+from remembot.settings.providers import Provider, Work, embedding_server, routes, seers, transcribers
+from remembot.settings.schema import ModelSettings
+from remembot.state.spending import Budget, OverBudget, Spending
+from remembot_memory.records.errors import BadModelOutput, RemembotError
+from remembot_memory.records.protocols import Clock
+from remembot_memory.records.types import PersonId
 from remembot_memory.storage.database import Database
 
 log = logging.getLogger(__name__)
+_LONGEST_ANSWER = 2048
+_SHORTEST_ANSWER = 64
+_ANSWER_SHARE_OF_WINDOW = 0.25
+_BACKGROUND_WAITS_AT = 0.8
+_CHEAPER_MODEL_AT = 0.9
+# A model that is not held to JSON likes to put it in a code block, with a remark before or after.
+_FENCED = re.compile(r"^```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE | re.MULTILINE)
+
+
+class BudgetAlarm:
+    def __init__(self, providers: Mapping[str, Provider], alert: Callable[[str], Awaitable[None]]) -> None:
+        self._providers = providers
+        self._alert = alert
+        self._rung: set[Budget] = set()
+
+    async def ring(self, budget: Budget) -> None:
+        if budget in self._rung:
+            return
+        self._rung = {budget, *(other for other in self._rung if other.day >= budget.day)}
+        who = f"Person {budget.holder}" if budget.is_personal else self._providers[str(budget.holder)].server.label
+        setting = "person_daily_tokens" if budget.is_personal else "daily_tokens"
+        news = (
+            f"{who} has used up today's budget of {budget.limit:,} tokens. "
+            f"It renews at midnight UTC; to allow more, raise {setting}."
+        )
+        log.warning("%s", news)
+        try:
+            await self._alert(news)
+        except Exception as error:
+            log.warning("The operator could not be told: %s", type(error).__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    model: str
+    share: float = 1
+    """The model is used until this much of a budget is spent."""
+
+
+def brown_out(provider: Provider, work: Work, *, pictures: bool = False) -> tuple[Step, ...]:
+    """The models that do `work` as the day's budget drains."""
+    if pictures and provider.vision_model:
+        return (Step(provider.vision_model),)
+    if work is Work.BACKGROUND:
+        return (Step(provider.cheap_model, _BACKGROUND_WAITS_AT),)
+    if work is Work.DEEP and provider.model != provider.cheap_model:
+        return Step(provider.model, _CHEAPER_MODEL_AT), Step(provider.cheap_model)
+    return (Step(provider.cheap_model),)
+
+
+def prompt_room(context_window: int) -> int:
+    return context_window - _usual_answer(context_window)
+
+
+def answer_room(provider: Provider, prompt_tokens: int, wanted: int | None) -> int | None:
+    """The limit to put on the answer, or None if the prompt leaves no room for one."""
+    left = provider.context_window - prompt_tokens
+    if left < _SHORTEST_ANSWER:
+        return None
+    return min(wanted or _usual_answer(provider.context_window), left) + provider.server.preset.thinking_tokens
+
+
+def _usual_answer(context_window: int) -> int:
+    return min(_LONGEST_ANSWER, int(context_window * _ANSWER_SHARE_OF_WINDOW))
 
 
 class ToolsUnsupported(RemembotError):
@@ -86,30 +155,30 @@ class Router:
 
         Raises ToolsUnsupported, or ModelUnavailable with a sentence that is fit for chat.
         """
-        excuses = set()
+        reasons = set()
         for provider in self._in_order(request.work, pictures=request.has_pictures):
             outcome = await self._ask(provider, request, on_text, on_model)
             if isinstance(outcome, Completion):
                 return outcome
-            excuses.add(outcome)
-        if excuses == {None}:
+            reasons.add(outcome)
+        if reasons == {None}:
             raise ToolsUnsupported("This language model can't use tools.")
-        raise unavailable(excuses)
+        raise unavailable(reasons)
 
     async def transcribe(self, person: PersonId, audio: Audio) -> str:
         """Empty if nothing was said. Raises ModelUnavailable with a sentence that is fit for chat."""
-        excuses: set[Excuse | None] = set()
+        reasons: set[UnavailableReason | None] = set()
         for each in sorted(self._transcribers, key=lambda each: each.cool_down.avoids(self._clock())):
             if each.cool_down.shuts(self._clock()):
-                excuses.add(Excuse.NO_TRANSCRIPT)
+                reasons.add(UnavailableReason.NO_TRANSCRIPT)
                 continue
             try:
                 return await self._transcribe(each, person, audio)
             except Failure as failure:
-                excuses.add(self._note_audio_failure(each, failure))
+                reasons.add(self._note_audio_failure(each, failure))
             except OverBudget as over:
-                excuses.add(await self._out_of(over.budget))
-        raise unavailable(excuses)
+                reasons.add(await self._out_of(over.budget))
+        raise unavailable(reasons)
 
     def prompt_budget(self, work: Work) -> int:
         """The most that `count_request_tokens` may say of a prompt, for it to fit every provider of `work`."""
@@ -166,14 +235,14 @@ class Router:
 
     async def _ask(
         self, provider: Provider, request: Request, on_text: OnText | None, on_model: Callable[[str], None] | None
-    ) -> Completion | Excuse | None:
+    ) -> Completion | UnavailableReason | None:
         """One provider's answer, or why it has none. None means that it takes no tools."""
         for step in brown_out(provider, request.work, pictures=request.has_pictures):
             client = self._clients[provider.name, step.model]
             if not client.takes(request):
                 return None
             if self._is_shut(client):
-                return Excuse.UNREACHABLE
+                return UnavailableReason.UNREACHABLE
             if on_model:
                 on_model(step.model)
             try:
@@ -184,15 +253,15 @@ class Router:
             except OverBudget as over:
                 if step.share == 1:
                     return await self._out_of(over.budget)
-        return Excuse.WAITING
+        return UnavailableReason.WAITING
 
     async def _call(self, client: ModelClient, share: float, request: Request, on_text: OnText | None) -> Completion:
         prompt = prompt_tokens(request)
         max_tokens = answer_room(client.provider, prompt, request.max_tokens)
         if max_tokens is None:
             # Ollama would cut the prompt down without a word.
-            raise Failure(Trouble.TOO_LONG, f"a prompt of about {prompt} tokens does not fit")
-        answer = Answer(prompt, max_tokens)
+            raise Failure(FailureKind.TOO_LONG, f"a prompt of about {prompt} tokens does not fit")
+        answer = AnswerReader(prompt, max_tokens)
         reservation = await self._spending.reserve(request.person, client.provider, prompt + max_tokens, share)
         billed, started = True, monotonic()
         try:
@@ -200,19 +269,21 @@ class Router:
             MODEL_CALLS.labels(client.provider.name, "ok").observe(monotonic() - started)
             TOKENS.labels(client.provider.name).inc(answer.input_tokens + answer.output_tokens)
         except Failure as failure:
-            MODEL_CALLS.labels(client.provider.name, failure.trouble.name.lower()).observe(monotonic() - started)
+            MODEL_CALLS.labels(client.provider.name, failure.kind_of_failure.name.lower()).observe(
+                monotonic() - started
+            )
             failure.detail = without_echoes(failure.detail, (message.text for message in request.messages))
-            billed = failure.trouble in BILLED or answer.output_tokens > 0
+            billed = failure.kind_of_failure in BILLED or answer.output_tokens > 0
             raise
         finally:
             await self._spending.settle(reservation, answer.input_tokens + answer.output_tokens if billed else 0)
         client.cool_down = CoolDown()
         return completion
 
-    def _note_failure(self, client: ModelClient, failure: Failure) -> Excuse:
+    def _note_failure(self, client: ModelClient, failure: Failure) -> UnavailableReason:
         log.warning("%s failed: %s", client, client.connection.explain(failure))
         client.cool_down = client.cool_down.after(failure, self._clock())
-        return CHAT_EXCUSES.get(failure.trouble, Excuse.UNREACHABLE)
+        return CHAT_REASONS.get(failure.kind_of_failure, UnavailableReason.UNREACHABLE)
 
     async def _transcribe(self, transcriber: Transcriber, person: PersonId, audio: Audio) -> str:
         used = audio_tokens(audio.seconds)
@@ -221,7 +292,7 @@ class Router:
             transcript = await transcriber.transcribe(audio)
             used = transcript.tokens
         except Failure as failure:
-            if failure.trouble not in BILLED:
+            if failure.kind_of_failure not in BILLED:
                 used = 0
             raise
         finally:
@@ -229,13 +300,31 @@ class Router:
         transcriber.cool_down = CoolDown()
         return transcript.text
 
-    def _note_audio_failure(self, transcriber: Transcriber, failure: Failure) -> Excuse:
-        if failure.trouble is Trouble.NOT_FOUND:  # Never shut for this, or the excuse would stop naming the cause.
-            failure = Failure(Trouble.DEAF, failure.detail)
+    def _note_audio_failure(self, transcriber: Transcriber, failure: Failure) -> UnavailableReason:
+        if (
+            failure.kind_of_failure is FailureKind.NOT_FOUND
+        ):  # Never shut for this, or the excuse would stop naming the cause.
+            failure = Failure(FailureKind.NO_AUDIO, failure.detail)
         log.warning("%s failed: %s", transcriber, transcriber.connection.explain(failure))
         transcriber.cool_down = transcriber.cool_down.after(failure, self._clock())
-        return AUDIO_EXCUSES.get(failure.trouble, Excuse.NO_TRANSCRIPT)
+        return AUDIO_REASONS.get(failure.kind_of_failure, UnavailableReason.NO_TRANSCRIPT)
 
-    async def _out_of(self, budget: Budget) -> Excuse:
+    async def _out_of(self, budget: Budget) -> UnavailableReason:
         await self._alarm.ring(budget)
-        return Excuse.PERSON_BUDGET if budget.is_personal else Excuse.PROVIDER_BUDGET
+        return UnavailableReason.PERSON_BUDGET if budget.is_personal else UnavailableReason.PROVIDER_BUDGET
+
+
+class BackgroundModel:
+    def __init__(self, router: Router) -> None:
+        self._router = router
+
+    async def complete(
+        self, instructions: str, material: str, *, schema: Mapping[str, Any], max_tokens: int, person: PersonId
+    ) -> str:
+        messages = ChatMessage("system", instructions), ChatMessage("user", material)
+        request = Request(Work.BACKGROUND, person, messages, schema=schema, max_tokens=max_tokens)
+        completion = await self._router.complete(request)
+        if completion.cut_off:
+            raise BadModelOutput("The model's answer was cut off.")
+        fenced = _FENCED.search(completion.text)
+        return fenced[1] if fenced else completion.text

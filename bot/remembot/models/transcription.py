@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt, ValidationError
 
-from remembot.models.connection import Connection
-from remembot.models.cooldown import CoolDown
-from remembot.models.failures import Failure, Trouble, refusal
+from remembot.models.client import Connection, CoolDown
+from remembot.models.errors import Failure, FailureKind, refusal
 from remembot.models.messages import Audio
-from remembot.models.providers import Provider
+from remembot.settings.providers import Provider
 
 TOKENS_PER_SECOND = 20
 """What a second of sound is charged to the budgets, where the server reports no tokens."""
@@ -61,6 +60,6 @@ class Transcriber:
         if payload.error:
             raise refusal(200, payload.error)
         if payload.text is None:
-            raise Failure(Trouble.BROKEN, "the answer is not a transcript")
+            raise Failure(FailureKind.BROKEN, "the answer is not a transcript")
         usage = payload.usage or _Usage()
         return Transcript(payload.text.strip(), usage.total_tokens or audio_tokens(usage.seconds or audio.seconds))

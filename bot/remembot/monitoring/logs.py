@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 
 from remembot.monitoring.metrics import COMPLAINTS
-from remembot_memory.errors import RemembotError
-from remembot_memory.redaction import redact
+from remembot_memory.records.errors import RemembotError
+from remembot_memory.text.redaction import redact
 
 SHORTEST_SECRET = 6
 WITHHELD = "…"

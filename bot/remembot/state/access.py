@@ -1,20 +1,81 @@
-"""Who may talk to the bot. Nobody may until the operator says so."""
+"""Who may talk to the bot and how fast, and the one-time codes that let people in."""
 
+import hashlib
+import secrets
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import Enum, StrEnum, auto
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, insert, select
 
 from remembot.channels import Origin
-from remembot_memory.storage import Database
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.protocols import Clock
+from remembot_memory.records.types import PersonId
+from remembot_memory.storage.database import Database
 from remembot_memory.storage.prepared import Prepared, among
-from remembot_memory.storage.schema import accounts, grants
+from remembot_memory.storage.schema import accounts, grants, guesses, link_codes
 
+ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # Without the letters that pass for digits.
+LENGTH = 10
+LINK_LIFE = timedelta(minutes=10)
+MOST_GUESSES = 5
+GUESSING_PERIOD = timedelta(hours=1)
+CLOCK_SKEW = timedelta(minutes=1)
+"""A guess that is dated further ahead was made before the clock was set back, and would count for too long."""
 EVERYONE = "*"
 _GRANTED = Prepared(select(grants).where(among(grants.c.id, "ids")))
+MINUTE = timedelta(minutes=1)
 
 
-class Standing(StrEnum):
+def new_code() -> str:
+    return "".join(secrets.choice(ALPHABET) for _ in range(LENGTH))
+
+
+def digest(code: str) -> str:
+    """Case, spaces and dashes do not count."""
+    return hashlib.sha256("".join(filter(str.isalnum, code.upper())).encode()).hexdigest()
+
+
+class Codes:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def issue_link(self, owner: PersonId, account: str) -> str:
+        """Cancels the person's earlier code."""
+        code = new_code()
+        row = {"digest": digest(code), "owner": owner, "account": account, "expires_at": self._clock() + LINK_LIFE}
+        async with self._database.write() as db:
+            await db.execute(delete(link_codes).where(link_codes.c.owner == owner))
+            await db.execute(insert(link_codes), row)
+        return code
+
+    async def redeem_link(self, code: str, guesser: str) -> tuple[PersonId, str]:
+        """Use the code up, and return the person and account that it was issued to."""
+        if not await self.may_guess(guesser):
+            raise Refused("That is too many wrong codes. Try again in an hour.")
+        valid = delete(link_codes).where(link_codes.c.digest == digest(code), link_codes.c.expires_at > self._clock())
+        async with self._database.write() as db:
+            row = (await db.execute(valid.returning(link_codes.c.owner, link_codes.c.account))).first()
+        if row is None:
+            await self.guessed_wrong(guesser)
+            raise Refused("That code is wrong, used or too old. Send /link from your other account for a new one.")
+        return row.owner, row.account
+
+    async def may_guess(self, account: str) -> bool:
+        now = self._clock()
+        recent = [guesses.c.account == account, guesses.c.at > now - GUESSING_PERIOD, guesses.c.at < now + CLOCK_SKEW]
+        async with self._database.glance() as db:
+            return bool((await db.execute(select(func.count()).where(*recent))).scalar_one() < MOST_GUESSES)
+
+    async def guessed_wrong(self, account: str) -> None:
+        async with self._database.write() as db:
+            await db.execute(insert(guesses), {"account": account, "at": self._clock()})
+
+
+class AccessLevel(StrEnum):
     OPERATOR = "operator"
     ALLOWED = "allowed"
     DENIED = "denied"
@@ -24,7 +85,7 @@ class Standing(StrEnum):
 
     @property
     def admitted(self) -> bool:
-        return self in (Standing.OPERATOR, Standing.ALLOWED)
+        return self in (AccessLevel.OPERATOR, AccessLevel.ALLOWED)
 
 
 def ids_of(origin: Origin) -> list[str]:
@@ -33,23 +94,24 @@ def ids_of(origin: Origin) -> list[str]:
     return [id_ for id_ in (origin.account, *((room.id, room.parent, room.server) if room else ()), EVERYONE) if id_]
 
 
-def decide(ids: Sequence[str], granted: Mapping[str, Standing]) -> Standing:
+def decide(ids: Sequence[str], granted: Mapping[str, AccessLevel]) -> AccessLevel:
     """The narrowest grant wins, so one person can be denied in an allowed room, and the other way round."""
     found = [granted[id_] for id_ in ids if id_ in granted]
     return next(
-        (standing for standing in found if standing is not Standing.TOLD), found[0] if found else Standing.STRANGER
+        (standing for standing in found if standing is not AccessLevel.TOLD),
+        found[0] if found else AccessLevel.STRANGER,
     )
 
 
 class Access:
     def __init__(self, database: Database, allowed: Sequence[str]) -> None:
         self._database = database
-        self._configured = dict.fromkeys(allowed, Standing.ALLOWED)
+        self._configured = dict.fromkeys(allowed, AccessLevel.ALLOWED)
 
-    async def standing(self, origin: Origin) -> Standing:
+    async def standing(self, origin: Origin) -> AccessLevel:
         ids = ids_of(origin)
-        stored = {id_: Standing(standing) for id_, standing in await self._database.look_up(_GRANTED, ids=ids)}
-        decided = {id_: standing for id_, standing in stored.items() if standing is not Standing.TOLD}
+        stored = {id_: AccessLevel(standing) for id_, standing in await self._database.look_up(_GRANTED, ids=ids)}
+        decided = {id_: standing for id_, standing in stored.items() if standing is not AccessLevel.TOLD}
         return decide(ids, stored | self._configured | decided)
 
     async def has_memory(self, account: str) -> bool:
@@ -58,22 +120,24 @@ class Access:
 
     async def first_refusal(self, account: str) -> bool:
         """True only once for each account."""
-        telling = self._database.insert(grants).values(id=account, standing=Standing.TOLD).on_conflict_do_nothing()
+        telling = self._database.insert(grants).values(id=account, standing=AccessLevel.TOLD).on_conflict_do_nothing()
         async with self._database.write() as db:
             return await db.scalar(telling.returning(grants.c.id)) is not None
 
-    async def grant(self, id_: str, standing: Standing) -> None:
+    async def grant(self, id_: str, standing: AccessLevel) -> None:
         adding = self._database.insert(grants).values(id=id_, standing=standing)
         async with self._database.write() as db:
             await db.execute(adding.on_conflict_do_update(index_elements=[grants.c.id], set_={"standing": standing}))
 
-    async def listed(self) -> dict[str, Standing]:
+    async def listed(self) -> dict[str, AccessLevel]:
         async with self._database.glance() as db:
-            decided = await db.execute(select(grants).where(grants.c.standing != Standing.TOLD).order_by(grants.c.id))
-            return self._configured | {id_: Standing(standing) for id_, standing in decided}
+            decided = await db.execute(
+                select(grants).where(grants.c.standing != AccessLevel.TOLD).order_by(grants.c.id)
+            )
+            return self._configured | {id_: AccessLevel(standing) for id_, standing in decided}
 
     async def operators(self) -> list[str]:
-        return [id_ for id_, standing in (await self.listed()).items() if standing is Standing.OPERATOR]
+        return [id_ for id_, standing in (await self.listed()).items() if standing is AccessLevel.OPERATOR]
 
     async def follow(self, old: str, new: str) -> None:
         """A room keeps its standing under a new id, also one that came from the settings."""
@@ -81,3 +145,41 @@ class Access:
             async with self._database.write() as db:
                 await db.execute(delete(grants).where(grants.c.id == old))
             await self.grant(new, standing)
+
+
+class Pace(Enum):
+    FINE = auto()
+    TOO_FAST = auto()
+    STILL_TOO_FAST = auto()
+    """They have been told, and telling them again would only add to the flood."""
+
+
+@dataclass
+class _Minute:
+    started: datetime
+    sent: int = 0
+
+    def is_over(self, now: datetime) -> bool:
+        """Also when the clock has been set back to before it began."""
+        return not self.started <= now < self.started + MINUTE
+
+
+class RateLimit:
+    def __init__(self, per_minute: int, clock: Clock) -> None:
+        self._per_minute = per_minute
+        self._clock = clock
+        self._minutes: dict[PersonId | str, _Minute] = {}
+
+    def count(self, *senders: PersonId | str) -> Pace:
+        """Give the person and the account: erasing, linking and unlinking each give an account another person."""
+        now = self._clock()
+        # Oldest first, as they were added, so this forgets everyone whose minute is over.
+        while self._minutes and self._minutes[oldest := next(iter(self._minutes))].is_over(now):
+            del self._minutes[oldest]
+        minutes = [self._minutes.setdefault(sender, _Minute(now)) for sender in senders]
+        for minute in minutes:
+            minute.sent += 1
+        sent = max(minute.sent for minute in minutes)
+        if not self._per_minute or sent <= self._per_minute:
+            return Pace.FINE
+        return Pace.TOO_FAST if sent == self._per_minute + 1 else Pace.STILL_TOO_FAST

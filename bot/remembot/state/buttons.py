@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from remembot.channels import Button, Origin
-from remembot_memory.protocols import Clock
-from remembot_memory.records import PersonId
-from remembot_memory.storage import Database
+from remembot_memory.records.protocols import Clock
+from remembot_memory.records.types import PersonId
+from remembot_memory.storage.database import Database
 from remembot_memory.storage.schema import buttons
 
 LIFE = timedelta(days=7)

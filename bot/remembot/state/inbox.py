@@ -1,5 +1,7 @@
-"""Each accepted message, once. A row keeps its words until the message is handled, and names who is handling it."""
+"""Each accepted message, once, and the process that is handling it."""
 
+import asyncio
+import secrets
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -7,18 +9,20 @@ from pydantic import TypeAdapter
 from sqlalchemy import exists, null, select, update
 
 from remembot.channels import Command, Message, RememberThis
-from remembot.state.presence import Presence
-from remembot_memory.errors import StorageError
-from remembot_memory.knowledge.attachments import attachment_ids
-from remembot_memory.protocols import Clock
-from remembot_memory.records import PersonId
-from remembot_memory.storage import Database
+from remembot_memory.records.errors import StorageError
+from remembot_memory.records.protocols import Clock
+from remembot_memory.records.types import PersonId
+from remembot_memory.storage.database import Database
+from remembot_memory.storage.locks import Locks
 from remembot_memory.storage.prepared import Prepared, among
 from remembot_memory.storage.schema import inbox, records, traces
+from remembot_memory.text.attachments import attachment_ids
 
+SIGN = "sign-"
+GLANCE_SECONDS = 0.05
+"""A process that only looks at a lock holds it for an instant."""
 Durable = Message | Command | RememberThis
 _FORMATS = {kind.__name__: TypeAdapter[Durable](kind) for kind in (Message, Command, RememberThis)}
-
 LONGEST_DOUBT = timedelta(minutes=1)
 _NOBODY = "nobody"
 _UNHANDLED = inbox.c.event.is_not(None)
@@ -31,6 +35,50 @@ _ANSWERED = exists().where(
     _LATER.c.id >= records.c.id,
     traces.c.turn == _LATER.c.id,
 )
+
+
+class Presence:
+    """A sign is a lock that shows for as long as its process lives. Each process shows its own id."""
+
+    def __init__(self, locks: Locks) -> None:
+        self.id = secrets.token_hex(8)
+        self._locks = locks
+        self._signs: set[str] = set()
+        self._turn = asyncio.Lock()
+
+    async def show(self, sign: str) -> None:
+        if sign in self._signs:
+            return
+        async with self._turn:
+            if not self._signs:
+                await self._locks.tidy(SIGN)
+            await self.claim(SIGN + sign)
+            self._signs.add(sign)
+
+    async def is_shown(self, sign: str) -> bool:
+        return sign in self._signs or await self._locks.is_held(SIGN + sign)
+
+    async def renew(self) -> None:
+        """Puts the signs up again after PostgreSQL has dropped the connection."""
+        async with self._turn:
+            for sign in self._signs:
+                await self._locks.take(SIGN + sign)
+
+    async def claim(self, duty: str) -> bool:
+        """Whether this process is, or still is, the only one with this duty."""
+        if await self._locks.take(duty):
+            return True
+        await asyncio.sleep(GLANCE_SECONDS)
+        return await self._locks.take(duty)
+
+    async def is_taken(self, duty: str) -> bool:
+        return await self._locks.is_held(duty)
+
+    async def give_up(self, duty: str) -> None:
+        await self._locks.release(duty)
+
+    async def aclose(self) -> None:
+        await self._locks.close()
 
 
 class Inbox:

@@ -8,9 +8,9 @@ from enum import StrEnum
 
 from sqlalchemy import ColumnElement, delete, exists, insert, or_, select
 
-from remembot_memory.protocols import Clock
-from remembot_memory.records import PersonId
-from remembot_memory.storage import Database
+from remembot_memory.records.protocols import Clock
+from remembot_memory.records.types import PersonId
+from remembot_memory.storage.database import Database
 from remembot_memory.storage.schema import accounts, web_keys
 
 

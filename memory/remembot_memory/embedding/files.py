@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from remembot_memory.errors import EmbedderUnavailable
+from remembot_memory.records.errors import EmbedderUnavailable
 
 TOKENIZER = "tokenizer.json"
 CONFIG = "config.json"

@@ -1,1 +1,1 @@
-"""From a person's words to grounded statements, and how a statement stands to a stored fact."""
+"""From words to checked statements, with no database."""

@@ -6,10 +6,9 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import lru_cache
 
-from remembot_memory.learning.claims import claim_of
-from remembot_memory.learning.lexicon import ORGANISATIONS, TOOL_FAMILY
-from remembot_memory.learning.names import uncapitalised_names
-from remembot_memory.learning.words import MONTHS, WEEKDAYS, straighten
+from remembot_memory.learning.english.claims import claim_of
+from remembot_memory.text.lexicon import ORGANISATIONS, TOOL_FAMILY, uncapitalised_names
+from remembot_memory.text.words import MONTHS, WEEKDAYS, straighten
 
 # Only what is listed here is taken to mean nothing. Any other character is a symbol.
 _PUNCTUATION = re.compile(

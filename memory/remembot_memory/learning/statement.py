@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from remembot_memory.records import Kind, Mention, RecordId
+from remembot_memory.records.types import Kind, Mention, RecordId
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

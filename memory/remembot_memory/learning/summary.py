@@ -3,18 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from remembot_memory.learning.claims import claim_of
-from remembot_memory.learning.conflicts import conflict
-from remembot_memory.learning.rules import is_plainly_a_fact
-from remembot_memory.learning.words import capitalised, negations, numbers
-from remembot_memory.records import Kind
-from remembot_memory.search.terms import terms
+from remembot_memory.learning.english.claims import claim_of
+from remembot_memory.learning.english.conflicts import conflict
+from remembot_memory.learning.english.rules import is_plainly_a_fact
+from remembot_memory.records.types import Kind
+from remembot_memory.text.quoting import ASKED
+from remembot_memory.text.terms import terms
+from remembot_memory.text.words import capitalised, negations, numbers
 
 LONGEST_SUMMARY = 600
 _LONGEST_LINE = 160
 _MOST_LINES = 40
-ASKED = "Asked: "
-
 _REPORTING = frozenset(
     terms("""user person asked asks asking said says mentioned told shared discussed talked wanted wants requested
     explained noted conversation help advice tips ideas information named called""")

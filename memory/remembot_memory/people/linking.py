@@ -7,16 +7,16 @@ from typing import Any
 from sqlalchemy import Row, Select, delete, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.change import Change
-from remembot_memory.errors import Outdated, Refused
-from remembot_memory.jobs.queue import JobKind
-from remembot_memory.ledger import Reason
-from remembot_memory.people.person import Consent, Person
-from remembot_memory.people.retention import Retention
-from remembot_memory.people.spending import carry_spending, discount_shared_spending
-from remembot_memory.records import Fact, PersonId
-from remembot_memory.reminders import timetable
-from remembot_memory.standpoint import Standpoint, person_from
+from remembot_memory.engine import reminder_jobs
+from remembot_memory.engine.change import Change
+from remembot_memory.engine.scope import Scope, person_from
+from remembot_memory.engine.spending import carry_spending, discount_shared_spending
+from remembot_memory.forgetting.retention import Retention
+from remembot_memory.records.audience import Consent, Person
+from remembot_memory.records.errors import Outdated, Refused
+from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.types import Fact, PersonId
 from remembot_memory.storage import rows
 from remembot_memory.storage.ownership import Linked, personal_tables
 from remembot_memory.storage.schema import (
@@ -50,17 +50,17 @@ class LinkPlan:
 class Linking:
     """The caller must have proof that one human holds both accounts."""
 
-    def __init__(self, standpoint: Standpoint) -> None:
-        self._at = standpoint
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
 
     async def preview(self, account: str, person: PersonId) -> LinkPlan:
-        async with self._at.read() as (db, viewer):
+        async with self._scope.read() as (db, viewer):
             row = (await db.execute(_holder_of(account))).first()
             return await self._plan(db, viewer.person, _still(person, row, viewer.id))
 
     async def link(self, account: str, person: PersonId, shown: LinkPlan | None = None) -> Person:
         """`person` is whose the account was when that proof was given. With no plan shown, nothing may be deleted."""
-        async with self._at.write(alone=True) as (change, viewer):
+        async with self._scope.write(alone=True) as (change, viewer):
             row = (await change.db.execute(_holder_of(account).with_for_update())).first()
             other = _still(person, row, viewer.id)
             plan = await self._plan(change.db, viewer.person, other)
@@ -82,12 +82,12 @@ class Linking:
             await change.schedule(JobKind.CONSOLIDATE, viewer.id)
             if plan.deleting:
                 await change.schedule(JobKind.AGE, None)
-        self._at.engine.catalog.discard(other.id)
+        self._scope.engine.index_cache.discard(other.id)
         return merged
 
     async def unlink(self, account: str) -> None:
         """That account starts empty, and the memory stays with the others."""
-        async with self._at.write() as (change, viewer):
+        async with self._scope.write() as (change, viewer):
             mine = set(await change.db.scalars(select(accounts.c.id).where(accounts.c.owner == viewer.id)))
             if account not in mine or len(mine) == 1:
                 raise Refused("That account is not linked to this one. /settings lists your accounts.")
@@ -97,11 +97,11 @@ class Linking:
             # Notices about a conversation go to the account that it was held on.
             held = update(conversations).where(conversations.c.owner == viewer.id, conversations.c.account == account)
             await change.db.execute(held.values(account=min(mine - {account})))
-            stranded = await timetable.pending(change, records.c.owner == viewer.id, records.c.account == account)
-            await timetable.resume(change, [reminder.id for reminder in stranded])
+            stranded = await reminder_jobs.pending(change, records.c.owner == viewer.id, records.c.account == account)
+            await reminder_jobs.resume(change, [reminder.id for reminder in stranded])
 
     async def _plan(self, db: AsyncConnection, one: Person, other: Person) -> LinkPlan:
-        policy, now, merged = self._at.engine.policy, self._at.engine.clock(), merge_choices(one, other)
+        policy, now, merged = self._scope.engine.policy, self._scope.engine.clock(), merge_choices(one, other)
         retention = await Retention.load(db, policy)
         joined = await db.scalars(select(accounts.c.id).where(accounts.c.owner.in_([one.id, other.id])))
         return LinkPlan(

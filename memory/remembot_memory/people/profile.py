@@ -6,28 +6,28 @@ from typing import Any
 
 from sqlalchemy import exists, select, update
 
-from remembot_memory.errors import Outdated, Refused
-from remembot_memory.jobs.queue import JobKind
-from remembot_memory.people.person import Consent, Person
-from remembot_memory.people.retention import PRUNABLE, Retention
-from remembot_memory.people.seats import set_seat
-from remembot_memory.people.zones import find_zone
-from remembot_memory.reminders import timetable
-from remembot_memory.standpoint import Standpoint
+from remembot_memory.conversations.log import end_conversation
+from remembot_memory.engine import reminder_jobs
+from remembot_memory.engine.scope import Scope, set_seat
+from remembot_memory.forgetting.retention import PRUNABLE, Retention
+from remembot_memory.records.audience import Consent, Person
+from remembot_memory.records.errors import Outdated, Refused
+from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.types import IDLE
 from remembot_memory.storage.schema import accounts, people, records
-from remembot_memory.tiers.log import IDLE, end_conversation
+from remembot_memory.text.zones import find_zone
 
 
 class Profile:
-    def __init__(self, standpoint: Standpoint) -> None:
-        self._at = standpoint
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
 
     async def accounts(self) -> list[str]:
-        async with self._at.read() as (db, viewer):
+        async with self._scope.read() as (db, viewer):
             return sorted(await db.scalars(select(accounts.c.id).where(accounts.c.owner == viewer.id)))
 
     async def set_consent(self, consent: Consent) -> None:
-        async with self._at.write() as (change, viewer):
+        async with self._scope.write() as (change, viewer):
             await change.db.execute(update(people).where(people.c.id == viewer.id).values(consent=consent))
             if consent is Consent.ON:
                 # Turns that were waiting when memory went off.
@@ -39,26 +39,26 @@ class Profile:
 
     async def set_zone(self, words: str) -> Person:
         zone = await asyncio.to_thread(find_zone, words)
-        async with self._at.write() as (change, viewer):
+        async with self._scope.write() as (change, viewer):
             await change.db.execute(update(people).where(people.c.id == viewer.id).values(zone=zone))
-            await timetable.follow_zone(change, viewer.id, viewer.person.zone, zone)
+            await reminder_jobs.follow_zone(change, viewer.id, viewer.person.zone, zone)
             return replace(viewer.person, zone=zone)
 
     async def preview_retention(self, days: int) -> int | None:
         """How many messages this would delete. None if it would keep none of theirs for less long."""
         self._check_retention(days)
-        async with self._at.read() as (db, viewer):
-            retention = await Retention.load(db, self._at.engine.policy)
+        async with self._scope.read() as (db, viewer):
+            retention = await Retention.load(db, self._scope.engine.policy)
             any_kept = await db.scalar(select(exists().where(records.c.owner == viewer.id, PRUNABLE)))
             if not (any_kept and retention.shortens(viewer.person.retention_days, days)):
                 return None
-            return await retention.count(db, viewer.id, days, self._at.engine.clock())
+            return await retention.count(db, viewer.id, days, self._scope.engine.clock())
 
     async def set_retention(self, days: int, *, deleting: int = 0) -> Person:
         """`deleting` is the count that they were shown."""
         self._check_retention(days)
-        async with self._at.write() as (change, viewer):
-            retention = await Retention.load(change.db, self._at.engine.policy)
+        async with self._scope.write() as (change, viewer):
+            retention = await Retention.load(change.db, self._scope.engine.policy)
             if await retention.cost_of(change.db, viewer.person, days, change.now) != deleting:
                 raise Outdated("The number of messages that this would delete has changed. Send the command again.")
             await change.db.execute(update(people).where(people.c.id == viewer.id).values(retention_days=days))
@@ -74,19 +74,19 @@ class Profile:
 
     async def go_off_record(self) -> None:
         """Start a conversation that is not stored. The fact that it is off the record is, to outlast a restart."""
-        async with self._at.write() as (change, viewer):
+        async with self._scope.write() as (change, viewer):
             await end_conversation(change, viewer)
             await set_seat(change, viewer, off_record_until=change.now + IDLE)
 
     async def stay_off_record(self) -> None:
-        async with self._at.write() as (change, viewer):
+        async with self._scope.write() as (change, viewer):
             await set_seat(change, viewer, off_record_until=change.now + IDLE)
 
     def _check_retention(self, days: int) -> None:
-        if not 1 <= days <= (longest := self._at.engine.policy.longest_retention_days):
+        if not 1 <= days <= (longest := self._scope.engine.policy.longest_retention_days):
             raise Refused(f"Here messages can be kept for 1 to {longest} days. Choose a number in that range.")
 
     async def _set(self, **values: Any) -> Person:
-        async with self._at.write() as (change, viewer):
+        async with self._scope.write() as (change, viewer):
             await change.db.execute(update(people).where(people.c.id == viewer.id), values)
             return replace(viewer.person, **values)

@@ -5,13 +5,13 @@ from dataclasses import asdict, replace
 
 from sqlalchemy import ColumnElement, delete, or_, select, update
 
-from remembot_memory.change import Change
-from remembot_memory.engine import Engine
-from remembot_memory.intake import admit_name
-from remembot_memory.ledger import Reason
-from remembot_memory.records import Fact, Reach, Room, State
+from remembot_memory.engine.change import Change
+from remembot_memory.engine.engine import Engine
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.types import Fact, Reach, Room, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import conversations, ledger, records, rooms, seats
+from remembot_memory.text.intake import admit_name
 
 
 class Rooms:

@@ -8,11 +8,10 @@ from datetime import datetime
 from sqlalchemy import func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.engine import Engine
-from remembot_memory.jobs.queue import Job
-from remembot_memory.jobs.worker import Worker
-from remembot_memory.records import Reminder, Room, State
-from remembot_memory.reminders import timetable
+from remembot_memory.engine import reminder_jobs
+from remembot_memory.engine.engine import Engine
+from remembot_memory.engine.job_queue import Job, Worker
+from remembot_memory.records.types import Reminder, Room, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import jobs, people, records, rooms
 
@@ -68,7 +67,7 @@ class DueReminders:
         async with self._engine.database.read() as db:
             for reminder in await rows.load(db, Reminder, records.c.id == job.subject, rows.IS_ACTIVE):
                 room = reminder.audience.room
-                if job.kind == timetable.reminder_kind(reminder.account, room):
+                if job.kind == reminder_jobs.reminder_kind(reminder.account, room):
                     zone = await db.scalar(select(people.c.zone).where(people.c.id == reminder.owner))
                     return Delivery(reminder, await _room(db, room) if room else None, zone, job.attempts)
         return None
@@ -83,7 +82,7 @@ class DueReminders:
                 if sent:
                     reminder = await change.save(replace(reminder, sent_at=change.now))
                 if reminder.state is State.ACTIVE and reminder.due_at == was.due_at:
-                    await (timetable.move_on if sent else timetable.end)(change, reminder)
+                    await (reminder_jobs.move_on if sent else reminder_jobs.end)(change, reminder)
 
 
 async def _room(db: AsyncConnection, id_: str) -> Room:

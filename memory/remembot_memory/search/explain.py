@@ -1,6 +1,6 @@
 """Why a hit ranked where it did, in plain words."""
 
-from remembot_memory.search.query import Hit
+from remembot_memory.records.queries import Hit
 
 MOST_WORDS = 4
 MOST_REASONS = 3

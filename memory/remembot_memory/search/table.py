@@ -1,26 +1,53 @@
 """An index's records, a row each, in columns that NumPy can read whole."""
 
+import math
+import mmap
+import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from remembot_memory.records import EntityId, Fact, Kind, Record, RecordId, Role, Turn
-from remembot_memory.search.columns import Columns, Labels
+from remembot_memory.records.queries import RecordGroup
+from remembot_memory.records.types import EntityId, Fact, Kind, Record, RecordId, Role, Turn
 from remembot_memory.search.postings import Mask, Positions, Postings
-from remembot_memory.search.query import Shelf
-from remembot_memory.search.terms import terms
-from remembot_memory.search.traits import SIGNATURE_WORDS, Traits, signature, traits_of
 from remembot_memory.search.vectors import inverse_lengths, searched_text, unpack
+from remembot_memory.text.terms import terms
 
+Key = TypeVar("Key", bound=Hashable)
+SPARE = 0.1
+"""The share of rows that is added beyond need, so that growing is rare."""
+MAPPED_FROM_BYTES = 2**17
+LONGEST_READ = 2000
+SIGNATURE_WORDS = 4
+MOST_NAMES = 255
+"""Each trait is kept in a byte."""
+_TIME_WORDS = frozenset(
+    """
+    yesterday today tonight tomorrow ago recently lately just since last next weekend week weeks month months year years
+    monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
+    october november december
+    """.split()  # noqa: SIM905
+)
+_NUMBER_WORDS = frozenset("two three four five six seven eight nine ten twice dozen hundred thousand".split())  # noqa: SIM905
+_SELF_WORDS = frozenset("i im ive my me we our".split())  # noqa: SIM905
+_WORD = re.compile(r"[a-z]+")
+_DIGIT = re.compile(r"\d")
+# A capital inside a sentence, unless it only addresses someone: "Thanks, Ben!"
+_NAME = re.compile(r' (?<=[a-z] )(?<![Hh]ey )(?<![Hh]i )(?<!hanks )[A-Z][a-zA-Z]| ["“]\w')
+_QUESTION_MARK = re.compile("[?？؟]")
+_ANOTHER_SENTENCE = re.compile(r"[.!?\n](?:[^\S\n]+|\n[^\S\n]*)\w|[。！？]\w")
+_UNMARKED_QUESTION = re.compile(
+    r"(?:what|where|when|who|why|how|which)(?:'?s| is| are| do| did| was)\b|(?:do|did|are|have) (?:you|u)\b"
+)
 Voice = tuple[Role, str]
 """Who said a turn: the role, and the display name."""
 Entry = tuple[Record, bytes | None]
 """A record, and its packed vector if it has one."""
-
 EMPTY = 0
 """The shelf number of a row that holds nothing."""
 KIND_NUMBERS = {kind: number for number, kind in enumerate(Kind, 1)}
@@ -29,7 +56,6 @@ BYTES_PER_RECORD = 350
 BYTES_PER_TURN = 50
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-
 _OF_THE_RECORD: dict[str, DTypeLike] = {
     "id": np.int64,
     "shelf": np.int32,
@@ -39,6 +65,95 @@ _OF_THE_RECORD: dict[str, DTypeLike] = {
     "voice": np.int32,
     "kind": np.int8,
 }
+
+
+class Columns:
+    def __init__(self, types: Mapping[str, DTypeLike]) -> None:
+        self.length = 0
+        self._capacity = 0
+        self._arrays: dict[str, NDArray[Any]] = {name: np.zeros(0, dtype) for name, dtype in types.items()}
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._arrays[name][: self.length]
+
+    @property
+    def nbytes(self) -> int:
+        """The spare end of a mapped array takes no RAM until it is written to."""
+        return sum(
+            (self[name] if array.nbytes >= MAPPED_FROM_BYTES else array).nbytes for name, array in self._arrays.items()
+        )
+
+    def widen(self, name: str, width: int) -> None:
+        """Replaces a column with one of `width` zeros to a row."""
+        self._arrays[name] = _zeros((self._capacity, width), self._arrays[name].dtype)
+
+    def extend(self, rows: int) -> None:
+        if self.length + rows > self._capacity:
+            self._capacity = math.ceil((self.length + rows) * (1 + SPARE))
+            for name, array in self._arrays.items():
+                self._arrays[name] = _zeros((self._capacity, *array.shape[1:]), array.dtype)
+                self._arrays[name][: self.length] = array[: self.length]
+        self.length += rows
+
+
+class Labels(Generic[Key]):
+    """Numbers, from 1, for values that many rows share."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[Key, int] = {}
+        self._keys: list[Key] = []
+
+    def __getitem__(self, number: int) -> Key:
+        return self._keys[number - 1]
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def number(self, key: Key) -> int:
+        if (number := self.numbers.setdefault(key, len(self._keys) + 1)) > len(self._keys):
+            self._keys.append(key)
+        return number
+
+
+def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A large array is mapped, so that the system gets it back. The allocator would keep each outgrown one."""
+    if (size := math.prod(shape) * dtype.itemsize) < MAPPED_FROM_BYTES:
+        return np.zeros(shape, dtype)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)
+
+
+class Traits(NamedTuple):
+    asks: bool
+    only_asks: bool
+    tells_time: bool
+    has_number: bool
+    about_self: bool
+    names: int
+
+
+def traits_of(text: str) -> Traits:
+    text = text[:LONGEST_READ]
+    lower = text.lower()
+    words = set(_WORD.findall(lower))
+    asks = bool(_QUESTION_MARK.search(text) or _UNMARKED_QUESTION.match(lower))
+    return Traits(
+        asks=asks,
+        only_asks=asks and not _ANOTHER_SENTENCE.search(text),
+        tells_time=not words.isdisjoint(_TIME_WORDS),
+        has_number=bool(_DIGIT.search(text)) or not words.isdisjoint(_NUMBER_WORDS),
+        about_self=not words.isdisjoint(_SELF_WORDS),
+        names=min(len(_NAME.findall(text)), MOST_NAMES),
+    )
+
+
+def signature(terms: Iterable[str]) -> bytes:
+    """A set of terms as a few machine words, a bit to a term, so that whole columns can be compared at once."""
+    bits = 0
+    for term in terms:
+        bits |= 1 << crc32(term.encode()) % (64 * SIGNATURE_WORDS)
+    return bits.to_bytes(8 * SIGNATURE_WORDS, "little")
+
+
 _OF_ITS_TEXT: dict[str, DTypeLike] = {
     "length": np.float32,
     "traits": (np.uint8, len(Traits._fields)),
@@ -52,7 +167,7 @@ class Table:
     """Rows are changed in batches, as NumPy takes about as long to set a hundred as to set one."""
 
     def __init__(self) -> None:
-        self.shelves = Labels[Shelf]()
+        self.shelves = Labels[RecordGroup]()
         self.voices = Labels[Voice]()
         self.postings = Postings()
         self._columns = Columns(_OF_THE_RECORD | _OF_ITS_TEXT)
@@ -175,7 +290,7 @@ class Table:
 
     def _cells(self, record: Record) -> tuple[int, ...]:
         """In the order of `_OF_THE_RECORD`."""
-        shelf, at = self.shelves.number(Shelf.of(record)), _microseconds(record.at)
+        shelf, at = self.shelves.number(RecordGroup.of(record)), _microseconds(record.at)
         if isinstance(record, Turn):
             return record.id, shelf, at, at, record.conversation, self.voices.number((record.role, record.speaker)), 0
         if isinstance(record, Fact):

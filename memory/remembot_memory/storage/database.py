@@ -1,10 +1,9 @@
 """Connections and transactions."""
 
-import asyncio
 import os
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.errors import StorageError
-from remembot_memory.storage.failures import explained
-from remembot_memory.storage.file import SqliteFile
+from remembot_memory.records.errors import StorageError
+from remembot_memory.storage.errors import explained
 from remembot_memory.storage.locks import Locks
 from remembot_memory.storage.prepared import Prepared
+from remembot_memory.storage.sqlite_file import SqliteFile
 
 Location = str | os.PathLike[str]
 Transaction = AbstractAsyncContextManager[AsyncConnection]
@@ -28,24 +27,6 @@ class Database(ABC):
 
     file: SqliteFile | None = None
     """What backups copy. PostgreSQL has none."""
-
-    @staticmethod
-    @asynccontextmanager
-    async def open(location: Location, key: str | None = None) -> AsyncIterator["Database"]:
-        """Open a SQLite file or a `postgresql://` URL, creating or migrating its tables.
-
-        `key`, 64 hex digits, is what a SQLite file is encrypted with. PostgreSQL has no use for it.
-        """
-        from remembot_memory.storage.migrate import migrate
-
-        database = database_at(location, key)
-        try:
-            await database.prepare()
-            await migrate(database)
-            yield database
-        finally:
-            # An aiosqlite connection left open keeps the process from exiting.
-            await asyncio.shield(database.close())
 
     @property
     @abstractmethod
@@ -107,15 +88,6 @@ class Database(ABC):
             raise  # A bug of ours, which no advice to the operator would fix.
         except DBAPIError as error:
             raise explained(self.name, error.orig) from error
-
-
-def database_at(location: Location, key: str | None = None) -> Database:
-    """Neither prepared nor migrated: `Database.open` is the usual way in."""
-    from remembot_memory.storage.postgres import Postgres
-    from remembot_memory.storage.sqlite import Sqlite
-
-    file = file_at(location, key)
-    return Sqlite(file) if file else Postgres(os.fspath(location).partition("://")[2])
 
 
 def file_at(location: Location, key: str | None = None) -> SqliteFile | None:

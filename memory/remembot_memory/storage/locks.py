@@ -8,8 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from remembot_memory.errors import StorageError
-from remembot_memory.interruptions import Interrupted
+from remembot_memory.records.errors import Interrupted, StorageError
 
 ANSWER_SECONDS = 10
 # Advisory locks span a database, and two bots may share one in separate schemas.

@@ -7,15 +7,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection, column, insert, inspect, select, table
 
-from remembot_memory.errors import StorageError
-from remembot_memory.protocols import system_clock
-from remembot_memory.safekeeping.copying import copy_checked
-from remembot_memory.safekeeping.folder import Folder, Occasion
-from remembot_memory.storage.blocking import blocking
+from remembot_memory.records.errors import StorageError
+from remembot_memory.records.protocols import system_clock
+from remembot_memory.storage.backup_folder import BackupFolder, Occasion
+from remembot_memory.storage.copying import copy_checked
 from remembot_memory.storage.database import Database
-from remembot_memory.storage.failures import Unreadable
-from remembot_memory.storage.file import KEY_BYTES, SqliteFile
+from remembot_memory.storage.errors import Unreadable
 from remembot_memory.storage.schema import mark_keys
+from remembot_memory.storage.sqlite_file import KEY_BYTES, SqliteFile, blocking
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +100,6 @@ def upgrade(db: Connection, to: str = "head") -> None:
 
 def _back_up(file: SqliteFile) -> SqliteFile:
     try:
-        return copy_checked(file, Folder(file).place_for(system_clock(), Occasion.UPGRADE))
+        return copy_checked(file, BackupFolder(file).place_for(system_clock(), Occasion.UPGRADE))
     except StorageError as error:
         raise StorageError(f"{file.path} was not upgraded, since it could not be backed up. {error}") from error

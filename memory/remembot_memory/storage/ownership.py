@@ -1,13 +1,30 @@
-"""The ownership contract: what each table must say about the people whose data it holds.
+"""What the schema is written with: column types, and the ownership contract that each table declares.
 
 Linking, erasing and exporting a person walk the schema and act on these declarations, so a new table cannot be missed.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import Enum, auto
 
-from sqlalchemy import ColumnElement, MetaData, Table, select
+from sqlalchemy import BigInteger, ColumnElement, DateTime, Dialect, Integer, MetaData, Table, TypeDecorator, select
+
+# SQLite numbers rows by itself only in a column of exactly the type INTEGER, which is 64 bits wide there.
+Id = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class Moment(TypeDecorator[datetime]):
+    """An instant, stored in UTC and read back with its zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC)
 
 
 class Heard(Enum):

@@ -1,22 +1,30 @@
 """PostgreSQL, for several processes or machines."""
 
+import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from ipaddress import ip_address
 from typing import Any
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from sqlalchemy import ColumnElement, Table, event, func, select, text
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
-from remembot_memory.errors import StorageError
-from remembot_memory.interruptions import Interrupted
+from remembot_memory.records.errors import Interrupted, StorageError
 from remembot_memory.storage.database import Database, Transaction
+from remembot_memory.storage.errors import explained_by_postgres
 from remembot_memory.storage.locks import SessionLocks
-from remembot_memory.storage.postgres_failures import explained
-from remembot_memory.storage.postgres_url import with_tls
 
+ENCRYPTING = ("require", "verify-ca", "verify-full")
+# The driver takes any other option for a setting of the server's, such as search_path. The tools refuse those.
+LIBPQ_OPTIONS = frozenset(
+    {"host", "port", "dbname", "user", "passfile", "service", "options", "target_session_attrs", "krbsrvname", "gsslib"}
+    | {"sslmode", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslnegotiation"}
+    | {"ssl_min_protocol_version", "ssl_max_protocol_version"}
+)
 CONNECTIONS = 10
 CONNECT_SECONDS = 10
 # Each end notices within 25 seconds that the other's machine has gone, where the default is two hours.
@@ -24,6 +32,40 @@ QUIET_SECONDS, PROBE_SECONDS, PROBES = 10, 5, 3
 SILENCE_MS = (QUIET_SECONDS + PROBE_SECONDS * PROBES) * 1000
 _DRIVER = "driver"
 _IN_USE = "hashtextextended(concat(current_schema(), ' in use'), 0)"
+
+
+def with_tls(address: str) -> str:
+    """`address` is the URL after its scheme. The usual default falls back to plain text when TLS is refused."""
+    base, _, query = address.partition("?")
+    options = dict(parse_qsl(query))
+    hosts = base.partition("/")[0].rpartition("@")[2] or options.get("host") or os.environ.get("PGHOST", "")
+    if options.keys() & {"sslmode", "service"} or all(map(_is_local, hosts.split(","))):
+        return address
+    mode = stricter if (stricter := os.environ.get("PGSSLMODE")) in ENCRYPTING else ENCRYPTING[0]
+    return f"{base}?{query}{'&' if query else ''}sslmode={mode}"
+
+
+def for_libpq(url: str) -> tuple[str, str]:
+    """The URL without its password, and the password."""
+    base, _, query = with_tls(url.partition("://")[2]).partition("?")
+    server, slash, name = base.partition("/")
+    login, at, hosts = server.rpartition("@")
+    user, _, password = login.partition(":")
+    options = dict(parse_qsl(query))
+    known = {option: value for option, value in options.items() if option in LIBPQ_OPTIONS}
+    if "database" in options:
+        known["dbname"] = options["database"]
+    rest = f"?{urlencode(known, quote_via=quote)}" if known else ""
+    return f"postgresql://{user}{at}{hosts}{slash}{name}{rest}", unquote(password) or options.get("password", "")
+
+
+def _is_local(host: str) -> bool:
+    host = unquote(host)
+    name = host[1:].partition("]")[0] if host.startswith("[") else host if "::" in host else host.partition(":")[0]
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        return name.lower() in ("", "localhost") or name.startswith("/")
 
 
 class Postgres(Database):
@@ -57,7 +99,7 @@ class Postgres(Database):
             # Its text can quote a part of the password.
             raise StorageError("The database URL should read postgresql://USER:PASSWORD@HOST:PORT/NAME.") from None
         except Exception as error:
-            raise explained(f"Cannot connect to {self.name}", error, connected=False) or error from None
+            raise explained_by_postgres(f"Cannot connect to {self.name}", error, connected=False) or error from None
         if not admitted:
             connection.terminate()
             raise Interrupted(f"{self.name} is being restored. Try again when that has finished.")
@@ -100,7 +142,7 @@ class Postgres(Database):
                 yield db
         except Exception as error:
             connected = driver is not None and not driver.is_closed()
-            if failure := explained(f"The database {self.name} failed", error, connected=connected):
+            if failure := explained_by_postgres(f"The database {self.name} failed", error, connected=connected):
                 raise failure from None
             raise
 

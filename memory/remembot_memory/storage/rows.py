@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 from sqlalchemy import ColumnElement, Row, Select, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.records import (
+from remembot_memory.records.repeats import Repeat
+from remembot_memory.records.types import (
     Audience,
     Fact,
     Instruction,
@@ -26,7 +27,6 @@ from remembot_memory.records import (
     Summary,
     Turn,
 )
-from remembot_memory.reminders.repeats import Repeat
 from remembot_memory.storage.prepared import Prepared, among
 from remembot_memory.storage.schema import entities, evidence, mentions, records
 

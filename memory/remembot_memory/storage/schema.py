@@ -21,8 +21,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.sql.schema import SchemaItem
 
-from remembot_memory.storage.columns import Id, Moment
-from remembot_memory.storage.ownership import Forgotten, Heard, Impersonal, Linked, Personal
+from remembot_memory.storage.ownership import Forgotten, Heard, Id, Impersonal, Linked, Moment, Personal
 
 metadata = MetaData(
     naming_convention={

@@ -1,26 +1,32 @@
-"""SQLite: one writing connection and a few readers, on a file that only its owner can read."""
+"""SQLite: one writing connection, whose queued writes share a commit, and a few readers."""
 
 import asyncio
 import shutil
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from sqlalchemy import Table
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.errors import StorageError
-from remembot_memory.storage.claims import claim_shared
+from remembot_memory.records.errors import StorageError
+from remembot_memory.storage import sqlite_file
 from remembot_memory.storage.database import Database
-from remembot_memory.storage.driver import connect, engine_on, link_of
-from remembot_memory.storage.failures import Damaged
-from remembot_memory.storage.file import BUSY_SECONDS, SqliteFile
+from remembot_memory.storage.errors import Damaged
+from remembot_memory.storage.file_lock import claim_shared
 from remembot_memory.storage.locks import FileLocks
 from remembot_memory.storage.prepared import Prepared
-from remembot_memory.storage.writer import Writer
+from remembot_memory.storage.sqlite_driver import Link, connect, engine_on, link_of
+from remembot_memory.storage.sqlite_file import BUSY_SECONDS, SqliteFile
 
+LOCKED_PAUSE_SECONDS = 0.005
+STILL_LOCKED_SECONDS = 0.5
+"""Once one write has waited in vain, those behind it would only put off the news."""
+Outcome = asyncio.Future[Exception | None]
 READERS = 4
 CHECKPOINT_TRIES = 3
 WRITING = (
@@ -33,6 +39,100 @@ REWRITING = (
     f"busy_timeout = {BUSY_SECONDS * 1000}",
     "temp_store = FILE",  # Or the whole database would be rebuilt in RAM. This temporary file has the database's key.
 )
+
+
+class Writer:
+    def __init__(self, db: AsyncConnection) -> None:
+        self._db = db
+        self._link = link_of(db)
+        self._turn = asyncio.Lock()
+        self._outcome: Outcome | None = None
+        """Of the open transaction, once it holds a finished write."""
+        self._locked_out = False
+        self._committing: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def write(self) -> AsyncIterator[AsyncConnection]:
+        """Ends only when the write is on disk. One that raises is taken back without harm to the others."""
+        async with self._turn:
+            joining = self._outcome is not None
+            try:
+                await (self._link.at_once("SAVEPOINT write") if joining else self._begin())
+                yield self._db
+                if joining:
+                    await self._link.at_once("RELEASE write")
+            except BaseException as error:
+                await (self._take_back(error) if joining else self._link.abandon())
+                raise
+            outcome = self._outcome or self._commit_soon()
+        if failure := await asyncio.shield(outcome):
+            raise failure
+
+    @asynccontextmanager
+    async def alone(self) -> AsyncIterator[Link]:
+        """The connection, outside any transaction, while writes wait."""
+        async with self._turn:
+            await self._commit()
+            yield self._link
+
+    async def close(self) -> None:
+        async with self.alone():
+            await self._db.close()
+
+    async def _begin(self) -> None:
+        # SQLite's own wait for another program's lock could not be cancelled, and would hold up a shutdown.
+        give_up = time.monotonic() + (STILL_LOCKED_SECONDS if self._locked_out else sqlite_file.BUSY_SECONDS)
+        while True:
+            try:
+                await self._link.at_once("BEGIN IMMEDIATE")
+                self._locked_out = False
+                return
+            except OperationalError as error:
+                self._locked_out = "locked" in str(error.orig)
+                if not self._locked_out or time.monotonic() > give_up:
+                    raise
+            await asyncio.sleep(LOCKED_PAUSE_SECONDS)
+
+    async def _take_back(self, cause: BaseException) -> None:
+        try:
+            await self._link.at_once("ROLLBACK TO write")
+            await self._link.at_once("RELEASE write")
+        except BaseException as error:
+            # After a full disk or an I/O error, SQLite may have rolled the whole transaction back.
+            self._end(cause if isinstance(cause, DBAPIError) else StorageError("A write was cut short. Try it again."))
+            await self._link.abandon()
+            if not isinstance(error, DBAPIError):
+                raise
+
+    def _commit_soon(self) -> Outcome:
+        """The commit takes its turn behind the writes that are waiting now."""
+
+        async def in_turn() -> None:
+            async with self._turn:
+                await self._commit()
+
+        self._outcome = asyncio.get_running_loop().create_future()
+        self._committing.add(task := asyncio.create_task(in_turn()))
+        task.add_done_callback(self._committing.discard)
+        return self._outcome
+
+    async def _commit(self) -> None:
+        if self._outcome is None:
+            return
+        failure: Exception | None = StorageError("A write was cut short, and may not have been kept.")
+        try:
+            await self._link.patiently("COMMIT")
+            failure = None
+        except DBAPIError as error:
+            failure = error
+            await self._link.abandon()
+        finally:
+            self._end(failure)
+
+    def _end(self, failure: Exception | None) -> None:
+        outcome, self._outcome = self._outcome, None
+        assert outcome is not None
+        outcome.set_result(failure)
 
 
 class Sqlite(Database):

@@ -11,16 +11,16 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
-from remembot_memory.errors import Refused
-from remembot_memory.intake import admit, admit_name
-from remembot_memory.knowledge import instructions, projects, skills
-from remembot_memory.ledger import Reason
-from remembot_memory.people.zones import find_zone
-from remembot_memory.records import Kind, Reach, Role, State
-from remembot_memory.reminders.keeping import LONGEST_REMINDER, check_pace
-from remembot_memory.reminders.repeats import FURTHEST, LAST, Repeat, Unit
-from remembot_memory.tiers.facts import LONGEST_FACT
-from remembot_memory.tiers.trace import Use
+from remembot_memory.facts.facts import LONGEST_FACT
+from remembot_memory.projects import instructions, projects, skills
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.repeats import FURTHEST, LAST, LONGEST_REMINDER, Repeat, Unit
+from remembot_memory.records.trace import Use
+from remembot_memory.records.types import Kind, Reach, Role, State
+from remembot_memory.reminders.reminders import check_pace
+from remembot_memory.text.intake import admit, admit_name
+from remembot_memory.text.zones import find_zone
 
 FORMAT = "remembot-export"
 VERSION = 1

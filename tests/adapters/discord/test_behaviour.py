@@ -7,7 +7,7 @@ import pytest
 import simcord
 
 from remembot.channels import Attachment, Button, Command, Deleted, Origin, Press, Quote, Reply, Room, RoomLeft
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 from remembot_adapters.discord import create
 
 PRIVATE_THREAD = 12

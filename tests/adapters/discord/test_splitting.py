@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from remembot_adapters.discord.splitting import split
+from remembot_adapters.discord.pages import split
 
 FRAGMENTS = ["```", "```python\n", "\n```\n", "`", "\n", "\n\n", " ", "\\", "\\*", "word", "x" * 70, "😀", "中文"]
 markdown = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=8), min_size=20, max_size=150).map("".join)

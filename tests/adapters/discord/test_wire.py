@@ -31,7 +31,7 @@ from remembot.channels import (
     RoomLeft,
     RoomsChanged,
 )
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 from remembot_adapters.discord import connection, create
 from tests.standins.discord import DiscordStandIn
 from tests.standins.discord_api import CALLBACK, COMMANDS, MESSAGE, MESSAGES

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from remembot.channels import MenuEntry
-from remembot.settings import Settings
+from remembot.settings.schema import Settings
 from remembot_adapters.telegram import api, create, polling
 from tests.standins.telegram import TelegramStandIn
 

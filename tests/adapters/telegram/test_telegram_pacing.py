@@ -1,6 +1,6 @@
 import pytest
 
-from remembot_adapters.telegram.pacing import Pacer
+from remembot_adapters.telegram.api import Pacer
 
 
 class Time:

@@ -3,7 +3,7 @@ import base64
 
 import pytest
 
-from remembot.state.access import Standing
+from remembot.state.access import AccessLevel
 from tests.chat import Chat
 from tests.web import Api, events
 
@@ -31,7 +31,7 @@ async def test_an_answer_streams_and_is_kept_even_if_the_client_hangs_up(bot, ap
     async with api.stream("POST", "/chat", json={"text": "Tell me a story"}) as response:
         name, draft = await anext(events(response))
     assert name == "draft" and answer.startswith(draft["text"])
-    await bot.app.agent.drain()
+    await bot.app.pipeline.drain()
     [held] = (await api.read("/conversations"))["items"]
     assert (await api.read(f"/conversations/{held['id']}"))["turns"][-1]["text"] == answer.strip()
 
@@ -65,7 +65,7 @@ async def test_a_key_cannot_make_another_way_in(api):
 
 async def test_someone_shut_out_can_read_and_forget_but_not_chat_or_add(bot, ana, api, model):
     fact = await ana.remember("I live in Porto")
-    await bot.app.services.access.grant(ana.account, Standing.DENIED)
+    await bot.app.services.access.grant(ana.account, AccessLevel.DENIED)
     assert (await api.post("/chat", json={"text": "hello"})).status_code == 403
     assert (await api.post("/memories", json={"text": "I like tea"})).status_code == 403
     assert (await api.patch(f"/memories/{fact}", json={"shared": True})).status_code == 403

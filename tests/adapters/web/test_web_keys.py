@@ -5,7 +5,8 @@ import socket
 import pytest
 
 from remembot.channels import Room
-from remembot.configuring.loading import BadSettings, load_settings
+from remembot.settings.load import load_settings
+from remembot.settings.sources import BadSettings
 from tests.web import KEY, PAGE, Api, link_in
 
 LAB = Room("telegram:lab", "lab")

@@ -5,7 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from remembot.channels import Room
-from remembot.state.channels import Condition
+from remembot.state.outbox import Condition
 from tests.standins.model import Fault
 from tests.web import Api
 

@@ -73,8 +73,8 @@ async def test_interactive_chat_prints_a_working_link_at_the_start():
 
 
 async def test_the_demo_shows_labelled_sample_data_and_leaves_nothing_behind(tmp_path):
-    (scratch := tmp_path / "scratch").mkdir()
-    own = {"REMEMBOT_DATABASE_URL": str(tmp_path / "real.db"), "TMPDIR": str(scratch)}
+    (unsaved_turns := tmp_path / "scratch").mkdir()
+    own = {"REMEMBOT_DATABASE_URL": str(tmp_path / "real.db"), "TMPDIR": str(unsaved_turns)}
     async with Served(LIGHT | own, "demo") as demo:
         await demo.prints("Ctrl-C")
         api = await signed_in(link_in(demo.console))

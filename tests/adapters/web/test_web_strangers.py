@@ -1,8 +1,8 @@
 from sqlalchemy import select
 
 from remembot.channels import Room
-from remembot.state.access import Standing
-from remembot_memory.storage import Database
+from remembot.state.access import AccessLevel
+from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import conversations, ledger, records
 from tests.web import Api
 
@@ -27,7 +27,7 @@ async def fill(bot, ana):
 
 
 async def stored(location):
-    async with Database.open(location) as database, database.read() as db:
+    async with open_database(location) as database, database.read() as db:
         return [
             (await db.execute(select(table).order_by(table.c.id))).all() for table in (records, ledger, conversations)
         ]
@@ -41,7 +41,7 @@ def routes(description):
 async def test_no_route_shows_or_changes_anothers_memory_for_any_id_not_even_for_the_operator(bot, ana, location):
     await fill(bot, ana)
     ben = await bot.person("telegram:ben", admin=True)
-    await bot.app.services.access.grant(ben.account, Standing.OPERATOR)
+    await bot.app.services.access.grant(ben.account, AccessLevel.OPERATOR)
     assert SECRET in (await ben.say("/memories", LAB)).text
     before = await stored(location)
 

@@ -2,9 +2,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from remembot.models.messages import ChatMessage, Request, Work
+from remembot.models.messages import ChatMessage, Request
 from remembot.models.router import Router
-from remembot.models.settings import ModelSettings
+from remembot.settings.providers import Work
+from remembot.settings.schema import ModelSettings
 from remembot_memory.storage.schema import people
 from tests.standins.model import ModelStandIn
 

@@ -1,8 +1,7 @@
 import pytest
 
-from remembot.models.answer import Answer
-from remembot.models.failures import Failure
-from remembot.models.thinking import visible
+from remembot.models.chat_format import AnswerReader, visible
+from remembot.models.errors import Failure
 
 
 @pytest.mark.parametrize(
@@ -26,7 +25,7 @@ def test_thinking_that_the_template_opened_is_dropped_once_it_closes():
 
 
 def test_tool_calls_that_share_an_index_stay_apart():
-    answer = Answer(10, 10)
+    answer = AnswerReader(10, 10)
     for name in ("a", "b"):
         call = {"index": 0, "id": name, "function": {"name": name, "arguments": {"n": 1}}}
         answer.add({"choices": [{"delta": {"tool_calls": [call]}}]})
@@ -37,4 +36,4 @@ def test_tool_calls_that_share_an_index_stay_apart():
 @pytest.mark.parametrize("body", [None, [], "text", {"choices": 3}, {"usage": {"prompt_tokens": -5}}, {"error": "no"}])
 def test_a_body_of_the_wrong_shape_is_a_failure(body):
     with pytest.raises(Failure):
-        Answer(10, 10).add(body)
+        AnswerReader(10, 10).add(body)

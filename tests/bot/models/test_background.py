@@ -1,7 +1,7 @@
 import pytest
 
-from remembot.models.background import BackgroundModel
-from remembot_memory.errors import BadModelOutput
+from remembot.models.router import BackgroundModel
+from remembot_memory.records.errors import BadModelOutput
 from tests.standins.model import Fault
 
 OPEN_SCHEMA = {"type": "object", "properties": {"allergy": {"type": "string"}}}

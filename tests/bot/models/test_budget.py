@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from remembot.models.messages import Work
 from remembot.models.router import Usage
-from remembot_memory.errors import ModelUnavailable
-from remembot_memory.storage import Database
+from remembot.settings.providers import Work
+from remembot_memory.records.errors import ModelUnavailable
+from remembot_memory.storage.connect import open_database
 from tests.standins.model import Fault
 
 FULL_ANSWER = "word" * 100
@@ -50,7 +50,7 @@ async def test_a_cancelled_call_pays_for_what_it_used_and_no_more(route, model, 
 @pytest.mark.parametrize("budget", ["daily_tokens", "person_daily_tokens"])
 async def test_fifty_calls_at_once_over_two_connections_never_overspend(route, model, ask, location, budget):
     model.answer = lambda request: FULL_ANSWER
-    async with Database.open(location) as other:
+    async with open_database(location) as other:
         routers = route(model, **{budget: 1000}), route(model, through=other, **{budget: 1000})
         outcomes = await asyncio.gather(*(outcome(routers[n % 2], ask(max_tokens=100)) for n in range(50)))
     assert 700 < model.spent <= 1000

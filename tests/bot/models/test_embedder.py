@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from remembot.models.embedder import create_embedder
-from remembot.models.settings import ModelSettings
+from remembot.settings.schema import ModelSettings
 from remembot_memory.embedding.local import LocalEmbedder
-from remembot_memory.errors import EmbedderUnavailable
+from remembot_memory.records.errors import EmbedderUnavailable
 from tests.standins.model import Fault
 
 

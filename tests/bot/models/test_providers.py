@@ -5,9 +5,8 @@ import pytest
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from remembot.models.messages import Work
-from remembot.models.providers import embedding_server, routes
-from remembot.models.settings import ModelSettings
+from remembot.settings.providers import Work, embedding_server, routes
+from remembot.settings.schema import ModelSettings
 
 SINGAPORE = "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"
 BEIJING = "https://dashscope.aliyuncs.com/compatible-mode/v1"
@@ -99,5 +98,5 @@ def test_lists_and_tables_can_come_from_the_environment(monkeypatch):
 
 
 def test_the_sdk_is_not_imported_until_a_model_is_called():
-    script = "import sys, remembot.models.background, remembot.models.embedder; sys.exit('openai' in sys.modules)"
+    script = "import sys, remembot.models.router, remembot.models.embedder; sys.exit('openai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -1,9 +1,10 @@
 import pytest
 
-from remembot.models.messages import ChatMessage, Request, Tool, ToolCall, Work, count_request_tokens
+from remembot.models.messages import ChatMessage, Request, Tool, ToolCall, count_request_tokens
 from remembot.models.router import ToolsUnsupported
-from remembot_memory.errors import ModelUnavailable
-from remembot_memory.tokens import clip
+from remembot.settings.providers import Work
+from remembot_memory.records.errors import ModelUnavailable
+from remembot_memory.text.tokens import clip
 from tests.standins.model import Fault, ModelStandIn, Refusal, calls
 
 both_ways = pytest.mark.parametrize("on_text", [None, lambda text: None], ids=["whole", "streamed"])

@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 from remembot_memory.embedding import local
-from remembot_memory.embedding.encoder import Encoder
 from remembot_memory.embedding.files import locate
-from remembot_memory.embedding.local import LocalEmbedder
-from remembot_memory.errors import EmbedderUnavailable
+from remembot_memory.embedding.local import Encoder, LocalEmbedder
+from remembot_memory.records.errors import EmbedderUnavailable
 
 EMBED = """
 import asyncio

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from remembot_memory import Memory
-from remembot_memory.embedding import encoder, weights
-from remembot_memory.embedding.encoder import Encoder
+from remembot_memory.embedding import bert, local
 from remembot_memory.embedding.files import locate
-from remembot_memory.embedding.local import LocalEmbedder
-from remembot_memory.errors import EmbedderUnavailable
+from remembot_memory.embedding.local import Encoder, LocalEmbedder
+from remembot_memory.records.errors import EmbedderUnavailable
 from tests.memory.embedding.test_local import copy_model
 
 TEXTS = ["hello", "We adopted a kitten last week", "Кошка спит 🙂", "The budget was read line by line. " * 20]
@@ -14,7 +13,7 @@ TEXTS = ["hello", "We adopted a kitten last week", "Кошка спит 🙂", "
 
 @pytest.fixture
 def uninstall(monkeypatch):
-    return lambda: monkeypatch.setattr(encoder, "find_spec", lambda name: None)
+    return lambda: monkeypatch.setattr(local, "find_spec", lambda name: None)
 
 
 def test_numpy_gives_the_vectors_that_onnxruntime_gives(uninstall):
@@ -41,6 +40,6 @@ async def test_the_library_still_recalls_by_meaning(uninstall, tmp_path, locatio
 async def test_another_onnx_model_is_not_guessed_at_and_the_fix_is_named(uninstall, tmp_path, monkeypatch):
     uninstall()
     copy_model(tmp_path / "model")
-    monkeypatch.setattr(weights, "MINILM_VOCABULARY", (250_002, 384))
+    monkeypatch.setattr(bert, "MINILM_VOCABULARY", (250_002, 384))
     with pytest.raises(EmbedderUnavailable, match=r"needs onnxruntime.*onnx extra"):
         await LocalEmbedder(str(tmp_path / "model")).load()

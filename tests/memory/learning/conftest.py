@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from remembot_memory.learning.distil import distil
-from remembot_memory.records import Role, Turn
+from remembot_memory.learning.extract import distil
+from remembot_memory.records.types import Role, Turn
 
 WEDNESDAY = datetime(2026, 3, 11, 15, tzinfo=UTC)
 

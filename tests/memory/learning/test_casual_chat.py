@@ -4,7 +4,7 @@ import pytest
 
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.statement import Relation
-from remembot_memory.records import Fact, Kind
+from remembot_memory.records.types import Fact, Kind
 
 POSTGRES = "we decided to use postgres for the rsvp store"
 

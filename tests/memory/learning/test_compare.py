@@ -3,11 +3,11 @@ from itertools import permutations
 
 import pytest
 
-from remembot_memory.errors import BadModelOutput
 from remembot_memory.learning.compare import compare, judge
-from remembot_memory.learning.describe import describe
+from remembot_memory.learning.english.describe import describe
 from remembot_memory.learning.statement import Relation
-from remembot_memory.records import Fact
+from remembot_memory.records.errors import BadModelOutput
+from remembot_memory.records.types import Fact
 
 NOW = datetime(2026, 3, 11, 15, tzinfo=UTC)
 

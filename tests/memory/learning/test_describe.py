@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remembot_memory.learning.describe import describe
-from remembot_memory.learning.mentions import role_of
-from remembot_memory.records import Kind
+from remembot_memory.learning.english.describe import describe, role_of
+from remembot_memory.records.types import Kind
 
 NOW = datetime(2026, 3, 11, 15, tzinfo=UTC)
 

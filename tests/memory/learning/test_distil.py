@@ -3,9 +3,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from remembot_memory.errors import BadModelOutput, ModelUnavailable
-from remembot_memory.records import Kind, Mention
-from remembot_memory.tokens import count_tokens
+from remembot_memory.records.errors import BadModelOutput, ModelUnavailable
+from remembot_memory.records.types import Kind, Mention
+from remembot_memory.text.tokens import count_tokens
 
 BEYOND_THE_RULES = "Priya handles the budget section"
 

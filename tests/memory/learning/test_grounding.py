@@ -1,6 +1,6 @@
 import pytest
 
-from remembot_memory.learning.grounding import find_quote, ground
+from remembot_memory.learning.verify import find_quote, ground
 
 
 @pytest.mark.parametrize(

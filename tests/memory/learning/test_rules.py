@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from remembot_memory.records import Kind, Mention
+from remembot_memory.records.types import Kind, Mention
 
 
 def texts(distillation):

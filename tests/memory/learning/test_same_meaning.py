@@ -1,8 +1,8 @@
 import pytest
 
 from remembot_memory.learning.compare import compare, judge
-from remembot_memory.learning.grounding import ground
 from remembot_memory.learning.statement import Relation
+from remembot_memory.learning.verify import ground
 from tests.memory.learning.test_compare import CONTROLS, pair, rows
 
 OTHER_MEANINGS = rows("""

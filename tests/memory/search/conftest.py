@@ -4,17 +4,15 @@ from functools import cache
 
 import pytest
 
-from remembot_memory.embedding.encoder import load_encoder
-from remembot_memory.embedding.local import LocalEmbedder
-from remembot_memory.records import Fact, Role, Turn
-from remembot_memory.search.calibration import calibrate
+from remembot_memory.embedding.local import LocalEmbedder, load_encoder
+from remembot_memory.records.queries import SearchFilter
+from remembot_memory.records.types import Fact, Role, Turn
 from remembot_memory.search.index import Index
-from remembot_memory.search.query import Scope
 from remembot_memory.search.question import read_question
-from remembot_memory.search.vectors import pack, passage
+from remembot_memory.search.vectors import calibrate, pack, passage
 
 NOW = datetime(2026, 3, 18, 12, tzinfo=UTC)
-EVERYTHING = Scope(lambda shelf: True)
+EVERYTHING = SearchFilter(lambda shelf: True)
 
 
 @cache

@@ -4,10 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from remembot.evaluation.loading import load
+from remembot.cli.evaluation.datasets import load
 from remembot_memory.embedding.local import LocalEmbedder
-from remembot_memory.search.calibration import calibrate
-from remembot_memory.search.vectors import unit
+from remembot_memory.search.vectors import calibrate, unit
 
 DATA = os.environ.get("REMEMBOT_TEST_DATA")
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remembot_memory.records import Audience, Fact, Kind, Mention, Role, State, Summary, Turn
-from remembot_memory.search.query import Period, Scope
+from remembot_memory.records.queries import Period, SearchFilter
+from remembot_memory.records.types import Audience, Fact, Kind, Mention, Role, State, Summary, Turn
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 TEXTS = [
@@ -60,7 +60,7 @@ def assert_alike(hits, others):
 @given(records(), st.frozensets(st.integers(0, 14), max_size=3), st.booleans(), st.sampled_from(["minilm", None]))
 def test_records_outside_the_scope_change_no_hit_and_no_score(new_mind, made, hidden, dated, model):
     period = Period(start=START + timedelta(days=1)) if dated else None
-    scope = Scope(lambda shelf: shelf.audience.room is None, hidden, period)
+    scope = SearchFilter(lambda shelf: shelf.audience.room is None, hidden, period)
     whole, only_admitted = new_mind(model), new_mind(model)
     for record in made:
         whole.put(record)
@@ -135,7 +135,7 @@ def test_a_dropped_record_and_replaced_words_are_gone(either):
 
 
 def test_a_change_of_state_moves_a_record_out_of_scope(either):
-    active = Scope(lambda shelf: shelf.state is State.ACTIVE)
+    active = SearchFilter(lambda shelf: shelf.state is State.ACTIVE)
     fact = either.fact("I live in York")
     assert either.best("York", scope=active) == fact
     either.put(replace(fact, state=State.SUPERSEDED))
@@ -146,7 +146,7 @@ def test_a_period_admits_a_fact_by_when_it_was_said_or_when_it_happened(either):
     june = datetime(2020, 6, 1, tzinfo=UTC)
     wedding = either.fact("We married in Crete", valid_from=june)
     either.fact("Crete is too hot")
-    scope = Scope(lambda shelf: True, period=Period(june, june + timedelta(days=1)))
+    scope = SearchFilter(lambda shelf: True, period=Period(june, june + timedelta(days=1)))
     assert [hit.record for hit in either.ask("Crete", scope=scope)] == [wedding]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from remembot_memory.records import Kind, Mention, Skill, State, Summary
+from remembot_memory.records.types import Kind, Mention, Skill, State, Summary
 from remembot_memory.search.explain import explain
 
 

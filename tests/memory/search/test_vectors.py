@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from remembot_memory.records import Role, Skill, Turn
+from remembot_memory.records.types import Role, Skill, Turn
 from remembot_memory.search.vectors import inverse_lengths, pack, passage, products, unit, unpack
 
 BASICS = {"id": 1, "owner": 1, "at": datetime(2026, 1, 1, tzinfo=UTC)}

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from remembot_memory.records import Fact, Skill, Summary, Turn
-from remembot_memory.transfer.marks import Marker
+from remembot_memory.engine.fingerprints import Fingerprinter
+from remembot_memory.records.types import Fact, Skill, Summary, Turn
 
-MARKER = Marker(bytes(range(32)))
+MARKER = Fingerprinter(bytes(range(32)))
 AT = datetime(2026, 3, 2, 12, tzinfo=UTC)
 FACT = Fact(id=1, owner=1, text="I  keep Bees", at=AT)
 SKILL = Skill(id=1, owner=1, text="When to", name="deploy", body="Run it", at=AT)

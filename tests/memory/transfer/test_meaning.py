@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 import pytest
 from markdown_it import MarkdownIt
 
-from remembot_memory.errors import Refused
+from remembot_memory.records.errors import Refused
+from remembot_memory.text.decoding import decode
 from remembot_memory.transfer.exporting.markdown import Notes
-from remembot_memory.transfer.reading.decoding import decode
 from remembot_memory.transfer.reading.listed import Reader
 from remembot_memory.transfer.reading.source import open_source
 from tests.memory.transfer.samples import add_node, chatgpt, claude, claude_memories, conversations, zipped

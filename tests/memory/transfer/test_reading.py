@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from remembot_memory.errors import Refused
+from remembot_memory.records.errors import Refused
 from remembot_memory.transfer.reading import json_stream
 from remembot_memory.transfer.reading.listed import Reader
 from remembot_memory.transfer.reading.source import open_source

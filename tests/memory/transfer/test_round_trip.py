@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import select
 
 from remembot.channels import Room
-from remembot_memory.storage import Database
+from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.ownership import owned_by, personal_tables
 from remembot_memory.storage.schema import metadata
 from tests.chat import Chat
@@ -96,7 +96,7 @@ async def live_a_full_life(chat):
     await say("/remind every other Friday at 4pm to water the tomatoes")
     await say("/remind in 1 second to stretch")
     chat.clock.advance(seconds=1)
-    await chat.app.courier.deliver()
+    await chat.app.reminder_sender.deliver()
     await say("/mode deep")
     await say("/project garden", LAB)
     await say("/offrecord", LAB)
@@ -109,7 +109,7 @@ def with_link(origin):
 
 async def rows_of(chat, person):
     id_ = await chat.app.services.view(person.who).person()
-    async with Database.open(chat.settings["database_url"]) as database, database.read() as db:
+    async with open_database(chat.settings["database_url"]) as database, database.read() as db:
         return {
             table.name: [
                 row._asdict()

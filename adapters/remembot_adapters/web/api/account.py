@@ -10,12 +10,12 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel
 
 from remembot.channels import Origin
-from remembot.state.access import Standing
+from remembot.state.access import AccessLevel
 from remembot.state.web_keys import LIFE, KeyKind
-from remembot_adapters.web.api import shapes
+from remembot_adapters.web.api import schemas
 from remembot_adapters.web.api.callers import ACCOUNT_HEADER, Asking, Caller, cookie_name, from_our_page, site_of
 from remembot_adapters.web.api.streams import KEEP_ALIVE, EventStream, event
-from remembot_memory.errors import NotFound
+from remembot_memory.records.errors import NotFound
 
 # The database is asked, rather than this process, because another process may be the one that changes it.
 LOOK_SECONDS = 0.5
@@ -29,14 +29,14 @@ class Link(BaseModel):
 
 
 @router.get("/me")
-async def get_me(caller: Asking) -> shapes.Me:
+async def get_me(caller: Asking) -> schemas.Me:
     """Your accounts, choices, projects and counts."""
     services, key = caller.site.services, caller.key
     view, standing = services.visit(key, None), await caller.standing()
     person = (await view.viewer()).person
     projects = await services.view(Origin(account=key.account)).projects.listed()
-    health = await services.health() if standing is Standing.OPERATOR else None
-    return shapes.Me(
+    health = await services.health() if standing is AccessLevel.OPERATOR else None
+    return schemas.Me(
         name=await view.name(),
         account=key.account,
         accounts=await view.profile.accounts(),
@@ -46,9 +46,11 @@ async def get_me(caller: Asking) -> shapes.Me:
         retention_days=services.settings.policy.retention(person.retention_days),
         now=services.clock(),
         counts=await view.forgetting.counts(),
-        projects=[shapes.Project.model_validate(project, from_attributes=True) for project in projects],
+        projects=[schemas.Project.model_validate(project, from_attributes=True) for project in projects],
         sample=services.sample,
-        installation=shapes.Installation(people=health.people, database_bytes=health.bytes, jobs_due={**health.backlog})
+        installation=schemas.Installation(
+            people=health.people, database_bytes=health.bytes, jobs_due={**health.backlog}
+        )
         if health
         else None,
     )

@@ -8,11 +8,10 @@ from fastapi import Depends, HTTPException, Path, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from remembot.channels import Origin
-from remembot.core.rate_limit import Pace
-from remembot.state.access import Standing
+from remembot.state.access import AccessLevel, Pace
 from remembot.state.web_keys import Key, KeyKind
 from remembot_adapters.web.site import Site
-from remembot_memory.visiting import VisitView
+from remembot_memory.view import WebView
 
 PAGE_HEADER = "X-Remembot-Page"
 ACCOUNT_HEADER = "X-Remembot-Account"
@@ -29,7 +28,7 @@ class Caller:
     key: Key
     secret: str
 
-    async def standing(self) -> Standing:
+    async def standing(self) -> AccessLevel:
         return await self.site.services.access.standing(Origin(account=self.key.account))
 
     async def may_add(self) -> None:
@@ -79,11 +78,11 @@ async def _view(
     project: Annotated[
         int | None, Query(ge=1, le=LARGEST_NUMBER, description="Work inside this project, as listed by `/me`.")
     ] = None,
-) -> VisitView:
+) -> WebView:
     return caller.site.services.visit(caller.key, project)
 
 
-Viewing = Annotated[VisitView, Depends(_view)]
+Viewing = Annotated[WebView, Depends(_view)]
 Number = Annotated[int, Path(ge=1, le=LARGEST_NUMBER)]
 Offset = Annotated[int, Query(ge=0, le=1_000_000_000, description="How many to skip.")]
 Limit = Annotated[int, Query(ge=1, le=500, description="The most to return.")]

@@ -11,7 +11,7 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field, model_validator
 
 from remembot.channels import Command, Message, Origin, Press, Reply
-from remembot.website import WEB
+from remembot.services import WEB
 from remembot_adapters.web.api.callers import NOT_LET_IN, Asking, Caller
 from remembot_adapters.web.api.streams import EventStream, event
 

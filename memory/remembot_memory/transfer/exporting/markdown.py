@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import yaml
 
-from remembot_memory.people.zones import zone_named
-from remembot_memory.records import Kind, State
-from remembot_memory.transfer.exporting.gathering import Json
+from remembot_memory.records.types import Kind, State
+from remembot_memory.records.zones import zone_named
+from remembot_memory.transfer.exporting.items import Json
 from remembot_memory.transfer.format import JSON_NAME
 
 ABOUT_THE_PERSON = (Kind.PROFILE, Kind.CONSTRAINT, Kind.PREFERENCE)

@@ -8,16 +8,15 @@ from enum import Enum, auto
 from sqlalchemy import func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from remembot_memory.facts.reconcile import UNDATED, Verdict, relate
+from remembot_memory.learning.neighbours import Neighbours
 from remembot_memory.learning.statement import Relation
-from remembot_memory.lifecycle.reconciling import UNDATED, Verdict, relate
-from remembot_memory.records import Fact, Instruction, PersonId, ProjectId, Reach, Record, RecordId, Skill, State
+from remembot_memory.records.types import Fact, Instruction, PersonId, ProjectId, Reach, Record, RecordId, Skill, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import evidence, projects, records
 from remembot_memory.transfer import format as file
-from remembot_memory.transfer.importing.batching import load_in_pages
-from remembot_memory.transfer.importing.drafting import Draft
-from remembot_memory.transfer.importing.neighbours import Neighbours
-from remembot_memory.transfer.importing.sifting import Sifted
+from remembot_memory.transfer.importing.drafts import Draft, load_in_pages
+from remembot_memory.transfer.importing.filter import FilteredBatch
 
 _UNUSED_ID = 2**62
 
@@ -94,7 +93,7 @@ class Forecast:
         self._here: dict[int | None, RecordId | None] = {}
         self._successors: dict[int | None, int] = {}
 
-    def add(self, batch: Sequence[file.Item], sifted: Sifted) -> None:
+    def add(self, batch: Sequence[file.Item], sifted: FilteredBatch) -> None:
         self._drafts += [draft for draft in sifted.new if not draft.conversation and draft.record.state is State.ACTIVE]
         self._here |= {draft.item.id: here for draft, here in sifted.known if isinstance(draft.record, Fact)}
         self._successors |= {

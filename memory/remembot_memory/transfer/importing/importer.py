@@ -1,82 +1,127 @@
-"""One file's way in: looked at whole, then stored batch by batch."""
+"""Importing one file: looking at all of it, then storing it batch by batch."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.errors import Refused
-from remembot_memory.jobs.queue import JobKind
-from remembot_memory.people.person import Person
-from remembot_memory.records import Fact, PersonId, Turn
-from remembot_memory.standpoint import Standpoint
+from remembot_memory.engine.fingerprints import Fingerprinter, fingerprinter
+from remembot_memory.engine.scope import Scope
+from remembot_memory.facts.reconcile import Verdict, settle
+from remembot_memory.forgetting.retention import PRUNABLE
+from remembot_memory.learning.statement import Relation
+from remembot_memory.records.audience import Person
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.protocols import Policy
+from remembot_memory.records.types import Fact, PersonId, State, Turn
 from remembot_memory.storage import rows
-from remembot_memory.storage.schema import imports, ledger, marks, projects, records
+from remembot_memory.storage.schema import imports, ledger, marks, people, projects, records
 from remembot_memory.transfer import format as file
-from remembot_memory.transfer.importing import fitting, relating
-from remembot_memory.transfer.importing.batching import RECORDS_PER_BATCH, batches_of, load_in_pages, size
-from remembot_memory.transfer.importing.clashes import Comparison, Forecast, undated_facts
-from remembot_memory.transfer.importing.drafting import drafts_of
-from remembot_memory.transfer.importing.run import RECORD, Run
-from remembot_memory.transfer.importing.sifting import Sieve, Sifted
-from remembot_memory.transfer.importing.storing import Stored, is_to_be_learned_from, store
-from remembot_memory.transfer.importing.tally import Tally, distilling_cost
-from remembot_memory.transfer.marks import Marker, marker
+from remembot_memory.transfer.format import Settings
+from remembot_memory.transfer.importing.clashes import Comparison, Forecast, Outcome, undated_facts
+from remembot_memory.transfer.importing.drafts import RECORDS_PER_BATCH, batches_of, drafts_of, load_in_pages, size
+from remembot_memory.transfer.importing.filter import FilteredBatch, ImportFilter
+from remembot_memory.transfer.importing.links import add_entries, add_links, add_merges
+from remembot_memory.transfer.importing.progress import RECORD, Run
+from remembot_memory.transfer.importing.report import ImportReport, distilling_cost
+from remembot_memory.transfer.importing.store import Stored, is_to_be_learned_from, store
 from remembot_memory.transfer.reading.source import Source
 
 T = TypeVar("T", bound=file.Item)
 Progress = Callable[[int, int], Awaitable[None]]
 """Hears how many items are done, and how many there are."""
-
 DISTILLED_AT_ONCE = 100
 DISTILLING_PAUSE = timedelta(seconds=10)
 """Between the further conversations when a model reads them, so that other people's learning gets its turn."""
 
 
+async def act_on(run: Run, facts: Sequence[Fact], verdicts: Sequence[Verdict], comparison: Comparison) -> None:
+    """The later of two that disagree holds, and an undated entry is never taken for the later."""
+    for fact, other, relation in verdicts:
+        outcome = comparison.clash(fact, other).outcome if relation is Relation.CONTRADICTS else None
+        if outcome is Outcome.UNDATED:
+            await _keep_as_history(run, fact, other)
+        elif outcome is not Outcome.BOTH_STAY:
+            await settle(run.change, fact, [(other, relation)], actor=None)
+    await run.change.db.execute(update(records).where(records.c.id.in_([f.id for f in facts])).values(waiting=False))
+
+
+async def _keep_as_history(run: Run, entry: Fact, current: Fact) -> None:
+    """Unlike `supersede`, this leaves the current fact exactly as it was."""
+    pair = {
+        fact.id: fact
+        for fact in await rows.load(run.change.db, Fact, records.c.id.in_([entry.id, current.id]), rows.IS_ACTIVE)
+    }
+    if len(pair) == 2:
+        past = replace(pair[entry.id], successor=current.id, valid_until=entry.at)
+        await run.change.move(past, State.SUPERSEDED, Reason.SUPERSEDED, actor=None, other=current.id)
+
+
+async def settings_to_adopt(db: AsyncConnection, offered: Settings, person: Person, policy: Policy) -> dict[str, Any]:
+    """Those that the person has not chosen. Consent is never among them."""
+    wanted: dict[str, Any] = {"zone": offered.time_zone, "mode": offered.mode, "retention_days": offered.retention_days}
+    wanted = {name: value for name, value in wanted.items() if value is not None and getattr(person, name) is None}
+    if person.notices and not offered.notices:
+        wanted["notices"] = False
+    shorter = policy.retention(offered.retention_days) < policy.retention(person.retention_days)
+    if shorter and await db.scalar(select(records.c.id).where(records.c.owner == person.id, PRUNABLE).limit(1)):
+        wanted.pop("retention_days", None)  # It would prune messages that the file knows nothing of.
+    return wanted
+
+
+async def adopt(run: Run, wanted: Mapping[str, Any], person: Person) -> None:
+    await run.change.db.execute(update(people).where(people.c.id == run.owner), wanted)
+    changed = {name: [getattr(person, name), value] for name, value in wanted.items()}
+    await run.change.db.execute(update(imports).where(imports.c.id == run.id).values(settings=changed))
+
+
 class Importer:
     """Good for one call of `survey` or `carry_out`."""
 
-    def __init__(self, standpoint: Standpoint, source: Source, owner: PersonId) -> None:
-        self._at = standpoint
+    def __init__(self, scope: Scope, source: Source, owner: PersonId) -> None:
+        self._scope = scope
         self._source = source
         self._owner = owner
-        self._tally = Tally(
+        self._tally = ImportReport(
             kind=source.kind,
             part=source.header.part,
             parts=source.header.parts,
             skipped=source.skipped,
             guessed_encodings=source.guessed_encodings,
         )
-        self._marker = Marker(b"")
+        self._marker = Fingerprinter(b"")
         self._id: int | None = None
-        self._sieve = Sieve(owner, None, self._marker)
+        self._filter = ImportFilter(owner, None, self._marker)
         self._entries_read = 0
         self._projects: list[file.Project] = []
 
-    async def survey(self) -> Tally:
-        async with self._at.engine.database.read() as db:
-            await self._find(db, await marker(db))
+    async def survey(self) -> ImportReport:
+        async with self._scope.engine.database.read() as db:
+            await self._find(db, await fingerprinter(db))
         forecast = Forecast(self._owner, listed=not self._source.header.export)
         async for batch in batches_of(self._source.items()):
-            async with self._at.engine.database.read() as db:
+            async with self._scope.engine.database.read() as db:
                 self._projects += await self._new_projects(db, batch)
                 self._tally.new["ledger line"] += len(await self._new_entries(db, batch))
                 self._tally.count(sifted := await self._sift(db, batch))
             self._tally.tokens += await asyncio.to_thread(distilling_cost, sifted)
             forecast.add(batch, sifted)
         self._tally.count_projects(project.name for project in self._projects)
-        person = (await self._at.viewer()).person
-        async with self._at.engine.database.read() as db:
+        person = (await self._scope.viewer()).person
+        async with self._scope.engine.database.read() as db:
             await asyncio.to_thread(self._tally.note, await forecast.clashes(db))
-            if not await self._sieve.marked(db, [self._part_mark(self._tally.part)]):
+            if not await self._filter.marked(db, [self._part_mark(self._tally.part)]):
                 await self._choose_settings(db, person)
         return self._tally
 
-    async def carry_out(self, total: int, progress: Progress) -> Tally:
+    async def carry_out(self, total: int, progress: Progress) -> ImportReport:
         await self._begin()
         done = 0
         async for batch in batches_of(self._source.items()):
@@ -87,33 +132,33 @@ class Importer:
         await self._finish()
         return self._tally
 
-    async def _find(self, db: AsyncConnection, by: Marker) -> None:
+    async def _find(self, db: AsyncConnection, by: Fingerprinter) -> None:
         begun = select(imports.c.id).where(
             imports.c.owner == self._owner, imports.c.source == by.mark(self._source.name)
         )
         self._marker, self._id = by, await db.scalar(begun.limit(1))
-        self._sieve = Sieve(self._owner, self._id, by)
-        if (part := self._tally.part) > 1 and not await self._sieve.marked(db, [self._part_mark(part - 1)]):
+        self._filter = ImportFilter(self._owner, self._id, by)
+        if (part := self._tally.part) > 1 and not await self._filter.marked(db, [self._part_mark(part - 1)]):
             raise Refused(f"That is part {part} of {self._tally.parts}. Import them in order, part {part - 1} first.")
 
     def _part_mark(self, part: int) -> bytes:
         return self._marker.mark("part", self._source.name, part)
 
     async def _begin(self) -> None:
-        async with self._at.write() as (change, _):
-            await self._find(change.db, by := await marker(change.db))
+        async with self._scope.write() as (change, _):
+            await self._find(change.db, by := await fingerprinter(change.db))
             if self._id is None:
                 await change.db.execute(insert(imports), {"owner": self._owner, "source": by.mark(self._source.name)})
                 await self._find(change.db, by)
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[Run]:
-        async with self._at.engine.change() as change:
+        async with self._scope.engine.change() as change:
             await change.version(self._owner)
             if self._id is None or not await change.db.scalar(select(imports.c.id).where(imports.c.id == self._id)):
                 raise Refused("The import was undone while it ran.")
             archived = {project.name for project in self._projects if project.archived}
-            yield Run(change, self._id, self._owner, self._at.account, self._marker, archived)
+            yield Run(change, self._id, self._owner, self._scope.account, self._marker, archived)
 
     async def _changed_something(self, run: Run) -> None:
         newest = await run.change.db.scalar(select(func.max(ledger.c.id)).where(ledger.c.owner == self._owner))
@@ -121,21 +166,21 @@ class Importer:
         await run.change.db.execute(latest)
         self._tally.id = run.id
 
-    async def _sift(self, db: AsyncConnection, batch: Sequence[file.Item]) -> Sifted:
-        drafts = await asyncio.to_thread(list, drafts_of(batch, self._owner, self._at.engine.clock(), self._marker))
-        return await self._sieve.sift(db, drafts) if drafts else Sifted()
+    async def _sift(self, db: AsyncConnection, batch: Sequence[file.Item]) -> FilteredBatch:
+        drafts = await asyncio.to_thread(list, drafts_of(batch, self._owner, self._scope.engine.clock(), self._marker))
+        return await self._filter.sift(db, drafts) if drafts else FilteredBatch()
 
     async def _add_records(self, batch: Sequence[file.Item]) -> None:
         while True:
-            async with self._at.engine.database.read() as db:
+            async with self._scope.engine.database.read() as db:
                 sifted = await self._sift(db, batch)
             async with self._writing() as run:
-                if await self._sieve.is_outdated(run.change.db, sifted):
+                if await self._filter.is_outdated(run.change.db, sifted):
                     continue
                 found = {draft.item.id: here for draft, here in sifted.known if here and draft.item.id is not None}
                 await run.note(RECORD, found, made=False)
                 if sifted.new:
-                    await self._schedule_learning(run, await store(run, sifted.new, self._sieve.neighbours))
+                    await self._schedule_learning(run, await store(run, sifted.new, self._filter.neighbours))
                     await self._changed_something(run)
                 return self._tally.count(sifted)
 
@@ -144,18 +189,18 @@ class Importer:
         for number, conversation in enumerate(
             dict.fromkeys(t.conversation for t in waiting), self._tally.conversations
         ):
-            wait = DISTILLING_PAUSE * max(number - DISTILLED_AT_ONCE, 0) if self._at.engine.model else timedelta()
+            wait = DISTILLING_PAUSE * max(number - DISTILLED_AT_ONCE, 0) if self._scope.engine.model else timedelta()
             await run.change.schedule(JobKind.DISTIL, run.owner, subject=conversation, at=run.change.now + wait)
 
     async def _add_other(self, batch: Sequence[file.Item]) -> None:
         async with self._writing() as run:
             self._projects += await self._new_projects(run.change.db, batch)
             if merges := _only(file.Merge, batch):
-                await relating.add_merges(run, merges)
+                await add_merges(run, merges)
             if links := _only(file.Links, batch):
-                await relating.add_links(run, links)
+                await add_links(run, links)
             if entries := await self._new_entries(run.change.db, batch):
-                await relating.add_entries(run, list(entries.values()))
+                await add_entries(run, list(entries.values()))
                 await run.mark(entries)
                 self._tally.new["ledger line"] += len(entries)
                 await self._changed_something(run)
@@ -175,17 +220,17 @@ class Importer:
         self._entries_read += len(entries)
         then = select(ledger.c.at, ledger.c.reason, ledger.c.type).where(ledger.c.at.in_({e.at for e in entries}))
         held = set(
-            map(tuple, await db.execute(then.where(ledger.c.owner == self._owner, self._sieve.is_other(ledger))))
+            map(tuple, await db.execute(then.where(ledger.c.owner == self._owner, self._filter.is_other(ledger))))
         )
-        done = await self._sieve.marked(db, marked)
+        done = await self._filter.marked(db, marked)
         return {mark: e for mark, e in marked.items() if mark not in done and (e.at, e.reason, e.type) not in held}
 
     async def _reconcile(self) -> None:
-        async with self._at.engine.database.read() as db:
+        async with self._scope.engine.database.read() as db:
             mine = [records.c.owner == self._owner, rows.IS_ACTIVE]
             if not (arrived := await load_in_pages(db, Fact, *mine, records.c.waiting, records.c.imported == self._id)):
                 return
-            earlier = await load_in_pages(db, Fact, *mine, self._sieve.is_other(records))
+            earlier = await load_in_pages(db, Fact, *mine, self._filter.is_other(records))
             undated = await undated_facts(db, self._owner)
         listed = not self._source.header.export
         comparison = await asyncio.to_thread(Comparison.of, arrived, earlier, undated, listed=listed)
@@ -193,24 +238,24 @@ class Importer:
             verdicts = await asyncio.to_thread(comparison.verdicts, facts)
             self._tally.note(await asyncio.to_thread(comparison.clashes, verdicts))
             async with self._writing() as run:
-                await fitting.act_on(run, facts, verdicts, comparison)
+                await act_on(run, facts, verdicts, comparison)
 
     async def _choose_settings(self, db: AsyncConnection, person: Person) -> None:
-        offered, policy = self._source.header.settings, self._at.engine.policy
-        self._tally.settings = await fitting.settings_to_adopt(db, offered, person, policy)
+        offered, policy = self._source.header.settings, self._scope.engine.policy
+        self._tally.settings = await settings_to_adopt(db, offered, person, policy)
 
     async def _finish(self) -> None:
-        person = (await self._at.viewer()).person
+        person = (await self._scope.viewer()).person
         async with self._writing() as run:
             db, header = run.change.db, self._source.header
             if names := self._tally.count_projects(project.name for project in self._projects):
                 await run.projects(names)  # Those that hold anything were made with their first record.
                 await self._changed_something(run)
-            if not await self._sieve.marked(db, [finished := self._part_mark(header.part)]):
+            if not await self._filter.marked(db, [finished := self._part_mark(header.part)]):
                 await run.mark([finished])
                 await self._choose_settings(db, person)
                 if self._tally.settings:
-                    await fitting.adopt(run, self._tally.settings, person)
+                    await adopt(run, self._tally.settings, person)
                     await self._changed_something(run)
             if header.part >= header.parts:
                 spent = delete(marks).where(marks.c.owner == self._owner, marks.c.imported == run.id)

@@ -9,19 +9,18 @@ from typing import IO
 
 from sqlalchemy import func, select
 
-from remembot_memory.audience import Viewer
-from remembot_memory.change import UNDO_PERIOD
-from remembot_memory.errors import Refused
-from remembot_memory.ledger import STILL_STANDS, Reason, newest_line
-from remembot_memory.people.person import Consent
-from remembot_memory.standpoint import Standpoint
+from remembot_memory.engine.change import STILL_STANDS, newest_line
+from remembot_memory.engine.scope import Scope
+from remembot_memory.records.audience import Consent, Viewer
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.ledger import UNDO_PERIOD, Reason
 from remembot_memory.storage.rows import AnyRow
 from remembot_memory.storage.schema import imports, ledger, records
-from remembot_memory.transfer.importing.batching import batches_of, size
+from remembot_memory.text.decoding import encoding_named
+from remembot_memory.transfer.importing.drafts import batches_of, size
 from remembot_memory.transfer.importing.importer import Importer, Progress
-from remembot_memory.transfer.importing.tally import Tally
-from remembot_memory.transfer.importing.undoing import Removal, undo
-from remembot_memory.transfer.reading.decoding import encoding_named
+from remembot_memory.transfer.importing.report import ImportReport
+from remembot_memory.transfer.importing.undo import ImportUndone, undo
 from remembot_memory.transfer.reading.listed import Reader
 from remembot_memory.transfer.reading.source import Source, open_source
 
@@ -43,58 +42,58 @@ async def _unheard(done: int, total: int) -> None:
 class Imports:
     """A file must be able to seek, because it is read more than once. `encoding` overrides the guess."""
 
-    def __init__(self, standpoint: Standpoint) -> None:
-        self._at = standpoint
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
 
-    async def preview(self, file: IO[bytes], name: str, *, encoding: str | None = None) -> Tally:
+    async def preview(self, file: IO[bytes], name: str, *, encoding: str | None = None) -> ImportReport:
         viewer = await self._viewer()
         with _about_the_file():
-            return await Importer(self._at, await self._open(file, name, viewer, encoding), viewer.id).survey()
+            return await Importer(self._scope, await self._open(file, name, viewer, encoding), viewer.id).survey()
 
     async def bring_in(
         self, file: IO[bytes], name: str, progress: Progress = _unheard, *, encoding: str | None = None
-    ) -> Tally:
+    ) -> ImportReport:
         """The whole file is checked before anything is written. After an interruption, call it again."""
         viewer, total = await self._viewer(), 0
         with _about_the_file():
             source = await self._open(file, name, viewer, encoding)
             async for batch in batches_of(source.items()):
                 total += sum(map(size, batch))
-        return await Importer(self._at, source, (await self._at.enrolled()).id).carry_out(total, progress)
+        return await Importer(self._scope, source, (await self._scope.enrolled()).id).carry_out(total, progress)
 
-    async def undo(self, id_: int | None = None) -> Removal:
+    async def undo(self, id_: int | None = None) -> ImportUndone:
         """That import or the latest, with all that was learned from it."""
         if (done := await self._latest(id_)) is None:
             raise Refused("There is no import to undo." if id_ is None else "That import has been undone already.")
-        return await undo(self._at.engine, done)
+        return await undo(self._scope.engine, done)
 
     async def old_latest(self) -> OldImport | None:
         """The latest import, if it is so long ago that its file may be gone."""
-        if (done := await self._latest()) is None or done.at >= self._at.engine.clock() - UNDO_PERIOD:
+        if (done := await self._latest()) is None or done.at >= self._scope.engine.clock() - UNDO_PERIOD:
             return None
         brought = select(records.c.type, func.count()).where(
             records.c.owner == done.owner, records.c.imported == done.id
         )
-        async with self._at.engine.database.read() as db:
+        async with self._scope.engine.database.read() as db:
             return OldImport(done.id, done.at, dict((await db.execute(brought.group_by(records.c.type))).all()))
 
     async def is_last_change(self) -> bool:
         """Whether an import is what a bare undo should take."""
-        if (done := await self._latest()) is None or done.at < self._at.engine.clock() - UNDO_PERIOD:
+        if (done := await self._latest()) is None or done.at < self._scope.engine.clock() - UNDO_PERIOD:
             return False
         since = [ledger.c.actor == done.owner, ledger.c.id > done.after_entry, ledger.c.imported.is_(None)]
-        async with self._at.engine.database.glance() as db:
+        async with self._scope.engine.database.glance() as db:
             return await newest_line(db, *since, _UNDOABLE, STILL_STANDS) is None
 
     async def _latest(self, id_: int | None = None) -> AnyRow | None:
-        async with self._at.read() as (db, viewer):
+        async with self._scope.read() as (db, viewer):
             mine = select(imports).where(imports.c.owner == viewer.id, imports.c.at.is_not(None))
             mine = mine if id_ is None else mine.where(imports.c.id == id_)
             found = await db.execute(mine.order_by(imports.c.at.desc(), imports.c.id.desc()).limit(1))
             return found.first() if viewer.alone else None
 
     async def _viewer(self) -> Viewer:
-        viewer = await self._at.viewer()
+        viewer = await self._scope.viewer()
         if viewer.room is not None:
             raise Refused("Everyone in a room can open a file sent there. Send /import to me in private.")
         if viewer.person.consent is Consent.OFF:
@@ -102,7 +101,7 @@ class Imports:
         return viewer
 
     async def _open(self, file: IO[bytes], name: str, viewer: Viewer, encoding: str | None) -> Source:
-        reader = Reader(self._at.engine.clock(), viewer.person.tzinfo, encoding and encoding_named(encoding))
+        reader = Reader(self._scope.engine.clock(), viewer.person.tzinfo, encoding and encoding_named(encoding))
         return await asyncio.to_thread(open_source, file, name, reader)
 
 

@@ -1,24 +1,29 @@
-"""The data exports of ChatGPT and Claude. Neither has a published schema, so what is not needed is not looked at."""
+"""The data exports of ChatGPT and Claude. Neither has a published schema, so what is not needed is not looked at.
+
+The summaries and memory files are Markdown. None says when a thing was said, so they all count as undated.
+"""
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
-from remembot_memory.errors import Refused
-from remembot_memory.intake import admit, storable
-from remembot_memory.records import Role
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.types import Role
 from remembot_memory.storage.rows import batches
-from remembot_memory.transfer.format import MESSAGES_PER_ITEM, Conversation, Message
-from remembot_memory.transfer.reading.skipped import Skipped
+from remembot_memory.text.intake import admit, storable
+from remembot_memory.transfer.format import MESSAGES_PER_ITEM, Conversation, Fact, Message
+from remembot_memory.transfer.reading.checks import Skipped, within
+from remembot_memory.transfer.reading.listed import Reader, check_count, check_lines
+from remembot_memory.transfer.reading.notes import FRONT_MATTER, facts_in_notes
 
 Json = Mapping[str, Any]
 Line = tuple[Role, str, Any]
 """Who spoke, their words, and when as the file spells it."""
-
 _ROLES = {"user": Role.PERSON, "human": Role.PERSON, "assistant": Role.BOT}
 _SPOKEN = ("text", "multimodal_text")
 _UNSPOKEN = ("thinking", "tool_use", "tool_result", "injected_prompt_block")
@@ -30,6 +35,14 @@ _SPAN_MARK = re.compile("[\ue200-\ue206]")
 _LONGEST_ENTITY = 2_000
 _ATTACHED = "as a picture or an attached file"
 _NOT_SAID = "as a tool call, thinking or a hidden instruction"
+MEMORY_KEYS = ("conversations_memory", "project_memories", "memory_files")
+_WANTED_ZIP = re.compile(r"(?:conversations|memories)-\d{1,4}\.zip")
+_MOST_ZIPS_NAMED = 10
+_STATED = re.compile(r"^([ \t]*[-*] )\[stated\] ", re.MULTILINE)
+_NAME = re.compile(r"^name: *(.{1,60})$", re.MULTILINE)
+_LONGEST_PARAGRAPH = 1_500
+_LONG_LINE = re.compile(rf"^.{{{_LONGEST_PARAGRAPH},}}", re.MULTILINE)
+_PIECE = re.compile(rf".{{1,{_LONGEST_PARAGRAPH}}}(?:[.!?](?= )|。|$)|.{{1,{_LONGEST_PARAGRAPH}}}")
 
 
 class CleanedMessage(Message):
@@ -167,3 +180,71 @@ def _length(value: object) -> int:
 
 def _object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+class MemoryFile(BaseModel):
+    path: str
+    content: str
+
+
+class Account(BaseModel):
+    conversations_memory: str | None = None
+    project_memories: dict[str, str] | None = None
+    memory_files: list[MemoryFile] | None = None
+
+
+def zips_in_manifest(manifest: Mapping[str, Any]) -> str:
+    """Their names, or "" if it is no manifest. Its links give access to the export, and are never repeated."""
+    if not isinstance(files := manifest.get("data_files"), list):
+        return ""
+    names = [str(file.get("filename")) for file in files if isinstance(file, dict)]
+    wanted = sorted(filter(_WANTED_ZIP.fullmatch, names))[:_MOST_ZIPS_NAMED]
+    return " and ".join(wanted or ["conversations-000.zip", "memories-000.zip"])
+
+
+def facts_in_memories(accounts: Sequence[Any], reader: Reader) -> list[Fact]:
+    if accounts[1:]:
+        raise Refused("It holds the memories of several people. Unzip it, and import only your own.")
+    facts: list[Fact] = []
+    with within("Claude's memories"):
+        for text, above, own in _texts(Account.model_validate(accounts[0])) if accounts else ():
+            check_lines(text := _tidied(text))
+            facts += facts_in_notes(text, reader, markdown=True, above=above, own=own)
+            check_count(len(facts))
+    return facts
+
+
+def _texts(account: Account) -> Iterator[tuple[str, tuple[str, ...], bool]]:
+    """Each with its labels, and whether it is about the person."""
+    files = [(PurePosixPath(file.path.strip("/")), file.content) for file in account.memory_files or ()]
+    check_count(len(files))
+    projects = {
+        path.parent.name: f"Project {name[1].strip()}"
+        for path, content in files
+        if path.match("projects/*/index.md") and (name := _NAME.search(content))
+    }
+
+    def project(id_: str) -> str:
+        """Only some exports give its name."""
+        return projects.setdefault(id_, f"Claude project {len(projects) + 1}")
+
+    yield account.conversations_memory or "", (), True
+    for id_, text in (account.project_memories or {}).items():
+        yield text, (project(id_),), False
+    for path, content in files:
+        folder, subject = path.parts[0] if path.parts[1:] else "", re.sub("[-_]", " ", path.stem)
+        labels = (
+            ()
+            if subject in ("index", "profile", "")
+            else (subject.title() if folder == "people" else subject.capitalize(),)
+        )
+        if folder == "projects" and path.parts[2:]:
+            yield content, (project(path.parts[1]), *labels), False
+        else:
+            yield content, labels, folder != "people"
+
+
+def _tidied(text: str) -> str:
+    """Without Claude's own bookkeeping. Nobody can edit an export, so a paragraph too long for one fact is parted."""
+    text = _STATED.sub(r"\1", FRONT_MATTER.sub("", text))
+    return _LONG_LINE.sub(lambda line: "\n\n".join(map(str.strip, _PIECE.findall(line[0]))), text)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from remembot_memory.errors import Refused
-from remembot_memory.learning.words import MONTHS, WEEKDAYS
+from remembot_memory.records.errors import Refused
+from remembot_memory.text.words import MONTHS, WEEKDAYS
 
 _NUMERIC = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
 _YEAR_FIRST = re.compile(r"(\d{4})[/.年-] ?(\d{1,2})[/.月-] ?(\d{1,2})[.日]?")

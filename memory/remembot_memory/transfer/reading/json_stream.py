@@ -1,23 +1,26 @@
-"""JSON of any size, one item at a time."""
+"""Reading JSON of any size one item at a time, and Remembot's own export."""
 
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import groupby
 from typing import IO, Any
 
 import ijson
 
-from remembot_memory.errors import Refused
-from remembot_memory.transfer.reading.limits import (
+from remembot_memory.records.errors import Refused
+from remembot_memory.transfer.format import FORMAT, SECTIONS, VERSION, Header, Item
+from remembot_memory.transfer.reading.checks import (
     DEEPEST_NESTING,
     FEW_VALUES,
     FEWEST_BYTES_PER_VALUE,
     LARGEST_ITEM,
     MB,
     MOST_VALUES_IN_AN_ITEM,
+    within,
 )
 
 CHUNK_BYTES = 2**18
@@ -28,6 +31,9 @@ _NO_VALUE = (*_CLOSING, "map_key")
 _ESCAPE = re.compile(r"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F]..")
 _LONGEST_ESCAPE = 12
 _OPEN_ESCAPES = re.compile(r"[\\u0-9a-fA-F]*")
+Members = Callable[[], Iterator[tuple[str, Any, bool]]]
+"""Reads the file from its start."""
+_HEADER_KEYS = ("format", "version", *Header.model_fields)
 
 
 class JsonStream:
@@ -117,3 +123,42 @@ class _Utf8:
             if not chunk:
                 break
         return (_ESCAPE.sub(lambda found: found[1] or "?", ready) if "\\u" in ready else ready).encode()
+
+
+def outline(members: Members) -> tuple[Header, list[str]] | None:
+    """The header, and the sections that hold anything. None if it is not an export of ours."""
+    found: dict[str, Any] = {}
+    for key, value, listed in members():
+        if key == "":
+            return None
+        if key in SECTIONS and not listed and value is not None and found.get("format") == FORMAT:
+            raise Refused(f"“{key}” should be a list. Export it again, and import it unedited.")
+        if key in _HEADER_KEYS or (key in SECTIONS and listed):
+            found[key] = value
+        if key == "version" and found.get("format") == FORMAT:
+            _check(value)
+    if found.get("format") != FORMAT:
+        return None
+    _check(found.get("version"))
+    with within("Its header"):
+        return Header.model_validate(found), [section for section in SECTIONS if section in found]
+
+
+def items(members: Members, sections: list[str]) -> Iterator[Item]:
+    """In the format's order. That takes one pass, unless another program has sorted the keys."""
+    pending = list(sections)
+    for _ in sections:
+        for section, group in groupby(members() if pending else (), key=lambda member: member[0]):
+            if pending[:1] == [section]:
+                for number, (_, value, _) in enumerate(group, 1):
+                    with within(f"Entry {number} of “{section}”"):
+                        item = SECTIONS[section].model_validate(value)
+                    yield item
+                del pending[0]
+
+
+def _check(version: object) -> None:
+    if not isinstance(version, int) or version < 1:
+        raise Refused("It has no valid “version”. Export it again, and import it unedited.")
+    if version > VERSION:
+        raise Refused(f"It is in version {version} of the format, and I read up to {VERSION}. Update Remembot.")

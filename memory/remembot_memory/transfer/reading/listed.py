@@ -5,15 +5,20 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
-from remembot_memory.errors import Refused
-from remembot_memory.intake import admit
-from remembot_memory.knowledge.labels import is_about_its_author, without_topics
-from remembot_memory.learning.describe import IMPORTANCE, describe
-from remembot_memory.records import Kind
-from remembot_memory.tiers.facts import LONGEST_FACT
+from remembot_memory.facts.facts import LONGEST_FACT
+from remembot_memory.learning.english.describe import IMPORTANCE, describe
+from remembot_memory.learning.labels import is_about_its_author, without_topics
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.types import Kind
+from remembot_memory.text.intake import admit
 from remembot_memory.transfer.format import Fact, Mention
-from remembot_memory.transfer.reading.limits import LONGEST_LINE, MOST_FILLED_LINES, MOST_LINES, MOST_LISTED_FACTS
-from remembot_memory.transfer.reading.skipped import Skipped
+from remembot_memory.transfer.reading.checks import (
+    LONGEST_LINE,
+    MOST_FILLED_LINES,
+    MOST_LINES,
+    MOST_LISTED_FACTS,
+    Skipped,
+)
 
 # Facts of these kinds describe the person, and most of them go into every prompt.
 _ONLY_OF_THE_PERSON = (Kind.CONSTRAINT, Kind.PROFILE, Kind.PREFERENCE, Kind.CORRECTION)

@@ -9,9 +9,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-from remembot_memory.errors import Refused
-from remembot_memory.transfer.reading.limits import DEEPEST_NESTING, MOST_LISTED_FACTS, MOST_MARKDOWN_TOKENS
-from remembot_memory.transfer.reading.skipped import Skipped
+from remembot_memory.records.errors import Refused
+from remembot_memory.transfer.reading.checks import DEEPEST_NESTING, MOST_LISTED_FACTS, MOST_MARKDOWN_TOKENS, Skipped
 
 _OTHER_BULLET = re.compile(r"^([ \t]*)(?:[–—][ \t]|[•·◦▪●○■‣])[ \t]*", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^ {0,3}(?:> ?)++(?![\d=])", re.MULTILINE)  # In "> 100 is too high" it is no quote.

@@ -5,16 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from remembot_memory.knowledge.labels import LONGEST_LABEL, is_a_title, is_a_topic, labelled, names_someone
-from remembot_memory.records import Kind
-from remembot_memory.tiers.facts import LONGEST_FACT
+from remembot_memory.facts.facts import LONGEST_FACT
+from remembot_memory.learning.labels import LONGEST_LABEL, is_a_title, is_a_topic, labelled, names_someone
+from remembot_memory.records.types import Kind
 from remembot_memory.transfer.format import Fact
-from remembot_memory.transfer.reading.checking import within
+from remembot_memory.transfer.reading.checks import MOST_LISTED_FACTS, Skipped, within
 from remembot_memory.transfer.reading.days import day_comes_first, is_moment, read_moment
-from remembot_memory.transfer.reading.limits import MOST_LISTED_FACTS
 from remembot_memory.transfer.reading.listed import Reader, check_count
 from remembot_memory.transfer.reading.markdown import Block, blocks_in, plain_words
-from remembot_memory.transfer.reading.skipped import Skipped
 from remembot_memory.transfer.reading.table import check_cells, facts_in_markdown_table
 
 FRONT_MATTER = re.compile(r"\A\s*---\n(?:(?:[\w-]+:|[ \t]+\S|- ).*\n)+---\n")

@@ -4,9 +4,9 @@ import re
 
 import yaml
 
-from remembot_memory.errors import Refused
+from remembot_memory.records.errors import Refused
 from remembot_memory.transfer.format import Skill
-from remembot_memory.transfer.reading.checking import within
+from remembot_memory.transfer.reading.checks import within
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _LONGEST_FRONT_MATTER = 10_000

@@ -1,34 +1,138 @@
-"""Telling what a file is, by what is in it more than by its name."""
+"""Telling what a file is, by what is in it more than by its name, and choosing what to read in a zip."""
 
 import hashlib
 import json
 import os
 import re
+import string
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import PurePosixPath
 from typing import IO, Any
 
-from remembot_memory.errors import Refused
-from remembot_memory.transfer.format import Header, Item, Skill
-from remembot_memory.transfer.reading import own
-from remembot_memory.transfer.reading.assistants import conversation_items, maker_of
-from remembot_memory.transfer.reading.checking import within
-from remembot_memory.transfer.reading.claude_memories import MEMORY_KEYS, facts_in_memories, zips_in_manifest
-from remembot_memory.transfer.reading.decoding import decode, encoding_of, is_a_guess
+from remembot_memory.records.errors import Refused
+from remembot_memory.text.decoding import decode, encoding_of, is_a_guess
+from remembot_memory.transfer.format import JSON_NAME, Header, Item, Skill
+from remembot_memory.transfer.reading import json_stream
+from remembot_memory.transfer.reading.assistants import (
+    MEMORY_KEYS,
+    conversation_items,
+    facts_in_memories,
+    maker_of,
+    zips_in_manifest,
+)
+from remembot_memory.transfer.reading.checks import (
+    FEW_VALUES,
+    LARGEST_FILE,
+    LARGEST_TEXT,
+    LARGEST_UNPACKED,
+    MB,
+    MOST_EXPANSION,
+    MOST_VALUES_PER_PACKED_BYTE,
+    MOST_ZIP_MEMBERS,
+    Skipped,
+    within,
+)
 from remembot_memory.transfer.reading.json_stream import SNIFFED_BYTES, JsonStream
-from remembot_memory.transfer.reading.limits import LARGEST_FILE, LARGEST_TEXT, MB
-from remembot_memory.transfer.reading.listed import Reader, check_count
-from remembot_memory.transfer.reading.skipped import Skipped
-from remembot_memory.transfer.reading.texts import items_in_text
-from remembot_memory.transfer.reading.zips import members_to_read
+from remembot_memory.transfer.reading.listed import Reader, check_count, check_lines
+from remembot_memory.transfer.reading.notes import facts_in_notes
+from remembot_memory.transfer.reading.skill import looks_like_a_skill, read_skill
+from remembot_memory.transfer.reading.table import facts_in_table, find_table, guess_table
 
+_MARKDOWN_TABLE = re.compile(r"^\|? ?:?-{3,}+:? ?\|", re.MULTILINE)
+# The first of these that any file matches says what the zip is.
+_WANTED = (
+    re.escape(JSON_NAME),
+    r"conversations(-\d+)?\.json|memories(-\d+|/[^/]+)?\.json",
+    r"(memory|user|skill)\.md",
+)
+_READABLE = (".json", ".md", ".txt", ".csv", ".tsv")
+_MARKS_IN_TEXT = f"{string.punctuation}\t\r\n§".encode()
+_ENCRYPTED = 0x1
+_CLAUDES_OTHER_FILES = re.compile(r"(?:^|/)(?:users\.json|login_history\.json|(?:projects|design_chats)/[^/]+\.json)$")
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{"]|\]\s*$))')
 _NOT_AN_EXPORT = "It is JSON, but not an export from Remembot, ChatGPT or Claude. Look for conversations.json."
 _SINGLE_KEYS = ("mapping", "chat_messages", "data_files", "account_uuid", *MEMORY_KEYS)
+
+
+def items_in_text(text: str, name: str, reader: Reader) -> Iterable[Item]:
+    path = PurePosixPath(name.lower())
+    if re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.IGNORECASE):
+        raise Refused("It is a web page. From a ChatGPT or Claude export, import the zip or conversations.json.")
+    check_lines(text)
+    text = "\n".join(_unfenced(text.split("\n")))
+    if path.name == "skill.md" or looks_like_a_skill(text):
+        return [read_skill(text)]
+    markdown = path.suffix in (".md", ".markdown")
+    table = None if markdown or _MARKDOWN_TABLE.search(text) else find_table(text)
+    if path.suffix in (".csv", ".tsv") or (table and table.known > 1):
+        return facts_in_table(text, table or guess_table(text, reader), reader)
+    return facts_in_notes(text, reader, markdown=markdown)
+
+
+def _unfenced(lines: list[str]) -> list[str]:
+    """Asked to list what it remembers, an assistant puts it all in one code block."""
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    fences = [number for number in filled if lines[number].startswith("```")]
+    whole = len(filled) > 1 and fences == [filled[0], filled[-1]]
+    return ["" if whole and number in fences else line for number, line in enumerate(lines)]
+
+
+def members_to_read(archive: zipfile.ZipFile, zip_size: int, skipped: Skipped) -> list[zipfile.ZipInfo]:
+    if len(archive.infolist()) > MOST_ZIP_MEMBERS:
+        raise Refused(f"It holds more than {MOST_ZIP_MEMBERS:,} files. Zip only the ones to import.")
+    paths = {member: PurePosixPath(member.filename.replace("\\", "/").lower()) for member in archive.infolist()}
+    paths = {member: path for member, path in paths.items() if not (member.is_dir() or path.name.startswith("."))}
+    chosen = sorted(_choose(paths), key=lambda member: member.filename)
+    size = sum(member.file_size for member in chosen)
+    packed = min(sum(member.compress_size for member in chosen), zip_size)
+    if size > LARGEST_UNPACKED:
+        raise Refused(f"It unpacks to more than my limit of {LARGEST_UNPACKED // MB:,} MB. Import it in parts.")
+    if size > max(LARGEST_TEXT, packed * MOST_EXPANSION):
+        raise Refused(f"It unpacks to more than {MOST_EXPANSION} times its size, which no export does.")
+    if any(member.flag_bits & _ENCRYPTED for member in chosen):
+        raise Refused("It has a password. Unzip it, and import the file inside.")
+    # Python unpacks the other methods without a bound.
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in chosen):
+        raise Refused("It is packed in an unusual way. Unzip it, and import the file inside.")
+    _count_values(archive, chosen, FEW_VALUES + packed * MOST_VALUES_PER_PACKED_BYTE)
+    if paths[chosen[0]].name != JSON_NAME:  # The notes beside an export of ours only repeat it.
+        for member in sorted(paths.keys() - chosen, key=lambda member: member.filename):
+            skipped.add("as a file in the zip that I don't read", member.filename)
+    return chosen
+
+
+def _count_values(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], most: int) -> None:
+    """By the marks between them, which is a hundred times quicker than parsing."""
+    for member in members:
+        marks = b",[{" if member.filename.lower().endswith(".json") else _MARKS_IN_TEXT
+        with archive.open(member) as content:
+            while chunk := content.read(MB):
+                most -= len(chunk) - len(chunk.translate(None, marks)) + chunk.count(rb"\n")
+                if most < 0:
+                    raise Refused(
+                        "It unpacks to far more values than an export of its size. If it is one, unzip it first."
+                    )
+
+
+def _choose(paths: Mapping[zipfile.ZipInfo, PurePosixPath]) -> list[zipfile.ZipInfo]:
+    for wanted in _WANTED:
+        if chosen := [member for member, path in paths.items() if re.search(rf"(?:^|/)(?:{wanted})$", str(path))]:
+            return chosen
+    names = {member: path.name for member, path in paths.items()}
+    if any(_CLAUDES_OTHER_FILES.search(str(path)) for path in paths.values()):
+        raise Refused("It holds neither conversations nor memories. Import conversations-000.zip or memories-000.zip.")
+    if "[content_types].xml" in names.values() or "mimetype" in names.values():
+        raise Refused("It is a spreadsheet or a document. Save it as CSV or plain text.")
+    if any(name.endswith(".zip") for name in names.values()):
+        raise Refused("It holds another zip. Unzip it, and import the one with the conversations.")
+    if len(readable := [member for member, name in names.items() if name.endswith(_READABLE)]) == 1:
+        return readable
+    raise Refused(f"It has no conversations.json, memories.json, {JSON_NAME}, MEMORY.md, USER.md or SKILL.md.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +175,11 @@ def open_source(file: IO[bytes], name: str, reader: Reader) -> Source:
     if not _is_json(members[0]):
         return _texts(members, reader, _digest(file))
     first = members[0]
-    if outline := own.outline(first.json):
+    if outline := json_stream.outline(first.json):
         if members[1:]:
             raise Refused("It holds more than one export. Unzip it, and import them one at a time.")
         header, sections = outline
-        read = partial(own.items, first.json, sections)
+        read = partial(json_stream.items, first.json, sections)
         return Source(kind="Remembot export", items=read, name=header.export or _digest(file), header=header)
     return _assistants_export(members, reader, _digest(file))
 

@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from remembot_memory.errors import Refused
-from remembot_memory.knowledge.labels import is_a_topic, labelled, names_someone
-from remembot_memory.records import Kind
+from remembot_memory.learning.labels import is_a_topic, labelled, names_someone
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.types import Kind
 from remembot_memory.transfer.format import Fact
-from remembot_memory.transfer.reading.checking import within
+from remembot_memory.transfer.reading.checks import MOST_CELLS, within
 from remembot_memory.transfer.reading.days import day_comes_first, is_moment, read_moment
-from remembot_memory.transfer.reading.limits import MOST_CELLS
 from remembot_memory.transfer.reading.listed import Reader, check_count
 from remembot_memory.transfer.reading.markdown import Block, plain_words
 

@@ -1,0 +1,132 @@
+"""What a Telegram message says and carries."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import telegram as tg
+from telegram import Message, MessageEntity, User
+
+from remembot.channels import Attachment
+
+_GAP = "\0"
+"""Stands where the bot's name was, until the spaces around it are tidied. Telegram delivers no NUL."""
+ALBUMS_KEPT = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    text: str
+    entities: Sequence[MessageEntity]
+
+    @classmethod
+    def of(cls, message: Message) -> "Words":
+        return cls(message.text or message.caption or "", message.entities or message.caption_entities)
+
+    def command(self) -> tuple[str, str] | None:
+        """The leading command's name and the bot that it names, if any, in lower case."""
+        for entity in filter(_is_leading_command, self.entities):
+            name, _, bot = self._between(1, entity.length).lower().partition("@")
+            return name, bot
+        return None
+
+    def mention(self, bot: User) -> bool:
+        return any(self._names(bot, entity) for entity in self.entities)
+
+    def addressed_to(self, bot: User) -> str:
+        """As Markdown, without the leading command or, if there is none, the mentions that called the bot."""
+        calls = [e for e in self.entities if _is_leading_command(e)] or [
+            e for e in self.entities if self._names(bot, e)
+        ]
+        text = re.sub(f"^\\s*{_GAP}[,:]?", "", self.markdown(without=calls))
+        return re.sub(f"^{_GAP} ?| ?{_GAP}", "", text, flags=re.MULTILINE).strip()
+
+    def markdown(self, without: Sequence[MessageEntity] = ()) -> str:
+        written, position = "", 0
+        for entity in sorted(self.entities, key=lambda entity: (entity.offset, entity not in without, -entity.length)):
+            end = entity.offset + entity.length
+            marked = _GAP if entity in without else _marked(entity, self._between(entity.offset, end))
+            if marked and entity.offset >= position:
+                written = _joined(_joined(written, self._between(position, entity.offset)), marked)
+                position = end
+        return _joined(written, self._between(position, None))
+
+    def _names(self, bot: User, entity: MessageEntity) -> bool:
+        if entity.type == MessageEntity.TEXT_MENTION:
+            return entity.user == bot
+        return (
+            entity.type == MessageEntity.MENTION
+            and self._between(entity.offset, entity.offset + entity.length).lower() == bot.name.lower()
+        )
+
+    def _between(self, start: int, end: int | None) -> str:
+        units = self.text.encode("utf-16-le", "surrogatepass")
+        return units[2 * start : None if end is None else 2 * end].decode("utf-16-le", "replace")
+
+
+def _is_leading_command(entity: MessageEntity) -> bool:
+    return entity.type == MessageEntity.BOT_COMMAND and entity.offset == 0
+
+
+def _marked(entity: MessageEntity, text: str) -> str | None:
+    match entity.type:
+        case MessageEntity.CODE:
+            ticks, pad = _ticks(text, at_least=1), " " if "`" in text else ""
+            return f"{ticks}{pad}{text}{pad}{ticks}"
+        case MessageEntity.PRE:
+            fence, code = _ticks(text, at_least=3), text.removesuffix("\n")
+            return f"{fence}{entity.language or ''}\n{code}\n{fence}"
+        case MessageEntity.TEXT_LINK:
+            return f"[{text}]({entity.url})"
+        case MessageEntity.STRIKETHROUGH:
+            return f"~~{text}~~"
+    return None
+
+
+def _ticks(code: str, *, at_least: int) -> str:
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
+def _joined(before: str, after: str) -> str:
+    """A fence counts only on a line of its own."""
+    at_fence = before.endswith("```") or after.startswith("```")
+    needs_break = at_fence and before and after and not before.endswith("\n") and not after.startswith("\n")
+    return f"{before}\n{after}" if needs_break else before + after
+
+
+class Albums:
+    """An album arrives as one message for each picture, and only one of them has the caption that calls the bot."""
+
+    def __init__(self) -> None:
+        self._addressed: deque[tuple[int, str]] = deque(maxlen=ALBUMS_KEPT)
+
+    def address(self, message: tg.Message) -> None:
+        if message.media_group_id and not self.is_addressed(message):
+            self._addressed.append((message.chat.id, message.media_group_id))
+
+    def is_addressed(self, message: tg.Message) -> bool:
+        return bool(message.media_group_id) and (message.chat.id, message.media_group_id) in self._addressed
+
+
+def attachments_of(message: tg.Message, *, own: bool) -> tuple[Attachment, ...]:
+    """A handle is a file id, which is of no use without the token. The file's URL would hold the token itself."""
+    if spoken := message.voice or message.video_note:
+        return (Attachment("voice" if own else "audio", "", spoken.file_id, spoken.file_size or 0, _seconds(spoken)),)
+    if audio := message.audio:
+        return (Attachment("audio", audio.file_name or "", audio.file_id, audio.file_size or 0, _seconds(audio)),)
+    if message.photo:
+        photo = max(message.photo, key=lambda size: size.width * size.height)
+        return (Attachment("photo", "", photo.file_id, photo.file_size or 0),)
+    if message.video or message.animation:
+        return (Attachment("video"),)
+    if file := message.document:
+        return (Attachment("file", file.file_name or "", file.file_id, file.file_size or 0),)
+    if message.sticker:
+        return (Attachment("sticker"),)
+    return (Attachment("other"),) if message.effective_attachment or message.checklist else ()
+
+
+def _seconds(sound: tg.Voice | tg.VideoNote | tg.Audio) -> float:
+    """From the wire form, since the library is changing the attribute's type and warns of it."""
+    return float(sound.to_dict()["duration"])

@@ -1,0 +1,120 @@
+"""How memory is working: what is hot, why a search ranks as it does, what has left, and how things connect."""
+
+from collections import Counter
+from itertools import combinations
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+
+from remembot_adapters.web.api import schemas
+from remembot_adapters.web.api.callers import Asking, Limit, Offset, Viewing
+from remembot_adapters.web.api.present import Presenter
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.ledger import Entry, Reason
+from remembot_memory.records.queries import Search
+from remembot_memory.records.types import Fact, PersonId, Record, Skill, Summary, Turn
+from remembot_memory.text.quoting import line
+from remembot_memory.text.tokens import count_tokens
+from remembot_memory.view import explain
+
+LONGEST_QUERY = 2_000
+SEARCHED: dict[str | None, tuple[type[Record], ...]] = {
+    None: (Record,),
+    "fact": (Fact,),
+    "conversation": (Turn, Summary),
+    "skill": (Skill,),
+}
+UNDONE_BY_RESTORING = (Reason.FORGOTTEN, Reason.UNDONE)
+
+router = APIRouter(tags=["Recall"])
+
+
+@router.get("/search")
+async def search(
+    caller: Asking,
+    view: Viewing,
+    q: Annotated[str, Query(max_length=LONGEST_QUERY, description="A question, or some words.")],
+    type: Literal["fact", "conversation", "skill"] | None = None,
+    past: Annotated[bool, Query(description="Include facts that no longer hold.")] = False,
+    limit: Limit = 10,
+) -> schemas.Findings:
+    """The ranking that chat uses, best first, with each score's parts. Searching does not count as using a fact."""
+    if (await view.viewer()).person.consent is Consent.OFF:
+        raise Refused("Your memory is off, so I recall nothing. Send /memory on to turn it back on.")
+    found = await view.search(Search(text=q, k=limit, types=SEARCHED[type], past=past))
+    presenter = await Presenter.of(caller, (hit.record for hit in found.hits))
+    hits = [
+        schemas.Hit(
+            memory=presenter.memory(hit.record),
+            score=hit.score,
+            parts=dict(hit.parts),
+            relevant=hit.relevant,
+            why=explain(hit),
+        )
+        for hit in found.hits
+    ]
+    return schemas.Findings(items=hits, by_meaning=found.by_meaning)
+
+
+@router.get("/hot")
+async def get_hot_cache(caller: Asking, view: Viewing) -> schemas.HotCache:
+    """The facts that go into every private answer, and how much of the token budget they fill."""
+    hot, zone = await view.facts.hot(), (await view.viewer()).person.tzinfo
+    presenter = await Presenter.of(caller, hot.facts)
+    items = [schemas.HotFact(memory=presenter.memory(f), tokens=count_tokens(line(f, zone) + "\n")) for f in hot.facts]
+    budget = caller.site.services.settings.hot_cache_tokens
+    return schemas.HotCache(items=items, tokens=hot.tokens, budget=budget, overflow=hot.overflow)
+
+
+@router.get("/ledger")
+async def get_ledger(
+    caller: Asking, view: Viewing, reason: Reason | None = None, offset: Offset = 0, limit: Limit = 50
+) -> schemas.Page[schemas.LedgerEntry]:
+    """What left your memory or came back, newest first."""
+    entries, total = await view.ledger(reason, skip=offset, limit=limit)
+    ids = [entry.record for entry in entries if entry.record and entry.type != "entity"]
+    readable = await view.get(ids)
+    forgotten, me = await view.still_forgotten(ids), caller.key.owner
+    items, seen = [], set()
+    for entry in entries:
+        id_ = None if entry.type == "entity" else entry.record
+        record = readable.get(id_) if id_ else None
+        undoable = id_ in forgotten and entry.reason in UNDONE_BY_RESTORING and entry.actor == me
+        stands = record is not None and record.state.value == entry.reason.value
+        items.append(_entry(entry, record, me, restorable=(undoable or stands) and id_ not in seen))
+        seen.add(id_)
+    return schemas.Page(items=items, total=total)
+
+
+@router.get("/graph")
+async def get_graph(view: Viewing, limit: Limit = 100) -> schemas.Graph:
+    """The people, places and things that your facts name. `/memories?entity=` lists the facts about one."""
+    known = await view.graph.entities()
+    shown = dict(list(known.items())[:limit])
+    facts = {fact.id: fact for entity in shown.values() for fact in entity.facts}
+    named = ({named.entity for named in fact.mentions if named.entity in shown} for fact in facts.values())
+    pairs = Counter(pair for together in named for pair in combinations(sorted(filter(None, together)), 2))
+    return schemas.Graph(
+        entities=[
+            schemas.Entity(id=e.id, name=e.name, aliases=list(e.aliases), type=e.type, facts=len(e.facts))
+            for e in shown.values()
+        ],
+        edges=[schemas.Edge(source=source, target=target, facts=count) for (source, target), count in pairs.items()],
+        total=len(known),
+    )
+
+
+def _entry(entry: Entry, record: Record | None, me: PersonId, *, restorable: bool) -> schemas.LedgerEntry:
+    return schemas.LedgerEntry(
+        at=entry.at,
+        reason=entry.reason,
+        by="automatic" if entry.actor is None else "you" if entry.actor == me else "someone_else",
+        type=entry.type,
+        memory=None if entry.type == "entity" else entry.record,
+        text=record.text if record else None,
+        successor=entry.other if entry.type in ("fact", "skill", "instruction") else None,
+        amount=entry.amount,
+        followers=entry.followers,
+        restorable=restorable,
+    )

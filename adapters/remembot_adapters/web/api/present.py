@@ -1,0 +1,87 @@
+"""Records as the API shows them. Whatever comes here has passed through a view."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from remembot_adapters.web.api import schemas
+from remembot_adapters.web.api.callers import Caller
+from remembot_memory.records.decay import idle_since, lapse, rate
+from remembot_memory.records.types import Fact, Record, Reminder, Room, Skill, State, Summary, Turn
+from remembot_memory.view import Conversation
+
+LONGEST_OPENING = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Presenter:
+    rooms: Mapping[str, Room]
+
+    @classmethod
+    async def of(cls, caller: Caller, records: Iterable[Record]) -> "Presenter":
+        ids = {record.audience.room for record in records if record.audience.room}
+        return cls(await caller.site.services.rooms.get(list(ids)) if ids else {})
+
+    def memory(self, record: Record) -> schemas.Memory:
+        return schemas.Memory(
+            id=record.id,
+            type=record.type,
+            text=record.text,
+            at=record.at,
+            state=record.state,
+            project=record.project,
+            audience=self._audience(record),
+            conversation=record.conversation if isinstance(record, Turn | Summary) else None,
+            fact=_details(record) if isinstance(record, Fact) else None,
+            turn=schemas.TurnDetails(role=record.role, speaker=record.speaker) if isinstance(record, Turn) else None,
+            skill=schemas.SkillDetails(name=record.name, body=record.body) if isinstance(record, Skill) else None,
+            reminder=_timing(record) if isinstance(record, Reminder) else None,
+        )
+
+    def conversation(self, held: Conversation) -> schemas.Conversation:
+        turns, summary = held.turns, held.summary
+        first = (turns or held.records)[0]
+        return schemas.Conversation(
+            id=held.id,
+            at=first.at,
+            project=first.project,
+            audience=self._audience(first),
+            summary=self.memory(summary) if summary else None,
+            opening=turns[0].text[:LONGEST_OPENING] if turns else None,
+            messages=len(turns),
+        )
+
+    def _audience(self, record: Record) -> schemas.Audience:
+        heard = record.audience
+        room = self.rooms.get(heard.room or "")
+        title = room.title if room and room.title else None
+        return schemas.Audience(reach=heard.reach, room=heard.room, room_title=title, space=heard.space is not None)
+
+
+async def present(caller: Caller, record: Record) -> schemas.Memory:
+    return (await Presenter.of(caller, [record])).memory(record)
+
+
+def _timing(reminder: Reminder) -> schemas.ReminderDetails:
+    return schemas.ReminderDetails(due_at=reminder.due_at, repeats=reminder.repeat is not None)
+
+
+def _details(fact: Fact) -> schemas.FactDetails:
+    end = lapse(fact)
+    decay = schemas.Decay(
+        daily_rate=0 if fact.expires_at else rate(fact),
+        idle_since=idle_since(fact),
+        fades_at=end[0] if end and end[1] is State.DECAYED else None,
+    )
+    return schemas.FactDetails(
+        kind=fact.kind,
+        importance=fact.importance,
+        pinned=fact.pinned,
+        deliberate=fact.deliberate,
+        uses=fact.uses,
+        applies_to=fact.applies_to,
+        valid_from=fact.valid_from,
+        valid_until=fact.valid_until,
+        expires_at=fact.expires_at,
+        decay=decay,
+        entities={named.entity: named.name for named in fact.mentions if named.entity},
+    )

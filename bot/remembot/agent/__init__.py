@@ -1,0 +1,1 @@
+"""Answering a message: composing, tools, logging and retrying."""

@@ -1,0 +1,144 @@
+"""From a burst of messages to one answer, and what the person is told after it."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
+
+from remembot.actions.notices import notice
+from remembot.agent.compose import Composer
+from remembot.agent.log import log_answer, log_attachments, log_messages
+from remembot.agent.retry import Exchanges, with_pictures, withdraw_answer
+from remembot.agent.streaming import STOPPED, Halt, first_of, is_halted, streaming, unless_halted
+from remembot.agent.tools import ToolContext
+from remembot.channels import Draft, Message, Origin, Reply
+from remembot.channels.channel import Retractable
+from remembot.commands.call import Call
+from remembot.commands.forget import preview
+from remembot.commands.skills import saved
+from remembot.prompt.question import Answer, Question
+from remembot.services import Services
+from remembot.state.buttons import Choice
+from remembot_memory.records.errors import NotFound, retry_db
+from remembot_memory.view import Selection
+
+NOTHING_SAID = "I'm here. Write your question after my name, or send /help."
+LAST_ANSWER_STANDS = "My last answer stands."
+
+
+async def follow_ups(services: Services, context: ToolContext) -> list[Reply]:
+    if not (context.kept or context.skills or context.offers_skill or context.to_forget):
+        return []
+    call = await Call.make(services, context.question.origin)
+    replies = [await saved(call, skill) for skill in context.skills]
+    if call.viewer.person.notices and (changed := [kept for kept in context.kept if kept.new or kept.replaced]):
+        replies.append(await notice(services, call.origin, call.viewer, changed))
+    if context.offers_skill and not context.skills:
+        offer = "That might be worth keeping as a skill, for next time. /skills save does it too."
+        replies.append(Reply(offer, await call.offer(Choice("Save as a skill", "save_skill")), quiet=True))
+    if context.to_forget:
+        with suppress(NotFound):  # They forgot it themselves meanwhile.
+            replies.append(await preview(call, Selection(tuple(dict.fromkeys(context.to_forget)))))
+    return replies
+
+
+class Burst(Protocol):
+    """The messages that one person is sending in one go."""
+
+    async def take(self) -> Sequence[Message]:
+        """Those not taken yet, once the person pauses."""
+
+    async def goes_on(self) -> None:
+        """Returns if and when there is another to take."""
+
+
+class Answerer:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._modes = Composer(services)
+        self._exchanges = Exchanges(services)
+
+    async def answer(self, burst: Burst, draft: Draft, halt: Halt, unread: Sequence[str] = ()) -> None:
+        """`unread` says why the first message's voice note was not heard."""
+        services, question, answer = self._services, None, None
+        while answer is None:
+            messages = await burst.take()
+            if any(message.attachments for message in messages):
+                question = await log_attachments(services, messages, question, halt)
+            question = await log_messages(services, messages, question)
+            if unread:
+                question, unread = replace(question, unread=(*unread, *question.unread)), ()
+            if question.is_empty:
+                halt.cancel()
+                self._exchanges.note(question, draft)
+                why = f"_{STOPPED}_" if is_halted(halt) else "\n".join(question.unread)
+                return await draft.finish(Reply(why or NOTHING_SAID))
+            context = ToolContext(services.view(question.origin), question, (), services.clock)
+            answer = await self._compose(context, draft, halt, burst)
+        assert question is not None
+        await draft.finish(_as_reply(question, answer))
+        # Only these are tried again, because the answer has been sent.
+        await retry_db(partial(log_answer, services, question, answer))
+        self._exchanges.note(question, draft)
+        return await self._follow_up(context, question.origin)
+
+    async def retry(self, origin: Origin, halt: Halt) -> bool:
+        """Answer this person's last question here again. False if there is none."""
+        services = self._services
+        if (last := await self._exchanges.last(origin)) is None:
+            return False
+        async with services.outbox.channel(origin).draft(origin) as draft:
+            question = await unless_halted(with_pictures(services, last.question), halt) or last.question
+            context = ToolContext(services.view(origin), question, (), services.clock)
+            answer = await self._compose(context, draft, halt)
+            assert answer is not None
+            is_worse = not answer.text or (question.replaces is not None and answer.trace.model is None)
+            if is_worse and question.replaces is not None:
+                answer = replace(answer, remarks=(*answer.remarks, LAST_ANSWER_STANDS))
+            await draft.finish(_as_reply(question, answer))
+        if not is_worse:
+            await retry_db(partial(withdraw_answer, services, question))
+            await retry_db(partial(log_answer, services, question, answer))
+            self._exchanges.note(question, draft)
+            if isinstance(last.draft, Retractable):
+                await last.draft.retract()
+        await self._follow_up(context, origin)
+        return True
+
+    async def _compose(
+        self, context: ToolContext, draft: Draft, halt: Halt, burst: Burst | None = None
+    ) -> Answer | None:
+        """None if the person said more before the model had begun to write or to use a tool."""
+        async with streaming(draft) as stream:
+            composing = asyncio.create_task(self._modes.compose(context, stream.grow))
+            tasks: list[asyncio.Task[object]] = [composing]
+            if burst:
+                tasks.append(asyncio.create_task(burst.goes_on()))
+            try:
+                await first_of(*tasks, halt)
+                if not (composing.done() or halt.done()):
+                    if not (stream.text or context.used):
+                        return None
+                    await first_of(composing, halt)
+                if not is_halted(halt):
+                    answer = await composing
+                    halt.cancel()
+                    return answer
+            finally:
+                for task in tasks:
+                    task.cancel()  # Which also closes the model's stream.
+                await asyncio.gather(*tasks, return_exceptions=True)
+        return Answer(stream.text.strip(), context.trace(context.model), (STOPPED,), stopped=True)
+
+    async def _follow_up(self, context: ToolContext, origin: Origin) -> None:
+        for reply in await retry_db(partial(follow_ups, self._services, context)):
+            await self._services.outbox.answer_privately(origin, reply)
+
+
+def _as_reply(question: Question, answer: Answer) -> Reply:
+    text, remarks = answer.text, [*answer.remarks, *question.unread]
+    if remarks and text.count("```") % 2:
+        text += "\n```"  # Or they would land inside a code block that the model left open.
+    return Reply("\n\n".join(filter(None, [text, *(f"_{remark}_" for remark in remarks)])))

@@ -1,0 +1,215 @@
+"""Putting the bot together."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+from functools import partial
+from importlib.metadata import entry_points
+
+from remembot.actions.notices import announce_learning
+from remembot.app.backups import BackupScheduler, check_before_opening, store_of
+from remembot.app.reminders import ReminderSender
+from remembot.app.scheduler import Work, give_back_memory, ticking
+from remembot.channels import Channel, Origin, Reply
+from remembot.models.embedder import ApiEmbedder, create_embedder
+from remembot.models.router import BackgroundModel, Router
+from remembot.pipeline.admit import Pipeline
+from remembot.pipeline.handle import EventHandler
+from remembot.services import WEB, Services, WebChannel, Website
+from remembot.settings.schema import Settings
+from remembot.state.access import Access, Codes
+from remembot.state.buttons import Buttons
+from remembot.state.inbox import Inbox, Presence
+from remembot.state.open_questions import Interviews, ReminderQuestions
+from remembot.state.outbox import ChannelStates, Outbox
+from remembot.state.relay import Relay
+from remembot.state.unsaved_turns import UnsavedTurns
+from remembot.state.web_keys import Key, WebKeys
+from remembot.texts.wording import escape
+from remembot_memory.admin import (
+    Database,
+    Engine,
+    Job,
+    LocalEmbedder,
+    Maintenance,
+    MessageChanges,
+    Rooms,
+    Scope,
+    announcement_kind,
+    health,
+    open_database,
+)
+from remembot_memory.records.errors import EmbedderUnavailable, Refused
+from remembot_memory.records.protocols import Clock, Embedder, system_clock
+from remembot_memory.records.types import PersonId, Room
+from remembot_memory.view import ChatView, WebScope, WebView
+
+log = logging.getLogger(__name__)
+
+CHANNELS = "remembot.channels"
+LOOK_FOR_JOBS = timedelta(seconds=1)
+GIVE_BACK_MEMORY = timedelta(seconds=30)
+LET_TIME_PASS = timedelta(minutes=10)
+
+
+class App:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        embedder: Embedder | None,
+        clock: Clock,
+        tell_console: Callable[[str], None],
+        sample: bool = False,
+    ) -> None:
+        router = Router(settings, database, clock, self.alert_operators)
+        model = BackgroundModel(router) if router.configured else None
+        self._engine = engine = Engine(database, clock, settings.policy, embedder, model)
+        days = 0 if sample else settings.backup_days
+        self.backup_scheduler = BackupScheduler(engine, store_of(settings), days, self.alert_operators)
+        self.maintenance = Maintenance(engine, self.backup_scheduler.clean_backups)
+        outbox, states, presence = Outbox(), ChannelStates(clock), Presence(database.locks())
+        self.services = Services(
+            settings=settings,
+            clock=clock,
+            view=self._view,
+            visit=self._visit,
+            rooms=Rooms(engine),
+            router=router,
+            outbox=outbox,
+            relay=Relay(database, clock, outbox, states),
+            channel_states=states,
+            presence=presence,
+            access=Access(database, settings.allow),
+            buttons=Buttons(database, clock),
+            codes=Codes(database, clock),
+            web_keys=WebKeys(database, clock),
+            website=Website(self._serving_web),
+            unsaved_turns=UnsavedTurns(clock),
+            interviews=Interviews(clock),
+            reminder_questions=ReminderQuestions(clock),
+            health=partial(health, database, engine.queue),
+            still_in_backups=self.backup_scheduler.still_in_backups,
+            sample=sample,
+        )
+        self.reminder_sender = ReminderSender(self.services, engine)
+        inbox = Inbox(database, clock, presence)
+        self.pipeline = Pipeline(
+            self.services,
+            inbox,
+            EventHandler(self.services, inbox, MessageChanges(engine), self._catch_up),
+            tell_console,
+        )
+        self._only_for: Origin | None = None
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls,
+        settings: Settings,
+        *,
+        clock: Clock = system_clock,
+        tell_console: Callable[[str], None] = print,
+        sample: bool = False,
+    ) -> AsyncIterator["App"]:
+        await check_before_opening(settings, clock)
+        async with AsyncExitStack() as stack:
+            database = await stack.enter_async_context(open_database(settings.database, settings.key))
+            embedder = create_embedder(settings)
+            if isinstance(embedder, ApiEmbedder):
+                stack.push_async_callback(embedder.aclose)
+            app = cls(settings, database, embedder, clock, tell_console, sample)
+            stack.push_async_callback(app.services.presence.aclose)
+            stack.push_async_callback(app.services.router.aclose)
+            stack.push_async_callback(app.services.website.aclose)
+            await stack.enter_async_context(app.backup_scheduler.watching())
+            yield app
+
+    def add(self, channel: Channel) -> None:
+        self.services.outbox.channels[channel.name] = channel
+
+    def work_only_for(self, account: str) -> None:
+        """Leave other people's jobs to the process that serves them, which may have other settings."""
+        self._only_for = Origin(account=account)
+
+    async def load_embedder(self) -> None:
+        if isinstance(embedder := self._engine.embedder.inner, LocalEmbedder):
+            try:
+                await embedder.load()
+            except EmbedderUnavailable as error:
+                log.warning("%s Until then, recall is by keywords only.", error)
+
+    def working(self) -> AbstractAsyncContextManager[None]:
+        """Background work goes on for as long as this is entered."""
+        jobs = self.maintenance
+        workers = (jobs.quick, jobs.learning, jobs.aging)
+        often = [partial(self._run, worker.run_due) for worker in workers] + [
+            self.announce,
+            self.reminder_sender.deliver,
+        ]
+        often += [self.services.presence.renew, self.pipeline.pick_up, self.services.relay.deliver]
+        often += [self.backup_scheduler.report_damage, self.backup_scheduler.look_for_erasures]
+        seldom: list[Work] = [self._let_time_pass, self.backup_scheduler.back_up]
+        intervals = dict.fromkeys(often, LOOK_FOR_JOBS) | dict.fromkeys(seldom, LET_TIME_PASS)
+        return ticking(intervals | {give_back_memory: GIVE_BACK_MEMORY})
+
+    async def settle(self) -> None:
+        """Finish all pending memory work, and tell people what was learned."""
+        await self.pipeline.drain()
+        await self.maintenance.settle(await self._owner())
+        await self.announce()
+        await self.reminder_sender.deliver()
+
+    async def announce(self) -> None:
+        here = [name for name in self.services.outbox.channels if not self.services.channel_states.away(name)]
+        handlers = {announcement_kind(name): self._announce for name in here}
+        await self._run(self.maintenance.worker(handlers).run_due)
+
+    async def _announce(self, job: Job) -> None:
+        if news := await self.maintenance.announcement(job):
+            origin = Origin(account=news.account, room=Room(news.room) if news.room else None)
+            await announce_learning(self.services, origin, news.facts)
+
+    async def _let_time_pass(self) -> None:
+        self.services.unsaved_turns.expire()
+        self.services.reminder_questions.expire()
+        await self.maintenance.tick()
+
+    async def _catch_up(self) -> None:
+        if self._engine.model is None:  # Rules take no time, and a reply must never wait for a model's distilling.
+            await self._run(self.maintenance.learning.run_due)
+        await self._run(self.maintenance.quick.run_due)
+        await self.announce()
+
+    async def _run(self, run_due: Callable[[PersonId | None], Awaitable[object]]) -> None:
+        await run_due(await self._owner())
+
+    async def _owner(self) -> PersonId | None:
+        return await self._view(self._only_for).person() if self._only_for else None
+
+    def _view(self, origin: Origin, *, aside: bool = False) -> ChatView:
+        room = origin.room.id if origin.room else None
+        at = Scope(
+            engine=self._engine, account=origin.account, room=room, name=origin.name, aside=aside, admin=origin.admin
+        )
+        return ChatView(at)
+
+    def _visit(self, key: Key, project: int | None) -> WebView:
+        return WebView(WebScope(engine=self._engine, account=key.account, person=key.owner, project=project))
+
+    @asynccontextmanager
+    async def _serving_web(self) -> AsyncIterator[str]:
+        if not self.services.settings.web:
+            raise Refused("The dashboard and the API are turned off. My operator can set REMEMBOT_WEB=true.")
+        [entry] = entry_points(group=CHANNELS, name=WEB)
+        # On a thread, because importing the web framework would hold up every reply.
+        web: WebChannel = await asyncio.to_thread(entry.load(), self.services.settings, services=self.services)
+        self.add(web)
+        async with web.serving(self.pipeline) as address:
+            yield address
+
+    async def alert_operators(self, news: str) -> None:
+        for operator in await self.services.access.operators():
+            await self.services.relay.whisper(operator, Reply(escape(news)), once_a_day=True)

@@ -1,0 +1,73 @@
+"""The ticks that keep background work moving, and handing freed RAM back."""
+
+import asyncio
+import ctypes
+import gc
+import logging
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, timedelta
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from remembot_memory.records.errors import RemembotError
+
+# At the usual 700, what a message allocates is still in use at each look, and ends up in the oldest generation.
+ALLOCATIONS_BETWEEN_LOOKS = 10_000
+log = logging.getLogger(__name__)
+Work = Callable[[], Awaitable[object]]
+
+
+def collect_seldom() -> None:
+    """Call it once the modules are loaded: they are never walked again, which was most of a full collection's pause."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(ALLOCATIONS_BETWEEN_LOOKS)
+
+
+async def give_back_memory() -> None:
+    """glibc keeps what was freed in the middle of its heaps, some tens of MB, until it is asked."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        await asyncio.to_thread(trim, 0)
+
+
+@asynccontextmanager
+async def ticking(intervals: Mapping[Work, timedelta]) -> AsyncIterator[None]:
+    """Run each piece of work now, and then at its interval. Ticks that come while it runs count as one."""
+    scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+    loops, complaints = [], dict.fromkeys(intervals, "")
+    for work, interval in intervals.items():
+        due = asyncio.Event()
+        due.set()
+        scheduler.add_job(_ring, "interval", args=[due], seconds=interval.total_seconds())
+        loops.append(asyncio.create_task(_repeat(work, due, interval, complaints)))
+    scheduler.start()
+    try:
+        yield
+    finally:
+        scheduler.pause()  # A shutdown would cancel a tick that is on its way, and log that as an error.
+        for loop in loops:
+            loop.cancel()
+        await asyncio.gather(*loops, return_exceptions=True)
+        scheduler.shutdown(wait=False)
+
+
+async def _ring(due: asyncio.Event) -> None:
+    due.set()
+
+
+async def _repeat(work: Work, due: asyncio.Event, interval: timedelta, complaints: dict[Work, str]) -> None:
+    """A failure is logged once, however long it lasts and however many pieces of work meet it."""
+    while True:
+        # APScheduler goes by the wall clock, so when that is set back it sends no tick for as long.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(due.wait(), 2 * interval.total_seconds())
+        due.clear()
+        try:
+            await work()
+            complaints[work] = ""
+        except Exception as error:
+            if str(error) not in filter(None, complaints.values()):
+                log.error("Background work failed. %s", error, exc_info=not isinstance(error, RemembotError))
+            complaints[work] = str(error)

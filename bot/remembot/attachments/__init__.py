@@ -1,1 +1,0 @@
-"""Turning what people attach into text: a transcript, a description, or what a file says."""

@@ -1,0 +1,202 @@
+"""The operator's commands for the whole store. None opens the bot, so they work on a database that it cannot."""
+
+import asyncio
+import shlex
+import sys
+from contextlib import AsyncExitStack, ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import SecretStr
+
+from remembot.app.backups import store_of
+from remembot.cli.output_paths import check_output
+from remembot.cli.setup.config_file import ConfigDraft
+from remembot.cli.startup import plain_errors, say, settings_and_log, with_key
+from remembot.settings.key_file import old_keys
+from remembot.settings.misspellings import set_elsewhere
+from remembot.settings.schema import Settings
+from remembot.settings.sources import config_file
+from remembot.texts.wording import count, listing
+from remembot_memory.admin import Backup, Occasion, Restoration, Store, backups, file_at, look_of, moving, restoring
+from remembot_memory.records.errors import Refused, StorageError
+from remembot_memory.records.protocols import system_clock
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+DECLINED = "Nothing was changed. To go on without this question, add --yes."
+
+
+def add_to(app: typer.Typer) -> None:
+    for command in (backup, restore, start_afresh, move):
+        app.command()(command)
+
+
+def backup(
+    to: Annotated[Path | None, typer.Argument(help="A new file or a folder, in place of the backups folder.")] = None,
+) -> None:
+    """Make a checked copy of the database. The bot may be running."""
+    with plain_errors():
+        settings = settings_and_log()
+        if to and not (to := to.expanduser()).is_dir():
+            check_output(to, settings)
+        backups.refuse_if_lost(store := store_of(settings))
+        if not store.url:
+            backups.need_store(store.file)
+        store = store_of(settings := with_key(settings))
+        made = backups.back_up(store, system_clock(), to)
+        say(f"Backed up to {made} ({_size(made)}), and checked.")
+        say("It is encrypted: restoring it needs the key." if store.file.key else "It is not encrypted.")
+        if made.parent.resolve() != store.folder.path.resolve():
+            say("It is never rotated, and keeps what people erase from now on. A restore leaves that out.")
+        else:
+            say(_lifetime(settings, rotated=store.folder.reserves(made.name)))
+
+
+def restore(
+    file: Annotated[Path | None, typer.Argument(help="The backup. Without it, the backups are listed.")] = None,
+    yes: Yes = False,
+) -> None:
+    """Put a backup in place of the database, without what people have forgotten or erased since."""
+    with plain_errors():
+        store = store_of(settings := settings_and_log())
+        if file is None:
+            if yes:  # A script must not take a list for a restore.
+                raise Refused(_choices(store))
+            say(_choices(store))
+            return
+        listed = store.folder.path / file
+        path = listed if listed.exists() and not file.exists() else file.expanduser()
+        if not path.is_file():
+            raise Refused(f"There is no file {path}. `remembot restore` alone lists the backups.")
+        # A new key would not open it, and would stand in the way of the one that the operator has to find.
+        if settings.key or look_of(path) != "encrypted":
+            settings = with_key(settings)
+        _restore(settings, path, yes)
+
+
+def start_afresh(yes: Yes = False) -> None:
+    """After the database was lost: delete its backups, so that the bot starts with an empty memory."""
+    with plain_errors():
+        store = store_of(settings_and_log())
+        if not (going := backups.orphans(store)) and not backups.was_moved(store):
+            raise Refused(f"Nothing was changed: this is only for when {store.name} is gone and its backups are not.")
+        if going:
+            say(f"This deletes {count(len(going), 'backup')} in {store.folder.path}, for good:\n{_listed(going)}")
+            say("To keep one, copy it to another folder first.")
+        if not (yes or _agrees("Start afresh, with an empty memory? [y/N] ")):
+            raise Refused(DECLINED)
+        backups.start_afresh(store, going)
+        say("Done. The next start makes an empty database.")
+
+
+def move(
+    url: Annotated[
+        str | None, typer.Argument(help="An empty PostgreSQL database. By default, REMEMBOT_DATABASE_URL.")
+    ] = None,
+) -> None:
+    """Move the SQLite database to PostgreSQL, verify every row, and save the URL. The file becomes a backup."""
+    with plain_errors():
+        settings = settings_and_log()
+        if not (url := url or settings.database).startswith("postgres") or file_at(url):
+            raise Refused("Give the URL of an empty PostgreSQL database: postgresql://USER:PASSWORD@HOST:PORT/NAME.")
+        backups.need_store(settings.local_file)
+        settings = with_key(settings)
+        there = settings.model_copy(update={"database_url": SecretStr(url)})
+        saving = partial(_save_url, url, is_in_force=url == settings.database)
+        moved = asyncio.run(moving.move(settings.local_file.as_found(), store_of(there), system_clock(), saving))
+        say(
+            f"Moved {count(moved['people'], 'person')} and {count(moved['records'], 'record')}: "
+            f"{count(sum(moved.values()), 'row')} in all, each read back and compared."
+        )
+        say(
+            f"{settings.local_file.path} is retired. It and its backups are now backups in "
+            f"{store_of(there).folder.path}, which erasure and rotation reach."
+        )
+        if settings.backup_days:
+            try:
+                made = backups.back_up(store_of(with_key(there)), system_clock(), occasion=Occasion.DAILY)
+                say(f"Backed up PostgreSQL to {made}.")
+            except StorageError as error:
+                say(f"PostgreSQL cannot be backed up yet. {error}")
+
+
+def _save_url(url: str, *, is_in_force: bool) -> None:
+    try:
+        ConfigDraft().changed({"database_url": url}).save()
+    except Refused as error:
+        say(f"The URL was not saved. {error} Remembot starts only with REMEMBOT_DATABASE_URL set to it.")
+        return
+    say(f"Saved the URL in {config_file()}.")
+    if not is_in_force and (place := set_elsewhere().get("database_url")):
+        say(f"REMEMBOT_DATABASE_URL in {place} outranks that. Remove it there, then start Remembot.")
+
+
+def _choices(store: Store) -> str:
+    folder = store.folder
+    if not (found := folder.backups()):
+        return f"There are no backups in {folder.path}. If you keep one elsewhere, run `remembot restore FILE`."
+    example = f"remembot restore {shlex.quote(found[0].file.path.name)}"
+    return f"The backups in {folder.path}, newest first, by UTC:\n{_listed(found)}\nName one, as in `{example}`."
+
+
+def _listed(found: list[Backup]) -> str:
+    return "\n".join(f"  {each.file.path.name}  {_size(each.file.path)}" for each in found)
+
+
+def _restore(settings: Settings, path: Path, yes: bool) -> None:
+    store, earlier_keys = store_of(settings), list(old_keys(settings).values())
+    # The question is asked outside the event loop, which would keep Ctrl-C from it.
+    with asyncio.Runner() as loop, ExitStack() as leaving:
+        entered = AsyncExitStack()
+        leaving.callback(lambda: loop.run(entered.aclose()))
+        restoration = loop.run(entered.enter_async_context(restoring(store, path, system_clock, earlier_keys)))
+        say(f"{path} is sound.")
+        say("\n".join(_consequences(restoration)))
+        if not (yes or _agrees(f"Replace {store.name} with it? [y/N] ")):
+            raise Refused(DECLINED)
+        kept = loop.run(restoration.carry_out(system_clock()))
+    say("Restored. You can start Remembot.")
+    if kept:
+        say(f"The database that it replaced is kept as {kept}. {_lifetime(settings, rotated=True)}")
+
+
+def _agrees(question: str) -> bool:
+    # Not Typer's prompt, whose abort would be logged as a crash.
+    print(question, end="", flush=True)
+    answer = sys.stdin.readline()
+    if not sys.stdin.isatty():
+        print()
+    return answer.strip().lower() in ("y", "yes")
+
+
+def _consequences(ready: Restoration) -> list[str]:
+    lines = [f"It brings back {count(ready.people, 'person')} with {count(ready.records, 'record')}."]
+    withheld = [f"{count(ready.withheld.people, 'person')} erased"] if ready.withheld.people else []
+    withheld += [f"{count(ready.withheld.records, 'record')} removed"] if ready.withheld.records else []
+    if withheld:
+        lines.append(f"It leaves out {listing(withheld)} since.")
+    if ready.newer:
+        lines.append(f"You lose {count(ready.newer, 'record')} stored since, and anyone who has joined since.")
+    elif ready.newer is None:
+        lines.append("Whatever was stored since is lost.")
+    if not ready.has_settings:
+        lines.append("People's settings are as they were then. API tokens and dashboard links must be made again.")
+    if journal := ready.missing_journal:
+        lines.append(
+            f"WARNING: there is no journal {journal}, and no later database, to say what people have forgotten or "
+            "erased since the newest backup. If you have that file, put it there first. Otherwise tell them."
+        )
+    return lines
+
+
+def _lifetime(settings: Settings, rotated: bool) -> str:
+    kept = (
+        f"deleted after {count(settings.backup_days, 'day')}" if rotated and settings.backup_days else "never rotated"
+    )
+    return f"It is {kept}, and what people erase is taken out of it."
+
+
+def _size(path: Path) -> str:
+    return f"{path.stat().st_size / 2**20:,.1f} MB"

@@ -1,0 +1,1 @@
+"""`remembot doctor`."""

@@ -1,0 +1,124 @@
+"""The database, looked at without creating, migrating or writing to it."""
+
+import asyncio
+import os
+import shutil
+from datetime import timedelta
+from pathlib import Path
+
+from sqlalchemy import text
+
+from remembot.app.backups import store_of
+from remembot.channels.findings import Finding, failed, fine, note
+from remembot.cli.database_key import is_from_first_release
+from remembot.settings.schema import Settings
+from remembot_memory.admin import (
+    REVISIONS,
+    BackupFolder,
+    SqliteFile,
+    Store,
+    blocking,
+    database_at,
+    dumps,
+    file_at,
+    look_of,
+    refuse_if_lost,
+    revision_of,
+)
+from remembot_memory.records.errors import StorageError
+from remembot_memory.records.protocols import system_clock
+
+LEAST_FREE_MB = 100
+STALE_BACKUP = timedelta(days=2)
+NOT_ENCRYPTED = "It is not encrypted. To change that, stop the bot and run `remembot encrypt`."
+
+
+async def check_database(settings: Settings) -> list[Finding]:
+    store = store_of(settings)
+    try:
+        await asyncio.to_thread(refuse_if_lost, store)
+        if file := file_at(settings.database, settings.key):
+            return await asyncio.to_thread(_check_file, file, settings)
+        return await _check_server(store, settings)
+    except StorageError as error:
+        return [failed(str(error))]
+
+
+async def _check_server(store: Store, settings: Settings) -> list[Finding]:
+    database = database_at(settings.database)
+    try:
+        async with database.glance() as db:
+            revision = await db.run_sync(revision_of, database.name)
+            may_create = await db.scalar(text("SELECT has_schema_privilege(current_schema(), 'CREATE')"))
+            read_only = await db.scalar(text("SHOW transaction_read_only")) == "on"
+            version = int(await db.scalar(text("SHOW server_version_num"))) // 10_000
+    finally:
+        await database.close()
+    if read_only:
+        return [failed(f"{database.name} takes no writes. Point REMEMBOT_DATABASE_URL at the primary server.")]
+    if revision != REVISIONS[-1] and not may_create:
+        return [failed(f"This role cannot create tables in {database.name}. Make it the database's owner.")]
+    answers = fine(f"{database.name} answers. {_schema(revision)}".strip())
+    try:
+        if settings.backup_days:
+            await asyncio.to_thread(dumps.check_version, version)
+    except StorageError as error:
+        return [
+            answers,
+            failed(f"It cannot be backed up. {error} If you do that yourself, set REMEMBOT_BACKUP_DAYS=0."),
+        ]
+    return [answers, _backups(store.file, settings.backup_days)] if revision else [answers]
+
+
+def _check_file(file: SqliteFile, settings: Settings) -> list[Finding]:
+    folder = next(parent for parent in file.path.parents if os.path.isdir(parent))  # noqa: PTH112 - it never raises.
+    look = look_of(file.path)
+    for path in (folder, file.path)[: 1 if look == "empty" else 2]:
+        if not os.access(path, os.W_OK):
+            return [failed(f"{path} cannot be written to. Run as its owner, or choose a folder with REMEMBOT_HOME.")]
+    if look == "empty":
+        if file.key or settings.encrypt:
+            return [fine(f"{file.path} will be made at the first start, encrypted."), *_room(folder, 0)]
+        return [note(f"{file.path} will be made at the first start, unencrypted, since REMEMBOT_ENCRYPT is false.")]
+    if encrypted_next := look == "plain" and settings.encrypt and is_from_first_release(file):
+        file = file.as_found()
+    file.check_key()
+    # With no WAL, a read-only connection would make one and leave it. With one, any other would fold it in.
+    with blocking(file, read_only=file.beside("-wal").exists()) as db:
+        revision = revision_of(db, str(file.path))
+        verdict = db.exec_driver_sql("PRAGMA quick_check(1)").scalar()
+    if verdict != "ok":
+        return [failed(f"{file.path} is damaged. Stop the bot, and run `remembot restore`, which lists the backups.")]
+    size = file.path.stat().st_size
+    plain = "It is not encrypted yet. The next start encrypts it." if encrypted_next else NOT_ENCRYPTED
+    return [
+        fine(f"{file.path} is sound, at {size / 2**20:,.1f} MB. {_schema(revision)}".strip()),
+        fine("It is encrypted, and the key opens it.") if file.key else note(plain),
+        _backups(file, settings.backup_days),
+        *_room(folder, size),
+    ]
+
+
+def _schema(revision: str | None) -> str:
+    if revision is None:
+        return "Its tables will be made at the first start."
+    return "" if revision == REVISIONS[-1] else "The next start upgrades its tables."
+
+
+def _backups(file: SqliteFile, days: int) -> Finding:
+    if not days:
+        return note("No daily backup is made. Unset REMEMBOT_BACKUP_DAYS to have them.")
+    newest = next(iter(BackupFolder(file).backups()), None)
+    news = f"Its newest backup is from {newest.at:%Y-%m-%d %H:%M} UTC." if newest else "It has no backup yet."
+    if newest and system_clock() - newest.at < STALE_BACKUP:
+        return fine(news)
+    return note(f"{news} A running bot makes one a day, and `remembot backup` makes one now.")
+
+
+def _room(folder: Path, size: int) -> list[Finding]:
+    """Erasing rewrites the file through its WAL, which takes twice its size."""
+    free, needed = shutil.disk_usage(folder).free // 2**20, max(LEAST_FREE_MB, 2 * size // 2**20)
+    if free >= needed:
+        return []
+    news = f"Its disk has {free:,} MB free, and erasing and backups need {needed:,}. Free some space."
+    return [note(news) if free else failed(news)]

@@ -1,0 +1,124 @@
+"""Every check of `remembot doctor`, in the order that it is reported."""
+
+import asyncio
+import logging
+import os
+import re
+import shlex
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from remembot.app.serve import configured_channels
+from remembot.channels import Channel
+from remembot.channels.findings import Checkable, Finding, failed, fine, note
+from remembot.cli.database_key import UNFINISHED_CHANGE, check_key
+from remembot.cli.doctor.database import check_database
+from remembot.cli.doctor.models import check_embedder, check_models
+from remembot.cli.doctor.report import show
+from remembot.monitoring.logs import start_logging
+from remembot.settings.key_file import next_key_path
+from remembot.settings.load import Loaded, load
+from remembot.settings.misspellings import misspellings, unread_dotenv
+from remembot.settings.schema import Settings
+from remembot.settings.sources import BadSettings, config_file, dotenv_files
+from remembot.texts.wording import listing
+from remembot_memory.records.errors import RemembotError
+
+PATIENCE_SECONDS = 20
+_ID = re.compile(r"\*|[a-z][a-z0-9_]*:[^@\s]+")
+_OTHERS_MAY_READ = 0o044
+log = logging.getLogger(__name__)
+Check = Callable[[], Awaitable[list[Finding]]]
+NO_TOKEN = "No DISCORD_TOKEN or TELEGRAM_TOKEN is set, so `remembot` opens terminal chat. `remembot init` adds one."
+
+
+async def check_channel(channel: Channel) -> list[Finding]:
+    if not isinstance(channel, Checkable):
+        return [fine("Turned on. It has no checks of its own.")]
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return list(await channel.check())
+    except TimeoutError:
+        return [failed(f"No answer came in {PATIENCE_SECONDS} seconds. Check the network, and try again.")]
+
+
+def check_settings(loaded: Loaded) -> Iterator[Finding]:
+    settings = loaded.settings
+    files = [path for path in (*dotenv_files(), config_file()) if path.is_file()]
+    yield fine(f"Read from {listing(['the environment', *map(str, files)])}.")
+    yield from map(note, unread_dotenv())
+    yield from ((failed if notice in loaded.withheld_tokens() else note)(notice) for notice in loaded.notices())
+    yield from ((failed if each.certain else note)(str(each)) for each in misspellings(settings))
+    for entry in settings.allow:
+        if not _ID.fullmatch(entry):
+            yield failed(f"`{entry}` in REMEMBOT_ALLOW lets nobody in. Write an id such as telegram:7 or discord:200.")
+    for path in filter(None, [*files, settings.database_key_file]):
+        if _exposes(path, settings.secrets):
+            yield note(f"Other users can read the secrets in {path}. Run: chmod 600 {shlex.quote(str(path))}")
+
+
+def _exposes(path: Path, secrets: list[str]) -> bool:
+    return os.name == "posix" and _holds(path, secrets) and bool(path.stat().st_mode & _OTHERS_MAY_READ)
+
+
+def _holds(path: Path, secrets: list[str]) -> bool:
+    try:
+        text = path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return False
+    return any(secret in text for secret in secrets if secret)
+
+
+async def examine() -> list[Finding]:
+    """Shows each part's findings as they come, and returns them all."""
+    print("Settings")
+    try:
+        loaded = load()
+    except BadSettings as error:
+        findings = [failed(str(error)), *(note(str(each)) for each in (*misspellings(None), *unread_dotenv()))]
+        show([*findings, note("The other checks need the settings, so fix those first.")], [])
+        return findings
+    settings = loaded.settings
+    start_logging(settings.secrets, details=settings.log_details)
+    show(findings := list(check_settings(loaded)), settings.secrets)
+    for title, check in _checks(settings).items():
+        print(title, flush=True)
+        show(found := await _surviving(check), settings.secrets)
+        findings += found
+    return findings
+
+
+def _checks(settings: Settings) -> dict[str, Check]:
+    channels: dict[str, Check] = {
+        channel.name.title(): partial(check_channel, channel) for channel in configured_channels(settings)
+    }
+    return {
+        "Database": partial(_check_key_and_database, settings),
+        **(channels or {"Channels": _no_channels}),
+        "Model": partial(check_models, settings),
+        "Embedder": partial(check_embedder, settings),
+    }
+
+
+async def _check_key_and_database(settings: Settings) -> list[Finding]:
+    if next_key_path(settings).exists():
+        return [failed(UNFINISHED_CHANGE)]
+    try:
+        check_key(settings)
+    except RemembotError as error:
+        return [failed(str(error))]
+    return await check_database(settings)
+
+
+async def _no_channels() -> list[Finding]:
+    return [note(NO_TOKEN)]
+
+
+async def _surviving(check: Check) -> list[Finding]:
+    """One check's surprise does not hide what the others would find."""
+    try:
+        return await check()
+    except Exception as error:
+        log.exception("A check could not be finished.")
+        return [failed(f"The check ended in {type(error).__name__}. Check the addresses in the settings.")]

@@ -1,0 +1,118 @@
+"""`remembot eval`, and its report."""
+
+import asyncio
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean, median
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+from remembot.cli.evaluation.datasets import Dataset
+from remembot.cli.evaluation.trial import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    recall: float
+    by_category: dict[str, float]
+    silence: float | None
+    """The share of the questions expecting nothing that got nothing."""
+    tokens: int
+    """The mean size of the top k."""
+    median_ms: float
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    dataset: str
+    embedder: str | None
+    k: int
+    questions: dict[str, int]
+    """By category, without those that expect silence."""
+    methods: dict[str, Figures]
+    note: str
+
+
+def summarise(dataset: Dataset, embedder: str | None, outcomes: Sequence[Outcome]) -> Report:
+    counts = Counter(probe.category for case in dataset.cases for probe in case.probes if probe.expected)
+    questions = dict(sorted(counts.items()))
+    methods = {
+        method: _figures([outcome for outcome in outcomes if outcome.method == method], list(questions))
+        for method in dict.fromkeys(outcome.method for outcome in outcomes)
+    }
+    return Report(dataset.name, embedder, dataset.k, questions, methods, dataset.note)
+
+
+def table(report: Report) -> Table:
+    methods = list(report.methods.values())
+    title = f"{report.dataset}: recall@{report.k}, {report.embedder or 'no embedder'}"
+    shown = Table(title=Text(title), caption=report.note or None)
+    shown.add_column("")
+    for heading in ("questions", *report.methods):
+        shown.add_column(heading, justify="right")
+    if len(report.questions) > 1:
+        for category, count in report.questions.items():
+            shown.add_row(Text(category), str(count), *(f"{each.by_category[category]:.3f}" for each in methods))
+    total = sum(report.questions.values())
+    shown.add_row("all", str(total), *(f"{each.recall:.3f}" for each in methods), style="bold", end_section=True)
+    if methods[0].silence is not None:
+        shown.add_row("silence", "", *("-" if each.silence is None else f"{each.silence:.3f}" for each in methods))
+    shown.add_row("tokens", "", *(str(each.tokens) for each in methods))
+    shown.add_row("median ms", "", *(f"{each.median_ms:.1f}" for each in methods))
+    return shown
+
+
+def _figures(outcomes: Sequence[Outcome], categories: Sequence[str]) -> Figures:
+    recalls = [(outcome.category, outcome.recall) for outcome in outcomes if outcome.recall is not None]
+    silences = [outcome.silent for outcome in outcomes if outcome.recall is None and outcome.silent is not None]
+    return Figures(
+        recall=round(fmean(recall for _, recall in recalls), 4),
+        by_category={name: round(fmean(recall for of, recall in recalls if of == name), 4) for name in categories},
+        silence=round(fmean(silences), 4) if silences else None,
+        tokens=round(fmean(outcome.tokens for outcome in outcomes)),
+        median_ms=round(1000 * median(outcome.seconds for outcome in outcomes), 2),
+    )
+
+
+def evaluate(
+    file: Annotated[Path, typer.Argument(help="A LoCoMo file, a PrefEval file, or your own questions.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    embedder: Annotated[str, typer.Option(help="minilm, multilingual, a model's folder, or none.")] = "minilm",
+) -> None:
+    """Measure recall on a file of questions. It works in a scratch folder, and never touches your memory."""
+    # Imported here, so that the other commands start without them.
+    from remembot.cli.evaluation.command import Report, summarise, table
+    from remembot.cli.evaluation.datasets import load
+    from remembot.cli.evaluation.trial import Trial
+    from remembot_memory import RemembotError
+    from remembot_memory.admin import LocalEmbedder
+
+    async def measure() -> Report:
+        dataset = load(file)
+        local = None if embedder == "none" else LocalEmbedder(embedder)
+        if local:
+            await local.load()  # Otherwise a missing model would be measured as keyword search, without a word.
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            steps = sum(len(case.items) + len(case.probes) for case in dataset.cases)
+            task = progress.add_task("Storing and asking", total=steps)
+            outcomes = await Trial(dataset, local, lambda: progress.advance(task)).run()
+        return summarise(dataset, local.name if local else None, outcomes)
+
+    try:
+        report = asyncio.run(measure())
+    except RemembotError as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from error
+    if as_json:
+        typer.echo(json.dumps(asdict(report), indent=2))
+    else:
+        Console().print(table(report))

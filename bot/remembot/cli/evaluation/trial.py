@@ -1,0 +1,172 @@
+"""Running an evaluation set through memory and through the baselines."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from rank_bm25 import BM25Okapi
+
+from remembot.cli.evaluation.datasets import Case, Dataset, Item, Probe
+from remembot_memory import Memory, Refused, View
+from remembot_memory.records.protocols import Embedder, Vectors
+from remembot_memory.text.tokens import count_tokens
+
+KEYWORDS = "keywords only"
+DENSE = "dense only"
+FUSION = "plain fusion"
+COSINE_WEIGHT = 0.5
+KEYWORD_WEIGHT = 0.4
+REMEMBOT = "remembot"
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    method: str
+    items: list[Item]
+    seconds: float
+    """Without the embedding of the question."""
+    uses_vector: bool = True
+
+
+def baseline_text(item: Item) -> str:
+    return f"{item.speaker}: {item.text}" if item.speaker else item.text
+
+
+class Baselines:
+    """rank-bm25 as it comes, the cosine, and a weighted sum of the cosine and the reciprocal keyword rank."""
+
+    def __init__(self, items: Sequence[Item], vectors: Vectors | None) -> None:
+        self._items = items
+        self._vectors = vectors
+        self._keywords = BM25Okapi([_words(baseline_text(item)) or [""] for item in items])
+
+    def answer(self, question: str, vector: Vectors | None, k: int) -> list[Ranking]:
+        began = time.perf_counter()
+        keywords = self._keywords.get_scores(_words(question))
+        answers = [Ranking(KEYWORDS, self._top(keywords, k), time.perf_counter() - began, uses_vector=False)]
+        if self._vectors is not None and vector is not None:
+            resumed = time.perf_counter()
+            cosines = self._vectors @ vector
+            answers.append(Ranking(DENSE, self._top(cosines, k), time.perf_counter() - resumed))
+            ranks = np.argsort(np.argsort(-keywords, kind="stable"))
+            fused = COSINE_WEIGHT * cosines + KEYWORD_WEIGHT * (keywords > 0) / (1 + ranks)
+            answers.append(Ranking(FUSION, self._top(fused, k), time.perf_counter() - began))
+        return answers
+
+    def _top(self, scores: Vectors, k: int) -> list[Item]:
+        return [self._items[number] for number in np.argsort(-scores, kind="stable")[:k]]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How one method did on one question."""
+
+    method: str
+    category: str
+    recall: float | None
+    """The share of the expected items in the top k. None for a question that expects silence."""
+    silent: bool | None
+    """Whether nothing cleared the floor. None for a method that has no floor."""
+    tokens: int
+    seconds: float
+
+
+class _Sparing:
+    """Embeds a stored text only once, however many people hold it. Questions are embedded afresh, as they are timed."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.name = embedder.name
+        self.sparing = True
+        self._embedder = embedder
+        self._known: dict[str, Vectors] = {}
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        if not self.sparing:
+            return await self._embedder.embed(texts)
+        if new := [text for text in texts if text not in self._known]:
+            self._known.update(zip(new, await self._embedder.embed(new), strict=True))
+        return np.array([self._known[text] for text in texts])
+
+
+class Trial:
+    """`advance` is called once for each item stored and each question asked."""
+
+    def __init__(self, dataset: Dataset, embedder: Embedder | None, advance: Callable[[], None] = lambda: None) -> None:
+        self._dataset = dataset
+        self._embedder = _Sparing(embedder) if embedder else None
+        self._advance = advance
+
+    async def run(self, *, with_baselines: bool = True) -> list[Outcome]:
+        outcomes = []
+        with TemporaryDirectory(prefix="remembot-eval-") as folder:
+            async with Memory.open(Path(folder) / "memory.db", embedder=self._embedder) as memory:
+                for number, case in enumerate(self._dataset.cases):
+                    outcomes += await self._product(memory, memory.view(f"eval:{number}"), case)
+                    if with_baselines and case.probes:
+                        outcomes += await self._baselines(case)
+        return outcomes
+
+    async def _product(self, memory: Memory, view: View, case: Case) -> list[Outcome]:
+        self._spare(True)
+        # Two items that say the same thing may be stored as one record.
+        stored: dict[int, set[str]] = {}
+        for item in case.items:
+            stored.setdefault(await _store(view, item), set()).add(item.id)
+            self._advance()
+        await memory.settle()
+        self._spare(False)
+        outcomes = []
+        for probe in case.probes:
+            began = time.perf_counter()
+            hits = await view.recall(probe.question, self._dataset.k, only=self._dataset.only)
+            seconds = time.perf_counter() - began
+            found = {id_ for hit in hits for id_ in stored.get(hit.id, ())}
+            silent = not any(hit.relevant for hit in hits)
+            outcomes.append(_outcome(REMEMBOT, probe, found, [hit.text for hit in hits], seconds, silent))
+            self._advance()
+        return outcomes
+
+    async def _baselines(self, case: Case) -> list[Outcome]:
+        embedder = self._embedder
+        self._spare(True)
+        texts = [baseline_text(item) for item in case.items]
+        baselines = Baselines(case.items, await embedder.embed(texts) if embedder else None)
+        self._spare(False)
+        outcomes = []
+        for probe in case.probes:
+            began = time.perf_counter()
+            vector = (await embedder.embed([probe.question]))[0] if embedder else None
+            embedding = time.perf_counter() - began
+            for answer in baselines.answer(probe.question, vector, self._dataset.k):
+                seconds = answer.seconds + embedding * answer.uses_vector
+                found = {item.id for item in answer.items}
+                outcomes.append(_outcome(answer.method, probe, found, [item.text for item in answer.items], seconds))
+        return outcomes
+
+    def _spare(self, sparing: bool) -> None:
+        if self._embedder:
+            self._embedder.sparing = sparing
+
+
+async def _store(view: View, item: Item) -> int:
+    try:
+        if item.is_turn:
+            return (await view.log(item.text, speaker=item.speaker, at=item.at)).id
+        return (await view.remember(item.text)).id
+    except Refused as error:
+        raise Refused(f"Could not store {item.id.strip()}: {error}") from error
+
+
+def _outcome(
+    method: str, probe: Probe, found: set[str], texts: list[str], seconds: float, silent: bool | None = None
+) -> Outcome:
+    recall = len(found & probe.expected) / len(probe.expected) if probe.expected else None
+    return Outcome(method, probe.category, recall, silent, sum(map(count_tokens, texts)), seconds)

@@ -1,0 +1,92 @@
+"""The operator's commands for jobs, erasing a person and pruning."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from remembot.app.app import App
+from remembot.app.serve import serve
+from remembot.channels import Origin
+from remembot.cli.startup import USER_HELP, account_of, plain_errors, say, with_app
+from remembot.texts.wording import count, listing, noun
+from remembot_memory.records.errors import Interrupted, NotFound, StorageError
+from remembot_memory.records.types import PersonId
+
+
+def run_jobs() -> None:
+    """Run all due background work once."""
+
+    async def work(bot: App) -> None:
+        tally = await bot.maintenance.run_due()
+        say(f"Ran {count(tally.done.total(), 'job')}: {listing([f'{n} {kind}' for kind, n in tally.done.items()])}.")
+        if tally.failed:
+            say(f"{count(tally.failed.total(), 'job')} could not finish, and will be tried again.")
+        if waiting := await bot.reminder_sender.waiting():
+            say(f"Left {count(waiting, 'due reminder')} for `remembot` or `remembot chat` to deliver.")
+        if made := await bot.backup_scheduler.back_up():
+            say(f"Backed up to {made}.")
+
+    with_app(work)
+
+
+def erase(
+    user: Annotated[str, typer.Option(help=USER_HELP)],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a person's whole memory, on all their linked accounts. This cannot be undone."""
+    shown: list[str] = []
+    with plain_errors():
+        account = account_of(user)
+
+    async def preview(bot: App) -> None:
+        view = bot.services.view(Origin(account=account))
+        shown.extend(await view.profile.accounts())
+        if not shown:
+            raise NotFound(f"Nothing is stored for {account}. Accounts look like telegram:7 or discord:200.")
+        held = [count(number, noun(type_)) for type_, number in (await view.forgetting.counts()).items() if number]
+        say(f"This erases everything about {listing(shown)}: {listing(held) or 'their settings'}.")
+
+    async def work(bot: App) -> None:
+        try:
+            erased = await bot.maintenance.erase(account, None if yes else shown)
+        except Interrupted as error:
+            raise StorageError(f"Take it that nothing was erased, and run this again. {error}") from error
+        except StorageError as error:
+            raise StorageError(f"Nothing was erased. {error}") from error
+        say(f"Erased {listing(erased)}.")
+        if holding := await bot.backup_scheduler.not_clean():
+            say(f"Still holding erased words, until the bot or `remembot jobs run` takes them out: {listing(holding)}.")
+
+    if not yes:
+        with_app(preview)
+        typer.confirm("Erase it for good?", abort=True)
+    with_app(work)
+
+
+def work() -> None:
+    """Run background work as it falls due, until stopped. Serves neither Discord nor Telegram."""
+
+    async def working(bot: App) -> None:
+        say("Working on background jobs. Ctrl-C stops.")
+        await serve(bot, [])
+
+    with_app(working)
+
+
+def prune(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False) -> None:
+    """After lowering the retention settings, delete the messages that only the earlier ones still keep."""
+    held: Counter[PersonId] = Counter()
+
+    async def look(bot: App) -> None:
+        held.update(await bot.maintenance.held_back())
+
+    with_app(look)
+    if not held:
+        say("No message is kept for longer than the settings say.")
+        return
+    lost = f"{count(held.total(), 'message')} of {count(len(held), 'person')}"
+    if not yes:
+        typer.confirm(f"The retention in the settings deletes {lost}, for good. Go ahead?", abort=True)
+    with_app(lambda bot: bot.maintenance.stop_holding_back(held))
+    say(f"Deleted {lost}.")

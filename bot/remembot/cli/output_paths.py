@@ -1,0 +1,57 @@
+"""Keeping a path that the operator names for output off the files that cannot be replaced."""
+
+import os
+from pathlib import Path
+
+from remembot.settings.key_file import key_path, next_key_path
+from remembot.settings.schema import Settings
+from remembot.settings.sources import config_file, dotenv_files
+from remembot_memory.admin import BackupFolder, is_from_pg_dump, is_key, look_of
+from remembot_memory.records.errors import Refused
+
+LONGEST_KEY_FILE = 100
+
+
+def check_output(path: Path, settings: Settings) -> None:
+    """Call it before writing to `path`. It sees through links, and protects files that do not exist yet."""
+    if what := _ours(path, settings) or _by_content(path):
+        raise Refused(f"{path} is {what}, so nothing was written. Name another file.")
+
+
+def _ours(path: Path, settings: Settings) -> str | None:
+    file = settings.local_file
+    database, folder = file.beside(""), BackupFolder(file)
+    named = dict.fromkeys([config_file(), *dotenv_files()], "a settings file")
+    named |= dict.fromkeys([key_path(settings), next_key_path(settings)], "the database's key")
+    named |= dict.fromkeys(database.parent.glob(f"{database.name}-*"), "part of the database")
+    named |= dict.fromkeys(folder.path.glob("*"), "in the backups folder")
+    named[database] = "the database"
+    if found := next((what for ours, what in named.items() if _same(path, ours)), None):
+        return found
+    real = Path(os.path.realpath(path))
+    if _same(real.parent, database.parent) and real.name.casefold().startswith(f"{database.name.casefold()}-"):
+        return "a name that the database uses"
+    if _same(real.parent, folder.path) and folder.reserves(real.name):
+        return "a name that the backups use"
+    return None
+
+
+def _by_content(path: Path) -> str | None:
+    """A backup or a key may be kept anywhere."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            start = file.read(LONGEST_KEY_FILE)
+    except OSError as error:
+        return f"unreadable ({error.strerror})"
+    if is_from_pg_dump(path) or look_of(path) in ("plain", "encrypted"):
+        return "a database or a backup"
+    return "a key" if is_key(start.decode("utf-8-sig", "replace").strip()) else None
+
+
+def _same(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return os.path.realpath(one).casefold() == os.path.realpath(other).casefold()

@@ -1,0 +1,63 @@
+"""`config.toml` as it would be with the answers so far, and saving it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from remembot.cli.private_files import write_private
+from remembot.settings.load import load_settings
+from remembot.settings.schema import Settings
+from remembot.settings.sources import config_file, merged, parse_config, read_config, read_sources, setting_named
+
+HEADING = "# Remembot's settings. `remembot init` changes them, and `remembot doctor` checks them.\n"
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigDraft:
+    changes: Mapping[str, object] = field(default_factory=dict, repr=False)
+    """None takes a setting out."""
+
+    def changed(self, changes: Mapping[str, object]) -> "ConfigDraft":
+        return ConfigDraft({**self.changes, **changes})
+
+    def with_secret(self, name: str, secret: str, addresses: Collection[str]) -> "ConfigDraft":
+        """It is saved with the addresses that variables set, since it will be sent to no others."""
+        *variables, _ = read_sources()
+        return self.changed({**merged([source.only(addresses) for source in variables]), name: secret})
+
+    def text(self) -> str:
+        return self._applied_to(read_config())
+
+    def values(self) -> dict[str, Any]:
+        return parse_config(self.text())
+
+    def settings(self) -> Settings:
+        """As the bot would load them, the environment included. Raises BadSettings."""
+        return load_settings(self.text())
+
+    def alters_anything(self) -> bool:
+        return self.values() != parse_config(read_config())
+
+    def save(self) -> Path | None:
+        """Returns where the earlier file went, if a value in it gave way."""
+        path, before = config_file(), read_config()
+        earlier = None
+        if any(self.changes.get(name, value) != value for name, value in parse_config(before).items()):
+            earlier = path.with_name(f"{path.name}.old")
+            write_private(earlier, before, replace=True)
+        write_private(path, self._applied_to(before), replace=True)
+        return earlier
+
+    def _applied_to(self, text: str) -> str:
+        parse_config(text)  # For its explanation, if this is not TOML.
+        document = tomlkit.parse(text or HEADING)
+        spellings = {setting_named(spelling): spelling for spelling in document}
+        for name, value in self.changes.items():
+            if value is not None:
+                document[spellings.get(name, name)] = value
+            elif name in spellings:
+                del document[spellings[name]]
+        return document.as_string()

@@ -1,0 +1,74 @@
+"""Finding one's way around."""
+
+from difflib import get_close_matches
+
+from remembot.channels import Option, Reply
+from remembot.commands.call import COMMANDS, Call, command
+from remembot.state.access import AccessLevel
+from remembot.texts.wording import escape
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.errors import Refused
+
+ESSENTIAL = ("remember", "recall", "memories", "forget", "undo", "why", "ledger", "new")
+GROUPS = {
+    "Answers": ("stop", "retry"),
+    "Reminders": ("remind",),
+    "Facts": ("edit", "pin", "unpin", "history", "graph", "sleep", "context"),
+    "With others": ("note", "share", "unshare", "link", "unlink"),
+    "Long work": ("project", "skills", "instructions", "mode"),
+    "Your data": (
+        "memory",
+        "offrecord",
+        "settings",
+        "privacy",
+        "dashboard",
+        "token",
+        "export",
+        "import",
+        "erase",
+        "confirm",
+        "cancel",
+        "status",
+    ),
+    "Operator": ("allow", "deny"),
+}
+NOTHING_TO_STOP = "I'm not writing an answer for you here, so there is nothing to stop."
+
+
+def in_menu_order() -> list[str]:
+    return list(dict.fromkeys([*ESSENTIAL, "help", *(name for names in GROUPS.values() for name in names), *COMMANDS]))
+
+
+def unknown_command(name: str) -> Refused:
+    close = "".join(f" Did you mean /{known}?" for known in get_close_matches(name, COMMANDS, n=1))
+    return Refused(f"I don't know that command.{close} /help lists them all.")
+
+
+@command("help", "What I can do", Option("command", "A command to explain"), for_anyone_known=True, introduces=True)
+async def help_(call: Call) -> Reply:
+    if name := call.text.lower().lstrip("/"):
+        if name not in COMMANDS:
+            raise unknown_command(name)
+        entry = COMMANDS[name].entry
+        lines = [f"/{name}: {entry.description}."]
+        lines += [f"• `/{name} …` {escape(o.description)}" for o in entry.options[:1]]
+        lines += [f"• `{o.name}:{'|'.join(o.choices) or '…'}` {escape(o.description)}" for o in entry.options[1:]]
+        return Reply("\n".join(lines))
+    opening = "Just talk to me:" if call.viewer.person.consent is Consent.ON else "Once your memory is on,"
+    lines = [f"{opening} I remember what matters, and use it only where you said it may be heard."]
+    lines += [f"/{name}: {COMMANDS[name].entry.description}" for name in ESSENTIAL]
+    groups = {
+        title: names for title, names in GROUPS.items() if title != "Operator" or call.standing is AccessLevel.OPERATOR
+    }
+    lines += ["", *(f"**{title}:** {' '.join(f'/{name}' for name in names)}" for title, names in groups.items())]
+    return Reply("\n".join([*lines, "`/help COMMAND` explains one."]))
+
+
+@command("stop", "Stop the answer that I am writing")
+async def stop(call: Call) -> Reply:
+    return Reply(NOTHING_TO_STOP)
+
+
+@command("retry", "Replace my last answer with a new one")
+async def retry(call: Call) -> Reply:
+    return Reply("I have no question of yours here to answer again, so please send it anew.")

@@ -1,0 +1,273 @@
+"""`/start`: a greeting, and a short interview."""
+
+import re
+from dataclasses import replace
+
+from remembot.actions.notices import describe_kept
+from remembot.channels import Command, Message, Option, Origin, Reply
+from remembot.commands.call import Call, button, command
+from remembot.commands.forget import unlearn
+from remembot.prompt.question import is_keepable, is_recorded
+from remembot.services import Services
+from remembot.state.buttons import Choice
+from remembot.state.open_questions import InterviewStep
+from remembot.texts.wording import escape, moment
+from remembot.texts.yes_or_no import yes_or_no
+from remembot_memory.records.errors import Refused
+from remembot_memory.text.words import FUNCTION_WORDS, as_sentence, either, plain, straighten, word_set, words
+from remembot_memory.view import Provenance
+
+MOST_WORDS = {
+    InterviewStep.NAME: 4,
+    InterviewStep.PLACE: 6,
+    InterviewStep.ZONE: 5,
+    InterviewStep.WORK: 20,
+    InterviewStep.STYLE: 25,
+}
+LONGEST_ANSWER = 200
+_STYLE_STEMS = either("""
+    short, brief, concise, terse, direct, blunt, long, detail, thorough, depth, simpl, plain, formal, casual, clear,
+    friendly, warm, polite, funny, humou?r, witty, serious, technical, step, bullet, lists, example, emoji, tone,
+    jargon, to the point, fluff, honest, answer, repl(y|ies), respon, quick, gentle, sarcas, professional,
+    (english|german|french|spanish|portuguese|italian|russian|chinese|japanese)$, kurz, cort[oa], court, кратк
+""")
+_ABOUT_STYLE = re.compile(rf"\b{_STYLE_STEMS}")
+_A_PIECE_OF_WORK = re.compile(r"\b(an?|this) \w+ \w+ (about|on|of|for|to)\b")
+_ABOUT_WORK = re.compile(
+    r"\bi am (an?|the|in|at|between) |\b(work|job|stud|teach|retire|employ|freelanc|run|manag|build|make|write|own|do )"
+)
+_NOT_IN_A_JOB = word_set("me you your is are was has this that today tomorrow tonight yesterday weather news")
+_PARTS_OF_NAMES = word_set("will an do he so my of the")
+_PARTS_OF_PLACES = word_set("the of on in by and a us to do")
+_MOODS = word_set("fine good tired bored hungry sad sick back busy new lost confused")
+OFFER = "May I ask you four quick questions, to get to know you? Say yes, or just carry on."
+QUESTIONS = {
+    InterviewStep.NAME: "**1 of 4.** What should I call you? You can say skip or stop at any time.",
+    InterviewStep.PLACE: "**2 of 4.** Which city do you live in? That also sets your time zone.",
+    InterviewStep.ZONE: "Which time zone is that in? Name a big city near you, or an offset such as UTC+2.",
+    InterviewStep.WORK: "**3 of 4.** What is your work, or what do you study?",
+    InterviewStep.STYLE: "**4 of 4.** How do you like your answers? Choose one, or say it in your own words.",
+}
+NEXT = {
+    InterviewStep.OFFER: InterviewStep.NAME,
+    InterviewStep.NAME: InterviewStep.PLACE,
+    InterviewStep.PLACE: InterviewStep.WORK,
+    InterviewStep.ZONE: InterviewStep.WORK,
+    InterviewStep.WORK: InterviewStep.STYLE,
+    InterviewStep.STYLE: InterviewStep.END,
+}
+STYLES = ("Short and direct", "Detailed, with examples", "Friendly and casual")
+"""Stored buttons refer to these by position."""
+_NO_PLACE = re.compile(r"^(?i:utc|gmt)\b|^[+-]|^[A-Z]{1,3}T$|/")
+"""A zone that nobody lives in: UTC+2, CET, Europe/Berlin."""
+FAREWELL = "That's all. /memories shows what I know, and /start asks again. What can I do for you?"
+
+
+def _whole(table: str) -> re.Pattern[str]:
+    return re.compile(rf"{either(table)}(?:,? (?:please|thanks|thank you))?[\s.!]*")
+
+
+def _opening(table: str) -> re.Pattern[str]:
+    return re.compile(rf"{either(table)}(?!\w)[\s,:]*", re.IGNORECASE)
+
+
+_GO_ON = _whole("go on, ask( me| away)?, let us (go|do it), why not")
+
+SKIP = _whole("""
+    n, no, nope, skip( it| this| that)?, pass, next, none, nothing, -, (i would )?(rather|prefer) not( to)?( say)?
+""")
+
+STOP = _whole("stop, cancel, quit, enough, done, finish, not now, (maybe )?later, never ?mind, that is (all|enough)")
+
+_SMALL_TALK = _whole("""
+    (hi|hello|hey|yo)( there| \\w*bot)?, thanks, thank you, cool, nice, great, lol, (ha)+, hm+, u[hm]+, bye, test(ing)?,
+    good (morning|afternoon|evening|night), (i )?(do not know|am not sure), idk, not sure, sorry, wait
+""")
+
+_PREAMBLE = _opening("hi, hello, hey, oh, well, ok, okay, sure, actually, um+, so, btw, and, but, first")
+
+_ASKING = _opening("""
+    what, whats, who, whom, whose, when, where, why, how, which, (can|could|would|will|do|did|are|have) (you|u),
+    (can|could|should|do|did|am|will) (i|we), is, does, are, tell me, show me, give me, help, remind, remember, forget,
+    i (need|wonder|have a question|was wondering|would like to know|want to know), wie, was, wer, warum, quel(le)?,
+    comment, pourquoi, qué, cómo, cuál, dónde, что, как, почему
+""")
+
+# These may open an answer about style: "explain things simply".
+_ORDERING = _opening("""
+    please, write, explain, translate, summari[sz]e, find, search, make, create, list, suggest, recommend, calculate,
+    convert, draft, fix, define, describe, compare, set, send, plan, let's, i want
+""")
+
+_LEADS = {
+    InterviewStep.NAME: _opening(
+        "my name(?: is|'s), (you can |just |please )?call me, i'?m, i am, it'?s, it is, this is"
+    ),
+    InterviewStep.PLACE: _opening("((i'?m|i am|i|we|we're|we are) )?(currently )?((live|living|based) )?in(?= )"),
+    InterviewStep.ZONE: _opening("((i'?m|i am|it'?s) )?(in|near|on)(?= )"),
+}
+
+_OF_ONESELF = _opening("i, im, my, we, our")
+
+
+def is_yes(text: str) -> bool:
+    return bool(yes_or_no(text) or _GO_ON.fullmatch(plain(text)))
+
+
+def is_steering(text: str) -> bool:
+    return is_yes(text) or any(pattern.fullmatch(plain(text)) for pattern in (SKIP, STOP))
+
+
+def answer_in(text: str, step: InterviewStep) -> str | None:
+    """The words that answer the question, such as "Ana" of "Hi, I'm Ana!"."""
+    said = straighten(text).strip()
+    # A bracket is what redaction leaves of a secret.
+    if len(said) > LONGEST_ANSWER or re.search(r"[?？¿؟\n\[`]|://", said) or step not in MOST_WORDS:
+        return None
+    if _SMALL_TALK.fullmatch(plain(said)) or is_steering(said):
+        return None
+    while (preamble := _PREAMBLE.match(said)) and preamble.end() < len(said):
+        said = said[preamble.end() :].lstrip("!. ")
+    if step in _LEADS and (lead := _LEADS[step].match(said)):
+        said = said[lead.end() :]
+    said = said.rstrip(".!。 ")
+    fits = 0 < len(said.split()) <= MOST_WORDS[step] and any(character.isalnum() for character in said)
+    return said if fits and not _ASKING.match(said) and _suits(said, step) else None
+
+
+def statement(answer: str, step: InterviewStep) -> str:
+    """The person's own words, with no more around them than they need to stand alone."""
+    if step is InterviewStep.NAME:
+        return f"My name is {answer}"
+    if step is InterviewStep.PLACE:
+        return f"I live in {answer}"
+    if _OF_ONESELF.match(answer) and (step is InterviewStep.WORK or "answer" in answer.lower()):
+        return as_sentence(answer)
+    return f"My job: {answer}" if step is InterviewStep.WORK else f"How I prefer answers: {answer}"
+
+
+def _suits(said: str, step: InterviewStep) -> bool:
+    found = set(words(said))
+    if step is InterviewStep.STYLE:
+        return bool(_ABOUT_STYLE.search(plain(said))) and not _A_PIECE_OF_WORK.search(said)
+    if _ORDERING.match(said):
+        return False
+    if step is InterviewStep.WORK:
+        return bool(_ABOUT_WORK.search(plain(said))) if _OF_ONESELF.match(said) else found.isdisjoint(_NOT_IN_A_JOB)
+    if step is InterviewStep.NAME:
+        is_a_word = re.fullmatch(r"[^\d,;:=+*/()]+", said) and not _OF_ONESELF.match(said)
+        return bool(is_a_word) and found.isdisjoint((FUNCTION_WORDS - _PARTS_OF_NAMES) | _MOODS)
+    return found.isdisjoint(FUNCTION_WORDS - _PARTS_OF_PLACES)
+
+
+@command("start", "Say hello", Option("code", "The operator's code, from the console"), introduces=True)
+async def start(call: Call) -> Reply:
+    if "answer" in call.options:
+        return await _typed(call, InterviewStep(call.options["step"]), call.options["answer"])
+    name, now = escape(call.services.settings.bot_name), call.services.clock()
+    hello = f"Hello! I'm {name}, an assistant with a memory. Just talk to me, or send /help to see what I can do."
+    if call.origin.room:
+        return Reply(f"{hello}\nTo introduce yourself, send me /start in private.")
+    if is_recorded(call.viewer, now):
+        return await _ask(call, InterviewStep.OFFER, hello)
+    if is_keepable(call.viewer, now):
+        call.services.interviews.put_off(call.origin)
+    return Reply(hello)
+
+
+def as_interview_answer(services: Services, message: Message) -> Command | None:
+    """Anything else closes the question, and is answered as usual."""
+    step = services.interviews.interrupt(message.origin)
+    if step is None or message.attachments or message.quote:
+        return None
+    if not is_steering(message.text) and answer_in(message.text, step) is None:
+        return None
+    return Command(origin=message.origin, name="start", options={"step": step, "answer": message.text})
+
+
+async def offer_once_agreed(services: Services, origin: Origin) -> list[Reply]:
+    if not services.interviews.is_put_off(origin):
+        return []
+    call = await Call.make(services, origin)
+    return [await _ask(call, InterviewStep.OFFER)] if is_recorded(call.viewer, services.clock()) else []
+
+
+@button("interview")
+async def go_to(call: Call, step: str, undo: int | None = None) -> Reply:
+    undone = [(await unlearn(call, [undo])).text] if undo else []
+    return await _ask(call, InterviewStep(step), *undone)
+
+
+@button("interview_answer")
+async def chosen(call: Call, step: str, number: int = 0) -> Reply:
+    answer = call.origin.name if step == InterviewStep.NAME else STYLES[number].lower()
+    return await _keep(call, InterviewStep(step), answer, Provenance(quote=answer))
+
+
+async def _typed(call: Call, step: InterviewStep, text: str) -> Reply:
+    if STOP.fullmatch(said := plain(text)) or (step is InterviewStep.OFFER and SKIP.fullmatch(said)):
+        return await _ask(call, InterviewStep.END)
+    if (answer := answer_in(text, step)) is None:
+        return await _ask(call, step if is_yes(text) and step is not InterviewStep.OFFER else NEXT[step])
+    return await _keep(call, step, answer, Provenance(call.origin.message or None, call.origin.link, quote=text))
+
+
+async def _keep(call: Call, step: InterviewStep, answer: str, source: Provenance) -> Reply:
+    _check_may_keep(call)
+    lines, undo, following = [], [], NEXT[step]
+    zone = await _set_zone(call, answer) if step in (InterviewStep.PLACE, InterviewStep.ZONE) else None
+    if step is not InterviewStep.ZONE and not (zone and _NO_PLACE.search(answer)):
+        kept = await call.view.facts.remember(statement(answer, step), source=source)
+        lines.append(f"{'Remembered' if kept.new else 'I knew that already:'} {describe_kept(kept, call.viewer)}")
+        undo = [Choice("Undo", "interview", {"step": step, "undo": kept.fact.id})] if kept.new else []
+    if zone:
+        lines.append(zone)
+    elif step is InterviewStep.ZONE:
+        lines.append("I don't know that one either. You can set it later, as in `/settings timezone UTC+2`.")
+    elif step is InterviewStep.PLACE:
+        following = InterviewStep.ZONE
+    return await _ask(call, following, *lines, also=undo)
+
+
+async def _set_zone(call: Call, place: str) -> str | None:
+    """Of "Kreuzberg, Berlin" or "near Oslo", the part that names one."""
+    for name in dict.fromkeys([place, *place.split(","), place.removeprefix("near ")]):
+        try:
+            person = await call.view.profile.set_zone(name.strip())
+        except Refused:
+            continue
+        now = moment(call.services.clock(), replace(call.viewer, person=person))
+        return f"Your time zone is {escape(person.zone or 'UTC')}, where it is {now}. /settings changes that."
+    return None
+
+
+async def _ask(call: Call, step: InterviewStep, *before: str, also: list[Choice] | None = None) -> Reply:
+    if step is InterviewStep.END:
+        return Reply("\n".join([*before, FAREWELL]), await call.offer(*also or ()))
+    _check_may_keep(call)
+    call.services.interviews.wait_at(call.origin, step)
+    onward, end = {"step": NEXT[step]}, {"step": InterviewStep.END}
+    if step is InterviewStep.OFFER:
+        choices = [Choice("Ask me", "interview", onward), Choice("Not now", "interview", end)]
+    else:
+        choices = [*_suggestions(call, step), Choice("Skip", "interview", onward)]
+        choices += [] if NEXT[step] is InterviewStep.END else [Choice("Stop", "interview", end)]
+    return Reply("\n".join([*before, QUESTIONS.get(step, OFFER)]), await call.offer(*choices, *also or ()))
+
+
+def _suggestions(call: Call, step: InterviewStep) -> list[Choice]:
+    if step is InterviewStep.STYLE:
+        return [Choice(style, "interview_answer", {"step": step, "number": n}) for n, style in enumerate(STYLES)]
+    # A terminal's user name is "me" unless someone chose it.
+    is_a_name = answer_in(call.origin.name, InterviewStep.NAME) == call.origin.name
+    return [Choice("Use my display name", "interview_answer", {"step": step})] * (
+        step is InterviewStep.NAME and is_a_name
+    )
+
+
+def _check_may_keep(call: Call) -> None:
+    """A button can be pressed days after it was offered."""
+    if not call.standing.admitted:
+        raise Refused("My operator has not let you in, so I can't add to what I know of you.")
+    if not is_recorded(call.viewer, call.services.clock()):
+        raise Refused("I am not remembering just now. Send /memory on, or /new if we are off the record, then /start.")

@@ -1,0 +1,147 @@
+"""Looking through what is kept."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from remembot.channels import Option, Reply
+from remembot.commands.call import PAGE, Call, Page, as_id, button, command, take_page
+from remembot.prompt.question import is_recorded
+from remembot.texts.wording import audience, count, day, escape, excerpt, headline, listing, provenance, tag
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.decay import lapse
+from remembot_memory.records.errors import Refused, not_found
+from remembot_memory.records.queries import Search
+from remembot_memory.records.types import Fact, Kind, Reach, Record, RecordId, Room, State
+from remembot_memory.text.attachments import abridged
+
+HOT = "🔥"
+MOST_EVIDENCE = 10
+MOST_HISTORIES = 3
+ATTACHMENT_TOKENS = 600
+"""A whole file would take dozens of chat messages."""
+
+
+@command(
+    "memories",
+    "See what I remember about you",
+    Option("what", "A number for one memory, a kind, or: page 2"),
+    for_anyone_known=True,
+)
+async def memories(call: Call) -> Reply:
+    if (id_ := as_id(call.text)) is not None:
+        return await _one(call, id_)
+    page, kind = take_page(call.text)
+    if kind and kind.removesuffix("s") not in list(Kind) and kind not in list(Kind):
+        raise Refused(
+            f"Use /memories with a number, with “page 2”, or with a kind: {listing(list(Kind))}. To "
+            "search, use /recall."
+        )
+    return replace(await memories_page(call, page, kind if kind in list(Kind) else kind[:-1]), replaces=False)
+
+
+@button("memories_page")
+async def memories_page(call: Call, page: int, kind: str) -> Reply:
+    hot = await call.view.facts.hot()
+    hot_ids = [fact.id for fact in hot.facts]
+    facts = [fact for fact in await call.view.facts.listed() if fact.state is State.ACTIVE and kind in ("", fact.kind)]
+    if not facts:
+        learning = (
+            "I learn them as we talk, or you can" if is_recorded(call.viewer, call.services.clock()) else "You can"
+        )
+        return Reply(f"I have no facts of yours here yet. {learning} tell me one with /remember.", replaces=True)
+    facts.sort(key=lambda fact: (hot_ids.index(fact.id) if fact.id in hot_ids else len(hot_ids), -fact.id))
+    this = Page.nearest(page, len(facts))
+    shown = facts[this.start : this.start + PAGE]
+    rooms = await call.rooms(shown)
+    once = " once memory is on" if call.viewer.person.consent is Consent.OFF else ""
+    legend = f" {HOT} marks the hot ones, which go into every answer{once}." if hot_ids else ""
+    lines = [f"**{count(len(facts), 'fact')}.**{legend}"]
+    lines += [
+        f"{HOT + ' ' if fact.id in hot_ids else ''}{headline(fact)} ({_traits(fact, call, rooms)})" for fact in shown
+    ]
+    lines += this.footer(f"/memories {kind}".strip())
+    buttons = await call.offer(*this.turners("memories_page", kind=kind), *await call.post_here(shown))
+    return Reply("\n".join(lines), buttons, replaces=True)
+
+
+@command(
+    "history", "See how a fact has changed", Option("what", "A fact's number, or some words"), for_anyone_known=True
+)
+async def history(call: Call) -> Reply:
+    facts = await call.view.facts.listed()
+    if (id_ := as_id(call.text)) is not None and any(fact.id == id_ for fact in facts):
+        starts = [RecordId(id_)]
+    elif call.text:
+        hits = (await call.view.search(Search(text=call.text, types=(Fact,), past=True))).hits
+        starts = [hit.id for hit in hits if hit.relevant]
+    else:
+        starts = [
+            fact.id for fact in sorted(facts, key=lambda f: f.valid_until or f.at, reverse=True) if fact.valid_until
+        ][:PAGE]
+    chains = list(dict.fromkeys([tuple(await call.view.facts.history(start)) for start in starts]))
+    chains = chains[:MOST_HISTORIES] if call.text else chains
+    if not chains:
+        return Reply(
+            "I have no history of that." if call.text else "None of your facts has changed, expired or faded yet."
+        )
+    text = "\n\n".join("\n".join(_version(fact, call) for fact in chain) for chain in chains)
+    return Reply(text, await call.offer(*await call.post_here([fact for chain in chains for fact in chain])))
+
+
+async def _one(call: Call, id_: int) -> Reply:
+    record = (await call.view.get([id_])).get(RecordId(id_))
+    versions = await call.view.facts.history(id_) if isinstance(record, Fact) else []
+    if record is None or (isinstance(record, Fact) and record.state is not State.MERGED and not versions):
+        raise not_found(id_)
+    rooms = await call.rooms([record])
+    lines = [
+        f"{tag(id_)} {escape(abridged(record, '', ATTACHMENT_TOKENS).whole_text)}",
+        f"{provenance(record, call.viewer)}; {_traits(record, call, rooms)}",
+    ]
+    if isinstance(record, Fact):
+        lines += _life(record, call)
+        lines += await _evidence(call, record)
+        lines += ["**History**", *(_version(fact, call) for fact in versions)] if versions[1:] else []
+    return Reply("\n".join(lines), await call.offer(*await call.post_here([record])))
+
+
+def _traits(record: Record, call: Call, rooms: Mapping[str, Room]) -> str:
+    traits = []
+    if isinstance(record, Fact):
+        traits += [record.kind.value] if record.kind is not Kind.NOTE else []
+        traits += ["pinned"] if record.pinned else []
+        traits += [f"until {day(record.expires_at, call.viewer)}"] if record.expires_at else []
+        traits += [f"saved by {excerpt(record.speaker) or 'someone'}"] if record.audience.reach is Reach.NOTE else []
+    traits += ["this project only"] if record.project and record.audience.reach is not Reach.NOTE else []
+    return ", ".join([*traits, audience(record, rooms)])
+
+
+def _life(fact: Fact, call: Call) -> list[str]:
+    if fact.owner != call.viewer.id:
+        return []
+    said = [f"Importance {fact.importance} of 10, used {count(fact.uses, 'time')}."]
+    said += [f"It applies to: {excerpt(fact.applies_to)}."] if fact.applies_to else []
+    said += [f"It is about {day(fact.valid_from, call.viewer)}."] if fact.valid_from else []
+    if fact.state is State.MERGED and fact.successor:
+        said.append(f"It was merged into {tag(fact.successor)}.")
+    elif (end := lapse(fact)) and end[1] is State.DECAYED:
+        said.append(f"Unless it is used, it fades on {day(end[0], call.viewer)}.")
+    elif fact.state is State.ACTIVE and not end:
+        said.append("It does not fade.")
+    return [" ".join(said)]
+
+
+async def _evidence(call: Call, fact: Fact) -> Sequence[str]:
+    pieces = await call.view.facts.evidence(fact.id)
+    lines = [
+        f"• “{excerpt(piece.quote)}” ({piece.type}, {day(piece.at, call.viewer)}) {piece.link or ''}".rstrip()
+        for piece in pieces[-MOST_EVIDENCE:]
+    ]
+    return [f"**Evidence** ({len(pieces)})", *lines] if lines else []
+
+
+def _version(fact: Fact, call: Call) -> str:
+    if fact.state is State.ACTIVE or fact.valid_until is None:
+        return f"Now: {headline(fact)} (since {day(fact.at, call.viewer)})"
+    how = {State.EXPIRED: ", expired", State.DECAYED: ", faded"}.get(fact.state, "")
+    return f"Past: {headline(fact)} ({day(fact.at, call.viewer)} to {day(fact.valid_until, call.viewer)}{how})"

@@ -1,0 +1,171 @@
+"""`/recall`, `/why` and `/context`: what matches a question, and what an answer was given."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from remembot.channels import Option, Reply
+from remembot.commands.call import Call, button, command
+from remembot.models.messages import count_request_tokens
+from remembot.prompt.gather import gather
+from remembot.prompt.notebook import KEYWORDS_ONLY
+from remembot.prompt.question import Question
+from remembot.settings.providers import Work
+from remembot.state.buttons import Choice
+from remembot.texts.wording import count, entry, escape, excerpt, listing, tag
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.queries import Hit, Period, Search
+from remembot_memory.records.trace import MISSED, Trace, Traced, Use
+from remembot_memory.records.types import Fact, Kind, Record, RecordId, Role, Skill, Summary, Turn
+from remembot_memory.text.periods import parse_period
+from remembot_memory.text.terms import spellings, terms
+from remembot_memory.view import explain
+
+SEARCHED = 20
+SHOWN = 8
+TYPES: dict[str, tuple[type[Record], ...]] = {"fact": (Fact,), "conversation": (Turn, Summary), "skill": (Skill,)}
+HEADINGS = {
+    Use.INSTRUCTION: "Your standing instructions",
+    Use.HOT: "Hot, so in every answer",
+    Use.RECALLED: "Recalled for this message",
+    Use.BACKGROUND: "Brought along as history",
+    Use.LOOKED_UP: "Looked up by the model",
+    Use.NO_ROOM: "Just missed, for lack of room",
+    Use.TOO_WEAK: "Just missed, as too weak a match",
+}
+ATTACHED = "**Attached** (of a long file, some passages; of an earlier picture, only its description)"
+
+
+@command(
+    "recall",
+    "Search your memories, and see why each one matches",
+    Option("query", "What to look for", required=True),
+    Option("when", "A period: yesterday, last week, May 2026"),
+    Option("kind", "Only one kind of memory", choices=(*TYPES, *Kind)),
+    Option("asof", "As things stood on a date"),
+    for_anyone_known=True,
+)
+async def recall(call: Call) -> Reply:
+    if not call.text and "when" in call.options:
+        call = replace(call, text=f"what did I say {call.options['when']}")
+    if not call.text:
+        raise Refused(
+            'Say what to look for, as in /recall my dentist. You can add when:"last week", kind:plan '
+            "or asof:2026-01-31."
+        )
+    if call.viewer.person.consent is Consent.OFF:
+        return Reply("I can't search just now. /memories still lists what I have.")
+    found = await call.view.search(_search(call))
+    hits = [hit for hit in found.hits if hit.relevant][:SHOWN]
+    lines = [f"{rank}\\. {entry(hit.record, call.viewer)}\n↳ {explain(hit)}" for rank, hit in enumerate(hits, 1)]
+    narrowed = listing([f"`{name}:`" for name in ("when", "kind", "asof") if name in call.options])
+    lines = lines or [f"I found nothing. Try it without {narrowed}." if narrowed else "I know nothing about that."]
+    lines += [] if found.by_meaning else [KEYWORDS_ONLY]
+    choices = [numbers_choice({hit.id: hit.parts for hit in hits})] if hits else []
+    return Reply("\n".join(lines), await call.offer(*choices, *await call.post_here([hit.record for hit in hits])))
+
+
+def numbers_choice(scores: Mapping[RecordId, Mapping[str, float]]) -> Choice:
+    return Choice("Show the numbers", "numbers", {"scores": [[id_, dict(parts)] for id_, parts in scores.items()]})
+
+
+@button("numbers")
+async def numbers(call: Call, scores: list[tuple[int, dict[str, float]]]) -> Reply:
+    visible = await call.view.get([id_ for id_, _ in scores])
+    lines = [f"{tag(id_)} {sum_of(parts)}" for id_, parts in scores if id_ in visible]
+    return Reply("\n".join(["Each score is the sum of its parts.", *lines]) if lines else "Those memories are gone.")
+
+
+def sum_of(parts: Mapping[str, float]) -> str:
+    # The total is of the rounded parts, so that what is shown adds up to the last digit.
+    rounded = sorted(((round(value, 2), name) for name, value in parts.items()), reverse=True)
+    addends = " + ".join(f"{name} {value:.2f}" for value, name in rounded if value)
+    return f"**{sum(value for value, _ in rounded):.2f}** = {addends or 0}"
+
+
+def _search(call: Call) -> Search:
+    search = Search(text=call.text, k=SEARCHED, period=_period(call, "when"))
+    if as_of := _period(call, "asof"):
+        search = replace(search, as_of=as_of.end or call.services.clock())
+    if (kind := call.options.get("kind")) is None:
+        return search
+    return replace(search, types=TYPES[kind]) if kind in TYPES else replace(search, kind=Kind(kind))
+
+
+def _period(call: Call, option: str) -> Period | None:
+    if option not in call.options:
+        return None
+    if period := parse_period(call.options[option], now=call.services.clock(), zone=call.viewer.person.tzinfo):
+        return period
+    raise Refused(
+        f'I can\'t read that date. Try {option}:yesterday, {option}:"last week", {option}:"May 2026" '
+        f"or {option}:2026-05-08."
+    )
+
+
+@command("why", "See what my last answer was given, and why", Option("what", "Add the numbers", choices=("numbers",)))
+async def why(call: Call) -> Reply:
+    answered = filter(None, [await call.view.log.last_trace(), call.services.unsaved_turns.last_trace(call.viewer)])
+    if (last := max(answered, key=lambda pair: pair[0].at, default=None)) is None:
+        return Reply("I have no answer to explain here. Ask me something, then send /why.")
+    asked, trace = last
+    size = (
+        f"{escape(trace.model)} read about {trace.tokens:,} tokens, of the {trace.budget:,} it has room for."
+        if trace.model
+        else "No model answered: I quoted from my notebook."
+    )
+    return await _account_of(call, trace, asked.text, f"**For “{excerpt(asked.text, 80)}”:** {size}")
+
+
+@command("context", "Preview what my next answer would be given", Option("message", "A message to try it with"))
+async def context(call: Call) -> Reply:
+    work = Work(call.viewer.person.mode or Work.QUICK)
+    budget = call.services.router.prompt_budget(work)
+    question = Question(origin=call.origin, viewer=await call.aloud.viewer(), text=call.text)
+    gathered = await gather(call.services, question, budget)
+    tokens = count_request_tokens(gathered.prompt.messages())
+    trace = Trace(items=tuple(gathered.prompt.items), model=None, by_meaning=gathered.by_meaning)
+    hint = "" if call.text else " Add a message after /context to see what it would recall."
+    return await _account_of(
+        call, trace, call.text, f"**The next prompt:** about {tokens:,} of {budget:,} tokens.{hint}"
+    )
+
+
+async def _account_of(call: Call, trace: Trace, asked: str, opening: str) -> Reply:
+    visible = await call.view.get([item.id for item in trace.items])
+    lines = [opening]
+    for use, heading in HEADINGS.items():
+        if items := [item for item in trace.items if item.use is use and item.id in visible]:
+            lines += [f"**{heading}**", *(_explained(call, item, visible, asked) for item in items)]
+    if attached := _attachments(call, trace, visible):
+        lines += [ATTACHED, *(f"• {excerpt(turn.text)}" for turn in attached)]
+    if talk := sum(item.use is Use.CONVERSATION for item in trace.items) - len(attached):
+        lines.append(f"**This conversation:** {count(talk, 'earlier message')}.")
+    if gone := sum(i.id not in visible and i.use not in (*MISSED, Use.CONVERSATION) for i in trace.items):
+        lines.append(f"It was also given {gone} that I have since forgotten, or may not show here.")
+    lines += ["No memories."] if len(lines) == 1 else []
+    lines += [] if trace.by_meaning else [KEYWORDS_ONLY]
+    scores = {item.id: item.parts for item in trace.items if item.parts and item.id in visible}
+    return Reply("\n".join(lines), await call.offer(*([numbers_choice(scores)] if scores else [])))
+
+
+def _attachments(call: Call, trace: Trace, visible: Mapping[RecordId, Record]) -> list[Turn]:
+    """Those that it was given with the message, or as part of the conversation."""
+    known = {
+        **visible,
+        **{unsaved.turn.id: unsaved.turn for unsaved in call.services.unsaved_turns.window(call.viewer)},
+    }
+    talk = (known.get(item.id) for item in trace.items if item.use is Use.CONVERSATION)
+    return [turn for turn in talk if isinstance(turn, Turn) and turn.role is Role.ATTACHMENT]
+
+
+def _explained(call: Call, item: Traced, visible: Mapping[RecordId, Record], asked: str) -> str:
+    record = visible[item.id]
+    if not item.parts:
+        return entry(record, call.viewer)
+    # A trace keeps no words, so the matched ones are found again.
+    held = set(terms(record.whole_text))
+    words = tuple(dict.fromkeys(word for term, word in spellings(asked).items() if term in held))
+    reason = explain(Hit(record, item.parts, words, relevant=item.use is not Use.TOO_WEAK))
+    numbers = f"; {sum_of(item.parts)}" if call.text == "numbers" else ""
+    return f"{entry(record, call.viewer)}\n↳ {reason}{numbers}"

@@ -1,0 +1,310 @@
+"""Setting a reminder, and asking for whatever its request leaves open."""
+
+import asyncio
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from remembot.channels import Button, Command, Event, Message, Reply
+from remembot.commands.call import Call, button
+from remembot.commands.reminder_answers import gives_up, narrowed, says_done, tries_to_answer, with_time
+from remembot.services import Services
+from remembot.state.buttons import Choice
+from remembot.state.open_questions import Missing, PendingReminder, PublicReply, ReminderQuestion
+from remembot.texts.wording import escape, excerpt, tag
+from remembot.times import describe
+from remembot.times.intents import SPOKEN
+from remembot.times.parse import Request, read_request
+from remembot.times.resolve import Readings, Unclear, resolve
+from remembot.times.when import When
+from remembot_memory.records.audience import TERMINAL, channel_of
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.repeats import LONGEST_REMINDER, Repeat, Schedule, wall_clock
+from remembot_memory.records.types import Reminder
+from remembot_memory.text.intake import admit
+from remembot_memory.text.zones import find_zone
+
+SENT_JUST_NOW, SENT_TOO_LONG_AGO = timedelta(minutes=1), timedelta(days=1)
+"""In between, "in an hour" counts from when it was sent: the bot was down, or behind."""
+SUGGESTIONS = ("In 1 hour", "Tonight", "Tomorrow morning")
+"""Stored buttons refer to these by position."""
+ZONE_QUESTION = "Which time zone are you in? Name a city, such as Berlin, or an offset, such as UTC+2."
+TIME_EXAMPLES = "Say something like “in 20 minutes”, “tomorrow at 9am” or “every Friday at 17:00”."
+ANSWER = "answer"
+"""The option of a `/remind` that stands for a plain message in answer to a question."""
+DROPPED = "All right, I dropped that. Nothing changed."
+
+
+async def begin(call: Call, request: Request, *, at: datetime | None = None) -> Reply:
+    if not call.standing.admitted:
+        raise Refused("My operator has not let you in, so I can't set a reminder. /remind lists those that you have.")
+    if request.text:
+        admit(request.text, what="reminder", longest=LONGEST_REMINDER)
+    pending_reminder = PendingReminder(
+        owner=call.viewer.id,
+        origin=call.origin,
+        at=at or _sent_at(call),
+        text=request.text,
+        when=request.when,
+        aloud=SPOKEN in call.options,
+    )
+    just_sent = call.services.reminder_questions.open_for(call.origin)
+    if just_sent and just_sent.missing is Missing.NOTHING and request.when and not request.text:
+        # "Remind me in an hour", said to a reminder.
+        pending_reminder = replace(pending_reminder, moving=just_sent.pending_reminder.moving, aloud=False)
+    if request.unread:
+        return await ask(
+            call,
+            ReminderQuestion(pending_reminder, Missing.TIME),
+            f"I couldn't read “{excerpt(request.unread)}” as a time.",
+        )
+    return await pursue(call, pending_reminder)
+
+
+async def pursue(call: Call, pending_reminder: PendingReminder, *before: str) -> Reply:
+    """Set it, or ask the next question."""
+    zone = call.viewer.person.zone
+    if not (pending_reminder.text or pending_reminder.moving):
+        return await ask(call, ReminderQuestion(pending_reminder, Missing.TEXT), *before)
+    if pending_reminder.when.needs_zone and zone is None:
+        return await ask(call, ReminderQuestion(pending_reminder, Missing.ZONE), *before)
+    try:
+        readings = await asyncio.to_thread(resolve, pending_reminder.when, pending_reminder.at, zone or "UTC")
+    except Unclear as why:
+        kept = pending_reminder.when if not str(why) or pending_reminder.when.unit else When()
+        return await ask(call, ReminderQuestion(replace(pending_reminder, when=kept), Missing.TIME), *before, str(why))
+    if not readings.sure:
+        return await ask(call, ReminderQuestion(pending_reminder, Missing.CHOICE, readings.schedules), *before)
+    return await keep(call, pending_reminder, readings, *before)
+
+
+@button("reminder_instead")
+async def instead(call: Call, id: int, due_at: str, repeat: object = None) -> Reply:
+    schedule = Schedule(datetime.fromisoformat(due_at), Repeat.from_json(repeat))
+    now = call.services.clock()
+    if schedule.repeat:
+        schedule = replace(schedule, due_at=schedule.repeat.after(now) or schedule.due_at)
+    if schedule.due_at <= now:
+        raise Refused(f"That time has passed. Choose another, as in /remind move {id} tomorrow at 9am.")
+    return Reply(echo(call, await call.view.reminders.reschedule(id, schedule), "Moved"), replaces=True)
+
+
+def echo(call: Call, reminder: Reminder, verb: str) -> str:
+    now, zone = call.services.clock(), call.viewer.person.zone
+    when = describe.schedule(Schedule(reminder.due_at, reminder.repeat), now, zone)
+    ahead = f"in {describe.length(reminder.due_at - now)}" if reminder.due_at > now else "that has just passed"
+    return f"{verb} {tag(reminder.id)} “{excerpt(reminder.text)}”: **{escape(when)}** ({ahead})."
+
+
+async def keep(call: Call, pending_reminder: PendingReminder, readings: Readings, *before: str) -> Reply:
+    call.services.reminder_questions.close(call.origin)
+    origin, (schedule, *others) = pending_reminder.origin, readings.schedules
+    try:
+        if pending_reminder.moving:
+            reminder = await call.view.reminders.reschedule(pending_reminder.moving, schedule)
+        else:
+            there = call.services.view(origin).reminders
+            reminder = await there.set(
+                pending_reminder.text, schedule, message=origin.message or None, link=origin.link
+            )
+    except Refused as refusal:
+        return reply_about(call, pending_reminder, "\n".join([*before, escape(str(refusal))]))
+    lines = [*before, echo(call, reminder, "Moved" if pending_reminder.moving else "Reminder set:")]
+    if readings.skipped:
+        lines.append(f"The clocks skip {readings.skipped:%H:%M} that night, so it comes just after.")
+    if not pending_reminder.moving:
+        lines += _terms(pending_reminder, reminder)
+    choices = [_instead(call, reminder, other) for other in others[:1]]
+    choices.append(Choice("Cancel it", "reminder_cancel", {"ids": [reminder.id]}))
+    return reply_about(call, pending_reminder, "\n".join(lines), await call.offer(*choices))
+
+
+def _terms(pending_reminder: PendingReminder, reminder: Reminder) -> list[str]:
+    channel, room = channel_of(reminder.account), pending_reminder.origin.room
+    terms = []
+    if room and not pending_reminder.aloud:
+        terms.append(f"I'll post it in {excerpt(room.title) or 'that room'}, for all there to read.")
+    if channel == TERMINAL:
+        terms.append("It shows in this chat, so if that is closed then, the next time you open it.")
+    elif pending_reminder.origin.via:
+        terms.append(f"It will come to you on {channel.title()}.")
+    if reminder.fleeting and not (room and pending_reminder.aloud):
+        terms.append("I'm not recording this chat, so I keep it only until a day after it is over.")
+    return terms
+
+
+def _instead(call: Call, reminder: Reminder, other: Schedule) -> Choice:
+    label = f"{wall_clock(other.due_at, call.viewer.person.zone or 'UTC'):%H:%M} instead"
+    arguments = {
+        "id": reminder.id,
+        "due_at": other.due_at.isoformat(),
+        "repeat": other.repeat and other.repeat.to_json(),
+    }
+    return Choice(label, "reminder_instead", arguments)
+
+
+async def ask(call: Call, question: ReminderQuestion, *before: str) -> Reply:
+    call.services.reminder_questions.ask(question)
+    pending_reminder, now, zone = question.pending_reminder, call.services.clock(), call.viewer.person.zone
+    about = f" of “{excerpt(pending_reminder.text)}”" if pending_reminder.text else ""
+    labels: list[str] = []
+    if question.missing is Missing.TEXT:
+        lines = ["What should I remind you of?"]
+    elif question.missing is Missing.ZONE:
+        lines = [] if question.again else [f"{ZONE_QUESTION} I ask only once, and then set the reminder."]
+    elif question.missing is Missing.TIME and (pending_reminder.when.names_a_day or pending_reminder.when.unit):
+        lines = [f"At what time should I remind you{about}?"]
+    elif question.missing is Missing.TIME:
+        lines, labels = [f"When should I remind you{about}? {TIME_EXAMPLES}"], list(SUGGESTIONS)
+    else:
+        lines = [f"When exactly should I remind you{about}? Answer with a number, or another time."]
+        lines += [f"{n}) {escape(describe.schedule(o, now, zone))}" for n, o in enumerate(question.options, 1)]
+        labels = [describe.briefly(option.due_at, zone) for option in question.options]
+    if call.origin.room and not pending_reminder.aloud:
+        lines.append("Put /remind before your answer.")
+    choices = [
+        Choice(label, "reminder_answer", {"question": question.id, "number": n}) for n, label in enumerate(labels)
+    ]
+    choices.append(Choice("Never mind", "reminder_answer", {"question": question.id}))
+    return reply_about(call, pending_reminder, "\n".join(filter(None, [*before, *lines])), await call.offer(*choices))
+
+
+def reply_about(call: Call, pending_reminder: PendingReminder, text: str, buttons: tuple[Button, ...] = ()) -> Reply:
+    return (PublicReply if pending_reminder.aloud and pending_reminder.was_made_at(call.origin) else Reply)(
+        text, buttons
+    )
+
+
+def _sent_at(call: Call) -> datetime:
+    now = call.services.clock()
+    sent = datetime.fromisoformat(call.options[SPOKEN]) if SPOKEN in call.options else now
+    return sent if SENT_JUST_NOW < now - sent < SENT_TOO_LONG_AGO else now
+
+
+async def as_reminder_answer(services: Services, event: Event) -> Command | None:
+    """What this means, if it is the next thing said after a question. Costs nothing while none is open."""
+    questions = services.reminder_questions
+    if not isinstance(event, Message | Command) or not (question := questions.open_for(event.origin)):
+        return None
+    pending_reminder = question.pending_reminder
+    if question.missing is Missing.TEXT and pending_reminder.aloud and not pending_reminder.was_made_at(event.origin):
+        return None  # Almost any words would pass for an answer.
+    questions.stop_listening(event.origin)
+    text = event.text if isinstance(event, Message) else event.name
+    if not question.listening or (isinstance(event, Message) and event.attachments):
+        return None
+    if question.missing is Missing.NOTHING:
+        done = isinstance(event, Message) and says_done(text)
+        return Command(origin=event.origin, name="remind", text=f"done {pending_reminder.moving}") if done else None
+    if isinstance(event, Command):
+        answers = text == "cancel" or (text == "forget" and not event.text)
+        text = "cancel"
+    else:
+        answers = gives_up(text) or tries_to_answer(text, question) or await _is_understood(text, question)
+    return Command(origin=event.origin, name="remind", text=text, options={ANSWER: "yes"}) if answers else None
+
+
+async def take_answer(call: Call) -> Reply | None:
+    """None if the text of this `/remind` is no answer to an open question."""
+    question, plainly = _open_question(call), ANSWER in call.options
+    if plainly and (question is None or gives_up(call.text)):
+        return drop(call)
+    if question is None:
+        return None
+    if question.missing is Missing.TEXT:
+        request, pending_reminder = await asyncio.to_thread(read_request, call.text), question.pending_reminder
+        if not pending_reminder.was_made_at(call.origin):  # Words that were said in private never go to a room.
+            pending_reminder = replace(pending_reminder, origin=call.origin, aloud=False)
+        if request.when and request.text:
+            return (
+                await pursue(call, replace(pending_reminder, text=request.text, when=request.when)) if plainly else None
+            )
+        return await pursue(call, replace(pending_reminder, text=request.text or call.text))
+    if reply := await _go_on(call, question):
+        return reply
+    if not plainly:
+        return None
+    kind_of_failure = (
+        await _zone_trouble(call.text) if question.missing is Missing.ZONE else "I couldn't read that as a time."
+    )
+    return await ask(
+        call, replace(question, again=True, listening=True), escape(kind_of_failure), "“Never mind” drops it."
+    )
+
+
+def drop(call: Call) -> Reply:
+    question = _open_question(call)
+    call.services.reminder_questions.close(call.origin)
+    return reply_about(call, question.pending_reminder, DROPPED) if question else Reply(DROPPED)
+
+
+async def resume_once_zoned(services: Services, event: Event) -> list[Reply]:
+    """After `/settings timezone`, which answers the question too."""
+    if not (isinstance(event, Command) and event.name == "settings"):
+        return []
+    if not services.reminder_questions.open_for(event.origin):
+        return []
+    call = await Call.make(services, event.origin)
+    if (question := _open_question(call)) and question.missing is Missing.ZONE and call.viewer.person.zone:
+        return [await pursue(call, question.pending_reminder)]
+    return []
+
+
+@button("reminder_answer")
+async def answer_by_button(call: Call, question: str, number: int | None = None) -> Reply:
+    if (asked := _open_question(call)) is None or asked.id != question:
+        raise Refused("That question is closed. /remind shows what is set; if yours is not there, ask for it again.")
+    if number is None:
+        reply = drop(call)
+    elif asked.missing is Missing.CHOICE:
+        reply = await keep(call, asked.pending_reminder, Readings((asked.options[number],)))
+    else:
+        reply = await _go_on(replace(call, text=SUGGESTIONS[number]), asked) or drop(call)
+    return replace(reply, replaces=True)
+
+
+async def _go_on(call: Call, question: ReminderQuestion) -> Reply | None:
+    pending_reminder = question.pending_reminder
+    if question.missing is Missing.ZONE:
+        if await _zone_trouble(call.text):
+            return None
+        person = await call.view.profile.set_zone(call.text)
+        told = _tell_zone(person.zone or "")
+        return await pursue(replace(call, viewer=replace(call.viewer, person=person)), pending_reminder, told)
+    if options := narrowed(call.text, question, call.viewer.person.zone):
+        if len(options) == 1:
+            return await keep(call, pending_reminder, Readings(options))
+        return await ask(call, ReminderQuestion(pending_reminder, Missing.CHOICE, options))
+    when = await asyncio.to_thread(with_time, call.text, pending_reminder.when)
+    return await pursue(call, replace(pending_reminder, when=when, at=call.services.clock())) if when else None
+
+
+def _tell_zone(zone: str) -> str:
+    caveat = " An offset ignores daylight saving; a city follows it." if zone.startswith(("UTC+", "UTC-")) else ""
+    return f"Your time zone is {escape(zone)}.{caveat} /settings changes it."
+
+
+def _open_question(call: Call) -> ReminderQuestion | None:
+    """Not one from before the account was erased or linked."""
+    question = call.services.reminder_questions.open_for(call.origin)
+    is_theirs = (
+        question and question.pending_reminder.owner == call.viewer.id and question.missing is not Missing.NOTHING
+    )
+    return question if is_theirs else None
+
+
+async def _is_understood(text: str, question: ReminderQuestion) -> bool:
+    if question.missing is Missing.ZONE:
+        return not await _zone_trouble(text)
+    if question.missing is Missing.TEXT:
+        return False
+    return bool(
+        narrowed(text, question, None) or await asyncio.to_thread(with_time, text, question.pending_reminder.when)
+    )
+
+
+async def _zone_trouble(words: str) -> str:
+    try:
+        await asyncio.to_thread(find_zone, words)
+    except Refused as refusal:
+        return str(refusal)
+    return ""

@@ -1,1 +1,0 @@
-"""Finding the settings that an operator wrote, and the mistakes in them."""

@@ -1,1 +1,0 @@
-"""Sample data for `remembot demo`."""

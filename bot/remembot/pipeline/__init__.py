@@ -1,0 +1,1 @@
+"""Admitting events, keeping them in order, and handing them to commands or the agent."""

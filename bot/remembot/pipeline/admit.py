@@ -1,0 +1,282 @@
+"""Admitting an event: access, limits, redaction, the inbox, and then its place's queue."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
+
+from remembot.channels import (
+    Command,
+    Deleted,
+    Edited,
+    Event,
+    MenuEntry,
+    Message,
+    Origin,
+    Press,
+    Reply,
+    RoomLeft,
+    RoomMoved,
+    RoomsChanged,
+)
+from remembot.commands import COMMANDS, MENU
+from remembot.pipeline.crash_recovery import without_words
+from remembot.pipeline.handle import EventHandler
+from remembot.pipeline.interpret import with_command_attachments
+from remembot.pipeline.queues import PlaceQueues, QueuedEvent, interrupt, is_command
+from remembot.pipeline.screen import Personal, as_command, is_spoken, length, without_secrets
+from remembot.prompt.question import is_recorded
+from remembot.services import Services
+from remembot.state.access import AccessLevel, Pace, RateLimit, digest, new_code
+from remembot.state.inbox import Durable, Inbox
+from remembot.state.outbox import Condition
+from remembot.state.tasks import Tasks
+from remembot_memory.records.audience import Consent, Viewer
+from remembot_memory.records.errors import StorageError
+
+PlatformChange = Edited | Deleted | RoomsChanged | RoomMoved | RoomLeft
+CHANGE_WHAT_IS_RECORDED = ("offrecord", "memory")
+REFUSAL_SECONDS = 1
+"""What refusals that are still being sent may add to a drain that has a time limit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    standing: AccessLevel | None = None
+    """None when the event goes no further."""
+    reply: Reply | None = None
+
+
+class AccessCheck:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._claiming = asyncio.Lock()
+
+    async def operator_code(self) -> str | None:
+        """A fresh code, while the bot has no operator. Every process takes it, for as long as this one lives."""
+        if await self._services.access.operators():
+            return None
+        await self._services.presence.show(digest(code := new_code()))
+        return code
+
+    async def check(self, event: Personal) -> Verdict:
+        origin, access = event.origin, self._services.access
+        if self._services.outbox.channel(origin).local:
+            return Verdict(AccessLevel.OPERATOR)
+        standing = await access.standing(origin)
+        if origin.anonymous:
+            unknown = "I can't tell who is behind an anonymous message. Write as yourself and I'll answer."
+            return Verdict(reply=Reply(unknown) if standing.admitted else None)
+        code = event.text.strip() if isinstance(event, Command) and event.name == "start" else ""
+        if code:
+            async with self._claiming:
+                if not await access.operators() and (verdict := await self._claim(origin, code, standing)):
+                    return verdict
+        if standing.admitted:
+            return Verdict(standing)
+        known = await access.has_memory(origin.account)
+        if known and _concerns_own_memory(event):
+            return Verdict(standing)
+        if standing is AccessLevel.STRANGER and await access.first_refusal(origin.account):
+            return Verdict(reply=_how_to_get_in(origin, known, claimed=bool(await access.operators())))
+        return Verdict()
+
+    async def _claim(self, origin: Origin, code: str, standing: AccessLevel) -> Verdict | None:
+        codes = self._services.codes
+        if not await codes.may_guess(origin.account):
+            return Verdict()
+        if not await self._services.presence.is_shown(digest(code)):
+            await codes.guessed_wrong(origin.account)
+            wrong = Reply(f"That is not the code in the bot's console. Your id is `{origin.account}`.")
+            return None if standing.admitted else Verdict(reply=wrong)
+        await self._services.access.grant(origin.account, AccessLevel.OPERATOR)
+        return Verdict(
+            reply=Reply(
+                "You are now the operator. Let someone in with `/allow ID` (I tell strangers their id), or send /allow "
+                "in a room to let that room in. /deny shuts the door again, and /help lists the rest. "
+                "To introduce yourself, send /start."
+            )
+        )
+
+
+def _concerns_own_memory(event: Personal) -> bool:
+    """Whoever has a memory here may see, export and erase it, also where they may not chat."""
+    if isinstance(event, Command):
+        return event.origin.room is None and event.name in COMMANDS and COMMANDS[event.name].for_anyone_known
+    return isinstance(event, Press)
+
+
+def _how_to_get_in(origin: Origin, known: bool, *, claimed: bool) -> Reply:
+    text = f"I only talk to people whom my operator has let in. Your id is `{origin.account}`"
+    text += f", and this room's is `{origin.room.id}`." if origin.room else "."
+    text += f" The operator can send `/allow {origin.account}`, or add the id to `REMEMBOT_ALLOW`."
+    if not claimed:
+        text += "\nIf this bot is yours, send me `/start CODE` in private, with the code from its console."
+    if known:
+        text += "\nIn private you can always use /memories, /forget, /export and /erase on what I know of you."
+    return Reply(text)
+
+
+class Pipeline:
+    """The Core that channels talk to."""
+
+    def __init__(
+        self, services: Services, inbox: Inbox, handling: EventHandler, tell_console: Callable[[str], None]
+    ) -> None:
+        self._services = services
+        self._inbox = inbox
+        self._handling = handling
+        self._tell_console = tell_console
+        self._queues = PlaceQueues(handling.handle)
+        self._rate_limit = RateLimit(services.settings.messages_per_minute, services.clock)
+        self._arriving: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._asides = Tasks()
+        self._adopting = asyncio.Lock()
+        self._adopted: deque[Durable] = deque()
+        self.access_check = AccessCheck(services)
+        self.closing = False
+        """Once set, what the inbox can hold is left there for the next start."""
+
+    @property
+    def menu(self) -> Sequence[MenuEntry]:
+        return MENU
+
+    async def connected(self, channel: str, greeting: str) -> None:
+        if greeting:
+            self._tell_console(greeting)
+        self._services.channel_states.set(channel, Condition.UP)
+        with suppress(StorageError):  # `pick_up` tries again, and reports it.
+            await self._adopt(channel, at_once=True)
+
+    def disconnected(self, channel: str, why: str) -> None:
+        self._services.channel_states.set(channel, Condition.DOWN, why)
+
+    async def pick_up(self) -> None:
+        """Answer what a process that has died had accepted."""
+        await self._inbox.handled()
+        await self._inbox.settle_doubts()
+        for channel in self._services.channel_states.up():
+            await self._adopt(channel, at_once=False)
+
+    async def _adopt(self, channel: str, *, at_once: bool) -> None:
+        async with self._adopting:
+            if not self.closing:
+                self._adopted += await self._inbox.adopt(channel, at_once=at_once)
+            while self._adopted:
+                viewer = await self._services.view(self._adopted[0].origin).viewer()
+                standing = await self._services.access.standing(self._adopted[0].origin)
+                self._queues.add(_place(viewer), QueuedEvent(self._adopted.popleft(), standing, stored=True))
+
+    async def receive(self, event: Event) -> Awaitable[None]:
+        if isinstance(event, PlatformChange):
+            return await self._platform_changed(event)
+        # Admission takes several awaits, during which a person's next message must not overtake.
+        async with self._arriving.setdefault(event.origin.account, asyncio.Lock()):
+            return await self._admit(event)
+
+    async def drain(self, seconds: float | None = None) -> None:
+        await self._queues.drain(seconds)
+        await self._asides.wait(REFUSAL_SECONDS if seconds else seconds)
+
+    async def _admit(self, event: Personal) -> Awaitable[None]:
+        verdict = await self.access_check.check(event)
+        if verdict.standing is None:
+            return self._turn_away(event, verdict.reply)
+        local = self._services.outbox.channel(event.origin).local
+        viewer = await self._seat(event.origin, local=local)
+        pace = Pace.FINE if local else self._rate_limit.count(viewer.id, event.origin.account)
+        if pace is Pace.STILL_TOO_FAST:
+            return _done()
+        if refusal := self._too_much(event, viewer, pace):
+            return self._turn_away(event, Reply(refusal))
+
+        event, secrets = without_secrets(event)
+        if isinstance(event, Message) and not is_spoken(event):
+            event = with_command_attachments(as_command(event), event)
+        place = _place(viewer)
+        if is_command(event, "stop") and self._queues.ahead(place):
+            fresh = local or await self._inbox.accept(viewer.id, event.origin.message, None)
+            return self._turn_away(event, interrupt(self._queues.ahead(place), event.origin) if fresh else None)
+        durable = None if local or isinstance(event, Press) or not self._may_store(viewer) else event
+        held = durable or without_words(event.origin)
+        if not local and not await self._inbox.accept(viewer.id, event.origin.message, held):
+            return _done()
+        if durable and self.closing:
+            return _done()
+        queued = QueuedEvent(event, verdict.standing, secrets, stored=not local)
+        self._queues.add(place, queued)
+        return queued.handled
+
+    async def _seat(self, origin: Origin, *, local: bool) -> Viewer:
+        if origin.room:
+            await self._services.rooms.enter(origin.room)
+        view = self._services.view(origin)
+        viewer = await view.viewer()
+        if local and viewer.person.consent is Consent.UNASKED:
+            await view.profile.set_consent(Consent.ON)
+        return viewer
+
+    def _too_much(self, event: Personal, viewer: Viewer, pace: Pace) -> str | None:
+        if pace is Pace.TOO_FAST:
+            most = self._services.settings.messages_per_minute
+            return f"That is more than {most} messages in a minute. Wait a minute, then send the rest again."
+        if (size := length(event)) > (longest := self._services.settings.longest_message):
+            return f"That message has {size:,} characters, and my limit is {longest:,}. Send it in shorter parts."
+        if self._queues.is_full(_place(viewer)):
+            return "I am too far behind here to take that. Send it again in a little while."
+        return None
+
+    def _may_store(self, viewer: Viewer) -> bool:
+        pending = (event for event in self._queues.pending(_place(viewer)) if isinstance(event, Command))
+        # `/memory on` stays in its lane for a moment after it is answered, and can only widen what is recorded.
+        changing = any(
+            event.name in CHANGE_WHAT_IS_RECORDED and (event.name, event.text.lower()) != ("memory", "on")
+            for event in pending
+        )
+        return is_recorded(viewer, self._services.clock()) and not changing
+
+    def _turn_away(self, event: Personal, reply: Reply | None) -> Awaitable[None]:
+        """Sent on the side, because a platform may make a send wait, and `receive` holds up its other chats."""
+        if reply is None:
+            return _done()
+        return self._asides.start(self._refuse(event, reply))
+
+    async def _refuse(self, event: Personal, reply: Reply) -> None:
+        if isinstance(event, Message):
+            await self._services.outbox.say(event.origin, reply)
+        else:
+            await self._services.outbox.whisper_or_say(event.origin, reply)
+
+    async def _platform_changed(self, event: PlatformChange) -> Awaitable[None]:
+        """Done at once; and if it concerns a message still in a lane, again behind that message."""
+        messages = event.messages if isinstance(event, Deleted) else ()
+        if isinstance(event, Edited):
+            # An edit that is too long to take still takes the old words back.
+            fits = length(event) <= self._services.settings.longest_message
+            event, _ = without_secrets(event if fits else replace(event, text=""))
+            messages = (event.origin.message,)
+        waiting = {message: place for message in messages if (place := self._queue_of(message))}
+        for place in set(waiting.values()):
+            self._queues.add(place, QueuedEvent(event))
+        if waiting:  # Or a crash would bring back the words that were taken back.
+            await self._inbox.handled(list(waiting))
+        await self._handling.follow_platform(event)
+        return _done()
+
+    def _queue_of(self, message: str) -> Hashable | None:
+        for place in self._queues:
+            if any(isinstance(e, Personal) and e.origin.message == message for e in self._queues.pending(place)):
+                return place
+        return None
+
+
+def _place(viewer: Viewer) -> Hashable:
+    return viewer.room.id if viewer.room else viewer.id
+
+
+def _done() -> Awaitable[None]:
+    done = asyncio.get_running_loop().create_future()
+    done.set_result(None)
+    return done

@@ -1,0 +1,149 @@
+"""What becomes of an event when its turn comes."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from time import monotonic
+
+from remembot.actions.consent import ask_if_due
+from remembot.agent.answerer import Answerer
+from remembot.channels import (
+    CannotDeliver,
+    Command,
+    Event,
+    Message,
+    Origin,
+    Press,
+    RememberThis,
+    Reply,
+)
+from remembot.commands.call import nothing_erased_on_failure
+from remembot.commands.dispatch import dispatch
+from remembot.commands.interview import offer_once_agreed
+from remembot.commands.reminder_questions import resume_once_zoned
+from remembot.monitoring.metrics import HANDLING, MISHANDLED
+from remembot.pipeline.crash_recovery import explanation, is_repeatable, stand_in_for
+from remembot.pipeline.interpret import interpret, keep_command_attachments
+from remembot.pipeline.platform_changes import follow
+from remembot.pipeline.queues import PlaceQueue, QueueBurst, QueuedEvent, is_command
+from remembot.pipeline.screen import Personal, secrets_warning
+from remembot.services import Services
+from remembot.state.inbox import Inbox
+from remembot.state.open_questions import PublicReply
+from remembot.texts.wording import escape
+from remembot_memory.records.errors import RemembotError, StorageError, retry_db
+from remembot_memory.view import MessageChanges
+
+log = logging.getLogger(__name__)
+
+WENT_WRONG = (
+    "Something went wrong on my side, so that may not have been kept. Try again, and tell my operator if it goes on."
+)
+
+
+class EventHandler:
+    def __init__(
+        self, services: Services, inbox: Inbox, messages: MessageChanges, catch_up: Callable[[], Awaitable[object]]
+    ) -> None:
+        self._services = services
+        self._inbox = inbox
+        self._messages = messages
+        self._catch_up = catch_up
+        self._answerer = Answerer(services)
+
+    async def handle(self, queue: PlaceQueue) -> None:
+        queued = queue.current[0]
+        event = queued.event
+        if not isinstance(event, Personal):
+            return await self.follow_platform(event)
+        started = monotonic()
+        try:
+            event = await interpret(self._services, queued, event)
+            if isinstance(event, Message):
+                await retry_db(partial(self._converse, queue, event))
+                await retry_db(partial(self._ask_consent, queue, event))
+            elif not (is_command(event, "retry") and await self._answerer.retry(event.origin, queued.halt)):
+                await self._obey(queued, event)
+        except CannotDeliver as error:
+            MISHANDLED.labels(event.origin.channel).inc()
+            log.warning("A reply on %s was not delivered. %s", event.origin.channel, error)
+            if isinstance(event, Message) and self._services.channel_states.away(event.origin.channel):
+                await retry_db(partial(self._inbox.hand_back, _take_stored(queue.current)))
+        except Exception as error:
+            await self._apologise(event, error)
+        kind = "message" if isinstance(event, Message) else "command"
+        HANDLING.labels(event.origin.channel, kind).observe(monotonic() - started)
+        await self._handled(queue.current)
+        if self._services.outbox.channel(event.origin).local:
+            # A script's next line comes at once, and should find what this one stored.
+            await self._catch_up()
+        return None
+
+    async def follow_platform(self, event: Event) -> None:
+        await follow(self._services, self._messages, event)
+
+    async def _converse(self, queue: PlaceQueue, first: Message) -> None:
+        services, origin = self._services, first.origin
+        channel = services.outbox.channel(origin)
+        typed_in_an_app = not (channel.local or origin.via)
+        pause = services.settings.burst_seconds if typed_in_an_app else 0
+        async with channel.draft(origin) as draft:
+            burst = QueueBurst(queue, first, pause, partial(self._warn_of_secrets, origin))
+            await self._answerer.answer(burst, draft, queue.current[0].halt, queue.current[0].unread)
+
+    async def _ask_consent(self, queue: PlaceQueue, first: Message) -> None:
+        """Not while they have more waiting, which was typed before they could read the question."""
+        waiting = (queued.event for queued in queue.waiting)
+        if not any(isinstance(event, Message) and event.origin.account == first.origin.account for event in waiting):
+            said = [first, *(queued.event for queued in queue.current[1:] if isinstance(queued.event, Message))]
+            await ask_if_due(self._services, said, queue.current[0].consent_question)
+
+    async def _obey(self, queued: QueuedEvent, event: Command | Press | RememberThis) -> None:
+        queued.halt.cancel()
+        self._services.interviews.interrupt(event.origin)
+        if queued.stored and (stand_in := stand_in_for(event)):
+            with nothing_erased_on_failure():
+                await retry_db(partial(self._inbox.replace, stand_in))
+        obeying = partial(dispatch, self._services, event, queued.standing)
+        if cut_short := explanation(event):
+            replies = [cut_short]
+        elif is_repeatable(event):
+            replies = await retry_db(obeying)
+        else:
+            replies = await obeying()
+        replies += await retry_db(partial(offer_once_agreed, self._services, event.origin))
+        replies += await keep_command_attachments(self._services, event)
+        replies += await resume_once_zoned(self._services, event)
+        await self._warn_of_secrets(event.origin, [queued])
+        outbox = self._services.outbox
+        for reply in replies:
+            if not (isinstance(reply, PublicReply) and await outbox.say(event.origin, reply)):
+                await outbox.answer_privately(event.origin, reply)
+
+    async def _warn_of_secrets(self, origin: Origin, queued_events: Sequence[QueuedEvent]) -> None:
+        if kinds := tuple(dict.fromkeys(kind for queued in queued_events for kind in queued.secrets)):
+            await self._services.outbox.whisper_or_say(origin, Reply(secrets_warning(kinds)))
+
+    async def _apologise(self, event: Personal, error: Exception) -> None:
+        if isinstance(error, RemembotError) and not isinstance(error, StorageError):
+            reply = Reply(escape(str(error)))
+        else:
+            MISHANDLED.labels(event.origin.channel).inc()
+            log.error("A message could not be handled. %s", error, exc_info=not isinstance(error, StorageError))
+            reply = Reply(WENT_WRONG)
+        if isinstance(event, Message):
+            await self._services.outbox.say(event.origin, reply)
+        else:
+            await self._services.outbox.answer_privately(event.origin, reply)
+
+    async def _handled(self, queued_events: list[QueuedEvent]) -> None:
+        if messages := _take_stored(queued_events):
+            await self._inbox.handled(messages)
+
+
+def _take_stored(queued_events: list[QueuedEvent]) -> list[str]:
+    """The ids of those that are in the inbox, which from now on are the caller's to see to."""
+    stored = [queued for queued in queued_events if queued.stored]
+    for queued in stored:
+        queued.stored = False
+    return [queued.event.origin.message for queued in stored if isinstance(queued.event, Personal)]

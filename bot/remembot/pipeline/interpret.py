@@ -1,0 +1,83 @@
+"""What an event means when its turn comes: a voice note's words, an answer to a question, or a command with files."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from remembot.actions.consent import take_question, typed_consent
+from remembot.agent.log import log_attachments
+from remembot.agent.streaming import unless_halted
+from remembot.channels import Command, Event, Message, Reply
+from remembot.commands.confirm import plain_answer
+from remembot.commands.interview import as_interview_answer
+from remembot.commands.reminder_questions import as_reminder_answer
+from remembot.pipeline.queues import QueuedEvent
+from remembot.pipeline.screen import Personal, as_command, is_spoken
+from remembot.prompt.attachments import excuse_for, read, warn_of_secrets
+from remembot.services import Services
+from remembot.state.buttons import ConsentQuestion
+from remembot_memory.records.audience import Consent, Viewer
+from remembot_memory.records.errors import retry_db
+
+KEEP_WHAT_IS_ATTACHED = ("remember", "note", "remind")
+
+
+async def transcribe_message(services: Services, queued: QueuedEvent, message: Message) -> Message:
+    """Changes the arrival too. In its lane and not at the door, because transcribing would hold up the channel."""
+    origin, longest = message.origin, services.settings.longest_message
+    note = next(attachment for attachment in message.attachments if attachment.kind == "voice")
+    person = await services.view(origin).person()
+    async with services.outbox.channel(origin).draft(origin):  # For the typing indicator.
+        heard = await unless_halted(read(services, origin, person, note), queued.halt)
+    text = message.text
+    if heard and len(heard.text) > longest:
+        queued.unread = (excuse_for(note, f"it comes to over {longest:,} characters, so send it in parts."),)
+    elif heard and heard.reason:
+        queued.unread = (heard.reason,)
+    elif heard:
+        text = f"{text}\n{heard.text}".strip()
+        await warn_of_secrets(services.outbox, origin, [heard])
+    others = tuple(attachment for attachment in message.attachments if attachment is not note)
+    queued.event = typed = replace(message, text=text, attachments=others)
+    return typed
+
+
+def with_command_attachments(command: Command | None, message: Message) -> Command | Message:
+    """The command that a message stands for, if any, with what was attached to it."""
+    return replace(command, attachments=message.attachments) if command else message
+
+
+async def keep_command_attachments(services: Services, event: Event) -> list[Reply]:
+    """Returns why any could not be read."""
+    if not (isinstance(event, Command) and event.name in KEEP_WHAT_IS_ATTACHED):
+        return []
+    if not (own := tuple(attachment for attachment in event.attachments if not attachment.quoted)):
+        return []
+    message = Message(origin=event.origin, text="", at=services.clock(), attachments=own)
+    question = await log_attachments(services, [message], None, asyncio.get_running_loop().create_future())
+    return [Reply("\n".join(question.unread))] if question.unread else []
+
+
+async def interpret(services: Services, queued: QueuedEvent, event: Personal) -> Personal:
+    if isinstance(event, Message) and is_spoken(event):
+        heard = await transcribe_message(services, queued, event)
+        event = with_command_attachments(as_command(heard), heard)
+    viewer = await retry_db(services.view(event.origin).viewer)
+    asked = queued.consent_question = await retry_db(partial(take_question, services, viewer))
+    if asked and (reminding := services.reminder_questions.open_for(event.origin)) and reminding.listening:
+        asked = None  # A reminder has come since, and "ok" is about that.
+    event = await as_reminder_answer(services, event) or event
+    if not isinstance(event, Message):
+        return event
+    return as_interview_answer(services, event) or _as_yes_or_no(services, viewer, event, asked) or event
+
+
+def _as_yes_or_no(
+    services: Services, viewer: Viewer, message: Message, asked: ConsentQuestion | None
+) -> Command | None:
+    choice = services.buttons.take_just_asked(viewer.id)
+    if choice and not message.attachments and (name := plain_answer(message.text, choice)):
+        return Command(origin=message.origin, name=name)
+    if viewer.person.consent is Consent.ASKED and (answer := typed_consent(message, asked)):
+        return Command(origin=message.origin, name="memory", text=answer)
+    return None

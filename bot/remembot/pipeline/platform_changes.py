@@ -1,0 +1,81 @@
+"""Keeping memory and reminders in step with edits, deletions and rooms that change on a platform."""
+
+import asyncio
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from remembot.channels import Deleted, Edited, Event, Origin, Reply, RoomLeft, RoomMoved, RoomsChanged
+from remembot.commands.call import Call
+from remembot.commands.reminder_questions import begin
+from remembot.services import Services
+from remembot.texts.wording import escape, tag
+from remembot.times.intents import request_in
+from remembot.times.parse import Request, read_request
+from remembot.times.resolve import Unclear, resolve
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.types import Reminder
+from remembot_memory.view import MessageChanges
+
+_TYPED = re.compile(r"/remind(?:@\w+)?\s+(?:me\b)?(.*)", re.IGNORECASE | re.DOTALL)
+
+
+async def follow_message(services: Services, messages: MessageChanges, event: Edited | Deleted) -> None:
+    """The owner is always told, because a reminder that vanished unseen would be relied on."""
+    for reminder in await messages.reminders(event.messages if isinstance(event, Deleted) else [event.origin.message]):
+        origin = Origin(account=reminder.account)
+        if isinstance(event, Edited) and (request := await asyncio.to_thread(_request_in, event.text)):
+            await _set_anew(services, messages, event, reminder, request)
+        elif await messages.withdraw(reminder):
+            text = f"The message that set reminder {tag(reminder.id)} is gone, so I cancelled it."
+            await services.outbox.whisper(origin, Reply(f"{text} `/undo {reminder.id}` keeps it."))
+
+
+async def _set_anew(
+    services: Services, messages: MessageChanges, edit: Edited, old: Reminder, request: Request
+) -> None:
+    call = await Call.make(services, edit.origin, standing=await services.access.standing(edit.origin))
+    if _says_the_same(request, old, call.viewer.person.zone) or not await messages.withdraw(old):
+        return
+    told = f"You edited the message, so this replaces reminder {tag(old.id)}."
+    try:
+        at = services.clock() if old.sent_at else old.at
+        reply = await begin(call, replace(request, text=request.text or old.text), at=at)
+    except Refused as refusal:
+        told, reply = f"Reminder {tag(old.id)} is cancelled; `/undo {old.id}` keeps it.", Reply(escape(str(refusal)))
+    await services.outbox.whisper(edit.origin, replace(reply, text=f"{told}\n{reply.text}"))
+
+
+def _request_in(text: str) -> Request | None:
+    return read_request(typed[1]) if (typed := _TYPED.fullmatch(text.strip())) else request_in(text)
+
+
+def _says_the_same(request: Request, old: Reminder, zone: str | None) -> bool:
+    """Telegram also reports edits that change no word."""
+    if request.text not in ("", old.text):
+        return False
+    with suppress(Unclear):
+        schedules = resolve(request.when, old.at, zone or "UTC").schedules
+        if old.repeat:
+            return any(s.repeat and replace(s.repeat, start=old.repeat.start) == old.repeat for s in schedules)
+        return old.sent_at is not None or any(abs(s.due_at - old.due_at).total_seconds() < 60 for s in schedules)
+    return True
+
+
+async def follow(services: Services, messages: MessageChanges, event: Event) -> None:
+    match event:
+        case Edited():
+            services.unsaved_turns.edit(event.origin.message, event.text)
+            await messages.edited(event.origin.message, event.text)
+            await follow_message(services, messages, event)
+        case Deleted():
+            services.unsaved_turns.drop(lambda unsaved: unsaved.origin.message in event.messages)
+            await messages.deleted(event.messages)
+            await follow_message(services, messages, event)
+        case RoomsChanged():
+            await services.rooms.changed(event.rooms)
+        case RoomMoved():
+            await services.access.follow(event.old, event.new)
+            await services.rooms.moved(event.old, event.new)
+        case RoomLeft():
+            await services.rooms.left(event.id)

@@ -1,0 +1,1 @@
+"""What a model is shown, and the notebook that answers without one."""

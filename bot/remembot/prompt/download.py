@@ -1,0 +1,38 @@
+"""Downloading an attachment into RAM, up to a limit."""
+
+from io import BytesIO
+from typing import Any
+
+from remembot.channels import Attachment, CannotDownload, Origin
+from remembot.state.outbox import Outbox
+
+
+class Unreadable(Exception):
+    """Its message says why, in words that can follow a colon."""
+
+
+class _Bounded(BytesIO):
+    """A platform need not say how large a file is."""
+
+    def __init__(self, largest: int, too_large: str) -> None:
+        super().__init__()
+        self._largest = largest
+        self._too_large = too_large
+
+    def write(self, chunk: Any, /) -> int:
+        if self.tell() + len(chunk) > self._largest:
+            raise Unreadable(self._too_large)
+        return super().write(chunk)
+
+
+async def fetch(outbox: Outbox, origin: Origin, attachment: Attachment, largest: int, too_large: str) -> bytes:
+    if attachment.size > largest:
+        raise Unreadable(too_large)
+    content = _Bounded(largest, too_large)
+    try:
+        await outbox.download(origin, attachment.handle, content)
+    except CannotDownload:
+        raise Unreadable("the download failed, so please send it again.") from None
+    if not content.tell():
+        raise Unreadable("it is empty.")
+    return content.getvalue()

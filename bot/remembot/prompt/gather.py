@@ -1,0 +1,237 @@
+"""Gathering what memory has to say about a message, into a prompt that fits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from remembot.prompt.prompt import (
+    HOT_SHARE,
+    INSTRUCTIONS_SHARE,
+    LONGEST_LINE_TOKENS,
+    MOST_RECALLED_TOKENS,
+    RULES,
+    Prompt,
+    describe_situation,
+    introduce,
+)
+from remembot.prompt.question import Question
+from remembot.services import Services
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.queries import Hit, Search
+from remembot_memory.records.trace import Traced, Use
+from remembot_memory.records.types import (
+    LONGEST_WINDOW,
+    Fact,
+    Kind,
+    ProjectId,
+    Reach,
+    Record,
+    Role,
+    Skill,
+    State,
+    Summary,
+    Turn,
+)
+from remembot_memory.text.attachments import abridged
+from remembot_memory.text.quoting import ASKED, defuse, line, quote
+from remembot_memory.text.terms import terms
+from remembot_memory.text.tokens import clip, count_tokens
+from remembot_memory.view import ChatView, Window
+
+EXPLAINED_KINDS = (Kind.DECISION, Kind.FAILURE, Kind.PROGRESS)
+"""A fact of these kinds comes with its evidence and its earlier versions."""
+MOST_OF_A_KIND = {Kind.PROGRESS: 4, Kind.DECISION: 6, Kind.FAILURE: 4}
+MOST_EARLIER_VERSIONS = 3
+SEARCHED = 16
+MOST_RECALLED = 10
+MOST_NEAR_MISSES = 3
+MOST_QUOTES = 3
+EARLIER_MESSAGES = 4
+OPENING_CHARACTERS = 160
+OPENING_OF_AN_ATTACHMENT = 400
+_PLEADS_IGNORANCE = re.compile(r"\bI (?:don.?t|do not|can.?t|cannot|couldn.?t|could not) (?:have|know|recall|find)\b")
+
+
+def state_of_work(facts: Sequence[Fact], project: ProjectId | None) -> list[Fact]:
+    """The latest progress, then the decisions and failures, then the earlier progress, marked as past."""
+    ours = [fact for fact in facts if fact.project == project or fact.audience.reach is Reach.NOTE]
+    newest_first = sorted(ours, key=lambda fact: (fact.last_said_at, fact.id), reverse=True)
+    progress, decisions, failures = (
+        [fact for fact in newest_first if fact.kind is kind and _counts(fact)][:most]
+        for kind, most in MOST_OF_A_KIND.items()
+    )
+    latest = [fact for fact in progress if _said_together(fact, progress[0])]
+    earlier = [replace(fact, state=State.SUPERSEDED) for fact in progress if fact not in latest]
+    return latest + decisions + failures + earlier
+
+
+def earlier_versions(fact: Fact, facts: Sequence[Fact]) -> list[Fact]:
+    found = [fact]
+    for version in found:
+        found += [old for old in facts if old.successor == version.id and old not in found]
+    return found[1 : 1 + MOST_EARLIER_VERSIONS]
+
+
+def _counts(fact: Fact) -> bool:
+    """Faded progress is still where the work was left. A replaced decision comes with its successor."""
+    return fact.state is not State.SUPERSEDED or fact.kind is Kind.PROGRESS
+
+
+def _said_together(one: Fact, other: Fact) -> bool:
+    return one is other or not set(one.turns).isdisjoint(other.turns)
+
+
+@dataclass(frozen=True, slots=True)
+class GatheredPrompt:
+    prompt: Prompt
+    window: Window
+    needs_summary: bool
+    """Turns that no longer fit have yet to be summarised."""
+    by_meaning: bool
+
+
+async def conversation(services: Services, question: Question) -> Window:
+    """The stored turns and the jotted ones, without the question itself."""
+    viewer = question.viewer
+    log = services.view(question.origin).log
+    stored = await log.window()
+    if given := {id_ for unsaved in services.unsaved_turns.window(viewer) for id_ in unsaved.given if id_ > 0}:
+        now = await log.fingerprints(given)
+        services.unsaved_turns.drop(lambda j: any(now.get(id_) != was for id_, was in j.given.items() if id_ in given))
+    unsaved_here = [unsaved.turn for unsaved in services.unsaved_turns.window(viewer)]
+    turns = [turn for turn in stored.turns if question.may_recall or turn.owner != viewer.id]
+    asked = question.ids
+    turns = [turn for turn in (*turns, *unsaved_here) if turn.id not in asked]
+    if unsaved_here:
+        turns.sort(key=lambda turn: turn.at)
+    return replace(stored, turns=tuple(turns), summary=stored.summary if question.may_recall else None)
+
+
+def search_for(question: Question, window: Window, skip: Sequence[Record] = ()) -> Search:
+    earlier = [turn.text for turn in window.turns if turn.role in (Role.PERSON, Role.TRANSCRIPT)][-EARLIER_MESSAGES:]
+    quoted = [quoted.text for quoted in question.quotes]
+    quoted += [turn.text[:OPENING_OF_AN_ATTACHMENT] for turn in question.attached]
+    return Search(
+        text=question.text or " ".join(quoted),
+        k=SEARCHED,
+        earlier=earlier + quoted,
+        skip=[*question.ids, *(record.id for record in skip)],
+    )
+
+
+async def gather(services: Services, question: Question, budget: int, rules: str = RULES) -> GatheredPrompt:
+    view, viewer = services.view(question.origin), question.viewer
+    project = await view.projects.active() if viewer.project else None
+    situation = describe_situation(viewer, question.origin.name, project.name if project else None, services.clock())
+    identity = introduce(services.settings.bot_name, services.settings.persona, budget)
+    prompt = Prompt(viewer, budget, identity + rules, situation)
+    prompt.ask(question.text, question.quotes)
+    prompt.attach(question)
+    await _add_instructions(view, prompt)
+    if question.may_recall:
+        for fact in (await view.facts.hot(int(budget * HOT_SHARE))).facts:
+            prompt.add("memory", line(fact, viewer.person.tzinfo), fact, Use.HOT)
+
+    window = await conversation(services, question)
+    dropped = prompt.add_conversation(window.turns)
+    if window.summary and (dropped or len(window.turns) + len(question.turns) >= LONGEST_WINDOW):
+        prompt.add("earlier", _line(window.summary, viewer), window.summary, Use.CONVERSATION)
+    needs_summary = any(turn.id in window.waiting for turn in dropped)
+    if not question.may_recall:
+        return GatheredPrompt(prompt, window, needs_summary, by_meaning=True)
+
+    shown: list[Record] = [*window.turns[len(dropped) :], *filter(None, [window.summary])]
+    found = await view.search(search_for(question, window, skip=shown))
+    hits = [hit for hit in found.hits if not _is_empty_echo(hit.record, question.text)]
+    await _Recalling(view, prompt, question.text).add(hits, found.taking_stock)
+    return GatheredPrompt(prompt, window, needs_summary, found.by_meaning)
+
+
+def _is_empty_echo(record: Record, asked: str) -> bool:
+    """The same question asked before, or an "I don't know" to it. A model that reads those says it does not know."""
+    if isinstance(record, Turn) and record.role is Role.BOT:
+        return bool(_PLEADS_IGNORANCE.search(record.text[:OPENING_CHARACTERS]))
+    only_asks = isinstance(record, Turn | Summary) and record.text.rstrip().endswith(("?", "？"))
+    return only_asks and set(terms(record.text.removeprefix(ASKED))) == set(terms(asked))
+
+
+async def _add_instructions(view: ChatView, prompt: Prompt) -> None:
+    for number, rule in enumerate(await view.instructions.here()):
+        lead = "Also, unless the above says otherwise: " if number else ""
+        text = clip(lead + defuse(rule.text), int(prompt.left * INSTRUCTIONS_SHARE))
+        prompt.add("instructions", text, rule, Use.INSTRUCTION)
+
+
+def _line(record: Record, viewer: Viewer) -> str:
+    return line(replace(record, text=clip(record.text, LONGEST_LINE_TOKENS)), viewer.person.tzinfo)
+
+
+class _Recalling:
+    def __init__(self, view: ChatView, prompt: Prompt, asked: str) -> None:
+        self._view = view
+        self._asked = asked
+        self._prompt = prompt
+        self._stop_at = max(prompt.left - MOST_RECALLED_TOKENS, 0)
+        self._facts: list[Fact] | None = None
+        self._said: set[frozenset[str]] = set()
+        self._has_skill = False
+
+    async def add(self, hits: Sequence[Hit], taking_stock: bool) -> None:
+        scores = {hit.id: hit.parts for hit in hits}
+        if taking_stock:
+            for fact in state_of_work(await self._listed(), self._prompt.viewer.project):
+                await self._add(Hit(fact, scores.get(fact.id, {})), Use.BACKGROUND)
+        relevant = [hit for hit in hits if hit.relevant]
+        for rank, hit in enumerate(relevant):
+            if rank >= MOST_RECALLED or not await self._add(hit, Use.RECALLED):
+                self._miss(hit, Use.NO_ROOM)
+        for hit in [hit for hit in hits if not hit.relevant and not self._given(hit.record)][:MOST_NEAR_MISSES]:
+            self._miss(hit, Use.TOO_WEAK)
+
+    async def _add(self, hit: Hit, use: Use) -> bool:
+        """False when there is no room for it."""
+        prompt, record = self._prompt, hit.record
+        if given := self._given(record):
+            if given.use is Use.HOT and use is Use.RECALLED:  # Shown once, but it has earned its place.
+                prompt.items[prompt.items.index(given)] = replace(given, parts=hit.parts)
+            return True
+        words = frozenset(terms(record.text))
+        if not isinstance(record, Fact) and words in self._said:
+            return True
+        text = await self._with_details(record)
+        fence = "old_replies" if isinstance(record, Turn) and record.role is Role.BOT else "recalled"
+        if prompt.left <= self._stop_at or not prompt.add(fence, text, record, use, **hit.parts):
+            return False
+        self._said.add(words)
+        if isinstance(record, Fact) and record.kind in EXPLAINED_KINDS:
+            for old in earlier_versions(record, await self._listed()):
+                await self._add(Hit(old, {}), Use.BACKGROUND)
+        return True
+
+    async def _with_details(self, record: Record) -> str:
+        lines = [_line(abridged(record, self._asked, LONGEST_LINE_TOKENS), self._prompt.viewer)]
+        if isinstance(record, Skill) and not self._has_skill:
+            self._has_skill = True
+            room = max(self._prompt.left - count_tokens(lines[0]), 0) * 2 // 3
+            lines.append(f"  how they do it, for you to use if it fits the request: {quote(clip(record.body, room))}")
+        elif isinstance(record, Fact) and record.kind in EXPLAINED_KINDS:
+            for piece in (await self._view.facts.evidence(record.id))[:MOST_QUOTES]:
+                said = (
+                    "as above"
+                    if piece.quote.rstrip(".") == record.text.rstrip(".")
+                    else quote(clip(piece.quote, LONGEST_LINE_TOKENS // 2))
+                )
+                lines.append(f"  evidence ({piece.type}): {said} {piece.link or ''}".rstrip())
+        return "\n".join(lines)
+
+    async def _listed(self) -> list[Fact]:
+        if self._facts is None:
+            self._facts = await self._view.facts.listed(in_force=True)
+        return self._facts
+
+    def _given(self, record: Record) -> Traced | None:
+        return next((item for item in self._prompt.items if item.id == record.id), None)
+
+    def _miss(self, hit: Hit, why: Use) -> None:
+        if not self._given(hit.record):
+            self._prompt.items.append(Traced(hit.id, why, hit.parts))

@@ -1,0 +1,119 @@
+"""What the bot does with no model: it keeps what it is told, and quotes what it recalls."""
+
+import re
+from collections.abc import Sequence
+
+from remembot.prompt import gather
+from remembot.prompt.gather import MOST_NEAR_MISSES, conversation, search_for
+from remembot.prompt.question import Answer, Question, is_recorded
+from remembot.services import Services
+from remembot.texts.wording import escape, excerpt, provenance, tag
+from remembot_memory.records.queries import Hit
+from remembot_memory.records.trace import Trace, Traced, Use
+from remembot_memory.records.types import Fact, Record, Role, Skill, Summary, Turn
+from remembot_memory.text.attachments import abridged
+from remembot_memory.text.speech import Speech, speech_of
+from remembot_memory.text.terms import terms
+
+MOST_QUOTED = 3
+LONGEST_QUOTE = 500
+ATTACHMENT_TOKENS = 140
+KEYWORDS_ONLY = "I searched by keywords only, because no embedder is available."
+NOT_KEPT = "I have not kept that. /remember keeps one thing, and /memory on keeps all."
+_ABOUT_ME = re.compile(r"\b(?:know|remember) about me\b|\bwho am i\b", re.IGNORECASE)
+WHAT_I_DO = "Tell me something to keep, and ask me about it later. /help lists the commands."
+NOT_KEEPING = "For now I keep only what you /remember. /help lists the commands."
+_COURTESIES = {
+    re.compile(r"(?:hi|hello|hey)(?: there)?|good (?:morning|afternoon|evening)"): f"Hello! {WHAT_I_DO}",
+    re.compile(r"help|what (?:can|do) you do|who are you|how (?:does this|do you) work"): WHAT_I_DO,
+    re.compile(r"(?:ok,? )?(?:thanks|thank you|thx)"): "You're welcome.",
+}
+
+
+async def consult(services: Services, question: Question, why: str) -> Answer:
+    """`why` is the sentence that says why no model answers."""
+    trace, noted = Trace(items=(), model=None), False
+    if not question.attached and (courtesy := _courtesy(question.text)):
+        text = courtesy if is_recorded(question.viewer, services.clock()) else courtesy.replace(WHAT_I_DO, NOT_KEEPING)
+    elif not _is_asking(question.text):
+        noted = is_recorded(question.viewer, services.clock())
+        text = "Noted." if noted else NOT_KEPT
+    elif not question.may_recall:
+        text = "Your memory is off, so I can't look that up. /memory on turns it on."
+    else:
+        text, trace = await _look_up(services, question)
+    if await _was_told(services, question):
+        return Answer(text, trace, noted=noted)
+    return Answer(f"_{why} I'm working as a notebook._\n{text}", trace, noted=noted)
+
+
+async def _was_told(services: Services, question: Question) -> bool:
+    """Having no model is said once in a conversation. An outage is said each time, since it may end at any moment."""
+    if services.router.configured:
+        return False
+    return any(turn.owner == question.viewer.id for turn in (await conversation(services, question)).turns)
+
+
+async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
+    view = services.view(question.origin)
+    found = await view.search(search_for(question, await conversation(services, question)))
+    hits = _distinct([hit for hit in found.hits if _can_answer(hit.record, found.about_the_bot)])
+    quoted = [hit for hit in hits if hit.relevant][:MOST_QUOTED]
+    if found.taking_stock:
+        work = gather.state_of_work(await view.facts.listed(in_force=True), question.viewer.project)
+        quoted = [Hit(fact, {}) for fact in work] or quoted
+    elif _ABOUT_ME.search(question.text):
+        quoted = [Hit(fact, {}) for fact in (await view.facts.hot()).facts] or quoted
+
+    shown = {hit.id for hit in quoted}
+    missed = [hit for hit in hits if hit.id not in shown][:MOST_NEAR_MISSES]
+    items = [Traced(hit.id, Use.RECALLED if hit.parts else Use.BACKGROUND, hit.parts) for hit in quoted]
+    items += [Traced(hit.id, Use.NO_ROOM if hit.relevant else Use.TOO_WEAK, hit.parts) for hit in missed]
+    lines = [_quote(hit.record, question) for hit in quoted]
+    lines = ["This is what I have on that:", *lines] if lines else ["I have nothing on that."]
+    lines += [] if found.by_meaning else [KEYWORDS_ONLY]
+    return "\n".join(lines), Trace(items=tuple(items), model=None, by_meaning=found.by_meaning)
+
+
+def _courtesy(text: str) -> str | None:
+    said = text.strip(" \n.!?").lower()
+    return next((reply for pattern, reply in _COURTESIES.items() if pattern.fullmatch(said)), None)
+
+
+def _is_asking(text: str) -> bool:
+    return any(
+        speech_of(sentence) in (Speech.QUESTION, Speech.REQUEST) for sentence in text.splitlines() if sentence.strip()
+    )
+
+
+def _can_answer(record: Record, about_the_bot: bool) -> bool:
+    """An earlier question is no answer, and a model may have invented what the bot said."""
+    if isinstance(record, Turn) and record.role is Role.BOT:
+        return about_the_bot
+    their_own = isinstance(record, Summary) or (isinstance(record, Turn) and record.role is Role.PERSON)
+    return not (their_own and _only_asks(record.text))
+
+
+def _only_asks(text: str) -> bool:
+    return all(_is_asking(sentence) for sentence in re.split(r"(?<=[.!?])\s+", text.strip()))
+
+
+def _distinct(hits: Sequence[Hit]) -> list[Hit]:
+    """Without the turns that only say again what a better hit says, nor summaries if anything sharper was found."""
+    if any(hit.relevant and not isinstance(hit.record, Summary) for hit in hits):
+        hits = [hit for hit in hits if not isinstance(hit.record, Summary)]
+    kept: list[Hit] = []
+    said: set[str] = set()
+    for hit in hits:
+        words = set(terms(hit.text))
+        if isinstance(hit.record, Fact) or not (kept and words <= said):
+            kept.append(hit)
+        said |= words if hit.relevant else set()
+    return kept
+
+
+def _quote(record: Record, question: Question) -> str:
+    steps = f"\n{escape(record.body)}" if isinstance(record, Skill) else ""
+    text = abridged(record, question.text, ATTACHMENT_TOKENS).text
+    source = provenance(record, question.viewer) + ", unverified" * (getattr(record, "role", None) is Role.BOT)
+    return f"• “{excerpt(text, LONGEST_QUOTE)}” ({source}, {tag(record.id)}){steps}"

@@ -1,0 +1,76 @@
+"""A picture as a provider may see it: its pixels, the right way up, and nothing else from its file."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from io import BytesIO
+
+from PIL import Image, ImageOps
+from PIL.GifImagePlugin import GifImageFile
+from PIL.ImageFile import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.WebPImagePlugin import WebPImageFile
+
+from remembot.models.messages import Picture
+from remembot.prompt.download import Unreadable
+
+MOST_MEGAPIXELS = {"jpeg": 25, "png": 25, "gif": 25, "webp": 9}
+"""Each takes 4 MB of RAM, and in a WebP 17, however small the file is."""
+MOST_SCANS = 100
+"""A progressive JPEG has about ten, and each is a pass over all its pixels."""
+QUALITY = 85
+DAMAGED = "it is damaged, and I send no picture that I can't take the metadata out of."
+
+# Not `Image.open`, which prints a warning of its own for a picture that is refused or halved here.
+_READERS: dict[str, type[ImageFile]] = {
+    "jpeg": JpegImageFile,
+    "png": PngImageFile,
+    "webp": WebPImageFile,
+    "gif": GifImageFile,
+}
+_START_OF_SCAN = b"\xff\xda"
+# Threads of their own bound the RAM in use, also when a /stop abandons a picture halfway.
+_THREADS = ThreadPoolExecutor(2, thread_name_prefix="pictures")
+
+
+async def clean_picture(content: bytes, format_: str) -> Picture:
+    """Written anew from the pixels, so that no kind of metadata has to be known. An animation gives its first frame."""
+    try:
+        return await asyncio.get_running_loop().run_in_executor(_THREADS, _rewrite, content, format_)
+    except Unreadable:
+        raise
+    except Image.DecompressionBombError:
+        raise _too_large(format_) from None
+    except Exception:  # Pillow's readers raise errors of many kinds for a malformed file.
+        raise Unreadable(DAMAGED) from None
+
+
+def _rewrite(content: bytes, format_: str) -> Picture:
+    with _READERS[format_](BytesIO(content)) as image:
+        _load(image, content, format_)
+        with suppress(Exception):  # Unreadable EXIF costs only the orientation.
+            ImageOps.exif_transpose(image, in_place=True)
+        # Saving copies comments, XMP and colour profiles from here.
+        image.info = {name: value for name, value in image.info.items() if name == "transparency"}
+        pixels = image.convert("RGB") if image.mode == "CMYK" else image
+        written, written_as = BytesIO(), "png" if format_ == "gif" else format_  # Ollama takes no GIF.
+        pixels.save(written, written_as, quality=QUALITY, method=0)
+    return Picture(written.getvalue(), written_as)
+
+
+def _load(image: ImageFile, content: bytes, format_: str) -> None:
+    most = MOST_MEGAPIXELS[format_] * 10**6
+    if image.info.get("progressive"):
+        if content.count(_START_OF_SCAN) > MOST_SCANS:
+            raise Unreadable(DAMAGED)
+    elif image.width * image.height > most:
+        # A camera's JPEG can be read at half its size, without ever being whole in RAM. Other formats ignore this.
+        image.draft(None, (image.width // 2, image.height // 2))
+    if image.width * image.height > most:
+        raise _too_large(format_)
+    image.load()
+
+
+def _too_large(format_: str) -> Unreadable:
+    return Unreadable(f"it is over {MOST_MEGAPIXELS[format_]} megapixels, so send a smaller copy.")

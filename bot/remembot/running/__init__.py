@@ -1,1 +1,0 @@
-"""A process's life: serving its channels, the ticks of its background work, and stopping."""

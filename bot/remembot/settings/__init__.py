@@ -1,0 +1,1 @@
+"""Every setting, and reading them in."""

@@ -1,0 +1,71 @@
+"""The file that holds the database's key, and the two kinds that `remembot rekey` puts beside it."""
+
+import glob
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from remembot.settings.schema import Settings
+from remembot.settings.sources import BadSettings, settings_folder
+from remembot_memory.records.errors import StorageError
+from remembot_memory.storage.database import file_at
+from remembot_memory.storage.sqlite_file import is_key, look_of
+
+KEY_FILE = Path("database.key")
+PUT_IT_BACK = "Put the key that you saved back in it, or set REMEMBOT_DATABASE_KEY to that key."
+
+
+def key_path(settings: Settings) -> Path:
+    """There need be no file there yet."""
+    return settings.database_key_file or settings_folder() / KEY_FILE
+
+
+def next_key_path(settings: Settings) -> Path:
+    """A file is there only while the key is being changed."""
+    return Path(f"{key_path(settings)}.new")
+
+
+def old_key_path(settings: Settings, number: int) -> Path:
+    return Path(f"{key_path(settings)}.old-{number}")
+
+
+def old_keys(settings: Settings) -> dict[Path, str]:
+    """Those that `remembot rekey` has replaced. Copies made elsewhere may still have them."""
+    path, keys = key_path(settings), {}
+    for old in sorted(path.parent.glob(f"{glob.escape(path.name)}.old-*")):
+        with suppress(BadSettings):
+            keys[old] = read_key(old)
+    return keys
+
+
+def with_saved_key(settings: Settings) -> Settings:
+    """With the key that is in its file now, if the database has a use for it."""
+    path = key_path(settings)
+    if is_key(path.name):
+        raise BadSettings(
+            "REMEMBOT_DATABASE_KEY_FILE takes a file's path. Put the key itself in REMEMBOT_DATABASE_KEY."
+        )
+    if settings.database_key or not (_is_wanted(settings) and os.path.lexists(path)):
+        return settings
+    return settings.with_key(SecretStr(read_key(path)))
+
+
+def read_key(path: Path) -> str:
+    try:
+        key = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise BadSettings(f"The key file {path} cannot be read: {error.strerror}. {PUT_IT_BACK}") from None
+    if not is_key(key):
+        raise BadSettings(f"The key file {path} does not hold 64 hex digits. {PUT_IT_BACK}")
+    return key
+
+
+def _is_wanted(settings: Settings) -> bool:
+    """A key that the operator named always is. The usual one may be there for another database."""
+    with suppress(StorageError):  # Opening the database explains it.
+        if key_path(settings) == settings_folder() / KEY_FILE and (file := file_at(settings.database)):
+            look = look_of(file.path)
+            return look == "encrypted" or (look != "plain" and settings.encrypt)
+    return True

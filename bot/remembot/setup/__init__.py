@@ -1,1 +1,0 @@
-"""`remembot init`: the questions, and the files that the answers go into."""

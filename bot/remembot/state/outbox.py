@@ -1,0 +1,124 @@
+"""Sending replies through this process's channels, and how each channel stands."""
+
+import logging
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import IO
+
+from remembot.channels import Button, CannotDeliver, CannotDownload, Channel, Origin, Reply
+from remembot.channels.channel import CarriesFiles
+from remembot_memory.records.protocols import Clock
+
+log = logging.getLogger(__name__)
+
+
+class Condition(StrEnum):
+    STARTING = "starting"
+    UP = "up"
+    STANDBY = "standby"
+    """Another process serves it, and this one takes over if that one stops."""
+    DOWN = "down"
+    """It is being tried again."""
+    STOPPED = "stopped"
+    """Trying again would not help, as with a refused token."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChannelState:
+    condition: Condition
+    since: datetime
+    why: str = ""
+    """A sentence for the operator, which names the fix and holds no token."""
+    sends: bool = False
+    """It is down only because the database takes no messages, so it can still say so."""
+
+    @property
+    def failing(self) -> bool:
+        return self.condition in (Condition.DOWN, Condition.STOPPED)
+
+
+class ChannelStates:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._states: dict[str, ChannelState] = {}
+
+    def all(self) -> dict[str, ChannelState]:
+        return dict(self._states)
+
+    def up(self) -> list[str]:
+        return [name for name, state in self._states.items() if state.condition is Condition.UP]
+
+    def away(self, channel: str) -> bool:
+        """Whether it is known to be unable to send just now."""
+        state = self._states.get(channel)
+        return state is not None and state.condition is not Condition.UP and not state.sends
+
+    def set(self, channel: str, condition: Condition, why: str = "", *, sends: bool = False) -> None:
+        """A condition that goes on keeps the time at which it began."""
+        before, now = self._states.get(channel), self._clock()
+        since = before.since if before and before.condition is condition else now
+        self._states[channel] = ChannelState(condition, since, why, sends)
+        if before and before.failing and condition is Condition.UP:
+            log.warning("%s is back after %d seconds.", channel.title(), (now - before.since).total_seconds())
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.channels: dict[str, Channel] = {}
+
+    def channel(self, origin: Origin) -> Channel:
+        if channel := self.channels.get(origin.channel):
+            return channel
+        raise CannotDeliver(f"{origin.channel.title()} is not connected.")
+
+    def whispers(self, origin: Origin) -> bool:
+        return origin.channel in self.channels and self.channels[origin.channel].whispers
+
+    def largest_file(self, origin: Origin) -> int | None:
+        channel = self.channel(origin)
+        return channel.largest_file if isinstance(channel, CarriesFiles) else None
+
+    async def download(self, origin: Origin, handle: str, into: IO[bytes]) -> None:
+        if not isinstance(channel := self.channel(origin), CarriesFiles):
+            raise CannotDownload("I can't take files here. The operator can run `remembot import` for you.")
+        await channel.download(handle, into)
+
+    async def say(self, origin: Origin, reply: Reply) -> bool:
+        try:
+            await self.channel(origin).say(origin, reply)
+        except CannotDeliver as error:
+            log.warning("A reply on %s was not delivered. %s", origin.channel, error)
+            return False
+        return True
+
+    async def whisper(self, origin: Origin, reply: Reply) -> bool:
+        """For news that the person did not ask for, and can do without."""
+        try:
+            await self.channel(origin).whisper(origin, reply)
+        except CannotDeliver:
+            return False
+        return True
+
+    async def whisper_or_say(self, origin: Origin, reply: Reply) -> None:
+        """For what the person must not miss, and what does no harm if the room reads it."""
+        if not await self.whisper(origin, reply):
+            await self.say(origin, reply)
+
+    async def answer_privately(self, origin: Origin, reply: Reply) -> None:
+        """If the person cannot be reached alone, the room gets a link to open a private chat, and nothing else."""
+        if await self.whisper(origin, reply):
+            return
+        if reply.file:
+            failed = "I couldn't send the file; it may be too large. The operator can run `remembot export` for you."
+            if await self.whisper(origin, replace(reply, text=failed, file=None)):
+                return
+        if origin.room is None:
+            log.warning("A private reply on %s was not delivered.", origin.channel)
+            return
+        link = self.channel(origin).private_link
+        text = (
+            "I answer commands in private, and can't reach you there. Open a chat with me, then ask "
+            f"again. {link or ''}"
+        )
+        await self.say(origin, Reply(text.strip(), (Button("Open a private chat", url=link),) if link else ()))

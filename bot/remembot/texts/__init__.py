@@ -1,0 +1,1 @@
+"""Wording that many replies share."""

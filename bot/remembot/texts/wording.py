@@ -1,0 +1,116 @@
+"""How records, dates and counts are written in chat."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.types import (
+    Fact,
+    Instruction,
+    Reach,
+    Record,
+    Reminder,
+    Role,
+    Room,
+    Skill,
+    State,
+    Summary,
+    Turn,
+)
+
+EXCERPT = 240
+_MARKDOWN = re.compile(r"(https?://[^\s<>`*\[\]|]+)|([\\*_`~|\[\]<>])")
+_PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "faded", State.MERGED: "merged"}
+_NOUNS = {"turn": "message", "summary": "conversation summary", "instruction": "set of instructions"}
+_PLURALS = {
+    "person": "people",
+    "conversation summary": "conversation summaries",
+    "set of instructions": "sets of instructions",
+}
+
+
+def escape(text: str) -> str:
+    """So that a person's words show as they are, and cannot format the reply around them."""
+    return _MARKDOWN.sub(lambda found: found[1] or f"\\{found[2]}", text)
+
+
+def excerpt(text: str, longest: int = EXCERPT) -> str:
+    """On one line, so that it cannot pass for a line of the bot's own."""
+    text = " ".join(text.split())
+    return escape(text if len(text) <= longest else text[: longest - 1].rstrip() + "…")
+
+
+def tag(id_: int) -> str:
+    return f"`#{id_}`"
+
+
+def day(at: datetime, viewer: Viewer) -> str:
+    return f"{at.astimezone(viewer.person.tzinfo):%Y-%m-%d}"
+
+
+def moment(at: datetime, viewer: Viewer) -> str:
+    return f"{at.astimezone(viewer.person.tzinfo):%Y-%m-%d %H:%M %Z}"
+
+
+def noun(type_: str) -> str:
+    return _NOUNS.get(type_, type_)
+
+
+def count(number: int, what: str) -> str:
+    return f"{number:,} {what if number == 1 else _PLURALS.get(what, what + 's')}"
+
+
+def listing(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def headline(record: Record, longest: int = EXCERPT) -> str:
+    name = f"**{escape(record.name)}**: " if isinstance(record, Skill) else ""
+    return f"{tag(record.id)} {name}{excerpt(record.text, longest)}"
+
+
+def provenance(record: Record, viewer: Viewer) -> str:
+    """Such as "you said, 2026-03-02" or "saved by Ana, 2026-03-02, past: expired"."""
+    past = f", past: {_PAST[record.state]}" if record.state in _PAST else ""
+    said = "set " if isinstance(record, Reminder) else ""
+    return f"{_source(record, viewer)}, {said}{day(record.at, viewer)}{past}"
+
+
+def entry(record: Record, viewer: Viewer) -> str:
+    return f"{headline(record)} ({provenance(record, viewer)})"
+
+
+def audience(record: Record, rooms: Mapping[str, Room]) -> str:
+    """Where a record may be used. It reads on from "It is"."""
+    heard = record.audience
+    if heard.reach is Reach.SHARED:
+        return "shared with any room, when you ask"
+    if heard.room is None:
+        return "private"
+    room = excerpt(rooms[heard.room].title) if heard.room in rooms and rooms[heard.room].title else escape(heard.room)
+    where = f"{room} and its server's public channels" if heard.space else room
+    return f"for everyone in {where}" if heard.reach is Reach.NOTE else f"for you, in private and in {where}"
+
+
+def _source(record: Record, viewer: Viewer) -> str:
+    match record:
+        case Turn(role=Role.BOT):
+            return "I said"
+        case Turn(role=Role.PERSON) if record.owner == viewer.id:
+            return "you said"
+        case Turn(role=Role.ATTACHMENT):
+            return f"{'you' if record.owner == viewer.id else excerpt(record.speaker) or 'someone'} sent"
+        case Turn():
+            return f"{excerpt(record.speaker) or 'someone'} said"
+        case Fact() if record.audience.reach is Reach.NOTE:
+            return f"note saved by {excerpt(record.speaker) or 'someone'}"
+        case Fact():
+            return "saved" if record.deliberate else "learned"
+        case Summary():
+            return "a conversation"
+        case Instruction():
+            return "your instructions"
+        case Reminder():
+            return f"your reminder for {moment(record.due_at, viewer)}"
+    return "skill"

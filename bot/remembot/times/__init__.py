@@ -1,0 +1,1 @@
+"""Reading, resolving and describing the times of reminders."""

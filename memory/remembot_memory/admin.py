@@ -1,0 +1,202 @@
+"""Work across everyone's memory. It ignores audiences, so code that handles chat may not import it."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import func, select
+
+from remembot_memory.backups import backups, clean, dumps, moving
+from remembot_memory.backups.backups import need_store, refuse_if_lost
+from remembot_memory.backups.dumps import is_from_pg_dump
+from remembot_memory.backups.encrypt import Encrypted, backups_to_change, encrypt, opens, rekey
+from remembot_memory.backups.journal_writer import JournalWriter
+from remembot_memory.backups.restore import Restoration, restoring
+from remembot_memory.backups.store import Store
+from remembot_memory.embedding.files import PRESETS, cached
+from remembot_memory.embedding.local import LocalEmbedder, uses_onnxruntime
+from remembot_memory.engine.embed_job import embed, schedule_missing
+from remembot_memory.engine.engine import Engine
+from remembot_memory.engine.job_queue import Handler, Job, JobCounts, Queue, Worker, announcement_kind
+from remembot_memory.engine.reminder_jobs import channel_kind, reminder_kind
+from remembot_memory.engine.scope import Scope
+from remembot_memory.facts.consolidate import consolidate_tonight
+from remembot_memory.facts.learn import distil_conversation
+from remembot_memory.forgetting.expire import age
+from remembot_memory.forgetting.remove import Scrubber, erase_person
+from remembot_memory.forgetting.retention import held_back, stop_holding_back
+from remembot_memory.forgetting.withdraw import MessageChanges
+from remembot_memory.people.rooms import Rooms
+from remembot_memory.records.errors import NotFound, Refused, StorageError
+from remembot_memory.records.jobs import Health, JobKind
+from remembot_memory.records.types import PersonId, RecordId, Turn
+from remembot_memory.reminders.due import Delivery, DueReminders
+from remembot_memory.storage import copying, rows
+from remembot_memory.storage.backup_folder import Backup, BackupFolder, Occasion
+from remembot_memory.storage.connect import database_at, open_database
+from remembot_memory.storage.copying import UNFINISHED
+from remembot_memory.storage.database import Database, file_at
+from remembot_memory.storage.errors import Damaged
+from remembot_memory.storage.file_lock import alone_with, claim_shared, turn_to_encrypt
+from remembot_memory.storage.migrate import REVISIONS, revision_of, revision_of_file
+from remembot_memory.storage.schema import accounts, conversations, people, records
+from remembot_memory.storage.sqlite import Sqlite
+from remembot_memory.storage.sqlite_file import SqliteFile, blocking, is_key, look_of, new_key
+
+__all__ = [
+    "PRESETS",
+    "REVISIONS",
+    "UNFINISHED",
+    "Announcement",
+    "Backup",
+    "BackupFolder",
+    "Damaged",
+    "Database",
+    "Delivery",
+    "DueReminders",
+    "Encrypted",
+    "Engine",
+    "Job",
+    "JournalWriter",
+    "LocalEmbedder",
+    "Maintenance",
+    "MessageChanges",
+    "Occasion",
+    "Restoration",
+    "Rooms",
+    "Scope",
+    "Sqlite",
+    "SqliteFile",
+    "Store",
+    "alone_with",
+    "announcement_kind",
+    "backups",
+    "backups_to_change",
+    "blocking",
+    "cached",
+    "channel_kind",
+    "claim_shared",
+    "clean",
+    "copying",
+    "database_at",
+    "dumps",
+    "encrypt",
+    "file_at",
+    "health",
+    "is_from_pg_dump",
+    "is_key",
+    "look_of",
+    "moving",
+    "need_store",
+    "new_key",
+    "open_database",
+    "opens",
+    "refuse_if_lost",
+    "rekey",
+    "reminder_kind",
+    "restoring",
+    "revision_of",
+    "revision_of_file",
+    "turn_to_encrypt",
+    "uses_onnxruntime",
+]
+
+
+async def health(database: Database, queue: Queue) -> Health:
+    async with database.glance() as db:
+        count = (await db.execute(select(func.count()).select_from(people))).scalar_one()
+    return Health(count, await database.size(), await queue.backlog())
+
+
+@dataclass(frozen=True, slots=True)
+class Announcement:
+    """Facts newly learned in a conversation, and where its owner held it."""
+
+    account: str
+    room: str | None
+    facts: tuple[RecordId, ...]
+
+
+class Maintenance:
+    def __init__(self, engine: Engine, clean_backups: Callable[[], Awaitable[object]] | None = None) -> None:
+        self._engine = engine
+        self._clean_backups = clean_backups
+        # Work that waits for a model has a worker of its own, so that it never holds up a vector or an erasure.
+        quick: dict[str, Handler] = {JobKind.SCRUB: Scrubber(engine)}
+        if engine.embedder.inner:
+            quick[JobKind.EMBED] = partial(embed, engine)
+        self.quick = self.worker(quick)
+        self.learning = self.worker(
+            {
+                JobKind.DISTIL: partial(distil_conversation, engine),
+                JobKind.CONSOLIDATE: partial(consolidate_tonight, engine),
+            }
+        )
+        self.aging = self.worker({JobKind.AGE: partial(age, engine)})
+
+    def worker(self, handlers: Mapping[str, Handler]) -> Worker:
+        return Worker(self._engine.queue, self._engine.clock, handlers)
+
+    async def tick(self) -> None:
+        """Ask for the work that the passing of time, or a change of embedder, calls for."""
+        async with self._engine.change() as change:
+            await change.schedule(JobKind.AGE, None)
+        await schedule_missing(self._engine)
+
+    async def run_due(self) -> JobCounts:
+        await self.tick()
+        tally = JobCounts()
+        for worker in (self.learning, self.aging, self.quick):
+            done = await worker.run_due()
+            tally = JobCounts(tally.done + done.done, tally.failed + done.failed)
+        await self._clean()
+        return tally
+
+    async def settle(self, owner: PersonId | None = None) -> None:
+        """Distil and embed all that is waiting, due or not: everyone's, or one person's."""
+        waiting = select(records.c.owner, records.c.conversation, func.max(records.c.id))
+        waiting = waiting.where(records.c.waiting, rows.is_a(Turn), rows.IS_ACTIVE)
+        waiting = waiting.group_by(records.c.owner, records.c.conversation)
+        if owner is not None:
+            waiting = waiting.where(records.c.owner == owner)
+        async with self._engine.change() as change:
+            for whose, conversation, last in (await change.db.execute(waiting)).all():
+                await change.schedule(JobKind.DISTIL, whose, subject=conversation, ids=[last])
+        await self.learning.run_due(owner)
+        await schedule_missing(self._engine)
+        await self.quick.run_due(owner)
+        await self._clean()
+
+    async def erase(self, account: str, shown: Collection[str] | None = None) -> list[str]:
+        """Erase the person behind an account, if they have none but those `shown`. Returns all that were theirs."""
+        async with self._engine.change(alone=True) as change:
+            if (person := await change.db.scalar(select(accounts.c.owner).where(accounts.c.id == account))) is None:
+                raise NotFound(f"Nothing is stored for {account}. Accounts look like telegram:7 or discord:200.")
+            theirs = sorted(await change.db.scalars(select(accounts.c.id).where(accounts.c.owner == person)))
+            if shown is not None and set(theirs).difference(shown):
+                raise Refused("Nothing was erased: they have linked an account meanwhile. Run it again.")
+            await erase_person(change, person, actor=None)
+        self._engine.index_cache.discard(person)
+        with suppress(StorageError):  # They are erased by now, and the job that clears the files stays due.
+            await self.quick.run_due(person)
+        await self._clean()
+        return theirs
+
+    async def _clean(self) -> None:
+        """Not a row of the jobs table, because each machine has backups of its own."""
+        if self._clean_backups:
+            await self._clean_backups()
+
+    async def held_back(self) -> Counter[PersonId]:
+        return await held_back(self._engine)
+
+    async def stop_holding_back(self, shown: Counter[PersonId]) -> None:
+        await stop_holding_back(self._engine, shown)
+
+    async def announcement(self, job: Job) -> Announcement | None:
+        conversation, *facts = job.ids or [0]
+        async with self._engine.database.glance() as db:
+            held = (await db.execute(select(conversations).where(conversations.c.id == conversation))).first()
+        return Announcement(held.account, held.place or None, tuple(map(RecordId, facts))) if held else None

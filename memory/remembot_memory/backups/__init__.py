@@ -1,0 +1,1 @@
+"""The whole store: backing up, restoring, encrypting and moving."""

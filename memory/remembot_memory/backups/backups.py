@@ -1,0 +1,167 @@
+"""Making backups: on request, before an upgrade, and daily with rotation."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+from sqlalchemy import func, select
+
+from remembot_memory.backups import dumps
+from remembot_memory.backups.journal import current_journal
+from remembot_memory.backups.lineage import is_behind, numbers, store_key, store_key_of
+from remembot_memory.backups.store import Store
+from remembot_memory.records.errors import Refused, StorageError
+from remembot_memory.storage import copying
+from remembot_memory.storage.backup_folder import Backup, Occasion
+from remembot_memory.storage.copying import copy_checked
+from remembot_memory.storage.file_lock import alone_with, claim_shared, turn_to_back_up
+from remembot_memory.storage.migrate import REVISIONS, revision_of
+from remembot_memory.storage.schema import people
+from remembot_memory.storage.sqlite_file import SqliteFile
+
+MOVED = "-moved"
+"""The ending of the empty file that `move` leaves in place of the database."""
+INTERVAL = timedelta(days=1)
+FIRST_AFTER = timedelta(hours=1)
+"""From the first person's arrival. A backup made before that would hold next to nothing, and stand for a day."""
+
+
+def back_up(store: Store, now: datetime, to: Path | None = None, occasion: Occasion = Occasion.MANUAL) -> Path:
+    """Into the backups folder, another folder, or a new file. An older schema is copied as it is."""
+    if not store.url:
+        need_store(store.file)
+    with closing(claim_shared(store.file)), turn_to_back_up(store.file):
+        if not store.url:
+            store.file.check_key()
+        if _revision(store) is None:
+            raise Refused(f"{store.name} is empty, so there is nothing to back up.")
+        if to is None or to.is_dir():
+            return make(store, store.place_for(now, occasion, to))
+        if to.exists():
+            raise Refused(f"{to} exists already. Name a new file, or a folder.")
+        if not to.parent.is_dir():
+            raise Refused(f"There is no folder {to.parent}. Create it, or name another.")
+        return make(store, SqliteFile(to, store.file.key))
+
+
+def make(store: Store, target: SqliteFile, stop: Event | None = None) -> Path:
+    """The caller has the turn to back up."""
+    journal = current_journal(store)
+    erasure = journal.latest_erasure()  # First: one that comes during the copy may or may not be in it.
+    noted = journal.numbers()
+    is_current = not is_behind(store.read(numbers), noted)
+    made = dumps.dump(store, target, stop) if store.url else copy_checked(store.file, target, stop)
+    journal.mark_clean(made.path, erasure if is_current else 0)
+    return made.path
+
+
+def need_store(file: SqliteFile) -> None:
+    if not _is_there(file):
+        raise Refused(f"There is no database at {file.path}. Check REMEMBOT_HOME, and which user you are.")
+
+
+def orphans(store: Store) -> list[Backup]:
+    """The backups, newest first, if the database is missing or empty."""
+    if (has_file := _is_there(store.file)) and not store.url:
+        return []
+    # Beside PostgreSQL, a file has yet to be moved, and its backups are its own.
+    found = [backup for backup in store.folder.backups() if backup.is_dump or not has_file]
+    return found if found and not (store.url and _revision(store)) else []
+
+
+def refuse_if_lost(store: Store) -> None:
+    """Starting empty would hide the loss. Not on the event loop."""
+    found = orphans(store)
+    if was_moved(store) or (found and found[0].is_dump and not store.url):
+        raise StorageError(
+            f"There is no {store.name}, because the database is on PostgreSQL. Set REMEMBOT_DATABASE_URL to its URL; "
+            "if it is lost there, then run `remembot restore`. To start empty instead, run `remembot start-afresh`."
+        )
+    if found:
+        raise StorageError(
+            f"The database {store.name} is {'empty' if store.url else 'missing'}, but {store.folder.path} has backups "
+            f"of it. To bring it back, run `remembot restore {found[0].file.path.name}`. To delete the backups and "
+            "start empty, run `remembot start-afresh`."
+        )
+
+
+def was_moved(store: Store) -> bool:
+    return not store.url and not _is_there(store.file) and store.file.beside(MOVED).exists()
+
+
+def start_afresh(store: Store, going: Sequence[Backup]) -> None:
+    """The journal stays, for any copy that is kept elsewhere."""
+    with alone_with(store.file), copying.explaining(store.folder.path):
+        if going != orphans(store):
+            raise Refused("The backups have changed meanwhile, so nothing was deleted. Run it again.")
+        for backup in going:
+            copying.remove(backup.file)
+        store.folder.sweep()
+        if not _is_there(store.file):
+            copying.remove_side_files(store.file)
+            store.file.beside(MOVED).unlink(missing_ok=True)
+
+
+def back_up_before_upgrade(store: Store, now: datetime) -> None:
+    """For PostgreSQL. A SQLite file is backed up inside the transaction that upgrades it."""
+    if _revision(store) in (None, REVISIONS[-1]):
+        return
+    newest = next(iter(store.folder.backups()), None)
+    if newest and newest.occasion is Occasion.UPGRADE and newest.at > now - INTERVAL:
+        return  # Or a service whose upgrade fails again and again would fill the disk.
+    try:
+        back_up(store, now, occasion=Occasion.UPGRADE)
+    except StorageError as error:
+        raise StorageError(
+            f"{store.name} was not upgraded, since it could not be backed up. {error} "
+            "If you back it up yourself, set REMEMBOT_BACKUP_DAYS=0."
+        ) from error
+
+
+def keep_up(store: Store, now: datetime, keep: timedelta, stop: Event | None = None) -> Path | None:
+    """Make the day's backup if it is due, and delete those older than `keep`. The caller has the store open.
+
+    The folder says what is due, and not a row of the jobs table, so that a broken database is still noticed.
+    """
+    with turn_to_back_up(store.file, stop), copying.explaining(store.folder.path):
+        store.folder.sweep()
+        key = store.read(store_key)
+        # First too, because the room that this frees may be needed.
+        if not _is_due(store, _rotate(store, key, now, keep), now):
+            return None
+        made = make(store, store.place_for(now, Occasion.DAILY), stop)
+        _rotate(store, key, now, keep)
+        return made
+
+
+def _rotate(store: Store, key: bytes, now: datetime, keep: timedelta) -> Backup | None:
+    """Returns the newest backup, which stays however old it is.
+
+    Those of another store stay too: they may be all that is left of it.
+    """
+    past = [backup for backup in store.folder.backups() if backup.at <= now]
+    # What a restore replaced may be too damaged to say whose it is, or to be counted on.
+    replaced = [backup for backup in past if backup.occasion is Occasion.RESTORE]
+    ours = [backup for backup in past if backup not in replaced and store_key_of(backup.file.as_found()) == key]
+    for backup in ours[1:] + replaced:
+        if backup.at <= now - keep:
+            copying.remove(backup.file)
+    return ours[0] if ours else None
+
+
+def _is_due(store: Store, newest: Backup | None, now: datetime) -> bool:
+    if newest:
+        return newest.at <= now - INTERVAL
+    first = store.read(lambda db: db.scalar(select(func.min(people.c.created_at))))
+    return first is not None and first <= now - FIRST_AFTER
+
+
+def _is_there(file: SqliteFile) -> bool:
+    return file.path.is_file() and file.path.stat().st_size > 0
+
+
+def _revision(store: Store) -> str | None:
+    return store.read(partial(revision_of, name=store.name))

@@ -1,0 +1,175 @@
+"""Bringing a copy that is about to be served up to date: with removals, consent, access and who may hear what.
+
+The journal has whatever narrows these. The database that is being replaced, if it can be read, has the rest.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    Text,
+    cast,
+    delete,
+    exists,
+    select,
+    true,
+    tuple_,
+    union,
+    update,
+)
+
+from remembot_memory.backups import later_state as later
+from remembot_memory.backups import lineage
+from remembot_memory.backups.journal import EVERYONE, Heirs, Journal, permissions, split
+from remembot_memory.backups.removals import Withheld, drop_person, withhold
+from remembot_memory.engine import reminder_jobs
+from remembot_memory.engine.change import Change
+from remembot_memory.people.linking import move_everything
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.types import PersonId, Reach, Reminder, State, Turn
+from remembot_memory.storage import rows, schema
+from remembot_memory.storage.database import Database
+from remembot_memory.storage.schema import accounts, grants, people, records, rooms
+
+SETTINGS = ("consent", "zone", "retention_days", "notices", "mode")
+DENIED = "denied"
+SKIPPED_IDS = 10_000
+"""When nobody can say how far the numbering had come: old messages and other backups still use those numbers."""
+
+
+async def bring_up_to_date(
+    database: Database, change: Change, journal: Journal, replaced: lineage.Numbers | None
+) -> Withheld:
+    """`replaced` is given when the tables of `hindsight` hold a later state, and is empty if its numbers are lost."""
+    db, noted = change.db, journal.numbers()
+    is_ahead = lineage.is_behind(noted, await db.run_sync(lineage.committed_numbers))
+    await db.run_sync(lineage.number_on, noted, replaced or {}, skip=0 if replaced else SKIPPED_IDS)
+    edited = [] if replaced is None else await _follow_edits(change)
+    withheld = await db.run_sync(withhold, journal, edited)
+    await db.run_sync(_narrow_for_people, journal)
+    if not is_ahead:
+        await db.run_sync(_narrow_for_everyone, journal)
+    await _follow_links(database, change, journal)
+    await db.execute(delete(schema.web_keys))  # One may have been revoked, so only a later state can vouch for it.
+    if replaced is not None:
+        await _follow_the_replaced(database, change)
+    for person in list(await db.scalars(select(people.c.id).where(~exists().where(accounts.c.owner == people.c.id)))):
+        await db.run_sync(drop_person, person)  # Nobody could read this memory, or erase it.
+    await reminder_jobs.resume(change, [reminder.id for reminder in await reminder_jobs.pending(change)])
+    waiting = select(records.c.owner, records.c.conversation).where(rows.is_a(Turn), rows.IS_ACTIVE, records.c.waiting)
+    for owner, conversation in (await db.execute(waiting.distinct())).all():
+        await change.schedule(JobKind.DISTIL, owner, subject=conversation)
+    return withheld
+
+
+def _narrow_for_people(db: Connection, journal: Journal) -> None:
+    with journal.reading() as log:
+        heirs, noted = Heirs(log), {row.owner: row for row in log.execute(select(permissions))}
+    for person in db.execute(select(people.c.id, people.c.version)).all():
+        now, this = noted.get(heirs[person.id]), people.c.id == person.id
+        if now and now.version > person.version:
+            allowed = split(now.digests)
+            if Consent(now.consent).refused:
+                db.execute(update(people).where(this).values(consent=now.consent))
+            linked = db.scalars(select(accounts.c.id).where(accounts.c.owner == person.id))
+            unlinked = [id_ for id_ in linked if journal.digest("account", id_) not in allowed]
+            db.execute(delete(accounts).where(accounts.c.id.in_(unlinked)))
+            shared = select(records.c.id).where(records.c.owner == person.id, records.c.reach == Reach.SHARED)
+            unshared = [id_ for id_ in db.scalars(shared) if journal.digest("shared", id_) not in allowed]
+            db.execute(update(records).where(records.c.id.in_(unshared)).values(reach=Reach.PLACE))
+        # Past the journal's, which takes note of a person only when that has risen.
+        version = max(person.version, now.version if now else 0) + 1
+        db.execute(update(people).where(this).values(version=version, epoch=people.c.epoch + 1))
+
+
+def _narrow_for_everyone(db: Connection, journal: Journal) -> None:
+    with journal.reading() as log:
+        if (digests := log.scalar(select(permissions.c.digests).where(permissions.c.owner == EVERYONE))) is None:
+            return
+    stands = split(digests)
+    named = [select(column) for column in (accounts.c.id, grants.c.id, rooms.c.id, rooms.c.server)]
+    denied = [id_ for id_ in db.scalars(union(*named)) if journal.digest("grant", id_, DENIED) in stands]
+    for id_, standing in db.execute(select(grants.c.id, grants.c.standing)).all():
+        if id_ in denied or journal.digest("grant", id_, standing) not in stands:
+            db.execute(delete(grants).where(grants.c.id == id_))
+    for id_ in denied:
+        db.execute(grants.insert(), {"id": id_, "standing": DENIED})
+    for room in db.scalars(select(rooms.c.id).where(rooms.c.public)).all():
+        if journal.digest("public", room) not in stands:
+            db.execute(update(rooms).where(rooms.c.id == room).values(public=False))
+            db.execute(update(records).where(records.c.room == room).values(space=None))
+
+
+async def _follow_links(database: Database, change: Change, journal: Journal) -> None:
+    with journal.reading() as log:
+        heirs = Heirs(log)
+    for person in (await change.db.execute(select(people))).all():
+        if (heir := PersonId(heirs[person.id])) != person.id:
+            await change.db.execute(database.insert(people).on_conflict_do_nothing(), {**person._mapping, "id": heir})
+            await move_everything(change, person.id, heir)
+            joined = update(people).where(people.c.id == heir)
+            await change.db.execute(joined.values(version=people.c.version + person.version))
+            await change.db.execute(delete(people).where(people.c.id == person.id))
+
+
+async def _follow_edits(change: Change) -> list[int]:
+    """Returns the messages that now have their new words, which the journal does not hold."""
+    edited = [records.c.id == later.records.c.id, rows.is_a(Turn), records.c.text != later.records.c.text]
+    rewording = (
+        update(records).where(*edited).values(text=later.records.c.text, embedder="", vectors=None, waiting=True)
+    )
+    await change.db.execute(rewording)
+    current = select(records.c.id).where(records.c.id == later.records.c.id, rows.is_a(Turn))
+    return list(await change.db.scalars(current))
+
+
+async def _follow_the_replaced(database: Database, change: Change) -> None:
+    """A later table that could not be read is empty, and so changes nothing."""
+    await _overlay(change, people, later.people, SETTINGS)
+    await change.db.execute(delete(accounts).where(accounts.c.owner.in_(select(later.accounts.c.owner))))
+    await _overlay(change, records, later.records, later.AUDIENCE)
+    await _overlay(change, schema.projects, later.projects, ("name",))
+    await _overlay(change, schema.conversations, later.conversations, ("place", "account", "ended"))
+    neither_forgotten = [records.c.state != State.FORGOTTEN, later.records.c.state != State.FORGOTTEN]
+    await _overlay(change, records, later.records, later.TIMETABLE, rows.is_a(Reminder))
+    await _overlay(change, records, later.records, ("state",), rows.is_a(Reminder), *neither_forgotten)
+    await _keep_off_the_record(database, change)
+    for table, newer in (
+        (accounts, later.accounts),
+        (rooms, later.rooms),
+        (grants, later.grants),
+        (schema.web_keys, later.web_keys),
+        (schema.carried_spending, later.carried_spending),
+        (schema.provider_spending, later.provider_spending),
+        (schema.person_spending, later.person_spending),
+        (schema.inbox, later.inbox),
+    ):
+        await _take_over(database, change, table, newer)
+
+
+async def _overlay(
+    change: Change, table: Table, newer: Table, names: Sequence[str], *where: ColumnElement[bool]
+) -> None:
+    # As text, because PostgreSQL cannot compare JSON.
+    mine, theirs = (tuple_(*(cast(side.c[name], Text) for name in names)) for side in (table, newer))
+    both = update(table).where(table.c.id == newer.c.id, mine.is_distinct_from(theirs), *where)
+    await change.db.execute(both.values({name: newer.c[name] for name in names}))
+
+
+async def _take_over(database: Database, change: Change, table: Table, newer: Table) -> None:
+    here = newer.c.owner.in_(select(people.c.id)) if "owner" in newer.c else true()
+    await change.db.execute(delete(table).where(tuple_(*table.primary_key).in_(select(*newer.primary_key).where(here))))
+    adding = database.insert(table).from_select(table.c.keys(), select(newer).where(here))
+    await change.db.execute(adding.on_conflict_do_nothing())
+
+
+async def _keep_off_the_record(database: Database, change: Change) -> None:
+    seat = later.seats.c
+    off = select(seat.owner, seat.place, seat.off_record_until)
+    off = off.where(seat.off_record_until.is_not(None), seat.owner.in_(select(people.c.id)))
+    adding = database.insert(schema.seats).from_select(off.selected_columns.keys(), off)
+    until = {"off_record_until": adding.excluded.off_record_until}
+    await change.db.execute(adding.on_conflict_do_update(index_elements=list(schema.seats.primary_key), set_=until))

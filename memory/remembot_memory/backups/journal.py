@@ -1,0 +1,325 @@
+"""The journal beside the backups: what people have removed or withdrawn, kept where it outlives the database.
+
+It is a plain SQLite file of numbers, times and keyed hashes. The hashes' key is in the database and its backups, and
+not here. Everything in it is copied from the database, so it can be brought up to date at any time.
+"""
+
+import hashlib
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    Integer,
+    LargeBinary,
+    MetaData,
+    NullPool,
+    Table,
+    Text,
+    create_engine,
+    delete,
+    func,
+    insert,
+    select,
+)
+
+from remembot_memory.backups import lineage
+from remembot_memory.backups.store import Store
+from remembot_memory.engine.change import JOURNALED
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.types import Reach
+from remembot_memory.storage import copying, schema
+from remembot_memory.storage.backup_folder import JOURNAL, BackupFolder
+from remembot_memory.storage.errors import Damaged
+from remembot_memory.storage.ownership import Moment
+from remembot_memory.storage.rows import AnyRow, batches
+from remembot_memory.storage.schema import evidence, ledger, people, records
+from remembot_memory.storage.sqlite_file import SqliteFile, blocking
+
+DIGEST_BYTES = 8
+LOOK_BACK = 1_000
+"""On PostgreSQL, an entry can be committed after one that has a higher number."""
+EVERYONE = 0
+_SENTENCE_END = re.compile(r"(?<=[.!?…。？])\s+")
+_tables = MetaData()
+entries = Table(
+    "entries",
+    _tables,
+    Column("arrival", Integer, primary_key=True),
+    Column("id", Integer, nullable=False, unique=True),
+    Column("owner", Integer, nullable=False, index=True),
+    Column("at", Moment, nullable=False),
+    *(Column(name, Text) for name in ("change", "reason", "type", "was")),
+    *(Column(name, Integer) for name in ("actor", "record", "other", "along_with", "amount")),
+    sqlite_autoincrement=True,
+)
+ENTRY = [column.name for column in entries.c if column.name != "arrival"]
+# What a person had left after their latest entry. An entry cannot say which sentence was cut, or which turns pruned.
+inventories = Table(
+    "inventories",
+    _tables,
+    Column("owner", Integer, primary_key=True),
+    Column("entry", Integer, nullable=False),
+    Column("projects", LargeBinary, nullable=False),
+    Column("marks", JSON, nullable=False),
+)
+items = Table(
+    "items",
+    _tables,
+    Column("record", Integer, primary_key=True),
+    Column("owner", Integer, nullable=False, index=True),
+    Column("entry", Integer, nullable=False),
+    Column("digests", LargeBinary, nullable=False),
+)
+# What each person allows: their consent, accounts and shared records. For EVERYONE, the access list and public rooms.
+permissions = Table(
+    "permissions",
+    _tables,
+    Column("owner", Integer, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("consent", Text),
+    Column("digests", LargeBinary, nullable=False),
+)
+numbering = Table("numbering", _tables, Column("name", Text, primary_key=True), Column("last", Integer, nullable=False))
+# The `arrival` up to which each file of the folder is known to be free of erased words.
+cleaned = Table(
+    "cleaned",
+    _tables,
+    Column("name", LargeBinary, primary_key=True),
+    Column("modified", Integer, nullable=False),
+    Column("arrival", Integer, nullable=False),
+)
+# A message that is pruned was not asked to go, and leaves the backups as they rotate.
+_ERASURES = (entries.c.reason == Reason.ERASED) | ((entries.c.reason == Reason.UNDONE) & entries.c.record.is_(None))
+
+
+_ERASURES |= (entries.c.reason == Reason.PRUNED) & (entries.c.type == "reminder")
+
+
+@dataclass(frozen=True)
+class Journal:
+    path: Path
+    key: bytes = field(repr=False)
+    """The store's own, which no change of the database's key touches."""
+
+    @classmethod
+    def of(cls, folder: BackupFolder, key: bytes) -> "Journal":
+        store = hashlib.blake2s(key, digest_size=4, person=b"store").hexdigest()
+        return cls(folder.path / f"{folder.stem}-{store}{JOURNAL}", key)
+
+    def digest(self, *parts: object) -> bytes:
+        spelled = "\0".join(map(str, parts)).encode(errors="replace")
+        return hashlib.blake2s(spelled, digest_size=DIGEST_BYTES, key=self.key, person=b"journal").digest()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One that does not exist reads as empty."""
+        if not self.exists():
+            with _empty() as log:
+                yield log
+            return
+        with blocking(SqliteFile(self.path)) as log:  # Not read-only, which cannot recover from a kill.
+            log.exec_driver_sql("BEGIN")
+            yield log
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        if not self.path.exists():
+            SqliteFile(self.path).create()
+            for made in (self.path.parent, self.path):
+                copying.hand_over(made, made.parent)
+        with blocking(SqliteFile(self.path)) as log:
+            log.exec_driver_sql("BEGIN IMMEDIATE")
+            if not log.exec_driver_sql("PRAGMA schema_version").scalar():
+                _tables.create_all(log)
+            yield log
+            log.commit()
+
+    def exists(self) -> bool:
+        if not self.path.is_file():
+            return False
+        with SqliteFile(self.path).connected() as log:
+            return bool(log.execute("PRAGMA schema_version").fetchone()[0])
+
+    def is_damaged(self) -> bool:
+        try:
+            with self.reading() as log:
+                return log.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok"
+        except Damaged:
+            return True
+
+    def set_aside_if_damaged(self) -> None:
+        """The database's ledger then fills a new one."""
+        if self.is_damaged():
+            with copying.explaining(self.path):
+                self.path.replace(aside := self.path.with_name(f"{self.path.name}.damaged"))
+                copying.remove_side_files(SqliteFile(self.path))
+            logging.getLogger(__name__).warning("%s is damaged, and is made again from the database.", aside)
+
+    def numbers(self) -> lineage.Numbers:
+        with self.reading() as log:
+            return dict(log.execute(select(numbering)).all())
+
+    def catch_up(self, store: Store, *, after: int | None = None) -> None:
+        """Copy what is new in the store. `after` makes it look back further in the ledger, to that number."""
+        damage = None
+        # The store is read under the journal's lock, so that of two processes the later one writes the later state.
+        with self.writing() as log:
+            recent = (log.scalar(select(func.max(entries.c.id))) or 0) - LOOK_BACK
+            start = recent if after is None else min(after, recent)
+            known = set(log.scalars(select(entries.c.id).where(entries.c.id > start)))
+            new = store.read(partial(_new_entries, start=start, known=known))
+            _put(log, entries, [entry._asdict() for entry in new])
+            try:
+                store.read(partial(self._note_what_is_left, log=log, new=new))
+            except Damaged as error:  # The entries alone keep out whole people and whole records.
+                damage = error
+            _drop_the_erased(log, new)
+        if damage:
+            raise damage
+
+    def _note_what_is_left(self, db: Connection, log: Connection, new: Iterable[AnyRow]) -> None:
+        here = {person.id: person for person in db.execute(select(people.c.id, people.c.version, people.c.consent))}
+        latest = {entry.other if entry.type == "person" else entry.owner: entry.id for entry in new}
+        for owner in latest.keys() & here.keys():
+            self._take_inventory(db, log, owner, latest[owner])
+        noted = dict(log.execute(select(permissions.c.owner, permissions.c.version)).all())
+        changed = [person for id_, person in here.items() if person.version > noted.get(id_, -1)]
+        for batch in batches(changed):
+            _put(log, permissions, self._permissions_of(db, batch))
+        granted = db.execute(select(schema.grants.c.id, schema.grants.c.standing))
+        allowed: list[tuple[object, ...]] = [("grant", *grant) for grant in granted]
+        allowed += [("public", room) for room in db.scalars(select(schema.rooms.c.id).where(schema.rooms.c.public))]
+        _put(log, permissions, [{"owner": EVERYONE, "version": 0, "digests": self._joined(allowed)}])
+        last: lineage.Numbers = dict(log.execute(select(numbering)).all())
+        _put(
+            log,
+            numbering,
+            [{"name": n, "last": max(i, last.get(n, 0))} for n, i in lineage.committed_numbers(db).items()],
+        )
+
+    def _take_inventory(self, db: Connection, log: Connection, owner: int, entry: int) -> None:
+        theirs = records.c.owner == owner
+        held: dict[int, list[tuple[object, ...]]] = {}
+        for id_, type_, text in db.execute(select(records.c.id, records.c.type, records.c.text).where(theirs)):
+            held[id_] = [(id_, part) for part in parts_of(type_, text)]
+        quotes = select(evidence.c.fact, evidence.c.moved_from, evidence.c.quote)
+        for fact, moved_from, quote in db.execute(quotes.join(records, records.c.id == evidence.c.fact).where(theirs)):
+            for id_ in held.keys() & {fact, moved_from}:
+                held[id_].append((id_, quote))
+        noting = {"owner": owner, "entry": entry}
+        _put(log, items, [noting | {"record": id_, "digests": self._joined(parts)} for id_, parts in held.items()])
+        names = db.scalars(select(schema.projects.c.name).where(schema.projects.c.owner == owner))
+        marks = select(schema.marks.c.digest).where(schema.marks.c.owner == owner, schema.marks.c.imported.is_(None))
+        projects = self._joined(("project", name.casefold()) for name in names)
+        _put(log, inventories, [noting | {"projects": projects, "marks": [mark.hex() for mark in db.scalars(marks)]}])
+
+    def _permissions_of(self, db: Connection, persons: Collection[AnyRow]) -> list[dict[str, Any]]:
+        ids, allowed = [person.id for person in persons], defaultdict(list)
+        linked = select(schema.accounts.c.owner, schema.accounts.c.id).where(schema.accounts.c.owner.in_(ids))
+        for owner, account in db.execute(linked):
+            allowed[owner].append(("account", account))
+        shared = [records.c.owner.in_(ids), records.c.type.not_in(["turn", "summary"]), records.c.reach == Reach.SHARED]
+        for owner, record in db.execute(select(records.c.owner, records.c.id).where(*shared)):
+            allowed[owner].append(("shared", record))
+        return [
+            {"owner": each.id, "version": each.version, "consent": each.consent}
+            | {"digests": self._joined(allowed[each.id])}
+            for each in persons
+        ]
+
+    def _joined(self, things: Iterable[tuple[object, ...]]) -> bytes:
+        return b"".join(sorted({self.digest(*thing) for thing in things}))
+
+    def latest_erasure(self) -> int:
+        with self.reading() as log:
+            return log.scalar(select(entries.c.queued).where(_ERASURES).order_by(entries.c.queued.desc())) or 0
+
+    def mark_clean(self, path: Path, erasure: int) -> None:
+        row = {"name": self.digest(path.name), "modified": path.stat().st_mtime_ns, "arrival": erasure}
+        with self.writing() as log:
+            _put(log, cleaned, [row])
+
+    def knows(self, path: Path) -> bool:
+        with self.reading() as log:
+            return log.scalar(select(cleaned.c.name).where(cleaned.c.name == self.digest(path.name))) is not None
+
+    def not_clean(self, paths: Iterable[Path]) -> list[Path]:
+        """Those that may hold words which have been erased."""
+        if not (erasure := self.latest_erasure()):
+            return []
+        done = select(cleaned.c.name, cleaned.c.modified).where(cleaned.c.queued >= erasure)
+        with self.reading() as log:
+            clean = dict(log.execute(done).all())
+        return [p for p in paths if p.exists() and clean.get(self.digest(p.name)) != p.stat().st_mtime_ns]
+
+
+def current_journal(store: Store) -> Journal:
+    journal = Journal.of(store.folder, store.read(lineage.store_key))
+    journal.set_aside_if_damaged()
+    # The journal must not learn from an older copy that has yet to be mended.
+    noted = journal.numbers()
+    if not lineage.is_behind(store.read(lineage.numbers), noted):
+        journal.catch_up(store, after=0)
+    return journal
+
+
+def parts_of(type_: str, text: str) -> list[str]:
+    """The pieces in which a record's words can change. Their hashes are stored, so this rule must stay as it is."""
+    return _SENTENCE_END.split(text.strip()) if type_ == "summary" else [text] if type_ == "turn" else []
+
+
+def split(digests: bytes) -> set[bytes]:
+    return {digests[start : start + DIGEST_BYTES] for start in range(0, len(digests), DIGEST_BYTES)}
+
+
+class Heirs(dict[int, int]):
+    """The number that each person has now, after any linking."""
+
+    def __init__(self, log: Connection) -> None:
+        linked = (entries.c.type == "person") & (entries.c.reason == Reason.MERGED)
+        latest_first = select(entries.c.owner, entries.c.other).where(linked).order_by(entries.c.id.desc())
+        for old, new in log.execute(latest_first):
+            self[old] = self[new]
+
+    def __missing__(self, person: int) -> int:
+        return person
+
+
+def _new_entries(db: Connection, start: int, known: Collection[int]) -> list[AnyRow]:
+    ids = [id_ for id_ in db.scalars(select(ledger.c.id).where(JOURNALED, ledger.c.id > start)) if id_ not in known]
+    wanted = select(*(ledger.c[name] for name in ENTRY)).order_by(ledger.c.id)
+    return [entry for batch in batches(sorted(ids)) for entry in db.execute(wanted.where(ledger.c.id.in_(batch)))]
+
+
+def _drop_the_erased(log: Connection, new: Collection[AnyRow]) -> None:
+    """Of an erased person, only the entries stay that say who they were linked with and that they were erased."""
+    erased = [entry for entry in new if entry.reason == Reason.ERASED]
+    for batch in batches([entry.record for entry in erased if entry.record]):
+        log.execute(delete(items).where(items.c.record.in_(batch)))
+    if gone := {entry.owner for entry in erased if entry.type == "person"}:
+        gone |= {old for old, heir in Heirs(log).items() if heir in gone}
+        log.execute(delete(entries).where(entries.c.owner.in_(gone), entries.c.type != "person"))
+        for table in (inventories, items, permissions):
+            log.execute(delete(table).where(table.c.owner.in_(gone)))
+
+
+def _put(log: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        log.execute(insert(table).prefix_with("OR REPLACE"), rows)
+
+
+@contextmanager
+def _empty() -> Iterator[Connection]:
+    with create_engine("sqlite://", poolclass=NullPool).connect() as log:
+        _tables.create_all(log)
+        yield log

@@ -1,0 +1,75 @@
+"""What the database that a restore replaces has now, copied beside the backup's tables for `choices` to follow."""
+
+from sqlalchemy import Column, Connection, MetaData, Table, text
+from sqlalchemy.exc import ProgrammingError
+
+from remembot_memory.records.errors import StorageError
+from remembot_memory.storage import schema
+from remembot_memory.storage.errors import Damaged
+from remembot_memory.storage.sqlite_file import SqliteFile, blocking
+
+AUDIENCE = ("room", "space", "reach")
+TIMETABLE = ("account", "due_at", "repeat", "sent_at", "lapses_at", "message", "link")
+
+passing = MetaData()
+
+
+def _later(table: Table, *names: str) -> Table:
+    wanted = [column for column in table.c if not names or column.name in names]
+    columns = (Column(c.name, c.type, primary_key=c.primary_key, autoincrement=False) for c in wanted)
+    return Table(f"later_{table.name}", passing, *columns, info={"of": table.name})
+
+
+people = _later(schema.people)
+accounts = _later(schema.accounts)
+seats = _later(schema.seats)
+rooms = _later(schema.rooms)
+projects = _later(schema.projects, "id", "name")
+conversations = _later(schema.conversations, "id", "place", "account", "ended")
+records = _later(schema.records, "id", "state", "text", *AUDIENCE, *TIMETABLE)
+inbox = _later(schema.inbox)
+web_keys = _later(schema.web_keys)
+grants = _later(schema.grants)
+carried_spending = _later(schema.carried_spending)
+provider_spending = _later(schema.provider_spending)
+person_spending = _later(schema.person_spending)
+
+
+def borrow(into: SqliteFile, later: SqliteFile | None) -> set[Table]:
+    """Returns the tables that could be read. The others stay empty."""
+    with blocking(into) as db:
+        passing.create_all(db)
+    return {table for table in passing.sorted_tables if later and _copy(into, later, table)}
+
+
+def borrow_on_server(db: Connection, later_schema: str | None) -> set[Table]:
+    passing.create_all(db, checkfirst=False)
+    read = set()
+    for table in passing.sorted_tables if later_schema else ():
+        try:
+            with db.begin_nested():
+                db.execute(text(_copying(table, f"{later_schema}.{table.info['of']} AS theirs")))
+            read.add(table)
+        except ProgrammingError:  # It is missing, or of another version.
+            continue
+    return read
+
+
+def _copy(into: SqliteFile, later: SqliteFile, table: Table) -> bool:
+    """On a connection of its own, because SQLCipher gives up on one that has met a broken page."""
+    try:
+        with into.connected() as db:
+            db.execute("PRAGMA writable_schema = ON")  # Lets SQLite read what is left of a file that was cut short.
+            db.execute("ATTACH ? AS later KEY ?", [later.uri("mode=ro"), later.raw_key])
+            db.execute(_copying(table, f"later.{table.info['of']} AS theirs NOT INDEXED"))
+    except StorageError as error:
+        # Any other failure, such as a full disk, can be put right.
+        if isinstance(error, Damaged) or "no such" in str(error.__cause__):
+            return False
+        raise
+    return True
+
+
+def _copying(table: Table, source: str) -> str:
+    names = ", ".join(f'theirs."{column.name}"' for column in table.c)
+    return f"INSERT INTO {table.name} SELECT {names} FROM {source}"

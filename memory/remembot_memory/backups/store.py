@@ -1,0 +1,61 @@
+"""A database together with the place of its backups, for work that has a thread or the process to itself."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from remembot_memory.storage.backup_folder import COPY, DUMP, BackupFolder, Occasion
+from remembot_memory.storage.connect import database_at
+from remembot_memory.storage.database import Database
+from remembot_memory.storage.sqlite_file import SqliteFile, blocking
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    file: SqliteFile
+    """The database. With a `url` there is no such file, but it still gives the backups their folder and their key."""
+    url: str | None = field(default=None, repr=False)
+
+    @property
+    def folder(self) -> BackupFolder:
+        return BackupFolder(self.file)
+
+    @property
+    def name(self) -> str:
+        return database_at(self.url).name if self.url else str(self.file.path)
+
+    def place_for(self, at: datetime, occasion: Occasion, folder: Path | None = None) -> SqliteFile:
+        return self.folder.place_for(at, occasion, folder, DUMP if self.url else COPY)
+
+    def read(self, work: Callable[[Connection], T]) -> T:
+        """As of one moment, and without creating or upgrading anything. Not on the event loop."""
+        if self.url:
+            return asyncio.run(_on_server(database_at(self.url), work, writing=False))
+        with blocking(self.file, read_only=True) as db:
+            db.exec_driver_sql("BEGIN")
+            return work(db)
+
+    def write(self, work: Callable[[Connection], T]) -> T:
+        """In one transaction."""
+        if self.url:
+            return asyncio.run(_on_server(database_at(self.url), work, writing=True))
+        with blocking(self.file) as db:
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+            result = work(db)
+            db.commit()
+            return result
+
+
+async def _on_server(server: Database, work: Callable[[Connection], T], *, writing: bool) -> T:
+    try:
+        async with server.write() if writing else server.read() as db:
+            return await db.run_sync(work)
+    finally:
+        await server.close()

@@ -1,0 +1,1 @@
+"""The raw log of turns."""

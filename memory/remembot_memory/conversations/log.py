@@ -1,0 +1,249 @@
+"""L1: the raw log, cut into conversations."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, and_, bindparam, delete, func, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from remembot_memory.engine.change import UNSAVED, Change
+from remembot_memory.engine.scope import Scope, set_seat
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.decay import as_it_stands
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.trace import Trace
+from remembot_memory.records.types import (
+    IDLE,
+    LONGEST_WINDOW,
+    ConversationId,
+    Fact,
+    PersonId,
+    RecordId,
+    Role,
+    State,
+    Summary,
+    Turn,
+)
+from remembot_memory.storage import rows
+from remembot_memory.storage.ownership import Id
+from remembot_memory.storage.prepared import Prepared, among
+from remembot_memory.storage.schema import conversations, records, traces
+from remembot_memory.text.intake import admit, admit_name
+from remembot_memory.text.intents import is_correction
+
+TURNS_PER_DISTILLATION = 10
+_HERE = (records.c.conversation == bindparam("conversation"), rows.IS_ACTIVE)
+_LOGGED = rows.Newest(1, Turn, records.c.message == bindparam("message"))
+_OWN_TURNS = rows.Newest(LONGEST_WINDOW, Turn, *_HERE)
+_SUMMARY = rows.Newest(1, Summary, *_HERE)
+_OTHERS_TURNS = rows.Newest(
+    LONGEST_WINDOW,
+    Turn,
+    records.c.room == bindparam("room"),
+    records.c.at >= bindparam("since"),
+    records.c.stored_at >= bindparam("since"),
+    records.c.owner != bindparam("person"),
+    records.c.role != Role.TRANSCRIPT,
+    rows.IS_ACTIVE,
+)
+_WAITING = Prepared(select(records.c.id).where(records.c.owner == bindparam("owner"), records.c.waiting, *_HERE))
+_ALIVE = Prepared(select(func.count()).where(among(records.c.id, "ids"), records.c.state != State.FORGOTTEN))
+_IS_TRACED = Prepared(select(traces.c.turn).where(traces.c.turn == bindparam("turn")))
+_TRACE = Prepared(insert(traces))
+_CURRENT = Prepared(
+    select(conversations.c.id)
+    .where(conversations.c.owner == bindparam("owner"), conversations.c.place == bindparam("place"))
+    .where(conversations.c.last_at > bindparam("after"), conversations.c.last_at < bindparam("before"))
+    .where(conversations.c.project.is_not_distinct_from(bindparam("project", type_=Id)), ~conversations.c.ended)
+    .order_by(conversations.c.last_at.desc())
+    .limit(1)
+)
+_BEGIN = Prepared(insert(conversations).returning(conversations.c.id))
+_GO_ON = Prepared(
+    update(conversations).where(conversations.c.id == bindparam("current"), conversations.c.last_at <= bindparam("at"))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The conversation so far. In a room it includes what others said aloud to the bot, and were told."""
+
+    turns: tuple[Turn, ...] = ()
+    summary: Summary | None = None
+    waiting: frozenset[RecordId] = frozenset()
+    """The turns that the summary does not cover yet."""
+
+
+class Log:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    async def add(
+        self,
+        text: str,
+        *,
+        speaker: str | None = None,
+        at: datetime | None = None,
+        message: str | None = None,
+        link: str | None = None,
+        learn: bool = True,
+        role: Role = Role.PERSON,
+    ) -> Turn:
+        """Log the person's words, or with `speaker` a line of a transcript. A `message` id is logged only once."""
+        text = admit(text, what="message")
+        if at is not None and at.utcoffset() is None:
+            raise Refused("`at` has no time zone. Give it one, as in datetime(2026, 5, 8, tzinfo=UTC).")
+        async with self._scope.write() as (change, viewer):
+            if message and (logged := await _LOGGED.load(change.db, message=message)):
+                return logged[0]
+            turn = Turn(
+                id=UNSAVED,
+                owner=viewer.id,
+                text=text,
+                at=at or change.now,
+                audience=viewer.audience(),
+                project=viewer.project,
+                conversation=await self._continue(change, viewer, at or change.now),
+                role=Role.TRANSCRIPT if speaker else role,
+                speaker=admit_name(speaker or self._scope.name),
+            )
+            learn = learn and turn.role is Role.PERSON
+            turn = await change.add(turn, message=message or None, link=link, waiting=learn)
+            if learn:
+                await _schedule_learning(change, turn)
+            return turn
+
+    async def answered(self, question: Turn, reply: str | None, trace: Trace) -> Turn | None:
+        """Record what the answer was given, count that as use, and log the reply unless it is None. Only once."""
+        async with self._scope.write(quoting=self._scope.room is not None) as (change, viewer):
+            stored = {id_ for id_ in trace.given | {question.id} if id_ > 0}
+            loaded = {record.id: record for record in await rows.load_ids(change.db, trace.used | {question.id})}
+            if not isinstance(asked := loaded.get(question.id), Turn) or asked.state is State.FORGOTTEN:
+                return None
+            if await _IS_TRACED.run(change.db, turn=asked.id):
+                return None
+            await _TRACE.run(change.db, turn=asked.id, detail=trace.to_json())
+            for fact in (record for record in loaded.values() if record.owner == viewer.id):
+                # Asking about the past must not revive a fact that has lapsed and only waits for the job to say so.
+                if isinstance(fact, Fact) and as_it_stands(fact, change.now).state is State.ACTIVE:
+                    await change.count_use(fact)
+            # Something forgotten while the reply was being written may be repeated in it.
+            if not (reply and reply.strip() and await _ALIVE.scalar(change.db, ids=stored) == len(stored)):
+                return None
+            at = max(change.now, asked.at)
+            turn = await change.add(replace(asked, id=UNSAVED, text=admit(reply), at=at, role=Role.BOT, speaker=""))
+            await change.derive(turn, stored)
+            return turn
+
+    async def keep(self, turns: Collection[RecordId]) -> None:
+        """Never prune these, unless facts that last come to say all that they do."""
+        async with self._scope.write() as (change, viewer):
+            await change.amend(viewer.id, records.c.id.in_(turns), deliberate=True)
+
+    async def unanswer(self, asked: Collection[RecordId], reply: RecordId | None) -> None:
+        """Make way for another answer to these turns: their trace goes, and the reply is undone."""
+        async with self._scope.write() as (change, viewer):
+            mine = select(records.c.id).where(records.c.owner == viewer.id, records.c.id.in_(asked))
+            await change.db.execute(delete(traces).where(traces.c.turn.in_(mine)))
+            it = [records.c.id == reply, records.c.owner == viewer.id, records.c.role == Role.BOT, rows.IS_ACTIVE]
+            for turn in await rows.load(change.db, Turn, *it):
+                await change.move(turn, State.FORGOTTEN, Reason.UNDONE, actor=viewer.id)
+
+    async def window(self) -> Window:
+        async with self._scope.read() as (db, viewer):
+            now = self._scope.engine.clock()
+            own = await _own_window(db, viewer, now)
+            others = await _said_aloud_by_others(db, viewer, now) if viewer.room else []
+        return replace(own, turns=tuple(sorted((*own.turns, *others), key=lambda turn: turn.id)[-LONGEST_WINDOW:]))
+
+    async def said_here(self, most: int) -> list[Turn]:
+        """The person's own latest messages in this place, from any conversation, oldest first."""
+        async with self._scope.read() as (db, viewer):
+            here = records.c.room == viewer.room.id if viewer.room else records.c.room.is_(None)
+            mine = [records.c.owner == viewer.id, records.c.role == Role.PERSON, rows.IS_ACTIVE]
+            return self._scope.sift(viewer, await rows.load(db, Turn, here, *mine, newest=most))
+
+    async def end(self) -> None:
+        async with self._scope.write() as (change, viewer):
+            await end_conversation(change, viewer)
+
+    async def fingerprints(self, ids: Collection[RecordId]) -> dict[RecordId, int]:
+        """For noticing later that any of these was forgotten, edited or unshared. Valid within this process."""
+        async with self._scope.engine.database.read() as db:
+            alive = (record for record in await rows.load_ids(db, ids) if record.state is not State.FORGOTTEN)
+            return {record.id: hash(record.text if isinstance(record, Turn) else record.audience) for record in alive}
+
+    async def review(self, turn: Turn) -> None:
+        """Distil and summarise up to this turn now, because the conversation has grown long or busy."""
+        async with self._scope.write() as (change, _):
+            await learn_now(change, turn)
+
+    async def last_trace(self) -> tuple[Turn, Trace] | None:
+        """The newest answered turn of this person in this place."""
+        async with self._scope.read() as (db, viewer):
+            here = records.c.room == viewer.room.id if viewer.room else records.c.room.is_(None)
+            newest = select(traces).join(records).where(records.c.owner == viewer.id, here)
+            row = (await db.execute(newest.order_by(traces.c.turn.desc()).limit(1))).first()
+            if row and (asked := await self._scope.visible(db, viewer, Turn, records.c.id == row.turn)):
+                return asked[0], Trace.from_json(row.detail)
+        return None
+
+    async def _continue(self, change: Change, viewer: Viewer, at: datetime) -> ConversationId:
+        latest = {"last_at": at, "account": self._scope.account}
+        if current := await _current(change.db, viewer, at):
+            await _GO_ON.run(change.db, current=current, at=at, **latest)
+            return current
+        new = latest | {"owner": viewer.id, "place": viewer.place, "project": viewer.project}
+        return ConversationId(await _BEGIN.scalar(change.db, **new))
+
+
+async def end_conversation(change: Change, viewer: Viewer) -> None:
+    if current := await _current(change.db, viewer, change.now):
+        await change.schedule(JobKind.DISTIL, viewer.id, subject=current)
+    await change.db.execute(update(conversations).where(_open(viewer)).values(ended=True))
+    await set_seat(change, viewer, fresh_since=change.now, off_record_until=None)
+
+
+def waiting_in(owner: PersonId, conversation: int) -> ColumnElement[bool]:
+    return and_(records.c.owner == owner, records.c.waiting, records.c.conversation == conversation, rows.IS_ACTIVE)
+
+
+def _open(viewer: Viewer) -> ColumnElement[bool]:
+    return and_(conversations.c.owner == viewer.id, conversations.c.place == viewer.place, ~conversations.c.ended)
+
+
+async def _current(db: AsyncConnection, viewer: Viewer, at: datetime) -> ConversationId | None:
+    near = {"after": at - IDLE, "before": at + IDLE}
+    current: ConversationId | None = await _CURRENT.scalar(
+        db, owner=viewer.id, place=viewer.place, project=viewer.project, **near
+    )
+    return current
+
+
+async def _own_window(db: AsyncConnection, viewer: Viewer, now: datetime) -> Window:
+    if (mine := await _current(db, viewer, now)) is None:
+        return Window()
+    turns, summaries = await _OWN_TURNS.load(db, conversation=mine), await _SUMMARY.load(db, conversation=mine)
+    waiting = await _WAITING.scalars(db, owner=viewer.id, conversation=mine)
+    return Window(tuple(turns), summaries[-1] if summaries else None, frozenset(waiting))
+
+
+async def _said_aloud_by_others(db: AsyncConnection, viewer: Viewer, now: datetime) -> list[Turn]:
+    since = max(now - IDLE, viewer.fresh_since or now - IDLE)
+    return await _OTHERS_TURNS.load(db, room=viewer.place, since=since, person=viewer.id)
+
+
+async def _schedule_learning(change: Change, turn: Turn) -> None:
+    waiting = await _WAITING.run(change.db, owner=turn.owner, conversation=turn.conversation)
+    if is_correction(turn.text) or len(waiting) >= TURNS_PER_DISTILLATION:
+        await learn_now(change, turn)
+    else:
+        await change.schedule(JobKind.DISTIL, turn.owner, subject=turn.conversation, at=change.now + IDLE)
+
+
+async def learn_now(change: Change, turn: Turn) -> None:
+    """Distil this turn's conversation without waiting for it to end."""
+    await change.schedule(JobKind.DISTIL, turn.owner, subject=turn.conversation, ids=[turn.id])

@@ -1,0 +1,58 @@
+"""What every part of memory works with."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from weakref import WeakValueDictionary
+
+from sqlalchemy import bindparam, select
+
+from remembot_memory.engine.change import JOURNALED, Change
+from remembot_memory.engine.index_cache import IndexCache, OptionalEmbedder
+from remembot_memory.engine.job_queue import Queue
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.protocols import Clock, Embedder, LanguageModel, Policy
+from remembot_memory.records.types import PersonId
+from remembot_memory.storage.database import Database
+from remembot_memory.storage.prepared import Prepared
+from remembot_memory.storage.schema import ledger
+
+# Pruning is in no hurry: nobody is told of it, and a restored copy would be pruned again.
+_REMOVALS = select(ledger.c.id).where(
+    ledger.c.change == bindparam("change"), JOURNALED, ledger.c.reason != Reason.PRUNED
+)
+_FIRST_REMOVAL = Prepared(_REMOVALS.order_by(ledger.c.id).limit(1))
+
+
+class Engine:
+    def __init__(
+        self, database: Database, clock: Clock, policy: Policy, embedder: Embedder | None, model: LanguageModel | None
+    ) -> None:
+        self.database = database
+        self.clock = clock
+        self.policy = policy
+        self.model = model
+        self.embedder = OptionalEmbedder(embedder, policy.embedding_seconds)
+        self.index_cache = IndexCache(database, clock, self.embedder, policy.index_cache_bytes)
+        self.queue = Queue(database, clock)
+        self.after_removal: Callable[[int], Awaitable[None]] | None = None
+        """Called after the commit, with the change's first entry in the ledger."""
+        self._reconciling: WeakValueDictionary[PersonId, asyncio.Lock] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def change(self, *, alone: bool = False, quoting: bool = False) -> AsyncIterator[Change]:
+        """Changes that can reach several people go `alone`, or two could each wait for a person whom the other holds.
+
+        One that is `quoting` other people's records keeps clear of those, or a forgetting could miss what it adds.
+        """
+        async with self.database.write() as db:
+            if alone or quoting:
+                await self.database.take_turns(db, alone=alone)
+            yield (change := Change(db, self.clock(), self.queue))
+            removal = self.after_removal and await _FIRST_REMOVAL.scalar(db, change=change.id)
+        if removal and self.after_removal:
+            await self.after_removal(removal)
+
+    def reconciling(self, person: PersonId) -> asyncio.Lock:
+        """Held from comparing a new fact with a person's others until it is stored, so two cannot miss each other."""
+        return self._reconciling.setdefault(person, asyncio.Lock())

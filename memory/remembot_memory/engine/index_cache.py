@@ -1,0 +1,260 @@
+"""The search indexes of recently active people, bounded in bytes and checked against the database at every use."""
+
+import asyncio
+import random
+import sys
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
+from contextlib import asynccontextmanager
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, and_, bindparam, literal_column, or_, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.decay import as_it_stands, lapse
+from remembot_memory.records.errors import EmbedderUnavailable
+from remembot_memory.records.protocols import Clock, Embedder, Vectors
+from remembot_memory.records.types import PAST, Fact, Instruction, PersonId, RecordId, Room, State
+from remembot_memory.search.index import Index
+from remembot_memory.search.table import Entry
+from remembot_memory.search.vectors import Calibration, calibrate, pack
+from remembot_memory.storage.database import Database
+from remembot_memory.storage.prepared import Prepared, among
+from remembot_memory.storage.rows import BY_ID, batches, from_rows
+from remembot_memory.storage.schema import people, records
+
+VECTORS_REMEMBERED = 8_000
+T = TypeVar("T")
+SEARCHABLE = PAST | {State.ACTIVE}
+BYTES_PER_FACT = 450
+BYTES_PER_MENTION = 100
+BYTES_WHEN_EMPTY = 6_000
+ROWS_PER_STEP = 250
+ROWS_WORTH_A_THREAD = 100
+STILL_TALKING = timedelta(minutes=1)
+_COUNTERS = Prepared(select(people.c.version, people.c.epoch).where(people.c.id == bindparam("person")))
+_CHANGED = select(records.c.id).where(records.c.owner == bindparam("person"), records.c.version > bindparam("since"))
+_FEW_CHANGED = Prepared(_CHANGED.limit(ROWS_PER_STEP))
+_WITH_VECTORS = Prepared(select(records).where(among(records.c.id, "ids")).order_by(records.c.id))
+
+
+class OptionalEmbedder:
+    def __init__(self, embedder: Embedder | None, patience: float | None) -> None:
+        self.inner = embedder
+        self.calibration: Calibration | None = None
+        """Known once the embedder has answered."""
+        self._patience = patience
+        self._recent: OrderedDict[int, bytes] = OrderedDict()
+        """Packed vectors by their texts' hashes. A message is a question first, and a record a moment later."""
+
+    async def of(self, texts: Sequence[str]) -> Vectors | None:
+        """Vectors for the texts, or None when search must do without."""
+        if self.inner is None:
+            return None
+        try:
+            async with asyncio.timeout(self._patience):
+                if self.calibration is None:
+                    calibration = await calibrate(self.inner)
+                    self.calibration = self.calibration or calibration
+                vectors = await self.inner.embed(texts)
+        except (EmbedderUnavailable, TimeoutError):
+            return None
+        self._recent.update(zip(map(hash, texts), map(pack, vectors), strict=True))
+        while len(self._recent) > VECTORS_REMEMBERED:
+            self._recent.popitem(last=False)
+        return vectors
+
+    async def to_store(self, texts: Sequence[str]) -> list[bytes]:
+        """Packed vectors, however long they take. Raises EmbedderUnavailable."""
+        assert self.inner is not None
+        packed = {text: vector for text in texts if (vector := self._recent.pop(hash(text), None))}
+        if missing := list(dict.fromkeys(text for text in texts if text not in packed)):
+            packed.update(zip(missing, map(pack, await self.inner.embed(missing)), strict=True))
+        return [packed[text] for text in texts]
+
+
+async def on_thread(work: Callable[..., T], *arguments: Any) -> T:
+    """Even when cancelled, this waits for the thread, so that the dossier's lock is not given up under it."""
+    running = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.wait([running])
+        raise
+
+
+class PersonIndex:
+    """Used only while its lock is held, which is what lets a thread work on it."""
+
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        self.used_at: datetime | None = None
+        self.clear()
+
+    def clear(self, *, searchable: bool = False, calibration: Calibration | None = None) -> None:
+        self.version = -1
+        self.epoch = -1
+        self.calibration = calibration
+        # Saving a fact needs only the other facts, and must not wait for an index or an embedder.
+        self.index = Index(calibration) if searchable else None
+        self.facts: dict[RecordId, Fact] = {}
+        self.instructions: dict[RecordId, Instruction] = {}
+        self.guests: dict[RecordId, int] = {}
+        """Other people's notes, each with the version that was loaded."""
+        self.unembedded: dict[RecordId, Fact] = {}
+        self.next_lapse: datetime | None = None
+        self._fact_bytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        return BYTES_WHEN_EMPTY + self._fact_bytes + (self.index.nbytes if self.index else 0)
+
+    def absorb(self, loaded: Iterable[Entry], now: datetime) -> None:
+        gone, searched = [], []
+        for record, vector in loaded:
+            if record.state not in SEARCHABLE:
+                gone.append(record.id)
+            elif isinstance(record, Instruction):
+                self.instructions[record.id] = record
+            else:
+                if isinstance(record, Fact):
+                    record = self._file(as_it_stands(record, now), embedded=vector is not None)
+                searched.append((record, vector))
+        self.drop(gone)
+        if self.index is not None:
+            self.index.put(searched)
+
+    def drop(self, ids: Collection[RecordId]) -> None:
+        for id_ in ids:
+            self._fact_bytes -= _size(self.facts.get(id_))
+            for held in (self.facts, self.instructions, self.guests, self.unembedded):
+                held.pop(id_, None)
+        if self.index is not None:
+            self.index.drop(ids)
+
+    def take_lapsed(self, now: datetime) -> list[RecordId]:
+        """The facts whose time has come since they were loaded, and which must be loaded again."""
+        if self.next_lapse is None or now < self.next_lapse:
+            return []
+        ends = {fact.id: end[0] for fact in self.facts.values() if (end := lapse(fact))}
+        self.next_lapse = min((end for end in ends.values() if end > now), default=None)
+        return [id_ for id_, end in ends.items() if end <= now]
+
+    def _file(self, fact: Fact, *, embedded: bool) -> Fact:
+        self._fact_bytes += _size(fact) - _size(self.facts.get(fact.id))
+        self.facts[fact.id] = fact
+        if embedded:
+            self.unembedded.pop(fact.id, None)
+        else:
+            self.unembedded[fact.id] = fact
+        if end := lapse(fact):
+            self.next_lapse = min(end[0], self.next_lapse or end[0])
+        return fact
+
+
+def _size(fact: Fact | None) -> int:
+    return BYTES_PER_FACT + sys.getsizeof(fact.text) + BYTES_PER_MENTION * len(fact.mentions) if fact else 0
+
+
+def _notes_near(room: Room) -> ColumnElement[bool]:
+    """Narrows a query to the notes that might reach a room. `may_hear` has the last word."""
+    # The database picks a partial index only when its condition is written out, not bound.
+    is_note = records.c.reach == literal_column("'note'")
+    here = and_(is_note, records.c.room.in_([room.id, room.parent or room.id]))
+    return or_(here, and_(is_note, records.c.space == room.space)) if room.space else here
+
+
+class IndexCache:
+    def __init__(self, database: Database, clock: Clock, embedder: OptionalEmbedder, most_bytes: int) -> None:
+        self._database = database
+        self._clock = clock
+        self._embedder = embedder
+        self._most_bytes = most_bytes
+        self._indexes: OrderedDict[PersonId, tuple[PersonIndex, int]] = OrderedDict()
+        self._bytes = 0
+
+    @asynccontextmanager
+    async def open(self, viewer: Viewer, *, searchable: bool = False) -> AsyncIterator[PersonIndex]:
+        """The viewer's dossier, up to date and locked."""
+        person_index, _ = self._indexes.setdefault(viewer.id, (PersonIndex(), 0))
+        async with person_index.lock:
+            if searchable and (
+                person_index.index is None or person_index.calibration is not self._embedder.calibration
+            ):
+                person_index.clear(searchable=True, calibration=self._embedder.calibration)
+            try:
+                await self._refresh(person_index, viewer)
+            except BaseException:
+                person_index.clear()  # It may be half loaded.
+                raise
+            self._weigh(viewer.id, person_index)
+            yield person_index
+
+    def discard(self, person: PersonId) -> None:
+        if held := self._indexes.pop(person, None):
+            self._bytes -= held[1]
+
+    def _weigh(self, person: PersonId, person_index: PersonIndex) -> None:
+        self.discard(person)
+        self._indexes[person] = (person_index, size := person_index.nbytes)
+        self._bytes += size
+        person_index.used_at = self._clock()
+        while self._bytes > self._most_bytes and len(self._indexes) > 1:
+            self.discard(self._least_missed())
+
+    def _least_missed(self) -> PersonId:
+        """Whoever has been idle longest. If all are talking, that one is next, and every turn would be a miss."""
+        person, (person_index, _) = next(iter(self._indexes.items()))
+        all_talking = person_index.used_at and self._clock() - person_index.used_at < STILL_TALKING
+        return random.choice(list(self._indexes)[:-1]) if all_talking else person
+
+    async def _refresh(self, person_index: PersonIndex, viewer: Viewer) -> None:
+        lapsed = person_index.take_lapsed(self._clock())
+        if person_index.version >= viewer.version and not lapsed and viewer.room is None:
+            return
+        async with self._database.read() as db:
+            [(version, epoch)] = await _COUNTERS.run(db, person=viewer.id) or [(0, 0)]
+            if epoch != person_index.epoch:
+                person_index.clear(searchable=person_index.index is not None, calibration=person_index.calibration)
+            if version != person_index.version:
+                await self._load_changes(db, person_index, viewer.id)
+            if viewer.room:
+                lapsed += await self._changed_notes(db, person_index, viewer.id, viewer.room)
+            await self._load(
+                db, person_index, [id_ for id_ in lapsed if id_ in person_index.facts or id_ in person_index.guests]
+            )
+            person_index.version, person_index.epoch = version, epoch
+
+    async def _load_changes(self, db: AsyncConnection, person_index: PersonIndex, person: PersonId) -> None:
+        values = {"person": person, "since": person_index.version}
+        if person_index.index is None:
+            changed = list(await db.scalars(_CHANGED.where(records.c.type.in_(["fact", "instruction"])), values))
+        elif len(changed := await _FEW_CHANGED.scalars(db, **values)) == ROWS_PER_STEP:
+            changed = list(await db.scalars(_CHANGED, values))
+        await self._load(db, person_index, sorted(changed))
+
+    async def _changed_notes(
+        self, db: AsyncConnection, person_index: PersonIndex, person: PersonId, room: Room
+    ) -> list[RecordId]:
+        others = [_notes_near(room), records.c.owner != person, records.c.state != State.FORGOTTEN]
+        notes: dict[RecordId, int] = dict(
+            (await db.execute(select(records.c.id, records.c.version).where(*others))).all()
+        )
+        person_index.drop(person_index.guests.keys() - notes.keys())
+        changed = [id_ for id_, version in notes.items() if person_index.guests.get(id_) != version]
+        person_index.guests = notes
+        return sorted(changed)
+
+    async def _load(self, db: AsyncConnection, person_index: PersonIndex, ids: list[RecordId]) -> None:
+        embedder = self._embedder.inner if person_index.calibration else None
+        query = _WITH_VECTORS if embedder else BY_ID
+        for step in batches(ids, ROWS_PER_STEP):
+            rows = await query.run(db, ids=step)
+            vectors = (row.vectors if embedder and row.embedder == embedder.name else None for row in rows)
+            loaded = zip(await from_rows(db, rows), vectors, strict=True)
+            if len(rows) < ROWS_WORTH_A_THREAD:
+                person_index.absorb(loaded, self._clock())
+            else:
+                await on_thread(person_index.absorb, loaded, self._clock())

@@ -1,0 +1,176 @@
+"""Background work as rows. A job is leased while it runs, so neither a restart nor a second process repeats it."""
+
+import asyncio
+import logging
+import secrets
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from sqlalchemy import and_, bindparam, case, delete, func, or_, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from remembot_memory.records.errors import RemembotError, StorageError
+from remembot_memory.records.protocols import Clock
+from remembot_memory.records.types import PersonId
+from remembot_memory.storage.database import Database
+from remembot_memory.storage.ownership import Id
+from remembot_memory.storage.prepared import Prepared, among
+from remembot_memory.storage.schema import jobs
+
+LEASE = timedelta(seconds=30)
+_NOW = bindparam("now", type_=jobs.c.due_at.type)
+_FREE = and_(jobs.c.due_at <= _NOW, or_(jobs.c.leased_until.is_(None), jobs.c.leased_until <= _NOW))
+_DUE_LONGEST = select(jobs.c.id).where(_FREE, among(jobs.c.kind, "kinds")).order_by(jobs.c.due_at, jobs.c.id).limit(1)
+_ANYONES = Prepared(_DUE_LONGEST)
+_ONE_OWNERS = Prepared(_DUE_LONGEST.where(or_(jobs.c.owner == bindparam("owner"), jobs.c.owner.is_(None))))
+_HELD = and_(jobs.c.id == bindparam("job"), jobs.c.lease == bindparam("held"))
+_UNASKED = and_(jobs.c.requests == bindparam("asked"), jobs.c.owner.is_not_distinct_from(bindparam("whose", type_=Id)))
+_SET = Prepared(update(jobs).where(_HELD))
+_SET_UNLESS_ASKED = Prepared(update(jobs).where(_HELD, _UNASKED))
+_END_UNLESS_ASKED = Prepared(delete(jobs).where(_HELD, _UNASKED))
+log = logging.getLogger(__name__)
+FIRST_RETRY = timedelta(seconds=30)
+MOST_DOUBLINGS = 7
+
+
+def announcement_kind(channel: str) -> str:
+    """Each channel has its own kind, so only a process that can deliver an announcement takes it."""
+    return f"announce:{channel}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    id: int
+    kind: str
+    owner: PersonId | None
+    subject: int
+    ids: Sequence[int] | None
+    requests: int
+    attempts: int
+    lease: str
+
+
+_TAKE = Prepared(
+    update(jobs)
+    .where(jobs.c.id == bindparam("job"), _FREE)
+    .values(attempts=jobs.c.attempts + 1)
+    .returning(*(jobs.c[name] for name in Job.__slots__))
+)
+
+
+class Queue:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+        adding = database.insert(jobs)
+        sooner = case((adding.excluded.due_at < jobs.c.due_at, adding.excluded.due_at), else_=jobs.c.due_at)
+        again = {
+            "due_at": sooner,
+            "requests": jobs.c.requests + 1,
+            "ids": func.coalesce(adding.excluded.ids, jobs.c.ids),
+        }
+        self._adding = Prepared(adding.on_conflict_do_update(index_elements=[jobs.c.kind, jobs.c.subject], set_=again))
+
+    async def add(
+        self,
+        db: AsyncConnection,
+        kind: str,
+        owner: PersonId | None,
+        *,
+        subject: int | None,
+        at: datetime,
+        ids: Sequence[int] | None = None,
+    ) -> None:
+        """Asking again for a job that is already waiting can only bring it forward."""
+        values = {"kind": kind, "owner": owner, "subject": subject or owner or 0, "due_at": at, "ids": ids}
+        await self._adding.run(db, **values)
+
+    async def claim(self, kinds: Collection[str], owner: PersonId | None = None) -> Job | None:
+        """The job of these kinds that has been due longest. With an owner, nobody else's."""
+        now = self._clock()
+        wanted, whose = (_ANYONES, {}) if owner is None else (_ONE_OWNERS, {"owner": owner})
+        # Looking first keeps an idle worker from taking the write lock.
+        while found := await self._database.look_up(wanted, now=now, kinds=kinds, **whose):
+            lease = {"lease": secrets.token_hex(8), "leased_until": now + LEASE}
+            async with self._database.write() as db:
+                taken = await _TAKE.run(db, job=found[0].id, now=now, **lease)
+            if taken:
+                return Job(**taken[0]._asdict())
+        return None
+
+    async def renew(self, job: Job) -> None:
+        async with self._database.write() as db:
+            await _SET.run(db, job=job.id, held=job.lease, leased_until=self._clock() + LEASE)
+
+    async def finish(self, job: Job, *, again_at: datetime | None = None, failed: bool = False) -> None:
+        """A job that was asked for again while it ran, or got another owner, stays due: it may have missed work."""
+        held = {"job": job.id, "held": job.lease}
+        unasked = held | {"asked": job.requests, "whose": job.owner}
+        async with self._database.write() as db:
+            if again_at is None:
+                await _END_UNLESS_ASKED.run(db, **unasked)
+            elif failed:
+                await _SET.run(db, **held, due_at=again_at)
+            else:
+                await _SET_UNLESS_ASKED.run(db, **unasked, due_at=again_at)
+            await _SET.run(db, **held, lease=None, leased_until=None, attempts=job.attempts if failed else 0)
+
+    async def backlog(self) -> dict[str, int]:
+        """How many jobs of each kind are due."""
+        due = select(jobs.c.kind, func.count()).where(jobs.c.due_at <= self._clock()).group_by(jobs.c.kind)
+        async with self._database.glance() as db:
+            return dict((await db.execute(due)).all())
+
+
+Handler = Callable[[Job], Awaitable[datetime | None]]
+"""Does a job, and returns when to run it again, if ever."""
+
+
+@dataclass
+class JobCounts:
+    done: Counter[str] = field(default_factory=Counter)
+    failed: Counter[str] = field(default_factory=Counter)
+
+
+class Worker:
+    def __init__(self, queue: Queue, clock: Clock, handlers: Mapping[str, Handler]) -> None:
+        self._queue = queue
+        self._clock = clock
+        self._handlers = handlers
+        self._running = asyncio.Lock()
+
+    async def run_due(self, owner: PersonId | None = None) -> JobCounts:
+        """Run jobs until none is due. With an owner, leave other people's."""
+        tally = JobCounts()
+        async with self._running:
+            while job := await self._queue.claim(list(self._handlers), owner):
+                (tally.done if await self._run(job) else tally.failed)[job.kind] += 1
+        return tally
+
+    async def _run(self, job: Job) -> bool:
+        renewing = asyncio.create_task(self._keep_leased(job))
+        try:
+            again_at = await self._handlers[job.kind](job)
+        except asyncio.CancelledError:
+            await self._queue.finish(job, again_at=self._clock())
+            raise
+        except Exception as error:
+            expected = isinstance(error, RemembotError)
+            log.warning("The %s job will be tried again. %s", job.kind, error, exc_info=not expected)
+            wait = FIRST_RETRY * 2 ** min(job.attempts - 1, MOST_DOUBLINGS)
+            await self._queue.finish(job, again_at=self._clock() + wait, failed=True)
+            return False
+        finally:
+            renewing.cancel()
+        await self._queue.finish(job, again_at=again_at)
+        return True
+
+    async def _keep_leased(self, job: Job) -> None:
+        while True:
+            await asyncio.sleep(LEASE.total_seconds() / 3)
+            try:
+                await asyncio.shield(self._queue.renew(job))
+            except StorageError as error:
+                log.warning("The lease of the %s job was not renewed. %s", job.kind, error)

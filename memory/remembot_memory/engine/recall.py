@@ -1,0 +1,140 @@
+"""Searching for a viewer: what they may hear is settled first, and only that is ranked."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC
+from functools import partial
+
+from remembot_memory.engine.engine import Engine
+from remembot_memory.engine.index_cache import SEARCHABLE, PersonIndex, on_thread
+from remembot_memory.engine.scope import Scope
+from remembot_memory.records.audience import Viewer, may_hear
+from remembot_memory.records.protocols import Vectors
+from remembot_memory.records.queries import Hit, Period, RecordGroup, Search, SearchFilter, SearchResult
+from remembot_memory.records.types import Fact, Record, RecordId, Role, State, Summary, Turn
+from remembot_memory.search.question import Question, read_question
+from remembot_memory.search.vectors import pack, passage
+from remembot_memory.text.intake import storable
+from remembot_memory.text.overlap import TermOverlap
+from remembot_memory.text.redaction import redact
+
+FRESH_FACTS = 16
+"""How many just-saved facts a search embeds by itself, rather than miss them while their job waits."""
+ROWS_WORTH_A_THREAD = 20_000
+"""A smaller index is searched in a few milliseconds, and a thread would only compete for the interpreter."""
+
+
+@dataclass(frozen=True, slots=True)
+class Precedence:
+    hidden: frozenset[RecordId]
+    outdated: tuple[Fact, ...]
+    """Superseded by something that the viewer may hear."""
+    outdated_unseen: tuple[Fact, ...]
+    """Superseded elsewhere. To call one outdated would tell this room that something was said there."""
+    expired: tuple[Fact, ...]
+
+    def judge(self, record: Record) -> Record | None:
+        """A turn or summary as it should be shown: marked as past if it says what is no longer so, or not at all."""
+        if not isinstance(record, Turn | Summary):
+            return record
+        if _carries(record, self.outdated_unseen):
+            return None
+        if _carries(record, self.outdated):
+            return replace(record, state=State.SUPERSEDED)
+        return replace(record, state=State.EXPIRED) if _carries(record, self.expired) else record
+
+
+def _carries(record: Turn | Summary, facts: tuple[Fact, ...]) -> bool:
+    if any(record.id in fact.turns for fact in facts):
+        return True
+    if isinstance(record, Turn) and record.role is not Role.BOT:
+        return False
+    stale = [fact.text for fact in facts if fact.valid_until and record.at < fact.valid_until]
+    return TermOverlap.of_texts(stale).contained_in(record.text)
+
+
+def precedence(viewer: Viewer, facts: Mapping[RecordId, Fact]) -> Precedence:
+    linked = [f for f in facts.values() if (f.successor or f.same_as or f.shadows) and may_hear(viewer, f)]
+    hidden = set(_spare_twins(linked))
+    outdated, unseen = [], []
+    for fact in linked:
+        if fact.state is State.ACTIVE and fact.shadows and (shadowed := facts.get(fact.shadows)):
+            hidden.update((shadowed.id, *shadowed.turns))
+        elif fact.state is State.SUPERSEDED and _has_audible_successor(viewer, fact, facts):
+            outdated.append(fact)
+        elif fact.state is State.SUPERSEDED:
+            unseen.append(fact)
+            hidden.update((fact.id, *fact.turns))
+    expired = tuple(fact for fact in facts.values() if fact.state is State.EXPIRED and may_hear(viewer, fact))
+    return Precedence(frozenset(hidden), tuple(outdated), tuple(unseen), expired)
+
+
+def _has_audible_successor(viewer: Viewer, fact: Fact, facts: Mapping[RecordId, Fact]) -> bool:
+    successor = facts.get(fact.successor) if fact.successor else None
+    return successor is not None and may_hear(viewer, successor)
+
+
+def _spare_twins(facts: Iterable[Fact]) -> Iterable[RecordId]:
+    seen: set[tuple[RecordId, State]] = set()
+    for fact in sorted(facts, key=lambda fact: (not fact.pinned, -fact.id)):
+        if fact.same_as:
+            if (fact.same_as, fact.state) in seen:
+                yield fact.id
+            seen.add((fact.same_as, fact.state))
+
+
+async def find(engine: Engine, viewer: Viewer | Scope, search: Search) -> SearchResult:
+    text = redact(storable(search.text)).text.strip()
+    if not text or search.k < 1:
+        return SearchResult([], engine.embedder.inner is not None)
+    reading = partial(read_question, text, now=engine.clock(), earlier=search.earlier)
+    question = reading(zone=UTC)
+    # The vector does not depend on who asks, and takes about as long as looking them up.
+    embedding = asyncio.create_task(engine.embedder.of([question.text]))
+    try:
+        viewer = viewer if isinstance(viewer, Viewer) else await viewer.viewer()
+        vectors = await embedding
+    finally:
+        embedding.cancel()
+    if viewer.person.zone:
+        question = reading(zone=viewer.person.tzinfo)
+    async with engine.index_cache.open(viewer, searchable=True) as person_index:
+        if vectors is not None:
+            await _embed_fresh_facts(engine, person_index)
+        ranking = partial(_rank, person_index, viewer, search, question, None if vectors is None else vectors[0])
+        hits = ranking() if len(person_index.index or ()) < ROWS_WORTH_A_THREAD else await on_thread(ranking)
+    return SearchResult(hits, vectors is not None, question.taking_stock, question.said_by is Role.BOT)
+
+
+async def _embed_fresh_facts(engine: Engine, person_index: PersonIndex) -> None:
+    for fact in list(person_index.unembedded.values())[-FRESH_FACTS:]:
+        if (vectors := await engine.embedder.of([passage(fact, None)])) is None:
+            return
+        person_index.absorb([(fact, pack(vectors[0]))], engine.clock())
+
+
+def _rank(
+    person_index: PersonIndex, viewer: Viewer, search: Search, question: Question, vector: Vectors | None
+) -> list[Hit]:
+    assert person_index.index is not None
+    order = precedence(viewer, person_index.facts)
+    states = SEARCHABLE if search.past or search.as_of or question.about_past else {State.ACTIVE}
+    types = (Fact,) if search.kind else search.types
+
+    def admits(shelf: RecordGroup) -> bool:
+        return shelf.state in states and issubclass(shelf.type, types) and may_hear(viewer, shelf)
+
+    hidden = order.hidden.union(search.skip)
+    if search.kind or search.as_of:
+        hidden |= {fact.id for fact in person_index.facts.values() if not _wanted(fact, search)}
+    period = search.period or (Period(end=search.as_of) if search.as_of else None)
+    hits = person_index.index.search(question, vector, SearchFilter(admits, hidden, period), search.k)
+    if not (order.outdated or order.outdated_unseen or order.expired):
+        return hits
+    return [replace(hit, record=record) for hit in hits if (record := order.judge(hit.record))]
+
+
+def _wanted(fact: Fact, search: Search) -> bool:
+    ended = search.as_of and fact.valid_until and fact.valid_until <= search.as_of
+    return search.kind in (None, fact.kind) and not ended

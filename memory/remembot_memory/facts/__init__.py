@@ -1,0 +1,1 @@
+"""Keeping, learning and reconciling facts, the hot cache and the graph."""

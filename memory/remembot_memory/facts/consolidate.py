@@ -1,0 +1,146 @@
+"""Sleep: merging duplicates and settling contradictions that were not plain when a fact arrived."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from sqlalchemy import ColumnElement, func, select, update
+
+from remembot_memory.engine.change import Change
+from remembot_memory.engine.engine import Engine
+from remembot_memory.engine.job_queue import Job
+from remembot_memory.engine.recall import find
+from remembot_memory.engine.scope import private_viewer
+from remembot_memory.facts.hot_cache import is_core
+from remembot_memory.facts.reconcile import Verdict, as_statement, comparable, relate_all, settle, taken_apart
+from remembot_memory.learning.compare import compare, judge
+from remembot_memory.learning.statement import Relation
+from remembot_memory.records.audience import NOBODY, Consent, Person, Viewer
+from remembot_memory.records.errors import ModelUnavailable
+from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.queries import Search
+from remembot_memory.records.types import Fact, PersonId, RecordId, State
+from remembot_memory.storage import rows
+from remembot_memory.storage.schema import ledger, records
+
+NIGHT = time(3)
+LARGEST_CORE_PROFILE = 5_000
+NOMINEES_PER_FACT = 3
+FACTS_PER_CALL = 4
+# Everyone else's writes wait for each of these.
+VERDICTS_PER_WRITE = 10
+SETTLED_PER_WRITE = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Consolidation:
+    merged: int = 0
+    superseded: int = 0
+
+
+async def schedule_consolidation(change: Change, person: Person, known: Iterable[Fact], new: Iterable[Fact]) -> None:
+    """For tonight, or for now if the new facts take the core profile past its size."""
+    before = _core_size(known)
+    outgrown = before <= LARGEST_CORE_PROFILE < before + _core_size(new)
+    await change.schedule(JobKind.CONSOLIDATE, person.id, at=None if outgrown else _next_night(change.now, person))
+
+
+def _core_size(facts: Iterable[Fact]) -> int:
+    return sum(len(fact.text) for fact in facts if fact.state is State.ACTIVE and is_core(fact))
+
+
+def _next_night(now: datetime, person: Person) -> datetime:
+    tonight = datetime.combine(now.astimezone(person.tzinfo), NIGHT, person.tzinfo)
+    return tonight if tonight > now else tonight + timedelta(days=1)
+
+
+async def consolidate_tonight(engine: Engine, job: Job) -> datetime | None:
+    """The job. What a model that was down could not look at waits for the next night."""
+    assert job.owner is not None
+    await consolidate(engine, job.owner)
+    person = (await private_viewer(engine, job.owner)).person
+    async with engine.database.glance() as db:
+        left = await db.scalar(select(records.c.id).where(_waiting(job.owner)).limit(1))
+    return _next_night(engine.clock(), person) if left and person.consent is not Consent.OFF else None
+
+
+def _waiting(owner: PersonId) -> ColumnElement[bool]:
+    return (records.c.owner == owner) & records.c.waiting & rows.is_a(Fact) & rows.IS_ACTIVE
+
+
+async def consolidate(engine: Engine, owner: PersonId, *, most_calls: int | None = None) -> Consolidation:
+    """Compare each fact that is still waiting with its owner's others: by rules, then by the model if there is one.
+
+    With `most_calls`, only the newest that so many calls can judge. The rest wait for the night.
+    """
+    viewer = await private_viewer(engine, owner)
+    if viewer.id == NOBODY or viewer.person.consent is Consent.OFF:
+        return Consolidation()
+    async with engine.database.read() as db:
+        newest_first = select(records.c.id).where(_waiting(owner)).order_by(records.c.id.desc())
+        ids = list(await db.scalars(newest_first.limit(most_calls and most_calls * FACTS_PER_CALL)))
+        apart = await taken_apart(db, owner)
+    async with engine.index_cache.open(viewer := await private_viewer(engine, owner)) as person_index:
+        known = list(person_index.facts.values())
+        waiting = [person_index.facts[id_] for id_ in reversed(ids) if id_ in person_index.facts]
+    verdicts = await asyncio.to_thread(relate_all, waiting, known)
+    judged, settled = await _by_model(engine, viewer, waiting, apart)
+    done: Counter[str] = Counter()
+    for step in rows.batches(verdicts + judged, VERDICTS_PER_WRITE):
+        done.update(await _act_on(engine, owner, step))
+    for batch in rows.batches(settled, SETTLED_PER_WRITE):
+        async with engine.change() as change:
+            await change.version(owner)
+            await change.db.execute(update(records).where(records.c.id.in_(batch)).values(waiting=False))
+    return Consolidation(**done)
+
+
+async def _act_on(engine: Engine, owner: PersonId, verdicts: Sequence[Verdict]) -> dict[str, int]:
+    """Returns how many facts left, for each reason."""
+    async with engine.reconciling(owner), engine.change() as change:
+        await change.version(owner)
+        apart = await taken_apart(change.db, owner)  # The person may have undone something while the model thought.
+        for fact, other, relation in verdicts:
+            if not apart(fact, other):
+                await settle(change, fact, [(other, relation)], actor=None)
+        done = select(ledger.c.reason, func.count()).where(ledger.c.change == change.id).group_by(ledger.c.reason)
+        return dict((await change.db.execute(done)).all())
+
+
+async def _by_model(
+    engine: Engine, viewer: Viewer, waiting: Sequence[Fact], apart: Callable[[Fact, Fact], bool]
+) -> tuple[list[Verdict], list[RecordId]]:
+    """The model's verdicts, and the facts that need no further look."""
+    if engine.model is None:
+        return [], [fact.id for fact in waiting]
+    verdicts: list[Verdict] = []
+    settled: list[RecordId] = []
+    seen: set[frozenset[RecordId]] = set()
+    for group in rows.batches(waiting[::-1], FACTS_PER_CALL):
+        pairs = [(fact, other) for fact in group for other in await _nominees(engine, viewer, fact, seen)]
+        if pairs := [pair for pair in pairs if not apart(*pair)]:
+            try:
+                asked = [(as_statement(fact), other) for fact, other in pairs]
+                relations = await judge(asked, person=viewer.id, model=engine.model)
+            except ModelUnavailable:
+                break
+            verdicts += [(*pair, how) for pair, how in zip(pairs, relations, strict=True) if how != Relation.DISTINCT]
+        settled += [fact.id for fact in group]
+    return verdicts, settled
+
+
+async def _nominees(engine: Engine, viewer: Viewer, fact: Fact, seen: set[frozenset[RecordId]]) -> list[Fact]:
+    """Similar facts that rules cannot place. Similarity only nominates: opposites look alike to it."""
+    inside = Viewer(person=viewer.person, project=fact.project, version=viewer.version, epoch=viewer.epoch)
+    # It finds itself too. Skipping it would give each search a scope of its own, which the index lays out anew.
+    found = await find(engine, inside, Search(text=fact.text, k=NOMINEES_PER_FACT + 1, types=(Fact,)))
+    nominees = []
+    for other in (hit.record for hit in found.hits if hit.relevant):
+        pair = frozenset((fact.id, other.id))
+        if isinstance(other, Fact) and pair not in seen and comparable(fact, other):
+            seen.add(pair)
+            if compare(as_statement(fact), other) is None:
+                nominees.append(other)
+    return nominees

@@ -1,0 +1,186 @@
+"""L2: durable facts, as their owner saves, corrects and reads them."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+
+from sqlalchemy import select
+
+from remembot_memory.engine.change import Change
+from remembot_memory.engine.recall import precedence
+from remembot_memory.engine.scope import Scope
+from remembot_memory.facts import hot_cache, reconcile
+from remembot_memory.facts.consolidate import schedule_consolidation
+from remembot_memory.facts.hot_cache import HotCache
+from remembot_memory.facts.reconcile import SaveResult
+from remembot_memory.learning.english.describe import describe
+from remembot_memory.learning.statement import Relation
+from remembot_memory.records.audience import Viewer, may_hear, may_see_evidence
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.types import Evidence, Fact, Reach, RecordId, State, Turn
+from remembot_memory.storage import rows
+from remembot_memory.storage.schema import evidence, records
+from remembot_memory.text.dates import dates_in
+from remembot_memory.text.intake import admit, admit_name
+
+LONGEST_FACT = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """Where the words of a fact were said: in a command's message, or in this quote of a turn."""
+
+    message: str | None = None
+    link: str | None = None
+    turn: Turn | None = None
+    quote: str | None = None
+
+
+NOWHERE = Provenance()
+
+
+class Facts:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    async def remember(
+        self,
+        text: str,
+        *,
+        source: Provenance = NOWHERE,
+        expires_at: datetime | None = None,
+        reach: Reach = Reach.PLACE,
+        deliberate: bool = True,
+        replacing: Fact | None = None,
+    ) -> SaveResult:
+        engine, viewer = self._scope.engine, await self._scope.enrolled()
+        if reach is Reach.NOTE and viewer.room is None:
+            raise Refused("A note is for a room, so save it there. In private, use /remember.")
+        fact = replace(self._draft(viewer, text, reach), deliberate=deliberate)
+        fact = replace(fact, expires_at=expires_at or fact.expires_at)
+        async with engine.reconciling(viewer.id):
+            known = await self._known()
+            related = await asyncio.to_thread(reconcile.relate, fact, known)
+            if replacing and reconcile.comparable(fact, replacing):
+                related = [pair for pair in related if pair[0].id != replacing.id] + [(replacing, Relation.CONTRADICTS)]
+            async with self._scope.write() as (change, now_viewer):
+                fact = replace(fact, owner=now_viewer.id)
+                if now_viewer.id == viewer.id:
+                    missed = await reconcile.kept_meanwhile(change, viewer, known)
+                    related = [*related, *reconcile.relate(fact, missed)]
+                kept = await reconcile.keep(change, fact, await _evidence(change, fact, source), related, known)
+                await schedule_consolidation(change, now_viewer.person, known, [kept.fact])
+        return replace(kept, replaced=tuple(self._scope.sift(viewer, list(kept.replaced))))
+
+    async def edit(self, id_: int, text: str, *, source: Provenance = NOWHERE) -> SaveResult:
+        """Correct a fact. The new wording keeps the old one's audience, and the old one becomes its history."""
+        known = await self._known()
+        async with self._scope.write() as (change, viewer):
+            old = await self._scope.owned(change.db, viewer, Fact, id_)
+            new = replace(
+                self._draft(viewer, text, old.audience.reach),
+                audience=old.audience,
+                project=old.project,
+                deliberate=True,
+                shadows=old.shadows,
+            )
+            if new.text == old.text:
+                raise Refused(f"#{id_} says that already.")
+            expires_at = new.expires_at or _expiry_after_an_edit(old, new, viewer.person.tzinfo)
+            new = replace(new, importance=max(new.importance, old.importance), expires_at=expires_at)
+            kept = await reconcile.keep(change, new, await _evidence(change, new, source), [], known)
+            await reconcile.supersede(change, old, kept.fact, actor=viewer.id)
+            await change.derive(kept.fact, [old.id])  # By this an undo tells an edit from a contradiction.
+            await change.schedule(JobKind.CONSOLIDATE, viewer.id)  # The new wording may say what another fact does.
+            return SaveResult(kept.fact, replaced=(old,))
+
+    async def pin(self, id_: int, *, pinned: bool = True) -> Fact:
+        async with self._scope.write() as (change, viewer):
+            fact = await self._scope.owned(change.db, viewer, Fact, id_)
+            return await change.save(replace(fact, pinned=pinned, last_used_at=change.now))
+
+    async def listed(self, *, in_force: bool = False) -> list[Fact]:
+        """Every fact that may be shown here, past ones included, oldest first.
+
+        `in_force` leaves out, as a search does, those that a twin or a project's own fact speaks for.
+        """
+        viewer = await self._scope.viewer()
+        async with self._scope.engine.index_cache.open(viewer) as person_index:
+            facts = [fact for _, fact in sorted(person_index.facts.items()) if may_hear(viewer, fact)]
+        order = precedence(viewer, {fact.id: fact for fact in facts})
+        hidden = order.hidden if in_force else {fact.id for fact in order.outdated_unseen}
+        return [fact for fact in facts if fact.id not in hidden]
+
+    async def history(self, id_: int) -> list[Fact]:
+        """The versions of one fact, oldest first."""
+        facts = {fact.id: fact for fact in await self.listed()}
+
+        def latest(fact: Fact) -> RecordId:
+            while fact.state is State.SUPERSEDED and fact.successor in facts:
+                fact = facts[fact.successor]
+            return fact.id
+
+        if (asked := facts.get(RecordId(id_))) is None:
+            return []
+        versions = (fact for fact in facts.values() if latest(fact) == latest(asked))
+        return sorted(versions, key=lambda f: (f.state is not State.SUPERSEDED, f.valid_until or f.at, f.id))
+
+    async def evidence(self, id_: int) -> list[Evidence]:
+        async with self._scope.read() as (db, viewer):
+            if not any(may_see_evidence(viewer, fact) for fact in await self._scope.visible_ids(db, viewer, [id_])):
+                return []
+            columns = (evidence.c[name] for name in Evidence.__slots__)
+            found = await db.execute(select(*columns).where(evidence.c.fact == id_).order_by(evidence.c.id))
+            return [Evidence(**row._mapping) for row in found]
+
+    async def hot(self, budget: int | None = None) -> HotCache:
+        """L3, in at most `budget` tokens and never more than the policy's."""
+        engine, viewer = self._scope.engine, await self._scope.viewer()
+        async with engine.index_cache.open(viewer) as person_index:
+            hidden = precedence(viewer, person_index.facts).hidden
+            # Someone else's note, however they pinned it, has to be relevant to earn its place.
+            mine = [f for f in person_index.facts.values() if f.owner == viewer.id and f.id not in hidden]
+        most = engine.policy.hot_cache_tokens
+        return hot_cache.choose(
+            (fact for fact in mine if may_hear(viewer, fact)),
+            budget=most if budget is None else min(budget, most),
+            now=engine.clock(),
+            zone=viewer.person.tzinfo,
+        )
+
+    def _draft(self, viewer: Viewer, text: str, reach: Reach) -> Fact:
+        text = admit(text, what="fact", longest=LONGEST_FACT)
+        statement = describe(text, at=self._scope.engine.clock(), zone=viewer.person.tzinfo)
+        fact = reconcile.draft(
+            statement, viewer.id, viewer.audience(reach), viewer.project, admit_name(self._scope.name)
+        )
+        return replace(fact, project=None) if reach is Reach.NOTE else fact
+
+    async def _known(self) -> list[Fact]:
+        async with self._scope.engine.index_cache.open(await self._scope.viewer()) as person_index:
+            return list(person_index.facts.values())
+
+
+def _expiry_after_an_edit(old: Fact, new: Fact, zone: tzinfo) -> datetime | None:
+    """An expiry that came from a date in the words follows that date. One that was given apart stays."""
+    if old.expires_at is None:
+        return None
+    was = dates_in(old.text, at=old.at, zone=zone)
+    before, now = (dates_in(fact.text, at=new.at, zone=zone) for fact in (old, new))
+    if now == before:
+        return old.expires_at
+    if now.end and now.end > new.at:
+        return now.end
+    return None if old.expires_at in (was.end, was.until) else old.expires_at
+
+
+async def _evidence(change: Change, fact: Fact, source: Provenance) -> list[Evidence]:
+    if source.turn is None:
+        said = source.quote or fact.text
+        return [Evidence(type="command", quote=said, at=fact.at, message=source.message, link=source.link)]
+    unchanged = [records.c.id == source.turn.id, records.c.text == source.turn.text, rows.IS_ACTIVE]
+    if (sent := (await change.db.execute(select(records.c.message, records.c.link).where(*unchanged))).first()) is None:
+        raise Refused("That message has been changed or forgotten since.")
+    quote = source.quote or source.turn.text
+    return [Evidence(quote=quote, at=source.turn.at, turn=source.turn.id, message=sent.message, link=sent.link)]

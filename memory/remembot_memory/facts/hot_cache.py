@@ -1,0 +1,54 @@
+"""L3: the facts that go into every prompt, under a hard budget."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from remembot_memory.records.decay import DAY, applies_everywhere, idle_since
+from remembot_memory.records.types import Fact, Kind, State
+from remembot_memory.text.quoting import line
+from remembot_memory.text.tokens import count_tokens
+
+HOT = 7.5
+HEAT_PER_DOUBLING_OF_USE = 1.0
+MOST_HEAT_FROM_USE = 4.0
+HEAT_LOST_DAILY = 0.1
+LEAST_TOKENS_AROUND_A_FACT = 16
+"""For its number, date and quotes. What cannot fit by this count is not written out to be counted properly."""
+
+
+@dataclass(frozen=True, slots=True)
+class HotCache:
+    facts: tuple[Fact, ...] = ()
+    tokens: int = 0
+    overflow: int = 0
+    """How many more would be hot if they fitted. They stay searchable."""
+
+
+def heat(fact: Fact, now: datetime) -> float:
+    """Importance, raised by use and lowered by disuse."""
+    use = min(HEAT_PER_DOUBLING_OF_USE * math.log2(1 + fact.uses), MOST_HEAT_FROM_USE)
+    return fact.importance + use - HEAT_LOST_DAILY * ((now - idle_since(fact)) / DAY)
+
+
+def is_core(fact: Fact) -> bool:
+    """Part of the core profile, which is hot however long it goes unused."""
+    return fact.pinned or fact.kind in (Kind.CONSTRAINT, Kind.PROFILE, Kind.CORRECTION) or applies_everywhere(fact)
+
+
+def choose(facts: Iterable[Fact], *, budget: int, now: datetime, zone: tzinfo) -> HotCache:
+    wanted = [fact for fact in facts if fact.state is State.ACTIVE and _deserves(fact, now)]
+    wanted.sort(key=lambda fact: (fact.kind is Kind.CONSTRAINT, fact.pinned, heat(fact, now), fact.id), reverse=True)
+    chosen, spent = [], 0
+    for fact in wanted:
+        may_fit = spent + LEAST_TOKENS_AROUND_A_FACT + len(fact.text.split()) <= budget
+        if may_fit and spent + (cost := count_tokens(line(fact, zone) + "\n")) <= budget:
+            chosen.append(fact)
+            spent += cost
+    return HotCache(tuple(chosen), spent, len(wanted) - len(chosen))
+
+
+def _deserves(fact: Fact, now: datetime) -> bool:
+    # However often it is used, a preference about one subject would bend every other request towards it.
+    return is_core(fact) or (fact.kind is not Kind.PREFERENCE and heat(fact, now) >= HOT)

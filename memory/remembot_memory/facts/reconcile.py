@@ -1,0 +1,295 @@
+"""Fitting a new fact in among its owner's others. Across audiences and projects this only ever sets links."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from remembot_memory.engine.change import UNSAVED, Change
+from remembot_memory.facts.entities import link_mentions
+from remembot_memory.learning.compare import compare
+from remembot_memory.learning.neighbours import Neighbours
+from remembot_memory.learning.statement import Relation, Statement
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.decay import as_it_stands, idle_since
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.types import Audience, Evidence, Fact, Kind, PersonId, ProjectId, Reach, RecordId, State
+from remembot_memory.storage import rows
+from remembot_memory.storage.schema import evidence, ledger, records
+
+Related = Sequence[tuple[Fact, Relation]]
+Verdict = tuple[Fact, Fact, Relation]
+
+GLOBAL_KINDS = (Kind.PROFILE, Kind.CONSTRAINT)
+"""These describe the person rather than the work, so a project does not keep them to itself."""
+UNDATED = "undated file"
+"""The type of evidence of an imported entry that does not say when it was written."""
+LONGEST_DELIVERY = timedelta(minutes=1)
+"""A message that is older than this when it is stored was given its time by its sender, and keeps its place by that."""
+
+
+@dataclass(frozen=True, slots=True)
+class SaveResult:
+    fact: Fact
+    new: bool = True
+    """False when it was known already, and only gained evidence."""
+    replaced: tuple[Fact, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Saying:
+    """One time that a fact was said. Ids only grow, so they give the order of arrival whatever the clock does."""
+
+    id: int
+    at: datetime
+    stored_at: datetime
+    record: RecordId
+    """Its turn. A command has none, so for that it is the fact."""
+    command: bool
+    repeated: bool
+    """A command that added no fact: it came at some time after `record`."""
+    live: bool
+    """Its time is when it arrived, and was not given by a file or a caller."""
+
+
+def draft(statement: Statement, owner: PersonId, audience: Audience, project: ProjectId | None, speaker: str) -> Fact:
+    return Fact(
+        id=UNSAVED,
+        owner=owner,
+        text=statement.text,
+        at=statement.at,
+        audience=audience,
+        project=None if statement.kind in GLOBAL_KINDS else project,
+        kind=statement.kind,
+        importance=statement.importance,
+        applies_to=statement.applies_to,
+        valid_from=statement.valid_from,
+        expires_at=statement.expires_at,
+        speaker=speaker,
+        mentions=statement.mentions,
+    )
+
+
+def as_statement(fact: Fact) -> Statement:
+    carried = ("text", "at", "kind", "importance", "applies_to", "valid_from", "expires_at", "mentions")
+    return Statement(quote=fact.text, **{name: getattr(fact, name) for name in carried})
+
+
+def comparable(fact: Fact, other: Fact) -> bool:
+    one_context = fact.project == other.project or None in (fact.project, other.project)
+    return other.id != fact.id and other.owner == fact.owner and other.state is State.ACTIVE and one_context
+
+
+def relate(fact: Fact, others: Iterable[Fact], quote: str | None = None) -> Related:
+    """What rules alone can tell. When they are unsure, both facts stay. Only its `quote` shows a correction."""
+    statement = replace(as_statement(fact), quote=quote or fact.text)
+    verdicts = ((other, compare(statement, other)) for other in others if comparable(fact, other))
+    return [(other, verdict) for other, verdict in verdicts if verdict in (Relation.SAME, Relation.CONTRADICTS)]
+
+
+def relate_all(facts: Sequence[Fact], others: Iterable[Fact]) -> list[Verdict]:
+    """Each fact is compared only with the few others that are most like it, so the work grows with their number."""
+    neighbours = Neighbours(other for other in others if facts and other.state is State.ACTIVE)
+    return [(fact, other, relation) for fact in facts for other, relation in relate(fact, neighbours.near(fact))]
+
+
+async def kept_meanwhile(change: Change, viewer: Viewer, known: Sequence[Fact]) -> list[Fact]:
+    """What another process has kept since `known` was loaded, which was after `viewer` was."""
+    if await change.version(viewer.id) == viewer.version + 1:
+        return []
+    newer = [records.c.owner == viewer.id, records.c.version > viewer.version, rows.IS_ACTIVE]
+    seen = {fact.id for fact in known}
+    return [fact for fact in await rows.load(change.db, Fact, *newer) if fact.id not in seen]
+
+
+async def taken_apart(db: AsyncConnection, owner: PersonId) -> Callable[[Fact, Fact], bool]:
+    """Tells whether two facts must be left alone: one was brought back by its owner after the other was last said."""
+    revived = select(ledger.c.record, ledger.c.at).where(ledger.c.owner == owner, ledger.c.reason == Reason.RESTORED)
+    revived = revived.where(ledger.c.was.in_([State.SUPERSEDED, State.MERGED])).order_by(ledger.c.id)
+    when = dict((await db.execute(revived)).all())
+    return lambda *pair: any(one.id in when and when[one.id] >= other.last_said_at for one, other in (pair, pair[::-1]))
+
+
+async def keep(
+    change: Change, fact: Fact, proof: Sequence[Evidence], related: Related, known: Sequence[Fact]
+) -> SaveResult:
+    """Store a drafted fact, or strengthen the one that already says it, and retire what it contradicts."""
+    related = await _still_active(change, related)
+    same = next((old for old, relation in related if relation is Relation.SAME and _absorbs(old, fact)), None)
+    if same:
+        stored = await change.save(_strengthened(same, fact))
+    else:
+        stored = await change.add(replace(fact, last_used_at=fact.last_used_at or change.now), waiting=True)
+        stored = await link_mentions(change, stored, known)
+    await add_evidence(change, stored, proof)
+    replaced = await settle(change, stored, [pair for pair in related if pair[0] is not same], actor=fact.owner)
+    [stored] = await rows.load(change.db, Fact, records.c.id == stored.id)
+    return SaveResult(stored, same is None, replaced)
+
+
+async def add_evidence(change: Change, fact: Fact, proof: Sequence[Evidence]) -> None:
+    for piece in proof:
+        # The same message can arrive twice: after a crash, or after an edit that left this quote alone.
+        repeat = [evidence.c.fact == fact.id, evidence.c.message == piece.message, evidence.c.quote == piece.quote]
+        if not (piece.message and await change.db.scalar(select(evidence.c.id).where(*repeat))):
+            await change.db.execute(insert(evidence), {"fact": fact.id} | asdict(piece))
+
+
+async def settle(change: Change, fact: Fact, related: Related, *, actor: PersonId | None) -> tuple[Fact, ...]:
+    """Act on how a stored fact stands to others. Returns those that it replaced."""
+    replaced: list[Fact] = []
+    for stale, relation in related:
+        # Each step may have changed either of the two.
+        pair = await _still_active(change, [(fact, relation), (stale, relation)])
+        if len(pair) < 2:
+            continue
+        if relation is Relation.SAME:
+            await _unite(change, pair[1][0], pair[0][0])
+            continue
+        older, newer = await _in_order_said(change, pair[0][0], pair[1][0])
+        if await _is_undated(change, newer):
+            continue  # Its date is only that of its import, so it may well be the older of the two.
+        if older.project != newer.project:
+            inside, outside = (older, newer) if older.project else (newer, older)
+            await change.save(replace(inside, shadows=outside.id))
+        elif _may_replace(newer, older):
+            # A statement that arrives too late replaces nothing, so it leaves its owner nothing to undo.
+            wins = newer.id == fact.id
+            retired = await supersede(change, older, newer, actor=actor if wins else None)
+            replaced += retired if wins else ()
+    return tuple(replaced)
+
+
+async def supersede(change: Change, old: Fact, new: Fact, *, actor: PersonId | None) -> list[Fact]:
+    """Make history of a fact, and of its twins in other audiences."""
+    twins = []
+    if old.same_as:
+        alike = [records.c.owner == old.owner, records.c.same_as == old.same_as, records.c.project == old.project]
+        twins = await rows.load(change.db, Fact, *alike, rows.IS_ACTIVE, records.c.id.not_in([old.id, new.id]))
+    [current] = await rows.load(change.db, Fact, records.c.id == new.id)
+    if (heir := _inheriting(current, old)) != current:
+        await change.save(heir)
+    return [
+        await change.move(
+            replace(fact, successor=new.id, valid_until=max(new.last_said_at, fact.last_said_at)),
+            State.SUPERSEDED,
+            Reason.SUPERSEDED,
+            actor=actor,
+            other=new.id,
+        )
+        for fact in (old, *(twin for twin in twins if _may_replace(new, twin)))
+    ]
+
+
+def _inheriting(new: Fact, old: Fact) -> Fact:
+    """A fact that would have lasted must not be replaced by one that fades: "I just turned 30" is now their age."""
+    if new.expires_at:
+        return replace(new, pinned=new.pinned or old.pinned)
+    now_profile = old.kind is Kind.PROFILE and new.kind in (Kind.EVENT, Kind.NOTE)
+    return replace(
+        new,
+        kind=Kind.PROFILE if now_profile else new.kind,
+        importance=max(new.importance, old.importance) if now_profile else new.importance,
+        deliberate=new.deliberate or old.deliberate,
+        pinned=new.pinned or old.pinned,
+    )
+
+
+def _absorbs(survivor: Fact, duplicate: Fact) -> bool:
+    """Evidence may move only within one place and project, and never at the cost of a wider audience."""
+    together = (survivor.audience.room, survivor.project) == (duplicate.audience.room, duplicate.project)
+    return together and duplicate.audience.reach in (Reach.PLACE, survivor.audience.reach)
+
+
+def _may_replace(new: Fact, old: Fact) -> bool:
+    """A room relies on its notes, so a remark that the room cannot hear does not take one away."""
+    return old.audience.reach is not Reach.NOTE or new.audience == old.audience
+
+
+def _strengthened(survivor: Fact, duplicate: Fact) -> Fact:
+    latest = max(survivor, duplicate, key=lambda fact: (fact.last_said_at, fact is duplicate))
+    newest = duplicate if duplicate.id == UNSAVED and duplicate.deliberate else latest  # Whatever the clock says.
+    return replace(
+        survivor,
+        importance=max(survivor.importance, duplicate.importance),
+        deliberate=survivor.deliberate or duplicate.deliberate,
+        pinned=survivor.pinned or duplicate.pinned,
+        expires_at=newest.expires_at if newest.deliberate else newest.expires_at or survivor.expires_at,
+        uses=survivor.uses + duplicate.uses + 1,
+        last_used_at=max(idle_since(survivor), idle_since(duplicate)),
+        restated_at=latest.last_said_at,
+    )
+
+
+async def _unite(change: Change, fuller: Fact, fact: Fact) -> None:
+    """`fact` adds nothing to `fuller`, so it can be the survivor only if the reverse holds too."""
+    older, newer = sorted((fuller, fact), key=lambda found: found.id)
+    equal = compare(as_statement(fuller), fact) is Relation.SAME
+    for survivor, duplicate in ((older, newer), (newer, older)) if equal else ((fuller, fact),):
+        if _absorbs(survivor, duplicate):
+            moved = {"fact": survivor.id, "moved_from": func.coalesce(evidence.c.moved_from, duplicate.id)}
+            await change.db.execute(update(evidence).where(evidence.c.fact == duplicate.id).values(moved))
+            await change.save(
+                replace(_strengthened(survivor, duplicate), same_as=survivor.same_as or duplicate.same_as)
+            )
+            merged = replace(duplicate, successor=survivor.id)
+            await change.move(merged, State.MERGED, Reason.MERGED, actor=None, other=survivor.id)
+            # What the duplicate had replaced is now the survivor's history.
+            await change.amend(survivor.owner, records.c.successor == duplicate.id, successor=survivor.id)
+            return
+    label = older.same_as or older.id
+    twins = records.c.id.in_([older.id, newer.id]) | (records.c.same_as == (newer.same_as or label))
+    await change.amend(older.owner, twins, same_as=label)
+
+
+async def _in_order_said(change: Change, one: Fact, other: Fact) -> tuple[Fact, Fact]:
+    """Their times decide, unless the clock was set back between them."""
+    older, newer = sorted((one, other), key=lambda fact: (fact.last_said_at, fact.id))
+    rivals = await _sayings(change, newer)
+    for saying in await _sayings(change, older):
+        later_by_the_clock = [rival for rival in rivals if rival.at > saying.at]
+        if later_by_the_clock and all(_follows(saying, rival, change.now) for rival in later_by_the_clock):
+            return newer, older
+    return older, newer
+
+
+def _follows(saying: _Saying, rival: _Saying, now: datetime) -> bool:
+    """Whether it arrived after its rival, at a time that the clock put before it."""
+    if not saying.live or saying.stored_at >= rival.at:
+        return False
+    if saying.command and saying.id > rival.id:
+        return True  # A command's evidence is stored as it is given. A turn's is stored only once it is distilled.
+    return saying.record > rival.record and (not rival.repeated or rival.at > now)
+
+
+async def _sayings(change: Change, fact: Fact) -> list[_Saying]:
+    first_of = func.coalesce(evidence.c.moved_from, evidence.c.fact)
+    origin = records.c.id == func.coalesce(evidence.c.turn, first_of)
+    columns = (records.c.id.label("record"), records.c.at.label("first_at"), records.c.stored_at)
+    said = select(evidence, *columns, records.c.imported.label("from_a_file")).join(records, origin)
+    found = []
+    for row in await change.db.execute(said.where(evidence.c.fact == fact.id)):
+        command = row.turn is None and row.type == "command" and row.imported is None
+        delivered = row.turn is not None and not row.from_a_file and row.stored_at - row.at <= LONGEST_DELIVERY
+        stored_at, repeated = row.at if command else row.stored_at, row.turn is None and row.at != row.first_at
+        found.append(_Saying(row.id, row.at, stored_at, row.record, command, repeated, live=command or delivered))
+    return found
+
+
+async def _is_undated(change: Change, fact: Fact) -> bool:
+    """Saying it again gives it a date."""
+    latest = (
+        select(evidence.c.type).where(evidence.c.fact == fact.id).order_by(evidence.c.at.desc(), evidence.c.id.desc())
+    )
+    return bool(await change.db.scalar(latest.limit(1)) == UNDATED)
+
+
+async def _still_active(change: Change, related: Related) -> Related:
+    current = {
+        fact.id: as_it_stands(fact, change.now)
+        for fact in await rows.load_ids(change.db, [fact.id for fact, _ in related])
+        if isinstance(fact, Fact)
+    }
+    return [(current[f.id], how) for f, how in related if f.id in current and current[f.id].state is State.ACTIVE]

@@ -1,0 +1,1 @@
+"""Forgetting, undoing, erasing and expiry."""

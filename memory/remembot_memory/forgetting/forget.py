@@ -1,0 +1,156 @@
+"""Forgetting, as a person asks for it."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from sqlalchemy import func, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from remembot_memory.engine.change import FORGETTINGS, STILL_STANDS, Change, lines, newest_line
+from remembot_memory.engine.scope import Scope
+from remembot_memory.facts.learn import learn_by_rules
+from remembot_memory.forgetting.plan import NOT_FORGOTTEN, ForgetPlan, plan_forgetting, unforgotten, versions
+from remembot_memory.forgetting.remove import carry_out, erase, erase_person
+from remembot_memory.forgetting.restore import reinstate_predecessors
+from remembot_memory.forgetting.selection import Selection, select_by_words, unless_hidden, words_of, words_of_each
+from remembot_memory.records.audience import Viewer, may_forget, may_hear
+from remembot_memory.records.errors import Refused, not_found
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.types import Fact, Record, RecordId, State, Summary, Turn
+from remembot_memory.storage import rows
+from remembot_memory.storage.prepared import one_of
+from remembot_memory.storage.schema import evidence, ledger, records
+from remembot_memory.text.overlap import terms_of
+
+MOST_USES_OF_A_RARE_WORD = 20
+
+
+class Forgetting:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    async def select(self, words: str) -> Selection:
+        return await select_by_words(self._scope.engine, await self._scope.viewer(), words)
+
+    async def reachable(self, ids: Collection[int], *, or_forgotten: bool = False) -> list[Record]:
+        """Those of these that can be named here: in private, from any of the person's projects."""
+        async with self._scope.read() as (db, viewer):
+            found = await rows.load_ids(db, ids)
+        heard = {record.id for record in unforgotten(found) if may_hear(viewer, record)}
+        theirs = {record.id for record in (found if or_forgotten else unforgotten(found)) if may_forget(viewer, record)}
+        return [record for record in found if record.id in heard or record.id in theirs]
+
+    async def quotes(self, selection: Selection) -> list[tuple[RecordId, str]]:
+        """Each fact whose quote was chosen, with that quote."""
+        async with self._scope.read() as (db, viewer):
+            chosen = select(evidence.c.fact, evidence.c.quote).join(records, records.c.id == evidence.c.fact)
+            found = await db.execute(
+                chosen.where(one_of(evidence.c.id, selection.quotes), records.c.owner == viewer.id)
+            )
+            return [(fact, quote) for fact, quote in found]
+
+    async def preview(self, selection: Selection) -> ForgetPlan:
+        async with self._scope.read() as (db, viewer):
+            return await self._fallout(db, viewer, selection)
+
+    async def forget(self, selection: Selection, *, erase_now: bool = False) -> ForgetPlan:
+        if selection.shown is None:
+            going = await self.preview(selection)
+            if not (going.chosen or selection.by_words or selection.sentences or erase_now):
+                raise not_found(selection.ids[0])
+            selection = going.as_shown(keep_unrelated=selection.keep_unrelated)
+        await self._keep_the_rest(selection)
+        async with self._scope.write(alone=True) as (change, viewer):
+            going = await self._fallout(change.db, viewer, selection)
+            await reinstate_predecessors(change, going.learned_since, actor=None, staying_away=going.records)
+            gone = await carry_out(change, going, Reason.FORGOTTEN, actor=viewer.id)
+            if erase_now:
+                await _erase_now(change, [record.id for record in (*gone, *going.already)], viewer)
+            return replace(going, forgotten=tuple(record.id for record in gone))
+
+    async def left_behind(self, going: ForgetPlan) -> list[Record]:
+        """The person's records that stay although they share a rare word with what goes, likeliest first."""
+        leaving = {record.id for record in going.records}
+        async with self._scope.read() as (db, viewer):
+            staying = [records.c.owner == viewer.id, NOT_FORGOTTEN, records.c.state != State.MERGED]
+            said = await words_of_each(db, *staying, ~one_of(records.c.id, leaving))
+            rests = {cut.summary.id: cut.rest for cut in going.cuts if cut.summary.id in said}
+            said |= {id_: terms_of(rest) for id_, rest in rests.items()}
+            ranks = await asyncio.to_thread(_by_rare_words, said, going)
+            found = [record for record in await rows.load_ids(db, ranks) if may_forget(viewer, record)]
+        found = [replace(record, text=rests.get(record.id, record.text)) for record in found]
+        stated = {turn for record in found for turn in getattr(record, "turns", ())}
+        found = [record for record in await unless_hidden(self._scope.engine, viewer, found) if record.id not in stated]
+        return sorted(found, key=lambda record: (isinstance(record, Summary), -ranks[record.id]))
+
+    async def put_away(self, id_: int) -> None:
+        """Forget a skill or instruction with its earlier versions. The conversations that used it stay."""
+        async with self._scope.write() as (change, viewer):
+            record = await self._scope.owned(change.db, viewer, Record, id_)
+            earlier = unforgotten((await versions(change.db, [record]))[1:])
+            await carry_out(change, ForgetPlan((record,), earlier), Reason.FORGOTTEN, actor=viewer.id)
+
+    async def erase_forgotten(self, id_: int) -> bool:
+        """Cut short the wait of a record that is forgotten already, and of what was forgotten because of it."""
+        async with self._scope.write(alone=True) as (change, viewer):
+            found = [r for r in await rows.load_ids(change.db, [id_]) if r.state is State.FORGOTTEN]
+            entry = await newest_line(change.db, ledger.c.record == id_, FORGETTINGS) if found else None
+            if entry is None or viewer.id not in (entry.owner, entry.actor):
+                return False
+            together = await lines(change.db, ledger.c.change == entry.change, FORGETTINGS, STILL_STANDS)
+            together = [line for line in together if viewer.id in (line.owner, line.actor)]
+            others = [line for line in together if not line.along_with and line.owner == entry.owner and line != entry]
+            going = [entry.record] if others else [line.record for line in together]
+            if entry.reason == Reason.FORGOTTEN and entry.actor == viewer.id:
+                reached = await plan_forgetting(change.db, viewer.id, found, change.now, Selection(()))
+                going += [record.id for record in reached.already]
+            await _erase_now(change, going, viewer)
+            return True
+
+    async def counts(self) -> dict[str, int]:
+        """How many active records of each type the person owns, in every place and project."""
+        async with self._scope.read() as (db, viewer):
+            mine = select(records.c.type, func.count()).where(records.c.owner == viewer.id, rows.IS_ACTIVE)
+            return dict.fromkeys(rows.TYPES, 0) | dict((await db.execute(mine.group_by(records.c.type))).all())
+
+    async def erase_everything(self) -> None:
+        async with self._scope.write(alone=True) as (change, viewer):
+            await erase_person(change, viewer.id, actor=viewer.id)
+        self._scope.engine.index_cache.discard(viewer.id)
+
+    async def _keep_the_rest(self, selection: Selection) -> None:
+        """A message that goes before it was learned from would take along whatever else it says."""
+        whole = () if selection.by_words else selection.ids
+        going = {*selection.ids, *(selection.shown or ())}.difference(whole)
+        async with self._scope.read() as (db, viewer):
+            mine = [records.c.owner == viewer.id, records.c.waiting, rows.IS_ACTIVE]
+            if not (turns := await rows.load(db, Turn, *mine, one_of(records.c.id, going))):
+                return
+        words = selection.words_in(turns)
+        await learn_by_rules(self._scope.engine, viewer.id, turns, worth=lambda text: words.isdisjoint(words_of(text)))
+
+    async def _fallout(self, db: AsyncConnection, viewer: Viewer, selection: Selection) -> ForgetPlan:
+        found = await rows.load_ids(db, selection.ids)
+        asked = [record for record in found if may_forget(viewer, record)]
+        if refused := [r for r in unforgotten(found) if may_hear(viewer, r) and not may_forget(viewer, r)]:
+            raise Refused(f"Someone else saved #{refused[0].id}. Only they, or an admin of this room, can forget it.")
+        if len(asked) < len(found) or not (
+            asked or selection.sentences or selection.quotes or selection.forgotten_before
+        ):
+            raise not_found(selection.ids[0] if selection.ids else 0)
+        return await plan_forgetting(db, viewer.id, asked, self._scope.engine.clock(), selection, viewer)
+
+
+async def _erase_now(change: Change, ids: Collection[RecordId], viewer: Viewer) -> None:
+    await erase(change, await rows.load_ids(change.db, ids), actor=viewer.id)
+
+
+def _by_rare_words(said: dict[int, frozenset[str]], going: ForgetPlan) -> dict[int, float]:
+    """A name counts however often it is used."""
+    named = {term for r in going.records if isinstance(r, Fact) for each in r.mentions for term in terms_of(each.name)}
+    shared = {id_: going.overlap.telling(words) for id_, words in said.items()}
+    uses = Counter(word for words in shared.values() for word in words)
+    worth = {word: 1 / n for word, n in uses.items() if n <= MOST_USES_OF_A_RARE_WORD or word in named}
+    return {id_: rank for id_, words in shared.items() if (rank := sum(worth.get(word, 0) for word in words))}

@@ -1,0 +1,321 @@
+"""Working out everything that has to go when a record is forgotten. This only reads, so it also makes the preview."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import chain, islice
+
+from sqlalchemy import ColumnElement, select, true
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from remembot_memory.conversations.related_turns import attached_to
+from remembot_memory.facts.reconcile import as_statement
+from remembot_memory.forgetting.derived import Cut, checksum, derived_from
+from remembot_memory.forgetting.selection import Selection, resting_on, words_of
+from remembot_memory.learning.compare import compare
+from remembot_memory.learning.english.candidates import read
+from remembot_memory.learning.statement import Relation, Statement
+from remembot_memory.records.audience import Viewer, may_forget, may_hear
+from remembot_memory.records.types import Fact, PersonId, Record, RecordId, Reminder, Role, State, Summary, Turn
+from remembot_memory.storage import rows
+from remembot_memory.storage.prepared import one_of
+from remembot_memory.storage.schema import evidence, records
+from remembot_memory.text.lexicon import PEOPLE, PETS
+from remembot_memory.text.overlap import LIGHT_TERMS, REPEATS, TermOverlap, terms_of
+
+MOST_COMPARED = 20
+_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
+_FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine|we|us|our)\b", re.IGNORECASE)
+NOT_FORGOTTEN = records.c.state != State.FORGOTTEN
+IS_OWN_WORDS = evidence.c.type.in_(["message", "command"])
+
+
+class ForgottenFacts:
+    """What the facts that are being forgotten say. Make and ask it on a thread: there may be thousands."""
+
+    def __init__(self, facts: Sequence[Fact], quotes: Sequence[str]) -> None:
+        self.facts = facts
+        self.overlap = TermOverlap.of_texts([*(fact.text for fact in facts), *quotes])
+        self._are_personal = all(_FIRST_PERSON.search(fact.text) for fact in facts)
+        self._by_term: dict[str, list[Fact]] = defaultdict(list)
+        for fact in facts:
+            for term in terms_of(fact.text):
+                self._by_term[term].append(fact)
+
+    def is_said_by(self, statement: Statement) -> bool:
+        return any(compare(statement, fact) is Relation.SAME for fact in self._nearest(statement.text))
+
+    def is_held_by(self, fact: Fact) -> bool:
+        """Whether another fact says it too, perhaps among other things."""
+        statement = as_statement(fact)
+        contains = self.overlap.contained_in(fact.text) and not self._is_about_something_else(statement)
+        return contains or self.is_said_by(statement)
+
+    def is_restated_by(self, turn: Turn) -> bool:
+        rest = turn.text
+        if turn.role is Role.PERSON:
+            # What a later distillation would make of it, which must not bring the fact back in other words.
+            for statement in (found.statement for found in read([turn], [turn.id], UTC).candidates if found.plain):
+                if self.is_said_by(statement):
+                    return True
+                if self._is_about_something_else(statement):
+                    rest = rest.replace(statement.quote, "")
+            if self._are_personal:
+                rest = _without_impersonal_questions(rest)
+        return self.overlap.restated_in(rest)
+
+    def _nearest(self, text: str) -> list[Fact]:
+        """The few that share its rarest words."""
+        if len(self.facts) <= MOST_COMPARED:
+            return list(self.facts)
+        sharing = sorted((self._by_term.get(term, []) for term in sorted(terms_of(text))), key=len)
+        return list({fact.id: fact for fact in islice(chain(*sharing), MOST_COMPARED)}.values())
+
+    def _is_about_something_else(self, statement: Statement) -> bool:
+        alike = [f for f in self._nearest(statement.text) if TermOverlap.of_texts([f.text]).restated_in(statement.text)]
+        return bool(alike) and all(
+            compare(statement, fact) is Relation.DISTINCT or _about_someone_else(statement.text, fact) for fact in alike
+        )
+
+
+async def restatements(
+    db: AsyncConnection, stated: ForgottenFacts, besides: Sequence[Record]
+) -> tuple[list[Turn], list[RecordId]]:
+    """The owner's turns that say the same (not yet distilled, or said before a `/remember`), and summaries that may."""
+    if not stated.facts:
+        return [], []
+    talk = select(records.c.id, records.c.text, records.c.waiting).where(rows.is_a(Turn) | rows.is_a(Summary))
+    said = await rows.fetch(db, talk.where(_around(stated.facts)))
+    known, overlap = {record.id for record in besides}, stated.overlap
+    suspects = await asyncio.to_thread(
+        list,
+        (
+            row.id
+            for row in said
+            if row.id not in known and (overlap.restated_in(row.text) or (row.waiting and overlap.touches(row.text)))
+        ),
+    )
+    loaded = await rows.load_ids(db, suspects)
+    turns = await asyncio.to_thread(list, (r for r in loaded if isinstance(r, Turn) and stated.is_restated_by(r)))
+    return turns, [record.id for record in loaded if isinstance(record, Summary)]
+
+
+async def lapsed_copies(db: AsyncConnection, stated: ForgottenFacts, now: datetime) -> list[Fact]:
+    """A fact that faded and was learned afresh has no link to its earlier self."""
+    if not stated.facts:
+        return []
+    over = records.c.state.in_([State.DECAYED, State.EXPIRED]) | (records.c.lapses_at <= now)
+    lapsed = await rows.load(db, Fact, _around(stated.facts), over)
+    return await asyncio.to_thread(list, (old for old in lapsed if stated.is_said_by(as_statement(old))))
+
+
+def _about_someone_else(text: str, fact: Fact) -> bool:
+    """True of "my sister is vegetarian", but not of "my sister and I are vegetarian"."""
+    my, who, rest = [*text.lower().split(maxsplit=2), "", ""][:3]
+    return my == "my" and who in PEOPLE | PETS and who not in fact.text.lower() and not _FIRST_PERSON.search(rest)
+
+
+def _around(facts: Sequence[Fact]) -> ColumnElement[bool]:
+    projects = {fact.project for fact in facts}
+    within = true() if None in projects else records.c.project.is_(None) | records.c.project.in_(projects)
+    return (records.c.owner == facts[0].owner) & within
+
+
+def _without_impersonal_questions(text: str) -> str:
+    return " ".join(part for part in _SENTENCE.findall(text) if not part.endswith("?") or _FIRST_PERSON.search(part))
+
+
+@dataclass(frozen=True, slots=True)
+class ForgetPlan:
+    chosen: tuple[Record, ...]
+    """What was asked for, with the facts that rest only on a chosen turn."""
+    following: tuple[Record, ...] = ()
+    """Twins, earlier versions, source turns, reminders, skills, and the replies that were given any of it."""
+    overlap: TermOverlap = field(default_factory=TermOverlap)
+    already: tuple[Record, ...] = ()
+    """What would go too, had it not been forgotten before. Its words stay on disk until it is erased."""
+    cuts: tuple[Cut, ...] = ()
+    unrelated: frozenset[RecordId] = frozenset()
+    """The replies among `following` that share nothing with the rest."""
+    learned_since: tuple[Record, ...] = ()
+    """The facts among `following` that were learned after the preview."""
+    selection: Selection = Selection(())  # noqa: RUF009 - it is frozen.
+    forgotten: tuple[RecordId, ...] = ()
+    """Once it is carried out: what was marked as forgotten, beginning with the record that an undo names."""
+
+    @property
+    def records(self) -> tuple[Record, ...]:
+        return self.chosen + self.following
+
+    def countable(self, viewer: Viewer) -> list[Record]:
+        """What this viewer may know of. Even the number of answers in a room where they never spoke is not theirs."""
+        if not viewer.alone:
+            return [r for r in self.records if r.audience.room == viewer.place or may_hear(viewer, r)]
+        rooms = {viewer.place, *(r.audience.room for r in self.records if r.owner == viewer.id)} - {None}
+        return [*self.chosen, *(r for r in self.following if r.owner == viewer.id or r.audience.room in rooms)]
+
+    def as_shown(self, *, keep_unrelated: bool = False) -> Selection:
+        """The selection that takes just this, however much later it is confirmed."""
+        staying = {*self.selection.ids, *(self.unrelated if keep_unrelated else ())}
+        forgotten = {record.id for record in self.already}
+        return replace(
+            self.selection,
+            ids=[id_ for id_ in self.selection.ids if id_ not in forgotten],
+            shown=[record.id for record in self.records if record.id not in staying],
+            forgotten_before=sorted(forgotten),
+            sentences=[
+                *self.selection.sentences,
+                *((cut.summary.id, checksum(text)) for cut in self.cuts for text in cut.sentences),
+            ],
+            keep_unrelated=keep_unrelated,
+        )
+
+
+async def plan_forgetting(
+    db: AsyncConnection,
+    person: PersonId,
+    asked: Sequence[Record],
+    now: datetime,
+    selection: Selection,
+    viewer: Viewer | None = None,
+) -> ForgetPlan:
+    """Another person's note goes without its sources: their own words are theirs to forget."""
+    behind_facts = {turn for fact in asked if isinstance(fact, Fact) for turn in fact.turns}
+    chosen = [record for record in asked if record.id not in behind_facts]
+    sparing, restating, since = set(selection.sparing), list[RecordId](), list[Fact]()
+    if selection.shown is None:
+        chosen = _unique([*chosen, *(f for f in await resting_on(db, _turns(chosen)) if f.id not in sparing)])
+        related, stated, restating = await _saying_the_same(db, person, chosen, now, sparing)
+        going = _unique([*chosen, *asked, *related])
+    else:
+        waiting = [r for r in await rows.load_ids(db, selection.forgotten_before) if r.state is State.FORGOTTEN]
+        going = _unique([*chosen, *asked, *await rows.load_ids(db, selection.shown), *waiting])
+        stated = await _stated(db, [record for record in going if record.owner == person])
+        since = await _learned_since(db, going, stated, selection)
+        going += since
+        stated = await _stated(db, [*stated.facts, *since]) if since else stated
+
+    files = [turn for turn in going if isinstance(turn, Turn) and turn.role is Role.ATTACHMENT]
+    words = await asyncio.to_thread(TermOverlap.of_texts, [record.whole_text for record in (*chosen, *files)])
+    overlap = TermOverlap(stated.overlap.of + words.of)
+    if selection.shown is None:
+        reminders = await _reminders(db, person, [*chosen, *stated.facts])
+        going = _unique([*going, *(each for each in reminders if viewer is None or may_forget(viewer, each))])
+    made = await derived_from(
+        db, going, overlap, stated=stated.overlap, sentences=selection.sentences, restating=restating
+    )
+    staying = made.unrelated if selection.keep_unrelated else ()
+    going += [*made.skills, *(reply for reply in made.replies if reply.id not in staying)]
+    going += [cut.summary for cut in made.cuts if cut.summary.state is State.FORGOTTEN]
+    return ForgetPlan(
+        chosen=unforgotten(chosen),
+        following=unforgotten(going[len(chosen) :]),
+        overlap=overlap,
+        already=tuple(record for record in going if record.state is State.FORGOTTEN),
+        cuts=tuple(cut for cut in made.cuts if cut.summary.state is not State.FORGOTTEN),
+        unrelated=frozenset(reply.id for reply in unforgotten(made.replies) if reply.id in made.unrelated),
+        learned_since=tuple(since),
+        selection=selection,
+    )
+
+
+def unforgotten(found: Iterable[Record]) -> tuple[Record, ...]:
+    return tuple(record for record in found if record.state is not State.FORGOTTEN)
+
+
+async def absorbed_by(db: AsyncConnection, survivors: Sequence[Record]) -> list[Fact]:
+    return await rows.load(db, Fact, one_of(records.c.successor, _ids(survivors)), records.c.state == State.MERGED)
+
+
+async def versions(db: AsyncConnection, start: Sequence[Record]) -> list[Record]:
+    """These records, their twins in other audiences, and whatever any of them replaced or absorbed."""
+    found = {record.id: record for record in start}
+    frontier = list(start)
+    while frontier:
+        labels = [fact.same_as for fact in _facts(frontier) if fact.same_as]
+        linked = one_of(records.c.successor, _ids(frontier)) | one_of(records.c.same_as, labels)
+        loaded = await rows.load(db, Record, records.c.owner == start[0].owner, linked)
+        frontier = [record for record in loaded if record.id not in found]
+        found |= {record.id: record for record in frontier}
+    return list(found.values())
+
+
+async def _saying_the_same(
+    db: AsyncConnection, person: PersonId, chosen: Sequence[Record], now: datetime, sparing: set[int]
+) -> tuple[list[Record], ForgottenFacts, list[RecordId]]:
+    """The person's other records that say it, what its facts state, and the summaries that may restate those."""
+    lineage = await versions(db, [record for record in chosen if record.owner == person])
+    stated = await _stated(db, lineage)
+    if lapsed := await lapsed_copies(db, stated, now):
+        stated = await _stated(db, lineage := await versions(db, [*lineage, *lapsed]))
+    spoken = await rows.load_ids(db, [turn for fact in stated.facts for turn in fact.turns])
+    restated, summaries = await restatements(db, stated, besides=[*lineage, *spoken])
+    known = sparing.union(_ids(lineage))
+    siblings = [fact for fact in await resting_on(db, _ids([*spoken, *restated])) if fact.id not in known]
+    overlapping = await asyncio.to_thread(list, filter(stated.is_held_by, siblings))
+    found = [*lineage, *spoken, *restated, *overlapping, *await absorbed_by(db, overlapping)]
+    return [*found, *await attached_to(db, found)], stated, summaries
+
+
+async def _learned_since(
+    db: AsyncConnection, going: Sequence[Record], stated: ForgottenFacts, selection: Selection
+) -> list[Fact]:
+    """What a shown message has given since, if it is about what was asked for. Its other facts stay."""
+    known = {*_ids(going), *selection.sparing, *selection.forgotten_before}
+    new = [fact for fact in await resting_on(db, _turns(going)) if fact.id not in known]
+    whole = set() if selection.by_words else set(selection.ids)
+    words = selection.words_in(going)
+
+    def goes(fact: Fact) -> bool:
+        return bool(whole.intersection(fact.turns) or words.intersection(words_of(fact.text))) or stated.is_held_by(
+            fact
+        )
+
+    return await asyncio.to_thread(list, filter(goes, new))
+
+
+async def _reminders(db: AsyncConnection, person: PersonId, going: Sequence[Record]) -> list[Reminder]:
+    """Those about the same thing: "see Dr Vexley" for "an appointment with Dr Vexley", but not "call Mum" for her."""
+    reminders = await rows.load(db, Reminder, records.c.owner == person)
+    said = [record.text for record in going if isinstance(record, Fact) or _is_own_words(record)]
+
+    def about_it() -> list[Reminder]:
+        overlap = TermOverlap.of_texts(said)
+        return [reminder for reminder in reminders if overlap.touches(reminder.text) and _is_about(reminder, overlap)]
+
+    return await asyncio.to_thread(about_it) if reminders else []
+
+
+def _is_about(reminder: Reminder, overlap: TermOverlap) -> bool:
+    words = terms_of(reminder.text)
+    telling = words - LIGHT_TERMS
+    mostly = any(len(telling & text) >= max(2, len(telling) / 2) for text in overlap.of)
+    return mostly or overlap.share_in(words, REPEATS)
+
+
+async def _stated(db: AsyncConnection, going: Sequence[Record]) -> ForgottenFacts:
+    quoted = select(evidence.c.quote).where(one_of(evidence.c.fact, _ids(facts := _facts(going))), IS_OWN_WORDS)
+    return await asyncio.to_thread(ForgottenFacts, facts, list(await db.scalars(quoted)))
+
+
+def _is_own_words(record: Record) -> bool:
+    return isinstance(record, Turn) and record.role is Role.PERSON
+
+
+def _facts(found: Iterable[Record]) -> list[Fact]:
+    return [record for record in found if isinstance(record, Fact)]
+
+
+def _turns(found: Iterable[Record]) -> list[RecordId]:
+    return [record.id for record in found if isinstance(record, Turn)]
+
+
+def _ids(found: Iterable[Record]) -> list[RecordId]:
+    return [record.id for record in found]
+
+
+def _unique(found: Iterable[Record]) -> list[Record]:
+    return list({record.id: record for record in found}.values())

@@ -1,0 +1,130 @@
+"""What follows when a person edits or deletes a message on its platform."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import delete, select, update
+
+from remembot_memory.conversations.log import learn_now
+from remembot_memory.engine.change import Change
+from remembot_memory.engine.engine import Engine
+from remembot_memory.forgetting.derived import derived_from
+from remembot_memory.forgetting.plan import IS_OWN_WORDS, NOT_FORGOTTEN, ForgetPlan, absorbed_by, unforgotten
+from remembot_memory.forgetting.remove import carry_out
+from remembot_memory.forgetting.restore import reinstate_predecessors
+from remembot_memory.learning.verify import find_quote
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.types import Fact, PersonId, Record, Reminder, State, Turn
+from remembot_memory.storage import rows
+from remembot_memory.storage.schema import evidence, people, records
+from remembot_memory.text.attachments import attachment_ids
+from remembot_memory.text.intake import admit
+from remembot_memory.text.overlap import TermOverlap
+from remembot_memory.text.terms import terms
+
+
+class MessageChanges:
+    """A platform vouches for these events, and only a message's author can edit it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    async def edited(self, message: str, text: str) -> None:
+        if not await self._stored([message]):
+            return None
+        if not text.strip() or await self._author_refuses_memory(message):
+            return await self.deleted([message])
+        text = admit(text, what="message")
+        async with self._engine.change(alone=True) as change:
+            await _lock_author(change, message)
+            turns = await rows.load(change.db, Turn, records.c.message == message, rows.IS_ACTIVE)
+            if any(turn.text == text for turn in turns):
+                return None
+            facts = await _unsupported(change, message, text)
+            # What the bot wrote goes only if it has a word that the edit took out.
+            removed = {term for record in (*turns, *facts) for term in terms(record.text)} - set(terms(text))
+            await _withdraw(change, facts, TermOverlap([frozenset(removed)]), edited=dict.fromkeys(turns, text))
+            for turn in turns:
+                await change.note(turn, Reason.EDITED, actor=turn.owner)
+                await learn_now(change, await change.reword(turn, text, waiting=True))
+        return None
+
+    async def deleted(self, messages: Sequence[str]) -> None:
+        attached = [id_ for message in messages for id_ in attachment_ids(message)]
+        for message in sorted(await self._stored([*messages, *attached])):
+            async with self._engine.change(alone=True) as change:
+                await _lock_author(change, message)
+                turns = await rows.load(change.db, Turn, records.c.message == message, NOT_FORGOTTEN)
+                going = [*await _unsupported(change, message, ""), *turns]
+                await _withdraw(change, going, TermOverlap.of_texts(record.text for record in going))
+
+    async def reminders(self, messages: Sequence[str]) -> list[Reminder]:
+        """Those that these messages set."""
+        async with self._engine.database.glance() as db:
+            return await rows.load(db, Reminder, records.c.message.in_(messages), NOT_FORGOTTEN)
+
+    async def withdraw(self, reminder: Reminder) -> bool:
+        """Whether it was still to come. Its message is then free to set another."""
+        async with self._engine.change(alone=True) as change:
+            await change.version(reminder.owner)
+            going = unforgotten(await rows.load_ids(change.db, [reminder.id]))
+            await _withdraw(change, going, TermOverlap.of_texts([reminder.text]))
+            await change.amend(reminder.owner, records.c.id == reminder.id, message=None, link=None)
+        return any(record.state is State.ACTIVE for record in going)
+
+    async def _author_refuses_memory(self, message: str) -> bool:
+        """Then the new words may not be kept, and the old ones are no longer what they say."""
+        author = select(people.c.consent).join(records, records.c.owner == people.c.id)
+        async with self._engine.database.glance() as db:
+            consent = await db.scalar(author.where(records.c.message == message))
+        return consent is not None and Consent(consent).refused
+
+    async def _stored(self, messages: Sequence[str]) -> list[str]:
+        """Nearly all edits and deletions in a server are of messages that we never saw, and must cost no write."""
+        logged = select(records.c.message).where(records.c.message.in_(messages))
+        quoted = select(evidence.c.message).where(evidence.c.message.in_(messages))
+        async with self._engine.database.glance() as db:
+            return list(await db.scalars(logged.union(quoted)))
+
+
+async def _lock_author(change: Change, message: str) -> None:
+    """Before anything is read, so that a distillation cannot add a fact from the old words behind our back."""
+    if author := await change.db.scalar(select(records.c.owner).where(records.c.message == message)):
+        await change.version(author)
+
+
+async def _unsupported(change: Change, message: str, text: str) -> list[Fact]:
+    """Take away the quotes that the message no longer holds, and return the facts that have no other."""
+    pieces = (await change.db.execute(select(evidence).where(evidence.c.message == message))).all()
+    lost = [piece.id for piece in pieces if not find_quote(piece.quote, text)]
+    affected = {id_ for piece in pieces if piece.id in lost for id_ in (piece.fact, piece.moved_from) if id_}
+    # A duplicate's quote returns to it, so that the two go together.
+    lent = update(evidence).where(evidence.c.id.in_(lost), evidence.c.moved_from.in_(select(records.c.id)))
+    await change.db.execute(lent.values(fact=evidence.c.moved_from, moved_from=None))
+    its_own = (evidence.c.fact == records.c.id) | (evidence.c.moved_from == records.c.id)
+    others = select(evidence.c.id).where(its_own, evidence.c.id.not_in(lost), IS_OWN_WORDS)
+    quoting = records.c.id.in_(affected)
+    for fact in await rows.load(change.db, Fact, quoting, others.exists()):
+        await change.db.execute(delete(evidence).where(evidence.c.fact == fact.id, evidence.c.id.in_(lost)))
+    await change.db.execute(update(evidence).where(evidence.c.id.in_(lost)).values(message=None, link=None))
+    for fact in await rows.load(change.db, Fact, quoting):
+        await change.save(fact)
+    return await rows.load(change.db, Fact, quoting, ~others.exists(), NOT_FORGOTTEN)
+
+
+async def _withdraw(
+    change: Change, going: Sequence[Record], overlap: TermOverlap, edited: Mapping[Turn, str] | None = None
+) -> None:
+    """`edited` holds turns that stay, with their new words. Mending a typo must not cost a conversation's replies."""
+    if not (touched := [*going, *(edited or ())]):
+        return
+    author: PersonId = touched[0].owner
+    await change.version(author)
+    await reinstate_predecessors(change, going, actor=author)
+    absorbed = [fact for fact in await absorbed_by(change.db, going) if fact not in going]
+    reworded = {turn.id: text for turn, text in (edited or {}).items()}
+    made = await derived_from(change.db, [*touched, *absorbed], overlap, reworded=reworded)
+    replies = [reply for reply in made.replies if not edited or overlap.touches(reply.text)]
+    following = unforgotten([*absorbed, *made.skills, *replies])
+    cuts = tuple(cut for cut in made.cuts if cut.summary.state is State.ACTIVE)
+    await carry_out(change, ForgetPlan(tuple(going), following, overlap, cuts=cuts), Reason.WITHDRAWN, actor=author)

@@ -1,1 +1,0 @@
-"""What long work needs beside facts: projects, skills, instructions and the graph."""

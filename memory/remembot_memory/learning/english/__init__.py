@@ -1,0 +1,1 @@
+"""The English rules, which learn when there is no model."""

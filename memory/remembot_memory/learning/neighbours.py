@@ -1,0 +1,41 @@
+"""Finding the few facts worth comparing with a new one, so that a long list does not compare every pair."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+from remembot_memory.learning.english.claims import claim_of
+from remembot_memory.learning.labels import without_topics
+from remembot_memory.records.types import Fact, RecordId
+
+MOST_COMPARED = 40
+
+
+class Neighbours:
+    def __init__(self, facts: Iterable[Fact]) -> None:
+        self._by_key: dict[Hashable, list[Fact]] = defaultdict(list)
+        self._by_name: dict[str, list[Fact]] = defaultdict(list)
+        for fact in facts:
+            self.add(fact)
+
+    def add(self, fact: Fact) -> None:
+        for key in _keys(fact):
+            self._by_key[key].append(fact)
+        for named in fact.mentions:
+            self._by_name[named.name.casefold()].append(fact)
+
+    def near(self, fact: Fact) -> list[Fact]:
+        """Those that share its rarest words, or its subject and slot."""
+        found: dict[RecordId, Fact] = {}
+        for sharing in sorted((self._by_key.get(key, []) for key in _keys(fact)), key=len):
+            if (room := MOST_COMPARED - len(found)) > 0:
+                found |= {other.id: other for other in sharing[-room:]}
+        return list(found.values())
+
+    def naming(self, name: str) -> list[Fact]:
+        return self._by_name.get(name.casefold(), [])[-MOST_COMPARED:]
+
+
+def _keys(fact: Fact) -> list[Hashable]:
+    claim = claim_of(without_topics(fact.text))
+    slot = [(claim.slot.subject, claim.slot.name)] if claim.slot else []
+    return [(fact.text.casefold(),), *slot, *dict.fromkeys(claim.words)]

@@ -1,1 +1,0 @@
-"""How records are reconciled, aged, forgotten, restored and erased."""

@@ -1,0 +1,63 @@
+"""Letting a record be heard more widely, and taking that back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from remembot_memory.engine.change import Change
+from remembot_memory.engine.scope import Scope
+from remembot_memory.forgetting.derived import replies_given
+from remembot_memory.forgetting.plan import ForgetPlan, unforgotten
+from remembot_memory.forgetting.remove import carry_out
+from remembot_memory.records.audience import Person, Viewer, may_hear
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.types import Fact, Instruction, Reach, Record, Room, Skill
+from remembot_memory.storage import rows
+from remembot_memory.storage.schema import records
+
+
+class Sharing:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    async def set_reach(self, id_: int, reach: Reach) -> Record:
+        """Share a fact, skill or instruction, save a fact for the room where it was said, or take either back."""
+        async with self._scope.write(alone=True) as (change, viewer):
+            record = await self._scope.owned(change.db, viewer, Record, id_)
+            if not isinstance(record, Fact if reach is Reach.NOTE else Fact | Skill | Instruction):
+                raise Refused(f"#{id_} is part of a conversation, which stays where it was said. Use /remember first.")
+            if reach is Reach.NOTE and (viewer.room is None or record.audience.room != viewer.room.id):
+                raise Refused(f"#{id_} was not said in this room. To tell a room, write it there with /note.")
+            if reach is Reach.SHARED and record.audience.reach is Reach.NOTE:
+                raise Refused(f"#{id_} is a room's note. To use it elsewhere, /remember it in private and share that.")
+            narrowed = await _take_back_earlier_versions(change, record) if reach is Reach.PLACE else []
+            if isinstance(record, Fact):
+                record = replace(record, last_used_at=change.now)
+            saved = await change.save(replace(record, audience=replace(record.audience, reach=reach)))
+            if reach is Reach.PLACE and record.audience.reach is not Reach.PLACE:
+                await _withdraw_answers(change, [saved, *narrowed])
+            return saved
+
+
+async def _take_back_earlier_versions(change: Change, record: Record) -> list[Record]:
+    narrowed = []
+    for earlier in await rows.load(
+        change.db, Record, records.c.successor == record.id, records.c.owner == record.owner
+    ):
+        narrowed += await _take_back_earlier_versions(change, earlier)
+        if earlier.audience == record.audience:
+            narrowed.append(await change.save(replace(earlier, audience=replace(earlier.audience, reach=Reach.PLACE))))
+    return narrowed
+
+
+async def _withdraw_answers(change: Change, narrowed: Sequence[Record]) -> None:
+    """Those that were written with these records where they may no longer be heard."""
+
+    def may_still_hear(reply: Record) -> bool:
+        room, space = reply.audience.room, reply.audience.space
+        where = Room(room, server=space, public=bool(space)) if room else None
+        return may_hear(Viewer(person=Person(reply.owner), room=where, project=reply.project), narrowed[0])
+
+    replies = await rows.load_ids(change.db, await replies_given(change.db, [record.id for record in narrowed]))
+    going = unforgotten(reply for reply in replies if not may_still_hear(reply))
+    await carry_out(change, ForgetPlan((), going), Reason.WITHDRAWN, actor=narrowed[0].owner)

@@ -1,0 +1,1 @@
+"""Projects, skills and standing instructions."""

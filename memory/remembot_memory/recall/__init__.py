@@ -1,1 +1,0 @@
-"""Keeping each person's search index in step with their rows, and asking it questions."""

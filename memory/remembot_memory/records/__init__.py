@@ -1,0 +1,1 @@
+"""Values and pure rules: records, audiences, decay, errors and protocols."""

@@ -1,0 +1,55 @@
+"""When a fact lapses. These are functions of the clock alone, so it never matters how often a job ran."""
+
+import math
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from remembot_memory.records.types import Fact, Kind, Reach, State
+
+DAILY_RATE = {
+    Kind.PROFILE: 0.0,
+    Kind.CONSTRAINT: 0.0,
+    Kind.PREFERENCE: 0.005,
+    Kind.CONVENTION: 0.005,
+    Kind.CORRECTION: 0.005,
+    Kind.DECISION: 0.007,
+    Kind.FAILURE: 0.007,
+    Kind.EVENT: 0.015,
+    Kind.NOTE: 0.015,
+    Kind.PLAN: 0.02,
+    Kind.PROGRESS: 0.05,
+}
+DAY = timedelta(days=1)
+
+
+def applies_everywhere(fact: Fact) -> bool:
+    return fact.kind is Kind.PREFERENCE and fact.applies_to is None
+
+
+def rate(fact: Fact) -> float:
+    lasts = fact.pinned or fact.deliberate or applies_everywhere(fact) or fact.audience.reach is Reach.NOTE
+    return 0.0 if lasts else DAILY_RATE[fact.kind]
+
+
+def idle_since(fact: Fact) -> datetime:
+    return fact.last_used_at or fact.at
+
+
+def lapse(fact: Fact) -> tuple[datetime, State] | None:
+    """When and how an active fact will leave, if nothing uses it first."""
+    if fact.state is not State.ACTIVE:
+        return None
+    if fact.expires_at:
+        # Something with a date of its own, such as a trip next year, must not fade while it waits.
+        return fact.expires_at, State.EXPIRED
+    if not rate(fact):
+        return None
+    # importance * exp(-rate * days) = 1
+    return idle_since(fact) + DAY * (math.log(fact.importance) / rate(fact)), State.DECAYED
+
+
+def as_it_stands(fact: Fact, now: datetime) -> Fact:
+    """The fact as it will be stored once the job that ages facts catches up."""
+    if (end := lapse(fact)) and end[0] <= now:
+        return replace(fact, state=end[1], valid_until=end[0])
+    return fact

@@ -1,0 +1,68 @@
+"""The errors that memory raises, and retrying after those that pass by themselves. Each message says what to do."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from itertools import chain, repeat
+from typing import TypeVar
+
+from remembot_memory.records.types import Record
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+FIRST_PAUSES = (0.05, 0.25, 1.0)
+LATER_PAUSE = 2.0
+
+
+class RemembotError(Exception):
+    """The base of every expected failure."""
+
+
+class Refused(RemembotError, ValueError):
+    """The request cannot be carried out as it stands. Nothing was changed."""
+
+
+class Outdated(Refused):
+    """It would no longer do what its preview showed. Nothing was changed."""
+
+
+class NotFound(RemembotError, LookupError):
+    """No such record is visible from here, whether or not someone else has one."""
+
+
+class StorageError(RemembotError):
+    """The database cannot be opened or used."""
+
+
+class EmbedderUnavailable(RemembotError):
+    """No vector can be had just now. Search goes on by keywords."""
+
+
+class ModelUnavailable(RemembotError):
+    """No language model can answer just now."""
+
+
+class BadModelOutput(RemembotError):
+    """The model answered, but with something cut off or malformed."""
+
+
+class Interrupted(StorageError):
+    """Trying again may well work. A write that was just committing may have gone through."""
+
+
+async def retry_db(work: Callable[[], Awaitable[T]]) -> T:
+    """Repeat `work` for as long as it is interrupted, so it must be harmless twice."""
+    pauses, told = chain(FIRST_PAUSES, repeat(LATER_PAUSE)), False
+    while True:
+        try:
+            return await work()
+        except Interrupted as error:
+            if not told:
+                log.warning("A message waits for the database. %s", error)
+            told = True
+        await asyncio.sleep(next(pauses))
+
+
+def not_found(id_: int, of: type[Record] = Record) -> NotFound:
+    what = "memory" if of is Record else of.__name__.lower()
+    return NotFound(f"I have no {what} #{id_} here. /memories lists what I have, with the numbers.")

@@ -1,0 +1,57 @@
+"""What the engine is given from outside: a clock, an embedder, a language model and the operator's limits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from remembot_memory.records.types import PersonId
+
+Vectors = NDArray[np.float32]
+
+
+class Clock(Protocol):
+    def __call__(self) -> datetime:
+        """The present moment, with a time zone."""
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Tags the stored vectors, so it changes whenever they would."""
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit-length row per text. Raises EmbedderUnavailable."""
+
+
+class LanguageModel(Protocol):
+    async def complete(
+        self, instructions: str, material: str, *, schema: Mapping[str, Any], max_tokens: int, person: PersonId
+    ) -> str:
+        """JSON text that should follow `schema`, charged to `person`.
+
+        Raises BadModelOutput when the answer was cut off, and ModelUnavailable when there was none.
+        """
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Policy:
+    retention_days: int = 30
+    """How long raw turns are kept for someone who has not chosen."""
+    longest_retention_days: int = 365
+    hot_cache_tokens: int = 800
+    index_cache_bytes: int = 176 * 2**20
+    embedding_seconds: float | None = None
+    """How long a search waits for the embedder before it goes on by keywords. None waits for as long as it takes."""
+    announces: bool = False
+    """Whether to leave a job for the bot to tell people what was learned."""
+
+    def retention(self, chosen: int | None) -> int:
+        return min(chosen or self.retention_days, self.longest_retention_days)

@@ -1,0 +1,218 @@
+"""What memory holds, as frozen values."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import NewType
+
+from remembot_memory.records.repeats import Repeat
+
+PersonId = NewType("PersonId", int)
+RecordId = NewType("RecordId", int)
+ProjectId = NewType("ProjectId", int)
+ConversationId = NewType("ConversationId", int)
+EntityId = NewType("EntityId", int)
+IDLE = timedelta(minutes=30)
+LONGEST_WINDOW = 60
+
+
+class Kind(StrEnum):
+    PROFILE = "profile"
+    CONSTRAINT = "constraint"
+    PREFERENCE = "preference"
+    CONVENTION = "convention"
+    PLAN = "plan"
+    EVENT = "event"
+    DECISION = "decision"
+    PROGRESS = "progress"
+    CORRECTION = "correction"
+    FAILURE = "failure"
+    NOTE = "note"
+
+
+class State(StrEnum):
+    """Where a record is in its life. An erased record has no state, because it has no row."""
+
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    MERGED = "merged"
+    EXPIRED = "expired"
+    DECAYED = "decayed"
+    FORGOTTEN = "forgotten"
+
+
+PAST = frozenset({State.SUPERSEDED, State.EXPIRED, State.DECAYED})
+"""Out of ordinary recall, but still an answer to a question about the past."""
+
+
+class Reach(StrEnum):
+    """How far a record travels from the place where it was said."""
+
+    PLACE = "place"
+    SHARED = "shared"
+    NOTE = "note"
+
+
+class Role(StrEnum):
+    PERSON = "person"
+    BOT = "bot"
+    TRANSCRIPT = "transcript"
+    ATTACHMENT = "attachment"
+    """A file's text or a picture's description. It came from the person, but is not their words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """A place with more than one person in it: a channel, thread, group, topic or group DM."""
+
+    id: str
+    title: str = ""
+    parent: str | None = None
+    """The channel of a thread, or the group of a topic."""
+    server: str | None = None
+    public: bool = False
+    """Whether every member of the server can read it."""
+
+    @property
+    def space(self) -> str | None:
+        return self.server if self.public else None
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """Who may hear a record. With no room, it was said in private."""
+
+    room: str | None = None
+    space: str | None = None
+    reach: Reach = Reach.PLACE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    id: RecordId
+    owner: PersonId
+    text: str
+    at: datetime
+    """When it was said."""
+    state: State = State.ACTIVE
+    audience: Audience = field(default_factory=Audience)
+    project: ProjectId | None = None
+
+    @property
+    def type(self) -> str:
+        return self.__class__.__name__.lower()
+
+    @property
+    def whole_text(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn(Record):
+    """A raw message (L1)."""
+
+    conversation: ConversationId
+    role: Role = Role.PERSON
+    speaker: str = ""
+    """A display name. It labels the words and never identifies anyone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A thing that a fact names. The name lives with the fact, so it is heard and forgotten with it."""
+
+    name: str
+    type: str = "thing"
+    entity: EntityId | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fact(Record):
+    """One durable statement (L2)."""
+
+    kind: Kind = Kind.NOTE
+    importance: int = 5
+    applies_to: str | None = None
+    """The subject that a preference is limited to. None means everywhere."""
+    valid_from: datetime | None = None
+    """When it happened or became true, if the words say so."""
+    valid_until: datetime | None = None
+    expires_at: datetime | None = None
+    deliberate: bool = False
+    """Saved on purpose rather than learned."""
+    pinned: bool = False
+    uses: int = 0
+    last_used_at: datetime | None = None
+    restated_at: datetime | None = None
+    successor: RecordId | None = None
+    """The fact that superseded or absorbed this one."""
+    same_as: RecordId | None = None
+    """Facts that say the same thing to different audiences share this label."""
+    shadows: RecordId | None = None
+    """The global fact that this one overrides inside its project."""
+    turns: tuple[RecordId, ...] = ()
+    """The turns that it was learned from."""
+    speaker: str = ""
+    """The display name of whoever saved it."""
+    mentions: tuple[Mention, ...] = ()
+
+    @property
+    def last_said_at(self) -> datetime:
+        return self.restated_at or self.at
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """The owner's own words behind a fact."""
+
+    quote: str
+    at: datetime
+    type: str = "message"
+    """Or `command` for what was saved on purpose; `url`, `output` or `file` for what came beside the words."""
+    turn: RecordId | None = None
+    message: str | None = None
+    link: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Summary(Record):
+    """What a conversation was about. It outlives the turns."""
+
+    conversation: ConversationId
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Skill(Record):
+    """A named procedure. `text` says when to use it, and is what search reads."""
+
+    name: str
+    body: str
+
+    @property
+    def whole_text(self) -> str:
+        return f"{self.name}\n{self.text}\n{self.body}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Instruction(Record):
+    """A standing rule that only its owner writes."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reminder(Record):
+    """Words to be said back where they were said. It is active while it has a time ahead, and then expires."""
+
+    account: str
+    """Which of its owner's accounts it goes to."""
+    due_at: datetime
+    """Its next time; or once it has expired, its last."""
+    repeat: Repeat | None = None
+    sent_at: datetime | None = None
+    fleeting: bool = False
+    """Set while nothing was being recorded, so it does not stay on as a memory."""
+    lapses_at: datetime | None = None
+    """When it is pruned, once it has expired."""
+    speaker: str = ""
+    """The display name of whoever set it."""
+    message: str | None = None
+    link: str | None = None

@@ -1,0 +1,116 @@
+"""A person's reminders: setting, listing, snoozing and finishing them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from remembot_memory.engine import reminder_jobs
+from remembot_memory.engine.change import UNSAVED, Change
+from remembot_memory.engine.scope import Scope
+from remembot_memory.forgetting.plan import ForgetPlan
+from remembot_memory.forgetting.remove import carry_out
+from remembot_memory.records.audience import Consent, Viewer
+from remembot_memory.records.errors import NotFound, Refused
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.repeats import LONGEST_REMINDER, Repeat, Schedule, Unit
+from remembot_memory.records.types import Record, Reminder, State
+from remembot_memory.storage import rows
+from remembot_memory.storage.schema import records
+from remembot_memory.text.intake import admit, admit_name
+
+MOST_PENDING = 100
+FEWEST_MINUTES_APART = 5
+FEWEST_MINUTES_APART_IN_A_ROOM = 60
+MOST_TIMES_A_DAY = 48
+
+
+class Reminders:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    async def listed(self) -> list[Reminder]:
+        """Those that may be heard here, pending or over, soonest first."""
+        async with self._scope.read() as (db, viewer):
+            found = await self._scope.visible(db, viewer, Reminder, records.c.owner == viewer.id)
+        return sorted(found, key=lambda reminder: reminder.due_at)
+
+    async def set(self, text: str, schedule: Schedule, *, message: str | None, link: str | None) -> Reminder:
+        """A message that is handled again after a crash gets the reminder that it set before."""
+        text = admit(text, what="reminder", longest=LONGEST_REMINDER)
+        check_pace(schedule.repeat, in_a_room=self._scope.room is not None)
+        async with self._scope.write() as (change, viewer):
+            if message and (before := await rows.load(change.db, Reminder, records.c.message == message)):
+                return before[0]
+            await _check_number(change, viewer)
+            off_record = viewer.off_record_until is not None and change.now < viewer.off_record_until
+            new = Reminder(
+                id=UNSAVED,
+                owner=viewer.id,
+                text=text,
+                at=change.now,
+                audience=viewer.audience(),
+                account=self._scope.account,
+                due_at=schedule.due_at,
+                repeat=schedule.repeat,
+                fleeting=off_record or viewer.person.consent is not Consent.ON,
+                speaker=admit_name(self._scope.name) if viewer.room else "",
+                message=message,
+                link=link,
+            )
+            return await reminder_jobs.arm(change, await change.add(new))
+
+    async def get(self, id_: int) -> Reminder:
+        async with self._scope.read() as (db, viewer):
+            return _only(id_, await self._scope.visible_ids(db, viewer, [id_]))
+
+    async def reschedule(self, id_: int, schedule: Schedule) -> Reminder:
+        """Without a repeat of its own, the schedule moves only the next time."""
+        async with self._scope.write() as (change, viewer):
+            reminder = _only(id_, await self._scope.visible_ids(change.db, viewer, [id_]))
+            check_pace(schedule.repeat, in_a_room=reminder.audience.room is not None)
+            if reminder.state is not State.ACTIVE:
+                await _check_number(change, viewer)
+            reminder = replace(reminder, repeat=schedule.repeat or reminder.repeat)
+            return await reminder_jobs.put_off(change, reminder, schedule.due_at)
+
+    async def cancel(self, ids: Collection[int]) -> list[Reminder]:
+        """They are forgotten, and so can be brought back. The conversations that spoke of them stay."""
+        async with self._scope.write(alone=True) as (change, viewer):
+            going = [_only(id_, await self._scope.visible_ids(change.db, viewer, [id_])) for id_ in ids]
+            await carry_out(change, ForgetPlan(tuple(going)), Reason.FORGOTTEN, actor=viewer.id)
+            return going
+
+    async def finish(self, id_: int) -> Reminder:
+        """A repeat goes on at its next regular time."""
+        async with self._scope.write() as (change, viewer):
+            reminder = _only(id_, await self._scope.visible_ids(change.db, viewer, [id_]))
+            if reminder.state is not State.ACTIVE:
+                return reminder
+            return await reminder_jobs.move_on(change, reminder, actor=viewer.id)
+
+
+def check_pace(repeat: Repeat | None, *, in_a_room: bool) -> None:
+    if repeat is None:
+        return
+    minutes = sorted(at.hour * 60 + at.minute for at in repeat.times)
+    gaps = [later - earlier for earlier, later in pairwise(minutes)]
+    closest = repeat.every if repeat.unit is Unit.MINUTE else min(gaps, default=None)
+    if in_a_room and closest is not None and closest < FEWEST_MINUTES_APART_IN_A_ROOM:
+        raise Refused(
+            "In a room a reminder can repeat once an hour at most. Choose a longer gap, or ask me in private."
+        )
+    if closest is not None and closest < FEWEST_MINUTES_APART:
+        raise Refused(f"A reminder can repeat every {FEWEST_MINUTES_APART} minutes at most. Choose a longer gap.")
+    if len(minutes) > MOST_TIMES_A_DAY:
+        raise Refused(f"A reminder can have {MOST_TIMES_A_DAY} times of day at most. Choose a longer gap.")
+
+
+async def _check_number(change: Change, viewer: Viewer) -> None:
+    if len(await reminder_jobs.pending(change, records.c.owner == viewer.id)) >= MOST_PENDING:
+        raise Refused(f"You have {MOST_PENDING} reminders, which is the most. /remind lists them, to cancel some.")
+
+
+def _only(id_: int, found: Sequence[Record]) -> Reminder:
+    if not found or not isinstance(found[0], Reminder):
+        raise NotFound(f"I have no reminder #{id_} here. /remind lists yours, with their numbers.")
+    return found[0]

@@ -1,0 +1,166 @@
+"""Making a checked copy of a SQLite file, and putting files in place so that a crash leaves the old one or the new."""
+
+import errno
+import os
+import secrets
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import zip_longest
+from pathlib import Path
+from threading import Event
+
+from remembot_memory.records.errors import StorageError
+from remembot_memory.storage.errors import Damaged, DiskFull, explained
+from remembot_memory.storage.sqlite_file import PAGE_BYTES, SqliteFile
+
+SIDE_FILES = ("-wal", "-shm", "-journal")
+MB = 2**20
+PATIENCE_MILLISECONDS = 1_000
+UNFINISHED = ".unfinished"
+STEPS_BETWEEN_LOOKS = 100_000
+
+
+@contextmanager
+def explaining(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else StorageError
+        raise kind(f"Cannot write {place}: {error.strerror}. Check its disk and its permissions.") from error
+
+
+def size_of(file: SqliteFile) -> int:
+    return sum(path.stat().st_size for path in (file.path, file.beside("-wal")) if path.exists())
+
+
+def has_room(folder: Path, size: int) -> bool:
+    return shutil.disk_usage(folder).free >= size + MB
+
+
+def need_room(folder: Path, size: int) -> None:
+    """Asked first, because filling the disk would also stop the running bot."""
+    if not has_room(folder, size):
+        raise DiskFull(f"The disk of {folder} is too full for a copy of the database. Free some space.")
+
+
+def hand_over(path: Path, like: Path) -> None:
+    """What `sudo remembot` makes must still be readable by the service."""
+    if os.name == "posix" and os.geteuid() == 0:
+        with suppress(OSError):
+            owner = like.stat()
+            os.chown(path, owner.st_uid, owner.st_gid)
+
+
+def put_in_place(ready: Path, place: Path) -> None:
+    hand_over(ready, place if place.exists() else place.parent)
+    with ready.open("r+b") as file:
+        os.fsync(file.fileno())
+    ready.replace(place)
+    with suppress(OSError):  # Not every system can sync a folder.
+        folder = os.open(place.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def remove(file: SqliteFile) -> None:
+    remove_side_files(file)
+    file.path.unlink(missing_ok=True)
+
+
+def remove_side_files(file: SqliteFile) -> None:
+    for suffix in SIDE_FILES:
+        file.beside(suffix).unlink(missing_ok=True)
+
+
+@contextmanager
+def workbench(file: SqliteFile) -> Iterator[Path]:
+    """An empty folder on the file's own disk. Only for whoever is alone with the file."""
+    shutil.rmtree(file.workbench, ignore_errors=True)
+    try:
+        with explaining(file.workbench):
+            file.workbench.mkdir(mode=0o700)
+        yield file.workbench
+    finally:
+        shutil.rmtree(file.workbench, ignore_errors=True)
+
+
+def fold_wal(file: SqliteFile) -> None:
+    """A WAL left beside its file's replacement would be played into that. This fails if anyone has the file open."""
+    try:
+        with file.connected() as db:
+            db.execute(f"PRAGMA busy_timeout = {PATIENCE_MILLISECONDS}")
+            db.execute("PRAGMA journal_mode = DELETE")
+    except Damaged:
+        raise
+    except StorageError as error:
+        if "locked" in str(error.__cause__):
+            raise StorageError(f"Another program has {file.path} open. Close it, then try again.") from error
+        raise
+
+
+def copy_checked(source: SqliteFile, target: SqliteFile, stop: Event | None = None) -> SqliteFile:
+    """The target appears only once it is whole and sound. It has its own key, if that is another.
+
+    The copy is written afresh from the rows, so it holds nothing that has been deleted. `stop` abandons it.
+    """
+    with drafting(target, stop, of=source.path) as draft:
+        need_room(draft.path.parent, _bytes_in_use(source))
+        if source.key == target.key:
+            with _reading(source, stop) as db:
+                db.execute("VACUUM INTO ?", [str(draft.path)])
+        else:
+            _encrypt(source, draft)
+    return target
+
+
+@contextmanager
+def drafting(target: SqliteFile, stop: Event | None = None, of: Path | None = None) -> Iterator[SqliteFile]:
+    """An empty file, which takes the target's place if the block ends well and leaves it sound."""
+    draft = SqliteFile(target.beside(f".{secrets.token_hex(4)}{UNFINISHED}"), target.key)
+    with explaining(target.path):
+        try:
+            draft.path.touch(mode=0o600, exist_ok=False)
+            yield draft
+            with _reading(draft, stop) as db:
+                [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
+            if verdict != "ok":
+                raise explained(str(of or target.path), sqlite3.DatabaseError("its tables or indexes are malformed"))
+            put_in_place(draft.path, target.path.resolve())
+        finally:
+            remove(draft)
+
+
+@contextmanager
+def _reading(file: SqliteFile, stop: Event | None) -> Iterator[sqlite3.Connection]:
+    with file.connected(read_only=True) as db:
+        if stop:
+            db.set_progress_handler(stop.is_set, STEPS_BETWEEN_LOOKS)
+        yield db
+
+
+def _bytes_in_use(file: SqliteFile) -> int:
+    with file.connected(read_only=True) as db:
+        [(pages,)], [(free,)] = db.execute("PRAGMA page_count"), db.execute("PRAGMA freelist_count")
+    return int(pages - free) * PAGE_BYTES
+
+
+def _encrypt(source: SqliteFile, draft: SqliteFile) -> None:
+    with draft.connected() as db:
+        try:
+            db.execute("ATTACH ? AS source KEY ?", [source.uri("mode=ro"), source.raw_key])
+            db.execute("SELECT sqlcipher_export('main', 'source')")
+        except draft.driver.Error as error:
+            raise explained(str(source.path), error) from error
+        for (table,) in db.execute("SELECT name FROM source.sqlite_master WHERE type = 'table'").fetchall():
+            if not _same_rows(db, table):
+                raise StorageError(f"The encrypted copy of {source.path} differs in {table}, so it was not used.")
+
+
+def _same_rows(db: sqlite3.Connection, table: str) -> bool:
+    order = "ORDER BY 1" if table.startswith("sqlite_") else "NOT INDEXED"
+    rows = (db.execute(f'SELECT * FROM {schema}."{table}" {order}') for schema in ("source", "main"))
+    return all(before == after for before, after in zip_longest(*rows))

@@ -1,0 +1,1 @@
+"""Pure functions of text: terms, tokens, secrets, dates and quoting."""

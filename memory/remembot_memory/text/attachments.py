@@ -1,0 +1,91 @@
+"""What came with a message, as the log holds it: a heading, then a file's text or a picture's description."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from remembot_memory.records.types import Record, Role, Turn
+from remembot_memory.text.quoting import quote
+from remembot_memory.text.terms import terms
+from remembot_memory.text.tokens import clip, count_tokens
+
+MOST_ATTACHMENTS = 10
+FILE, PHOTO, RECORDING = "File", "Photo", "Recording"
+GAP = "[…]"
+PASSAGE_CHARACTERS = 320
+_PASSAGE = re.compile(
+    rf".{{1,{PASSAGE_CHARACTERS}}}(?:\n|\Z)|.{{1,{PASSAGE_CHARACTERS}}}\s|.{{1,{PASSAGE_CHARACTERS}}}", re.DOTALL
+)
+_KEEP_THIS = re.compile(
+    r"(?:(?:please|pls|can you|could you),? ){0,2}(?:remember|keep|save) (?:this|that|these|it)"
+    r"(?: \w+){0,2}?(?: for (?:me|later))?(?:,? please)?[.!?]*",
+    re.IGNORECASE,
+)
+_MOST_CHARACTERS_PER_TOKEN = 6
+"""A text that is longer than this allows is not worth counting."""
+_TOKENS_PER_GAP = count_tokens(quote(f"\n{GAP}\n"))
+
+
+def attachment_id(message: str, number: int) -> str:
+    """Stands where a message's id does, so that each is logged once. They are numbered from 1."""
+    return f"{message}+{number}"
+
+
+def attachment_ids(message: str) -> list[str]:
+    return [attachment_id(message, number) for number in range(1, MOST_ATTACHMENTS + 1)]
+
+
+def message_of(attachment: str) -> str:
+    """The id of the message that an attachment came with."""
+    return attachment.rpartition("+")[0]
+
+
+def asks_to_keep(caption: str) -> bool:
+    """True of "remember this", which states no fact that could outlast what it points at."""
+    return bool(_KEEP_THIS.fullmatch(caption.strip()))
+
+
+def headed(what: str, name: str, text: str) -> str:
+    return f"{f'{what} {name}'.strip()}:\n{text}"
+
+
+def is_file(text: str) -> bool:
+    return text.startswith(FILE)
+
+
+def abridged(record: Record, about: str, tokens: int) -> Record:
+    """Any other record is returned as it is."""
+    is_attachment = isinstance(record, Turn) and record.role is Role.ATTACHMENT
+    return replace(record, text=abridge(record.text, about, tokens)) if is_attachment else record
+
+
+def abridge(text: str, about: str, tokens: int) -> str:
+    """All of it if that fits, quoted, in `tokens`. Otherwise the heading and the passages that bear most on `about`."""
+    if len(text) <= tokens * _MOST_CHARACTERS_PER_TOKEN and count_tokens(quote(text)) <= tokens:
+        return text
+    heading, _, body = text.partition("\n")
+    passages = _PASSAGE.findall(body)
+    left = tokens - count_tokens(quote(heading)) - _TOKENS_PER_GAP
+    chosen: dict[int, str] = {}
+    for place in _by_promise(passages, about):
+        left -= 0 if place - 1 in chosen else _TOKENS_PER_GAP
+        if (cost := count_tokens(quote(passages[place]))) > left:
+            chosen = chosen or {place: clip(passages[place], left // 2)}  # Quoting can double it.
+            break
+        left -= cost
+        chosen[place] = passages[place]
+    shown = (("" if place == 0 or place - 1 in chosen else f"{GAP}\n") + chosen[place] for place in sorted(chosen))
+    return f"{heading}\n{''.join(shown)}{'' if len(passages) - 1 in chosen else GAP}"
+
+
+def _by_promise(passages: Sequence[str], about: str) -> list[int]:
+    """The best match, the start (which may name a table's columns), the other matches, the end, and then the rest."""
+    wanted = set(terms(about))
+    held = [wanted.intersection(terms(passage)) if wanted else set() for passage in passages]
+    holders = Counter(term for found in held for term in found)
+    scores = [sum(math.log(len(passages) / holders[term]) for term in found) for found in held]
+    places = range(len(passages))
+    matches = sorted((place for place in places if scores[place] > 0), key=lambda place: -scores[place])
+    return list(dict.fromkeys([*matches[:1], *places[:1], *matches, *places[-1:], *places]))

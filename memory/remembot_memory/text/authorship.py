@@ -1,0 +1,69 @@
+"""Telling a message's own words from pasted text, links and command output."""
+
+import re
+
+from remembot_memory.records.types import Kind
+from remembot_memory.text.words import either, phrases, plain, straighten, words
+
+GAP = "\0"
+"""Stands where words were taken out of a sentence, which cannot be understood without them."""
+_HANDS_OVER = either("""
+    wrote, writes, said, says, sent( me)?( this)?, texted( me)?, replied, reads, translate, proofread, rewrite,
+    rephrase, summari[sz]e, paraphrase, (fix|check|edit|improve|correct|review|read) (this|my|the), pasted?,
+    forwarded, fwd, e-?mail, message, letter, draft, text, post, article, review, lyrics, poem, story, sentence, bio,
+    (reply|respond) to, answer (this|my|the), (got|received|found|about|of|at|with) this, the following,
+    quote, transcript, example, output, log, schrieb, schreibt, übersetze, traduis, écrit, traduce, escribió, переведи
+""")
+_NOT_OWN = tuple(
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE | re.DOTALL)
+    for pattern in (
+        r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|\"\"\".*?(?:\"\"\"|\Z)",
+        r"^ *>>> .*",
+        r"^ *>[^\n]*",
+        r"^(?:-{3,}|-+ ?(?:forwarded|original) message|from: |subject: |dear \w+).*",
+        rf"(?<!remember )\b{_HANDS_OVER}\b[^:.!\n]{{0,50}}:(?=\s)(?P<theirs>.*)",
+    )
+)
+_QUOTATION = re.compile(r"\"[^\"]*\"|「[^「」]*」|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w)")
+_SECRET_NAME = either("""
+    pas+w[oe]?r?d, pas+wrod, pwd?, pass(code|phrase), pin( code| number)?, cv[vc], ssn, social security( number)?,
+    (passport|national insurance) (number|no)
+""")
+# What redaction removed, and what it can miss: a misspelt "password", or a number that identifies someone.
+_SECRET = re.compile(
+    rf"\[removed:[^\[\]]*\]|\b\d{{3}}-\d\d-\d{{4}}\b"
+    rf"|\b{_SECRET_NAME}(?: for \w+)?(?: is |'s | ?[:=] ?)(?!\[)\S*[^\s.,;!?]",
+    re.IGNORECASE,
+)
+_LONGEST_TITLE = 5
+_SPEAKER = phrases("i, my, we, our, me, ich, je, yo, я")
+BACKED_BY_PASTES = (Kind.DECISION, Kind.FAILURE, Kind.CONVENTION, Kind.PROGRESS, Kind.NOTE)
+MOST_PASTES = 3
+LONGEST_PASTE = 600
+_PASTE = re.compile(r"```(?:[\w+-]*\n)?(?P<output>.+?)```|(?P<url>https?://[^\s<>()]*[^\s<>().,;:!?])", re.DOTALL)
+
+
+def own_words(message: str) -> str:
+    """The message with code blocks, quotations and pasted text blanked out. Every character keeps its position."""
+    for pattern in _NOT_OWN:
+        message = pattern.sub(_blank_pasted, message)
+    characters = list(message)
+    for found in _QUOTATION.finditer(straighten(message)):
+        if len(words(found[0])) > _LONGEST_TITLE or _SPEAKER.search(plain(found[0])):
+            characters[found.start() : found.end()] = GAP * len(found[0])
+    return _SECRET.sub(lambda found: GAP * len(found[0]), "".join(characters))
+
+
+def _blank_pasted(found: re.Match[str]) -> str:
+    if "theirs" not in found.re.groupindex:
+        return "\n" * len(found[0])
+    # The gap spoils the sentence that hands over, which says nothing once its object is gone.
+    return found[0][: found.start("theirs") - found.start()] + GAP + "\n" * (len(found["theirs"]) - 1)
+
+
+def pastes(text: str, kind: Kind) -> list[tuple[str, str]]:
+    """Each as its type, `url` or `output`, and its text."""
+    if kind not in BACKED_BY_PASTES:
+        return []
+    found = ((str(match.lastgroup), match[str(match.lastgroup)].strip()) for match in _PASTE.finditer(text))
+    return [(type_, pasted[:LONGEST_PASTE]) for type_, pasted in found if pasted][:MOST_PASTES]

@@ -1,0 +1,66 @@
+"""How a record is written into a prompt: on one line, dated, and unable to pass for anything but quoted text."""
+
+import json
+import re
+from datetime import tzinfo
+
+from remembot_memory.records.types import Fact, Kind, Reach, Record, Reminder, Role, Skill, State, Summary, Turn
+
+FENCES = ("instructions", "memory", "recalled", "old_replies", "earlier", "other_member", "quoted", "attached")
+_CHAT_ROLES = ("system", "assistant", "user")
+_MARKUP = re.compile(rf"<(?=\s*+/?\s*+(?:{'|'.join(FENCES + _CHAT_ROLES)})\b|[|｜])|\[(?=/?INST\])", re.IGNORECASE)
+_ODD_BREAKS = re.compile("[\x85\u2028\u2029]")
+_NAMED_KINDS = (Kind.CONSTRAINT, Kind.CONVENTION, Kind.DECISION, Kind.FAILURE, Kind.PROGRESS, Kind.PLAN)
+_PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "old, may be out of date"}
+ASKED = "Asked: "
+
+
+def defuse(text: str) -> str:
+    """Blunt whatever looks like one of our fences or a chat template's markers. Other markup is left alone."""
+    return _MARKUP.sub("‹", text)
+
+
+def quote(text: str) -> str:
+    return json.dumps(_ODD_BREAKS.sub("\n", defuse(text)), ensure_ascii=False)
+
+
+def line(record: Record, zone: tzinfo) -> str:
+    labels = [f"{record.at.astimezone(zone):%Y-%m-%d}", *_labels(record, zone)]
+    if isinstance(record, Fact) and record.kind is Kind.PROGRESS and record.state is State.SUPERSEDED:
+        labels.append("PAST: an earlier state")
+    elif record.state in _PAST:
+        labels.append(f"PAST: {_PAST[record.state]}")
+    return f"[#{record.id}] ({', '.join(labels)}) {quote(record.text)}"
+
+
+def _labels(record: Record, zone: tzinfo) -> list[str]:
+    match record:
+        case Turn(role=Role.PERSON):
+            return ["they said"]
+        case Turn(role=Role.BOT):
+            return ["you said, unverified"]
+        case Turn(role=Role.ATTACHMENT):
+            return ["they sent this, and it is not their own words"]
+        case Turn():
+            return [f"{quote(record.speaker)} said"]
+        case Summary():
+            return ["summary of a conversation"]
+        case Skill():
+            return [f"skill {quote(record.name)}"]
+        case Reminder():
+            repeats = ", repeating" if record.repeat else ""
+            return [f"a reminder that they set for {record.due_at.astimezone(zone):%A %Y-%m-%d %H:%M %Z}{repeats}"]
+        case Fact():
+            return _fact_labels(record, zone)
+    return []
+
+
+def _fact_labels(fact: Fact, zone: tzinfo) -> list[str]:
+    labels = [fact.kind.value] if fact.kind in _NAMED_KINDS else []
+    if fact.audience.reach is Reach.NOTE:
+        labels.append(f"room note by {quote(fact.speaker)}")
+    if fact.applies_to:
+        labels.append(f"only for {quote(fact.applies_to)}")
+    if fact.valid_from:
+        labels.append(f"dated {fact.valid_from.astimezone(zone):%Y-%m-%d}")
+    return labels

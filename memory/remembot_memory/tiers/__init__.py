@@ -1,1 +1,0 @@
-"""The three tiers: the raw log, durable facts and the hot cache."""

@@ -1,0 +1,126 @@
+"""Taking an import out again. It is not forgetting: it leaves no marks, so the same file can come back."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, delete, exists, select, update
+
+from remembot_memory.engine.change import Change
+from remembot_memory.engine.engine import Engine
+from remembot_memory.forgetting.remove import erase
+from remembot_memory.forgetting.restore import refit, revive
+from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.ledger import Reason
+from remembot_memory.records.types import Fact, PersonId, Record, RecordId, State
+from remembot_memory.storage import rows
+from remembot_memory.storage.rows import AnyRow
+from remembot_memory.storage.schema import (
+    conversations,
+    evidence,
+    imports,
+    ledger,
+    marks,
+    people,
+    projects,
+    records,
+    seats,
+)
+
+TURNS_PER_WRITE = 1_000
+
+
+@dataclass(slots=True)
+class ImportUndone:
+    removed: Counter[str] = field(default_factory=Counter)
+    restored: int = 0
+    """What the import had replaced."""
+    kept: int = 0
+    """Facts that the person has since said again themselves."""
+
+
+async def undo(engine: Engine, done: AnyRow) -> ImportUndone:
+    """If this is cut short, it can be run again, and so can the import."""
+    owner, removal = done.owner, ImportUndone()
+    held_in = select(conversations.c.id).where(conversations.c.owner == owner, conversations.c.imported == done.id)
+    brought = (records.c.owner == owner) & (records.c.imported == done.id)
+    talk = records.c.conversation.in_(held_in)
+    async with engine.change() as change:
+        await change.version(owner)
+        await change.db.execute(delete(marks).where(marks.c.owner == owner, marks.c.imported == done.id))
+        # What the person chose to forget must stay marked as that.
+        if forgotten := await rows.load(change.db, Record, brought | talk, records.c.state == State.FORGOTTEN):
+            await erase(change, forgotten, actor=owner)
+    while True:
+        async with engine.change() as change:
+            await change.version(owner)
+            if not await _remove(change, owner, talk, removal, most=TURNS_PER_WRITE):
+                await _remove_the_rest(change, done, brought, removal)
+                return removal
+
+
+async def _remove(
+    change: Change, owner: PersonId, which: ColumnElement[bool], removal: ImportUndone, most: int | None = None
+) -> bool:
+    going = (await change.db.execute(select(records.c.id, records.c.type).where(which).limit(most))).all()
+    removal.removed.update(row.type for row in going)
+    for type_, amount in Counter(row.type for row in going).items():
+        await change.enter(owner, Reason.UNDONE, type=type_, amount=amount, actor=owner)
+    await change.delete(owner, [row.id for row in going])
+    return bool(going)
+
+
+async def _remove_the_rest(change: Change, done: AnyRow, brought: ColumnElement[bool], removal: ImportUndone) -> None:
+    db, owner = change.db, done.owner
+    after = records.c.successor.in_(select(records.c.id).where(brought).correlate(None))
+    followed = await rows.load(
+        db, Record, records.c.owner == owner, after, records.c.imported.is_distinct_from(done.id)
+    )
+    back = [await revive(change, fact, actor=owner) for fact in followed if fact.state is State.MERGED]
+
+    removal.kept = await _spare_what_was_said_again(change, done.id, brought)
+    back += await _reinstate(change, [record for record in followed if record.state is State.SUPERSEDED], brought)
+    removal.restored = len(back)
+
+    await _remove(change, owner, brought, removal)
+    theirs = select(records.c.id).where(records.c.owner == owner, rows.is_a(Fact))
+    await db.execute(delete(evidence).where(evidence.c.fact.in_(theirs), evidence.c.imported == done.id))
+    await _remove_containers(change, done)
+    await refit(change, [record.id for record in back])
+    await change.schedule(JobKind.SCRUB, None)
+
+
+async def _spare_what_was_said_again(change: Change, import_id: int, brought: ColumnElement[bool]) -> int:
+    """A fact that only another import also bears out now belongs to that one."""
+    elsewhere = [evidence.c.fact == records.c.id, evidence.c.imported.is_distinct_from(import_id)]
+    heir = select(evidence.c.imported).where(*elsewhere).order_by(evidence.c.imported.nulls_first()).limit(1)
+    sparing = update(records).where(brought, exists().where(*elsewhere)).values(imported=heir.scalar_subquery())
+    return (await change.db.execute(sparing)).rowcount
+
+
+async def _reinstate(change: Change, replaced: Sequence[Record], going: ColumnElement[bool]) -> list[Record]:
+    """Each holds again, unless what replaced it has in turn been replaced by something that stays."""
+    successors = dict((await change.db.execute(select(records.c.id, records.c.successor).where(going))).all())
+    back = []
+    for record in replaced:
+        heir: RecordId | None = await change.db.scalar(select(records.c.successor).where(records.c.id == record.id))
+        while heir in successors:
+            heir = successors[heir]
+        if heir is None:
+            back.append(await revive(change, record, actor=record.owner))
+        else:
+            await change.amend(record.owner, records.c.id == record.id, successor=heir)
+    return back
+
+
+async def _remove_containers(change: Change, done: AnyRow) -> None:
+    db = change.db
+    for table in (conversations, ledger):
+        await db.execute(delete(table).where(table.c.owner == done.owner, table.c.imported == done.id))
+    in_use = [exists().where(t.c.owner == done.owner, t.c.project == projects.c.id) for t in (records, seats)]
+    ours = [projects.c.owner == done.owner, projects.c.imported == done.id]
+    await db.execute(delete(projects).where(*ours, *(~use for use in in_use)))
+    for name, (old, new) in (done.settings or {}).items():
+        await db.execute(update(people).where(people.c.id == done.owner, people.c[name] == new), {name: old})
+    await db.execute(delete(marks).where(marks.c.owner == done.owner, marks.c.imported == done.id))
+    await db.execute(delete(imports).where(imports.c.id == done.id))

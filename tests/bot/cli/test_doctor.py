@@ -1,0 +1,124 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from remembot.settings.load import load_settings
+from remembot.settings.misspellings import misspellings
+from remembot_memory.storage.connect import open_database
+from tests.chat import Chat
+from tests.standins.model import Fault
+
+KEY = "ab" * 32
+MESSAGE_CONTENT_INTENT = 1 << 19
+
+
+def failures(done):
+    return [line for line in done.output.splitlines() if line.startswith("  FAIL")]
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+async def test_a_sound_bot_passes_and_nothing_is_made_changed_or_taken(remembot, home, model, discord, telegram):
+    env = model.env | discord.env | telegram.env | {"REMEMBOT_DATABASE_KEY": KEY}
+    done = await remembot("doctor", env=env | {"REMEMBOT_EMBEDDER": "openai"})
+    assert (done.exit_code, files(home)) == (0, {}), done.output
+    assert "gives vectors" in done.output
+    assert {method for method, _ in telegram.requests} == {"getMe", "getWebhookInfo"}
+    assert {request.method for request in discord.api.requests} == {"GET"}
+
+    async with open_database(home / "remembot.db", KEY):
+        pass
+    before = files(home)
+    assert "the key opens it" in (await remembot("doctor", env=env)).output
+    assert files(home) == before
+
+
+async def test_it_leaves_a_running_bot_working(remembot, location, clock):
+    async with Chat(location, clock, embedder="none") as bot:
+        ana = await bot.person("telegram:7")
+        done = await remembot("doctor", env={"REMEMBOT_DATABASE_URL": str(location)})
+        assert done.exit_code == 0, done.output
+        assert "first start" not in done.output
+        assert await ana.remember("I keep bees")
+
+
+async def test_one_run_names_every_fault_with_its_fix_and_no_secret(remembot, home, tmp_path, model, discord, telegram):
+    (tmp_path / ".env").write_text(f"TELEGRAM_TOKEN={telegram.token}\nREMEMBOT_PERSONNA=dry\nREMEMBOT_ALLOW=@ana")
+    (tmp_path / ".env").chmod(0o644)
+    (home / "remembot.db").write_text("not a database")
+    telegram.webhook, telegram.privacy_mode = "https://hooks.example/secret-path", True
+    discord.api.portal = {"flags": MESSAGE_CONTENT_INTENT, "interactions_endpoint_url": "https://old.example"}
+    model.script(Fault.NO_CREDIT)
+
+    done = await remembot("doctor", "--env-file", ".env", env=model.env | discord.env | {"REMEMBOT_EMBEDDER": "minlm"})
+    fixes = ["REMEMBOT_PERSONA?", "telegram:7", "estore", "Clear Interactions", "deleteWebhook", "credit", "minilm"]
+    assert [fix for fix, line in zip(fixes, failures(done), strict=True) if fix not in line] == []
+    assert [fix for fix in ("chmod 600", "/setprivacy", "turn off Message Content") if fix not in done.output] == []
+    secrets = (telegram.token, discord.token, model.key, "secret-path")
+    assert [secret for secret in secrets if secret in done.output] == []
+    assert (done.exit_code, done.output.splitlines()[-1]) == (1, "7 problems to fix.")
+
+
+async def test_refused_tokens_and_keys_fail(remembot, home, model):
+    async with open_database(home / "remembot.db", KEY):
+        pass
+    wrong = dict.fromkeys(("DISCORD_TOKEN", "TELEGRAM_TOKEN", "OPENAI_API_KEY"), "1:mistyped")
+    done = await remembot("doctor", env=model.env | wrong | {"REMEMBOT_DATABASE_KEY": "cd" * 32})
+    fixes = ["wrong key", "Reset Token", "@BotFather", "Check the key"]
+    assert [fix for fix, line in zip(fixes, failures(done), strict=True) if fix not in line] == []
+
+
+async def test_a_damaged_or_newer_database_fails(remembot, home, sqlite_file):
+    path = shutil.copy(sqlite_file, home / "remembot.db")
+    with path.open("r+b") as file:
+        file.seek(-4096, 2)
+        file.write(b"\xff" * 4096)
+    assert "estore" in failures(await remembot("doctor"))[0]
+
+    with closing(sqlite3.connect(shutil.copy(sqlite_file, path))) as db, db:
+        db.execute("UPDATE remembot_schema SET version_num = '9999'")
+    assert "Upgrade Remembot" in failures(await remembot("doctor"))[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "fix"),
+    [
+        ("telegram_tokn = '1:abc'", "Did you mean telegram_token?"),
+        ("[providers.mine]\nmodle = 'smol'", "mine.modle: This is not a provider's setting. Did you mean model?"),
+        ("[providers.mine]\ntelegram_token = '1:abc'", "Move it above the first [table]."),
+        ("database_key_file = '.'", "cannot be read"),
+    ],
+)
+async def test_settings_that_do_not_load_are_the_failure(remembot, home, written, fix):
+    (home / "config.toml").write_text(written)
+    done = await remembot("doctor")
+    assert (done.exit_code, fix in failures(done)[0]) == (1, True)
+
+
+async def test_an_empty_database_passes_and_stays_empty(remembot, location):
+    if "://" not in str(location):
+        location.write_bytes(b"")
+    for _ in range(2):
+        done = await remembot("doctor", env={"REMEMBOT_DATABASE_URL": str(location)})
+        assert (done.exit_code, "made at the first start" in done.output, "[secret]" in done.output) == (0, True, False)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("REMEMBOT_ALOW", "REMEMBOT_ALLOW"),
+        ("DISCORD_TOKN", "DISCORD_TOKEN"),
+        ("TELEGRAM_BOT_TOKEN", "TELEGRAM_TOKEN"),
+        ("OPENAI_API_BASE", "OPENAI_BASE_URL"),
+    ],
+)
+def test_a_mistyped_variable_names_itself_its_place_and_the_right_one(written, meant, home, monkeypatch):
+    monkeypatch.setenv(written, "x")
+    (home / ".env").write_text(f"EDITOR=vi\nexport {written}=x\nGITHUB_TOKEN=x")
+    assert list(map(str, misspellings(load_settings()))) == [
+        f"{written}{where} is not a setting. Did you mean {meant}?" for where in ("", f" in {home / '.env'}")
+    ]

@@ -1,0 +1,61 @@
+"""What learning does to stored facts, from one conversation to the next."""
+
+import pytest
+
+from remembot_memory.records.types import State
+from tests.world import World
+
+
+@pytest.fixture
+async def world(location, clock):
+    async with World(location, clock) as world:
+        yield world
+
+
+@pytest.fixture
+def ana(world):
+    return world.person("discord:ana")
+
+
+def entities(fact):
+    return {mention.name.lower(): mention.entity for mention in fact.mentions}
+
+
+async def test_a_known_name_is_linked_in_any_case_but_only_for_its_owner(world, ana):
+    dog = await ana.remember("I have a dog called Biscuit")
+    assert entities(await ana.remember("we took biscuit to the vet")) == entities(dog) != {}
+    assert entities(await world.person("discord:ben").remember("we took biscuit to the vet")) == {}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("My son is called Max", "i run 5 km max"),
+        ("I have a dog called Biscuit", "i like a biscuit with tea"),
+        ("Coffee keeps me awake", "i buy coffee online"),
+    ],
+)
+async def test_an_everyday_word_is_not_linked(ana, first, second):
+    assert (await ana.remember(first)).mentions
+    assert (await ana.remember(second)).mentions == ()
+
+
+async def test_lower_case_facts_about_one_pet_share_its_entity(ana):
+    (dog,) = await ana.tell("my sister ana has a dog called rex")
+    (food,) = await ana.tell("rex needs grain-free food")
+    assert entities(food) == {"rex": entities(dog)["rex"]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "left"),
+    [
+        ("i'm allergic to peanuts", "actually its not peanuts its cashews", ["I'm allergic to cashews"]),
+        ("my sister is called anna", "sorry typo, her name is hanna", ["My sister is called hanna"]),
+        ("i work at spotify", "i quit spotify, now i work at google", ["I quit spotify", "Now I work at google"]),
+        ("vivo en madrid", "ya no vivo en madrid, me mudé a sevilla", ["Me mudé a sevilla", "Ya no vivo en madrid"]),
+    ],
+)
+async def test_a_change_of_mind_retires_the_stored_fact(ana, first, second, left):
+    await ana.tell(first)
+    await ana.tell(second)
+    assert sorted(fact.text for fact in await ana.facts.listed() if fact.state is State.ACTIVE) == left
