@@ -206,5 +206,7 @@ class Person:
 
     async def prompt_for(self, text, room=None, **details):
         """What the model is sent when this person says that."""
+        before = len(self.chat.model.requests)
         await self.say(text, room, **details)
+        assert any(not request.background for request in self.chat.model.requests[before:]), "No model was asked."
         return self.chat.prompt

@@ -28,13 +28,13 @@ MOST_YARDSTICKS_FOR_A_SHORT_TEXT = 20
 
 # These are not linear, and are only ever given so many characters. The functions that cut the text get any length.
 READ_AT_MOST = {
-    r"learning\.(claims|conflicts|describe|wording)\._": 400,
-    r"learning\.corrections\._BARE": 400,
-    r"learning\.wording\.standard_words": 400,
-    r"learning\.speech\._(SUPPOSING|QUESTION|ABOUT_THE_CHAT)": 800,
-    r"learning\.intents\._TRAILING_COURTESY": 100,
-    r"people\.zones\._": 100,
-    r"reminding\.intents\._(CANCELLING|SNOOZING)": 300,
+    r"english\.(claims|conflicts|describe|wording)\._": 400,
+    r"english\.corrections\._BARE": 400,
+    r"english\.wording\.standard_words": 400,
+    r"text\.speech\._(SUPPOSING|QUESTION|ABOUT_THE_CHAT)": 800,
+    r"text\.intents\._TRAILING_COURTESY": 100,
+    r"\.zones\.(_|OFFSET)": 100,
+    r"times\.intents\._(CANCELLING|SNOOZING)": 300,
 }
 
 
@@ -109,17 +109,17 @@ def test_rules_are_found_in_every_package():
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("learning.clauses.clauses", Text("Downloading", ".", "done")),
-        ("learning.clauses.clauses", Text("", "!", "done")),
-        ("learning.claims.claim_of", Text("I am married to an ", "a", " ?")),
-        ("learning.authorship.own_words", Text("", "「 ", "")),
-        ("learning.authorship.own_words", Text("", "[removed:a ", "")),
-        ("learning.dates.dates_in", Text("", "until end of ", "")),
-        ("learning.intents.asks_to_forget", Text("forget that", " ", "done")),
-        ("learning.grounding.ground", Text("", "no.\n", "done")),
+        ("english.clauses.clauses", Text("Downloading", ".", "done")),
+        ("english.clauses.clauses", Text("", "!", "done")),
+        ("english.claims.claim_of", Text("I am married to an ", "a", " ?")),
+        ("text.authorship.own_words", Text("", "「 ", "")),
+        ("text.authorship.own_words", Text("", "[removed:a ", "")),
+        (".dates_in", Text("", "until end of ", "")),
+        ("text.intents.asks_to_forget", Text("forget that", " ", "done")),
+        ("learning.verify.ground", Text("", "no.\n", "done")),
         ("telegram.formatting.formatted", Text("", "1)  ", "done")),
-        ("learning.names.uncapitalised_names", Text("", "kids, a, ", "")),
-        ("tiers.lines.defuse", Text("<", " ", "done")),
+        ("text.lexicon.uncapitalised_names", Text("", "kids, a, ", "")),
+        ("text.quoting.defuse", Text("<", " ", "done")),
     ],
 )
 def test_texts_that_tempt_a_pattern_to_backtrack_take_linear_time(name, text):

@@ -52,17 +52,19 @@ async def test_agreeing_does_not_move_words_into_another_project(chat):
     await ana.say("/project one")
     await ana.say(f"We chose {WORD} for the harbour.")
     await ana.say("/project two")
+    await ana.say(f"We chose {OTHER} for the harbour.")
     await ana.say("/memory on")
-    assert WORD not in await ana.prompt_for("What did we choose for the harbour?")
+    assert words_in(await ana.prompt_for("What did we choose for the harbour?")) == [OTHER]
 
 
 async def test_agreeing_does_not_widen_words_said_before_a_channel_was_opened(chat):
     ana = chat.stranger("discord:ana")
     await ana.say(SECRET, ROOM)
     await chat.deliver(RoomsChanged((Room(ROOM.id, server=ROOM.server, public=True),)))
+    await ana.say(f"My brother {OTHER} works at the harbour.", Room(ROOM.id, server=ROOM.server, public=True))
     await ana.say("/memory on")
     elsewhere = Room("discord:11", server=ROOM.server, public=True)
-    assert WORD not in await ana.prompt_for("Who works at the harbour?", elsewhere)
+    assert words_in(await ana.prompt_for("Who works at the harbour?", elsewhere)) == [OTHER]
 
 
 async def test_agreeing_stores_nothing_under_an_account_that_was_unlinked(chat):
@@ -73,18 +75,19 @@ async def test_agreeing_stores_nothing_under_an_account_that_was_unlinked(chat):
     await ana.say("/unlink")
     await ana.say("/confirm")
     await ana.say("/memory on")
-    assert WORD not in (await phone.say("/recall harbour")).text
+    await phone.remember(f"My brother {OTHER} works at the harbour.")
+    assert words_in((await phone.say("/recall harbour")).text) == [OTHER]
 
 
 async def test_a_skill_does_not_store_the_words_of_someone_who_has_not_agreed(chat, model):
     ana, ben = chat.stranger("discord:ana"), await chat.person("discord:ben")
     await ana.say(SECRET, ROOM)
-    await ben.say("What did she say?", ROOM)
+    assert WORD in (await ben.say(f"What did she say, and is {OTHER} good?", ROOM)).text
     assert "Saved the skill" in (await ben.say("/skills save", ROOM)).text
     await ben.say("/mode deep")
     model.script(calls(("save_skill", SKILL)))
     await ben.say("Could you write that up and make a skill of it?", ROOM)
-    assert WORD not in await stored(chat)
+    assert words_in(await stored(chat)) == [OTHER]
 
 
 async def test_forgetting_follows_a_fact_into_a_skill_that_the_model_wrote(chat, model):
@@ -93,6 +96,7 @@ async def test_forgetting_follows_a_fact_into_a_skill_that_the_model_wrote(chat,
     await ana.say("/mode deep")
     model.script(calls(("save_skill", SKILL)))
     assert "Saved the skill" in (await ana.say("Could you write that up and make a skill of it?")).text
+    assert WORD in (await ana.say("/skills harbour")).text
     await ana.forget(f"#{fact}")
     assert WORD not in (await ana.say("/skills harbour")).text
 
@@ -101,6 +105,8 @@ async def test_an_edit_made_with_memory_off_is_not_stored(chat):
     ana = await chat.person("discord:ana")
     await ana.say("I work at the harbour.")
     message = ana.last
+    await chat.deliver(Edited(origin=message, text=f"I work at the {OTHER} harbour."))
+    assert OTHER in await stored(chat)
     await ana.say("/memory off")
     await chat.deliver(Edited(origin=message, text=SECRET))
     assert WORD not in await stored(chat)
@@ -125,6 +131,7 @@ async def test_why_does_not_quote_an_unstored_question_from_another_project(chat
     ana = chat.stranger("discord:ana")
     await ana.say("/project one")
     await ana.say(f"Is {WORD} any good?")
+    assert WORD in (await ana.say("/why")).text
     await ana.say("/project two")
     assert WORD not in (await ana.say("/why")).text
 
@@ -138,6 +145,8 @@ async def test_unsharing_takes_back_the_earlier_versions_too(chat, model):
     await ana.say("/mode deep")
     model.script(calls(("search_memory", {"query": "harbour"})))
     assert WORD not in await ana.prompt_for("Any ideas?", ROOM)
+    model.script(calls(("search_memory", {"query": "harbour"})))
+    assert WORD in await ana.prompt_for("Any ideas?")
 
 
 async def test_deleting_a_message_forgets_the_fact_that_a_tool_saved_from_it(chat, model):
@@ -145,7 +154,9 @@ async def test_deleting_a_message_forgets_the_fact_that_a_tool_saved_from_it(cha
     await ana.say("/mode deep")
     model.script(calls(("add_fact", {"text": SECRET, "quote": SECRET})))
     assert "Learned" in (await ana.say(SECRET)).text
-    await chat.deliver(Deleted((ana.last.message,)))
+    message = ana.last.message
+    assert WORD in (await ana.say("/memories")).text
+    await chat.deliver(Deleted((message,)))
     assert WORD not in (await ana.say("/memories")).text
 
 

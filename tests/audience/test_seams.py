@@ -1,7 +1,6 @@
 """The promises where two features meet."""
 
 import asyncio
-from pathlib import Path
 
 import pytest
 
@@ -55,21 +54,23 @@ async def test_forgetting_drops_a_reminder_that_still_waits_for_its_time(ana):
     assert "closed" in (await ana.press(question, "In 1 hour")).text
 
 
-async def test_an_unstored_file_is_dropped_with_its_caption(ana):
+async def test_an_unstored_file_is_dropped_with_its_caption(chat, ana):
     await ana.say("/offrecord")
     await ana.say("is this pricey?", attachments=(ana.file("bill.txt", "kumquats"),))
+    assert "kumquats" in chat.prompt
     await ana.say("/forget")
     assert "kumquats" not in await ana.prompt_for("hello")
 
 
 @pytest.mark.sqlite
-async def test_erasing_before_consent_leaves_no_account_behind(chat, sqlite_file):
+async def test_erasing_before_consent_leaves_no_account_behind(chat, on_disk):
     newcomer = chat.stranger("telegram:zebulon")
-    for text in ("/start", "remind me to call the oncologist", "/erase", "/confirm"):
+    for text in ("/start", "remind me to call the oncologist", "/erase"):
         await newcomer.say(text)
+    assert on_disk("zebulon")
+    await newcomer.say("/confirm")
     await chat.jobs(seconds=5)
-    files = [Path(f"{sqlite_file}{suffix}") for suffix in ("", "-wal")]
-    assert not any(b"zebulon" in file.read_bytes() for file in files if file.exists())
+    assert not on_disk("zebulon")
 
 
 @pytest.mark.parametrize("state", ["/new", "/offrecord"])
