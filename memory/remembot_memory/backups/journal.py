@@ -242,7 +242,7 @@ class Journal:
 
     def latest_erasure(self) -> int:
         with self.reading() as log:
-            return log.scalar(select(entries.c.queued).where(_ERASURES).order_by(entries.c.queued.desc())) or 0
+            return log.scalar(select(entries.c.arrival).where(_ERASURES).order_by(entries.c.arrival.desc())) or 0
 
     def mark_clean(self, path: Path, erasure: int) -> None:
         row = {"name": self.digest(path.name), "modified": path.stat().st_mtime_ns, "arrival": erasure}
@@ -257,7 +257,7 @@ class Journal:
         """Those that may hold words which have been erased."""
         if not (erasure := self.latest_erasure()):
             return []
-        done = select(cleaned.c.name, cleaned.c.modified).where(cleaned.c.queued >= erasure)
+        done = select(cleaned.c.name, cleaned.c.modified).where(cleaned.c.arrival >= erasure)
         with self.reading() as log:
             clean = dict(log.execute(done).all())
         return [p for p in paths if p.exists() and clean.get(self.digest(p.name)) != p.stat().st_mtime_ns]
