@@ -39,7 +39,7 @@ async def begin(call: Call, request: Request, *, at: datetime | None = None) -> 
         raise Refused("My operator has not let you in, so I can't set a reminder. /remind lists those that you have.")
     if request.text:
         admit(request.text, what="reminder", longest=LONGEST_REMINDER)
-    pending_reminder = PendingReminder(
+    pending = PendingReminder(
         owner=call.viewer.id,
         origin=call.origin,
         at=at or _sent_at(call),
@@ -50,31 +50,31 @@ async def begin(call: Call, request: Request, *, at: datetime | None = None) -> 
     just_sent = call.services.reminder_questions.open_for(call.origin)
     if just_sent and just_sent.missing is Missing.NOTHING and request.when and not request.text:
         # "Remind me in an hour", said to a reminder.
-        pending_reminder = replace(pending_reminder, moving=just_sent.pending_reminder.moving, aloud=False)
+        pending = replace(pending, moving=just_sent.pending.moving, aloud=False)
     if request.unread:
         return await ask(
             call,
-            ReminderQuestion(pending_reminder, Missing.TIME),
+            ReminderQuestion(pending, Missing.TIME),
             f"I couldn't read “{excerpt(request.unread)}” as a time.",
         )
-    return await pursue(call, pending_reminder)
+    return await pursue(call, pending)
 
 
-async def pursue(call: Call, pending_reminder: PendingReminder, *before: str) -> Reply:
+async def pursue(call: Call, pending: PendingReminder, *before: str) -> Reply:
     """Set it, or ask the next question."""
     zone = call.viewer.person.zone
-    if not (pending_reminder.text or pending_reminder.moving):
-        return await ask(call, ReminderQuestion(pending_reminder, Missing.TEXT), *before)
-    if pending_reminder.when.needs_zone and zone is None:
-        return await ask(call, ReminderQuestion(pending_reminder, Missing.ZONE), *before)
+    if not (pending.text or pending.moving):
+        return await ask(call, ReminderQuestion(pending, Missing.TEXT), *before)
+    if pending.when.needs_zone and zone is None:
+        return await ask(call, ReminderQuestion(pending, Missing.ZONE), *before)
     try:
-        readings = await asyncio.to_thread(resolve, pending_reminder.when, pending_reminder.at, zone or "UTC")
+        readings = await asyncio.to_thread(resolve, pending.when, pending.at, zone or "UTC")
     except Unclear as why:
-        kept = pending_reminder.when if not str(why) or pending_reminder.when.unit else When()
-        return await ask(call, ReminderQuestion(replace(pending_reminder, when=kept), Missing.TIME), *before, str(why))
+        kept = pending.when if not str(why) or pending.when.unit else When()
+        return await ask(call, ReminderQuestion(replace(pending, when=kept), Missing.TIME), *before, str(why))
     if not readings.sure:
-        return await ask(call, ReminderQuestion(pending_reminder, Missing.CHOICE, readings.schedules), *before)
-    return await keep(call, pending_reminder, readings, *before)
+        return await ask(call, ReminderQuestion(pending, Missing.CHOICE, readings.schedules), *before)
+    return await keep(call, pending, readings, *before)
 
 
 @button("reminder_instead")
@@ -95,39 +95,37 @@ def echo(call: Call, reminder: Reminder, verb: str) -> str:
     return f"{verb} {tag(reminder.id)} “{excerpt(reminder.text)}”: **{escape(when)}** ({ahead})."
 
 
-async def keep(call: Call, pending_reminder: PendingReminder, readings: Readings, *before: str) -> Reply:
+async def keep(call: Call, pending: PendingReminder, readings: Readings, *before: str) -> Reply:
     call.services.reminder_questions.close(call.origin)
-    origin, (schedule, *others) = pending_reminder.origin, readings.schedules
+    origin, (schedule, *others) = pending.origin, readings.schedules
     try:
-        if pending_reminder.moving:
-            reminder = await call.view.reminders.reschedule(pending_reminder.moving, schedule)
+        if pending.moving:
+            reminder = await call.view.reminders.reschedule(pending.moving, schedule)
         else:
             there = call.services.view(origin).reminders
-            reminder = await there.set(
-                pending_reminder.text, schedule, message=origin.message or None, link=origin.link
-            )
+            reminder = await there.set(pending.text, schedule, message=origin.message or None, link=origin.link)
     except Refused as refusal:
-        return reply_about(call, pending_reminder, "\n".join([*before, escape(str(refusal))]))
-    lines = [*before, echo(call, reminder, "Moved" if pending_reminder.moving else "Reminder set:")]
+        return reply_about(call, pending, "\n".join([*before, escape(str(refusal))]))
+    lines = [*before, echo(call, reminder, "Moved" if pending.moving else "Reminder set:")]
     if readings.skipped:
         lines.append(f"The clocks skip {readings.skipped:%H:%M} that night, so it comes just after.")
-    if not pending_reminder.moving:
-        lines += _terms(pending_reminder, reminder)
+    if not pending.moving:
+        lines += _terms(pending, reminder)
     choices = [_instead(call, reminder, other) for other in others[:1]]
     choices.append(Choice("Cancel it", "reminder_cancel", {"ids": [reminder.id]}))
-    return reply_about(call, pending_reminder, "\n".join(lines), await call.offer(*choices))
+    return reply_about(call, pending, "\n".join(lines), await call.offer(*choices))
 
 
-def _terms(pending_reminder: PendingReminder, reminder: Reminder) -> list[str]:
-    channel, room = channel_of(reminder.account), pending_reminder.origin.room
+def _terms(pending: PendingReminder, reminder: Reminder) -> list[str]:
+    channel, room = channel_of(reminder.account), pending.origin.room
     terms = []
-    if room and not pending_reminder.aloud:
+    if room and not pending.aloud:
         terms.append(f"I'll post it in {excerpt(room.title) or 'that room'}, for all there to read.")
     if channel == TERMINAL:
         terms.append("It shows in this chat, so if that is closed then, the next time you open it.")
-    elif pending_reminder.origin.via:
+    elif pending.origin.via:
         terms.append(f"It will come to you on {channel.title()}.")
-    if reminder.fleeting and not (room and pending_reminder.aloud):
+    if reminder.fleeting and not (room and pending.aloud):
         terms.append("I'm not recording this chat, so I keep it only until a day after it is over.")
     return terms
 
@@ -144,14 +142,14 @@ def _instead(call: Call, reminder: Reminder, other: Schedule) -> Choice:
 
 async def ask(call: Call, question: ReminderQuestion, *before: str) -> Reply:
     call.services.reminder_questions.ask(question)
-    pending_reminder, now, zone = question.pending_reminder, call.services.clock(), call.viewer.person.zone
-    about = f" of “{excerpt(pending_reminder.text)}”" if pending_reminder.text else ""
+    pending, now, zone = question.pending, call.services.clock(), call.viewer.person.zone
+    about = f" of “{excerpt(pending.text)}”" if pending.text else ""
     labels: list[str] = []
     if question.missing is Missing.TEXT:
         lines = ["What should I remind you of?"]
     elif question.missing is Missing.ZONE:
         lines = [] if question.again else [f"{ZONE_QUESTION} I ask only once, and then set the reminder."]
-    elif question.missing is Missing.TIME and (pending_reminder.when.names_a_day or pending_reminder.when.unit):
+    elif question.missing is Missing.TIME and (pending.when.names_a_day or pending.when.unit):
         lines = [f"At what time should I remind you{about}?"]
     elif question.missing is Missing.TIME:
         lines, labels = [f"When should I remind you{about}? {TIME_EXAMPLES}"], list(SUGGESTIONS)
@@ -159,19 +157,17 @@ async def ask(call: Call, question: ReminderQuestion, *before: str) -> Reply:
         lines = [f"When exactly should I remind you{about}? Answer with a number, or another time."]
         lines += [f"{n}) {escape(describe.schedule(o, now, zone))}" for n, o in enumerate(question.options, 1)]
         labels = [describe.briefly(option.due_at, zone) for option in question.options]
-    if call.origin.room and not pending_reminder.aloud:
+    if call.origin.room and not pending.aloud:
         lines.append("Put /remind before your answer.")
     choices = [
         Choice(label, "reminder_answer", {"question": question.id, "number": n}) for n, label in enumerate(labels)
     ]
     choices.append(Choice("Never mind", "reminder_answer", {"question": question.id}))
-    return reply_about(call, pending_reminder, "\n".join(filter(None, [*before, *lines])), await call.offer(*choices))
+    return reply_about(call, pending, "\n".join(filter(None, [*before, *lines])), await call.offer(*choices))
 
 
-def reply_about(call: Call, pending_reminder: PendingReminder, text: str, buttons: tuple[Button, ...] = ()) -> Reply:
-    return (PublicReply if pending_reminder.aloud and pending_reminder.was_made_at(call.origin) else Reply)(
-        text, buttons
-    )
+def reply_about(call: Call, pending: PendingReminder, text: str, buttons: tuple[Button, ...] = ()) -> Reply:
+    return (PublicReply if pending.aloud and pending.was_made_at(call.origin) else Reply)(text, buttons)
 
 
 def _sent_at(call: Call) -> datetime:
@@ -185,8 +181,8 @@ async def as_reminder_answer(services: Services, event: Event) -> Command | None
     questions = services.reminder_questions
     if not isinstance(event, Message | Command) or not (question := questions.open_for(event.origin)):
         return None
-    pending_reminder = question.pending_reminder
-    if question.missing is Missing.TEXT and pending_reminder.aloud and not pending_reminder.was_made_at(event.origin):
+    pending = question.pending
+    if question.missing is Missing.TEXT and pending.aloud and not pending.was_made_at(event.origin):
         return None  # Almost any words would pass for an answer.
     questions.stop_listening(event.origin)
     text = event.text if isinstance(event, Message) else event.name
@@ -194,7 +190,7 @@ async def as_reminder_answer(services: Services, event: Event) -> Command | None
         return None
     if question.missing is Missing.NOTHING:
         done = isinstance(event, Message) and says_done(text)
-        return Command(origin=event.origin, name="remind", text=f"done {pending_reminder.moving}") if done else None
+        return Command(origin=event.origin, name="remind", text=f"done {pending.moving}") if done else None
     if isinstance(event, Command):
         answers = text == "cancel" or (text == "forget" and not event.text)
         text = "cancel"
@@ -211,14 +207,12 @@ async def take_answer(call: Call) -> Reply | None:
     if question is None:
         return None
     if question.missing is Missing.TEXT:
-        request, pending_reminder = await asyncio.to_thread(read_request, call.text), question.pending_reminder
-        if not pending_reminder.was_made_at(call.origin):  # Words that were said in private never go to a room.
-            pending_reminder = replace(pending_reminder, origin=call.origin, aloud=False)
+        request, pending = await asyncio.to_thread(read_request, call.text), question.pending
+        if not pending.was_made_at(call.origin):  # Words that were said in private never go to a room.
+            pending = replace(pending, origin=call.origin, aloud=False)
         if request.when and request.text:
-            return (
-                await pursue(call, replace(pending_reminder, text=request.text, when=request.when)) if plainly else None
-            )
-        return await pursue(call, replace(pending_reminder, text=request.text or call.text))
+            return await pursue(call, replace(pending, text=request.text, when=request.when)) if plainly else None
+        return await pursue(call, replace(pending, text=request.text or call.text))
     if reply := await _go_on(call, question):
         return reply
     if not plainly:
@@ -234,7 +228,7 @@ async def take_answer(call: Call) -> Reply | None:
 def drop(call: Call) -> Reply:
     question = _open_question(call)
     call.services.reminder_questions.close(call.origin)
-    return reply_about(call, question.pending_reminder, DROPPED) if question else Reply(DROPPED)
+    return reply_about(call, question.pending, DROPPED) if question else Reply(DROPPED)
 
 
 async def resume_once_zoned(services: Services, event: Event) -> list[Reply]:
@@ -245,7 +239,7 @@ async def resume_once_zoned(services: Services, event: Event) -> list[Reply]:
         return []
     call = await Call.make(services, event.origin)
     if (question := _open_question(call)) and question.missing is Missing.ZONE and call.viewer.person.zone:
-        return [await pursue(call, question.pending_reminder)]
+        return [await pursue(call, question.pending)]
     return []
 
 
@@ -256,26 +250,26 @@ async def answer_by_button(call: Call, question: str, number: int | None = None)
     if number is None:
         reply = drop(call)
     elif asked.missing is Missing.CHOICE:
-        reply = await keep(call, asked.pending_reminder, Readings((asked.options[number],)))
+        reply = await keep(call, asked.pending, Readings((asked.options[number],)))
     else:
         reply = await _go_on(replace(call, text=SUGGESTIONS[number]), asked) or drop(call)
     return replace(reply, replaces=True)
 
 
 async def _go_on(call: Call, question: ReminderQuestion) -> Reply | None:
-    pending_reminder = question.pending_reminder
+    pending = question.pending
     if question.missing is Missing.ZONE:
         if await _zone_trouble(call.text):
             return None
         person = await call.view.profile.set_zone(call.text)
         told = _tell_zone(person.zone or "")
-        return await pursue(replace(call, viewer=replace(call.viewer, person=person)), pending_reminder, told)
+        return await pursue(replace(call, viewer=replace(call.viewer, person=person)), pending, told)
     if options := narrowed(call.text, question, call.viewer.person.zone):
         if len(options) == 1:
-            return await keep(call, pending_reminder, Readings(options))
-        return await ask(call, ReminderQuestion(pending_reminder, Missing.CHOICE, options))
-    when = await asyncio.to_thread(with_time, call.text, pending_reminder.when)
-    return await pursue(call, replace(pending_reminder, when=when, at=call.services.clock())) if when else None
+            return await keep(call, pending, Readings(options))
+        return await ask(call, ReminderQuestion(pending, Missing.CHOICE, options))
+    when = await asyncio.to_thread(with_time, call.text, pending.when)
+    return await pursue(call, replace(pending, when=when, at=call.services.clock())) if when else None
 
 
 def _tell_zone(zone: str) -> str:
@@ -286,9 +280,7 @@ def _tell_zone(zone: str) -> str:
 def _open_question(call: Call) -> ReminderQuestion | None:
     """Not one from before the account was erased or linked."""
     question = call.services.reminder_questions.open_for(call.origin)
-    is_theirs = (
-        question and question.pending_reminder.owner == call.viewer.id and question.missing is not Missing.NOTHING
-    )
+    is_theirs = question and question.pending.owner == call.viewer.id and question.missing is not Missing.NOTHING
     return question if is_theirs else None
 
 
@@ -297,9 +289,7 @@ async def _is_understood(text: str, question: ReminderQuestion) -> bool:
         return not await _zone_trouble(text)
     if question.missing is Missing.TEXT:
         return False
-    return bool(
-        narrowed(text, question, None) or await asyncio.to_thread(with_time, text, question.pending_reminder.when)
-    )
+    return bool(narrowed(text, question, None) or await asyncio.to_thread(with_time, text, question.pending.when))
 
 
 async def _zone_trouble(words: str) -> str:

@@ -167,10 +167,10 @@ async def _move(call: Call, words: str, *, snoozing: bool) -> Reply:
     if words and not when:
         raise Refused(f"I couldn't read “{words[:100]}” as a time. {TIME_EXAMPLES}")
     when = when or (When(span=Span(rest=USUAL_SNOOZE)) if snoozing else When())
-    pending_reminder = PendingReminder(
+    pending = PendingReminder(
         owner=call.viewer.id, origin=call.origin, at=call.services.clock(), when=when, moving=reminder.id
     )
-    return await pursue(call, pending_reminder)
+    return await pursue(call, pending)
 
 
 async def _pending(call: Call) -> list[Reminder]:

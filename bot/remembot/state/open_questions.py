@@ -1,4 +1,4 @@
-"""The questions that the bot has asked and waits on, in the interview and about reminders. They live in RAM."""
+"""The interview's and reminders' questions that are waiting for an answer. They are kept only in RAM."""
 
 import secrets
 from collections.abc import Callable
@@ -12,8 +12,8 @@ from remembot_memory.records.protocols import Clock
 from remembot_memory.records.repeats import Schedule
 from remembot_memory.records.types import PersonId
 
-INTERVIEW_PATIENCE = timedelta(minutes=10)
-PATIENCE = timedelta(minutes=30)
+INTERVIEW_QUESTION_LIFE = timedelta(minutes=10)
+REMINDER_QUESTION_LIFE = timedelta(minutes=30)
 
 
 class InterviewStep(StrEnum):
@@ -27,30 +27,33 @@ class InterviewStep(StrEnum):
 
 
 class Interviews:
+    """The interview question that each account has been asked."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._open: dict[str, tuple[InterviewStep, datetime]] = {}
-        self._introducing: dict[str, datetime] = {}
+        self._put_off: dict[str, datetime] = {}
 
     def wait_at(self, origin: Origin, step: InterviewStep) -> None:
+        """Record that the account has been asked the question of this step."""
         now = self._clock()
         self._open = {account: at for account, at in self._open.items() if at[1] > now}
-        self._open[origin.account] = (step, now + INTERVIEW_PATIENCE)
-        self._introducing.pop(origin.account, None)
+        self._open[origin.account] = (step, now + INTERVIEW_QUESTION_LIFE)
+        self._put_off.pop(origin.account, None)
 
     def put_off(self, origin: Origin) -> None:
-        """The offer of an interview waits for memory to be turned on."""
+        """Record that the interview should be offered once memory is turned on."""
         now = self._clock()
-        self._introducing = {account: until for account, until in self._introducing.items() if until > now}
-        self._introducing[origin.account] = now + INTERVIEW_PATIENCE
+        self._put_off = {account: until for account, until in self._put_off.items() if until > now}
+        self._put_off[origin.account] = now + INTERVIEW_QUESTION_LIFE
 
     def is_put_off(self, origin: Origin) -> bool:
-        until = None if origin.room else self._introducing.get(origin.account)
+        until = None if origin.room else self._put_off.get(origin.account)
         return until is not None and until > self._clock()
 
     def close(self, origin: Origin) -> None:
         self._open.pop(origin.account, None)
-        self._introducing.pop(origin.account, None)
+        self._put_off.pop(origin.account, None)
 
     def interrupt(self, origin: Origin) -> InterviewStep | None:
         """Close the open question, and return it. Only the very next thing that a person sends can answer it."""
@@ -62,18 +65,20 @@ class Interviews:
 
 
 class PublicReply(Reply):
-    """A command's reply that is not private, because all of it was asked for, or shown, in that place."""
+    """A command's reply that goes to the whole room, because all that it says was asked for or shown there."""
 
     __slots__ = ()
 
 
 class Missing(Enum):
+    """What must still be known before a reminder can be set."""
+
     TEXT = auto()
     TIME = auto()
     ZONE = auto()
     CHOICE = auto()
     NOTHING = auto()
-    """The reminder was just sent, and "done" would be about it."""
+    """No question is open: the reminder was just sent, so "done" would refer to it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,41 +92,42 @@ class PendingReminder:
     when: When = When()  # noqa: RUF009 - it is frozen.
     moving: int | None = None
     aloud: bool = False
+    """Whether it was asked for in a plain message, so that replies go to the same place and not in private."""
 
     def was_made_at(self, origin: Origin) -> bool:
-        """In the same room, or both in private."""
+        """Whether `origin` is the place of the request: the same room, or both in private."""
         here, there = origin.room, self.origin.room
         return (here and here.id) == (there and there.id)
 
 
 @dataclass(frozen=True, slots=True)
 class ReminderQuestion:
-    pending_reminder: PendingReminder
+    pending: PendingReminder
     missing: Missing
     options: tuple[Schedule, ...] = ()
     again: bool = False
-    """One answer has failed already."""
+    """Whether an earlier answer to this question could not be read."""
     listening: bool = True
-    """Only the very next thing that the person says is taken for an answer. A button or /remind works later too."""
+    """Whether a plain message counts as an answer. Only the next one does; a button or /remind works later too."""
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
 class ReminderQuestions:
-    """One for each account."""
+    """The open question about a reminder, at most one for each account."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._open: dict[str, tuple[ReminderQuestion, datetime]] = {}
 
     def ask(self, question: ReminderQuestion) -> None:
-        self._open[question.pending_reminder.origin.account] = (question, self._clock() + PATIENCE)
+        self._open[question.pending.origin.account] = (question, self._clock() + REMINDER_QUESTION_LIFE)
 
     def open_for(self, origin: Origin) -> ReminderQuestion | None:
-        """It can be answered where it was asked, and in private, where Telegram shows what a command replies."""
+        """The question that can be answered here: in its own room, or in private, where Telegram shows replies."""
         question, until = self._open.get(origin.account, (None, None))
         if question is None or until is None or until <= self._clock():
             return None
-        asked_in = question.pending_reminder.origin.room
+        asked_in = question.pending.origin.room
         return question if origin.room is None or (asked_in and asked_in.id == origin.room.id) else None
 
     def is_asking(self, origin: Origin) -> bool:
@@ -137,19 +143,16 @@ class ReminderQuestions:
     def drop(self, owner: PersonId, unwanted: Callable[[str], bool] = lambda _: True) -> bool:
         """Close this person's questions, on any account, whose words are unwanted. False if there was none."""
         self.expire()
-        wishes = [question.pending_reminder for question, _ in self._open.values()]
-        going = [
-            pending_reminder
-            for pending_reminder in wishes
-            if pending_reminder.owner == owner and unwanted(pending_reminder.text)
-        ]
-        for pending_reminder in going:
-            self.close(pending_reminder.origin)
+        waiting = [question.pending for question, _ in self._open.values()]
+        going = [pending for pending in waiting if pending.owner == owner and unwanted(pending.text)]
+        for pending in going:
+            self.close(pending.origin)
         return bool(going)
 
-    def just_sent(self, pending_reminder: PendingReminder) -> None:
-        if not self.is_asking(Origin(account=pending_reminder.origin.account)):
-            self.ask(ReminderQuestion(pending_reminder, Missing.NOTHING))
+    def just_sent(self, pending: PendingReminder) -> None:
+        """Record that a reminder was sent, so that "done" refers to it, unless a question is open."""
+        if not self.is_asking(Origin(account=pending.origin.account)):
+            self.ask(ReminderQuestion(pending, Missing.NOTHING))
 
     def expire(self) -> None:
         self._open = {account: entry for account, entry in self._open.items() if entry[1] > self._clock()}

@@ -15,7 +15,7 @@ _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", LAST: "last"}
 
 
 def moment(at: datetime, now: datetime, zone: str | None) -> str:
-    """Such as "tomorrow, Tue 3 Mar, at 09:00 CET". With no zone, nobody can say which day is "today"."""
+    """Describe a moment, as in "tomorrow, Tue 3 Mar, at 09:00 CET". With no zone, "today" and the like are left out."""
     there, here = (each.astimezone(zone_named(zone or "UTC")) for each in (at, now))
     near = _NEAR_DAYS.get((there.date() - here.date()).days, "") if zone else ""
     year = f" {there.year}" if there.year != here.year else ""
@@ -25,13 +25,13 @@ def moment(at: datetime, now: datetime, zone: str | None) -> str:
 
 
 def briefly(at: datetime, zone: str | None) -> str:
-    """For a button."""
+    """Describe a moment briefly enough for a button's label."""
     there = at.astimezone(zone_named(zone or "UTC"))
     return f"{there:%a} {there.day} {there:%b} {there:%H:%M %Z}"
 
 
 def length(span: timedelta) -> str:
-    """To the two largest units."""
+    """Describe a length of time in its two largest units, as in "2 days 3 hours"."""
     if (seconds := round(span.total_seconds())) < 60:
         return count(max(seconds, 0), "second")
     hours, minutes = divmod(round(seconds / 60), 60)

@@ -1,4 +1,4 @@
-"""Plain words that ask for a reminder, or about one. "Remind me what her name is" does neither."""
+"""Recognising messages that set or manage a reminder. "Remind me what her name is" does neither."""
 
 import re
 from dataclasses import replace
@@ -8,13 +8,13 @@ from remembot.times.parse import Request, read_request, read_time, time_of_event
 from remembot_memory.text.words import either
 
 SPOKEN = "spoken"
-"""The option of a `/remind` that was said in plain words. It holds when."""
+"""The option that marks a `/remind` made from a plain message. Its value is the time of that message."""
 MANAGING = "managing"
-"""The option of a `/remind` whose plain words were about reminders that exist, and so must not set one."""
+"""The option that marks a `/remind` made from a message about existing reminders, which must not set a new one."""
 LONGEST_INTENT = 4_000
 LONGEST_LEAD_UP = 300
 
-# Every message passes this, so it is a few substrings and no more.
+# Every message is checked for these, so they are plain substrings, which are fast.
 _HINTS = ("remind", "timer", "alarm", "snooze", "me forget", "ping me", "nudge me", "wake me", "alert me", "notify me")
 _POLITE = either("""
     please, pls, plz, ok(ay)?, oh, hey, hi, hello, yo, and, also, so, btw, just, now, then, actually, thanks, kindly,
@@ -62,11 +62,12 @@ _SNOOZING = re.compile(rf"{_OPENING}(?:snooze(?: it| that| this)?|remind me agai
 
 
 def as_reminder_command(message: Message) -> Command | None:
+    """The `/remind` command that a plain message stands for, if any."""
     text = message.text.strip()
     lowered = text.lower() if len(text) <= LONGEST_INTENT else ""
     if not any(hint in lowered for hint in _HINTS):
         return None
-    if len(text) <= LONGEST_LEAD_UP and (managing := _managing(text.replace("’", "'"))):
+    if len(text) <= LONGEST_LEAD_UP and (managing := _as_subcommand(text.replace("’", "'"))):
         return Command(origin=message.origin, name="remind", text=managing, options={MANAGING: "yes"})
     if request_in(text):
         return Command(origin=message.origin, name="remind", text=text, options={SPOKEN: message.at.isoformat()})
@@ -74,26 +75,27 @@ def as_reminder_command(message: Message) -> Command | None:
 
 
 def request_in(text: str) -> Request | None:
+    """The request for a new reminder that the text makes, if any."""
     asking = _ASKING.search(text.replace("’", "'"), 0, LONGEST_LEAD_UP)
     if asking is None or "```" in text:
         return None
     before, after = text[: asking.start()].strip(), text[asking.end() :]
     if text.rstrip().endswith("?") and re.search(r"\b(?:you|u)\b", asking[0], re.I):
         after = after.rstrip("? ")
-    # With the time moved behind the asking, "tomorrow, remind me to…" reads like any other request.
+    # With the time moved behind "remind me", "tomorrow, remind me to…" reads like any other request.
     leading = before.rstrip(",:") if before and read_time(before) else ""
     request = read_request(f"{leading} {asking['how_often'] or ''}{asking['length'] or ''} {after}")
     if before and not leading:
-        return _afterthought(before, request) if before[-1] in ",.;!-" and not asking["timer"] else None
+        return _after_a_sentence(before, request) if before[-1] in ",.;!-" and not asking["timer"] else None
     if asking["timer"] or asking["wake"]:
         usual = "wake up" if asking["wake"] else "time is up"
         return replace(request, text=request.text or usual) if request.when else None
     if asking["set"]:
         return request if request.when or request.link not in ("", "of") or not request.text else None
-    return request if _is_meant(request, plainly=bool(asking["remind"])) else None
+    return request if _asks_for_a_reminder(request, plainly=bool(asking["remind"])) else None
 
 
-def _is_meant(request: Request, *, plainly: bool) -> bool:
+def _asks_for_a_reminder(request: Request, *, plainly: bool) -> bool:
     if request.time_came_first:
         return bool(request.link) or not (request.text.endswith("?") or request.text.startswith("ago"))
     if request.unread:
@@ -107,17 +109,22 @@ def _is_meant(request: Request, *, plainly: bool) -> bool:
     return bool(request.when)
 
 
-def _afterthought(before: str, request: Request) -> Request | None:
-    """For "I have to call Mum. Remind me at 5". With a text of its own, the request needs nothing before it."""
+def _after_a_sentence(before: str, request: Request) -> Request | None:
+    """Read "I have to call Mum. Remind me at 5". The sentence before is the text, unless the request has its own."""
     if request.text:
-        return request if request.when and not before.endswith("?") and _is_meant(request, plainly=True) else None
+        return (
+            request
+            if request.when and not before.endswith("?") and _asks_for_a_reminder(request, plainly=True)
+            else None
+        )
     when = request.when
     if not (when.names_a_day or when.names_a_time or when.span or when.unit):
         when = time_of_event(before, when)
     return replace(request, text=before.rstrip(",.;!- "), when=when) if when else None
 
 
-def _managing(text: str) -> str | None:
+def _as_subcommand(text: str) -> str | None:
+    """The text of the `/remind` that lists, cancels or snoozes as the message asks, such as "cancel all"."""
     if _LISTING.fullmatch(text):
         return "list"
     if found := _CANCELLING.fullmatch(text):

@@ -27,8 +27,8 @@ from remembot_memory.records.repeats import LAST, Unit
 from remembot_memory.text.zones import find_zone
 
 
-class Stands(Enum):
-    """Where a phrase counts. "Morning" does after "tomorrow", and does not in "say good morning"."""
+class Position(Enum):
+    """Where a phrase is read as a time. "Morning" is one after "tomorrow", and is not in "say good morning"."""
 
     ANYWHERE = auto()
     WHERE_EXPECTED = auto()
@@ -37,10 +37,10 @@ class Stands(Enum):
 
 Found = re.Match[str]
 Meaning = Callable[[Found], When]
-"""Raises ValueError if the words only look like a time."""
+"""Turns a matched phrase into a time. Raises ValueError if the words only look like a time."""
 
-PHRASES: list[tuple[str, Meaning, Stands]] = []
-"""Of two that match as far, the earlier wins."""
+PHRASES: list[tuple[str, Meaning, Position]] = []
+"""When two phrases match the same length of text, the one declared first wins."""
 _LEAP_YEAR = 2000
 _SATURDAY = 5
 _EVERY = "(?:every|each)"
@@ -66,9 +66,9 @@ _ADVERBS = {
 }
 
 
-def _phrase(pattern: str, stands: Stands = Stands.ANYWHERE) -> Callable[[Meaning], Meaning]:
+def _phrase(pattern: str, position: Position = Position.ANYWHERE) -> Callable[[Meaning], Meaning]:
     def declare(meaning: Meaning) -> Meaning:
-        PHRASES.append((pattern, meaning, stands))
+        PHRASES.append((pattern, meaning, position))
         return meaning
 
     return declare
@@ -76,20 +76,20 @@ def _phrase(pattern: str, stands: Stands = Stands.ANYWHERE) -> Callable[[Meaning
 
 @_phrase(rf"(?:in|after) (?:about |around |like |exactly |another )?(?P<length>{LENGTH})(?: from now|'?s?'? time)?")
 @_phrase(rf"(?P<length>{LENGTH}) (?:from now|later|from(?= today| tomorrow| {WEEKDAY}))")
-@_phrase(rf"(?P<length>{LENGTH})", Stands.WHERE_EXPECTED)
+@_phrase(rf"(?P<length>{LENGTH})", Position.WHERE_EXPECTED)
 def _from_now(found: Found) -> When:
     return When(span=read.span(found["length"]))
 
 
-@_phrase(r"in (?P<minutes>[0-9]{1,2})(?=$| (?:to|about|that)\b)", Stands.WHERE_EXPECTED)
+@_phrase(r"in (?P<minutes>[0-9]{1,2})(?=$| (?:to|about|that)\b)", Position.WHERE_EXPECTED)
 def _minutes_from_now(found: Found) -> When:
     return When(span=read.span(f"{found['minutes']} minutes"))
 
 
 @_phrase(
-    rf"(?P<length>{LENGTH}) (?:before(?:hand| that| it| then)?|earlier|early|ahead|in advance)", Stands.WHERE_EXPECTED
+    rf"(?P<length>{LENGTH}) (?:before(?:hand| that| it| then)?|earlier|early|ahead|in advance)", Position.WHERE_EXPECTED
 )
-@_phrase(r"the (?P<length>day|week) before", Stands.WHERE_EXPECTED)
+@_phrase(r"the (?P<length>day|week) before", Position.WHERE_EXPECTED)
 def _early(found: Found) -> When:
     span = read.span(found["length"] if found[0][:3].lower() != "the" else f"1 {found['length']}")
     if span.months:
@@ -102,7 +102,7 @@ def _today(_: Found) -> When:
     return When(day=0)
 
 
-@_phrase(r"yesterday", Stands.WHERE_EXPECTED)
+@_phrase(r"yesterday", Position.WHERE_EXPECTED)
 def _yesterday(_: Found) -> When:
     return When(day=-1)
 
@@ -118,14 +118,14 @@ def _later_today(found: Found) -> When:
 
 
 @_phrase(rf"(?:first thing )?(?:in the|at) {_PART}")
-@_phrase(rf"{_PART}s?", Stands.WHERE_EXPECTED)
+@_phrase(rf"{_PART}s?", Position.WHERE_EXPECTED)
 def _part_of_day(found: Found) -> When:
     return When(part=Part[found["part"].upper()])
 
 
 @_phrase(rf"(?:on |(?:on )?(?:this coming|this|the coming|(?P<next>next)) )(?P<days>{WEEKDAY})")
 @_phrase(rf"(?P<days>{FULL_WEEKDAY})")
-@_phrase(rf"(?P<days>{WEEKDAY})", Stands.WHERE_EXPECTED)
+@_phrase(rf"(?P<days>{WEEKDAY})", Position.WHERE_EXPECTED)
 @_phrase(rf"(?:on )?(?P<days>{WEEKDAY}(?:{AND}{WEEKDAY}\b){{1,6}})")
 def _weekday(found: Found) -> When:
     return When(weekdays=read.weekdays(found["days"]), says_next=bool(found.groupdict().get("next")) or None)
@@ -145,18 +145,18 @@ def _next_period(found: Found) -> When:
 @_phrase(rf"{_ON}(?P<month>{MONTH})\.? (?:the )?{_DAY}(?! ?[ap]\.?m\b){_YEAR}")
 @_phrase(rf"{_ON}(?P<day>first|second|third|fourth|last day) of (?P<month>{MONTH}){_YEAR}")
 def _date(found: Found) -> When:
-    day = _real(int(read.number(found["day"])), read.month(found["month"]), found["year"])
+    day = _valid_date(int(read.number(found["day"])), read.month(found["month"]), found["year"])
     return When(dates=(day,), unit=Unit.YEAR if found["each"] else None)
 
 
 @_phrase(rf"(?:in |(?<=until )|(?<=from )|(?<=starting ))(?P<month>{MONTH}){_YEAR}")
 def _month(found: Found) -> When:
-    return When(dates=(_real(1, read.month(found["month"]), found["year"]),))
+    return When(dates=(_valid_date(1, read.month(found["month"]), found["year"]),))
 
 
 @_phrase(r"(?:on )?(?P<year>[0-9]{4})[-/](?P<month>[0-9]{1,2})[-/](?P<day>[0-9]{1,2})(?:T(?P<hour>[0-9:]{5,8}))?")
 def _iso_date(found: Found) -> When:
-    day = _real(int(found["day"]), int(found["month"]), found["year"])
+    day = _valid_date(int(found["day"]), int(found["month"]), found["year"])
     return When(dates=(day,), hours=tuple(replace(h, sure=True) for h in read.hours(found["hour"] or "")) or None)
 
 
@@ -166,13 +166,13 @@ _IN_FIGURES = (
 
 
 @_phrase(rf"on (?:the )?{_IN_FIGURES}")
-@_phrase(_IN_FIGURES, Stands.WHERE_EXPECTED)
+@_phrase(_IN_FIGURES, Position.WHERE_EXPECTED)
 def _date_in_figures(found: Found) -> When:
-    """With dots the day is first everywhere. With slashes it depends on the country."""
+    """Read 3.4. as day then month. Read 3/4 both ways, because the order depends on the country."""
     one, two, dates = int(found["one"]), int(found["two"]), []
     for day, month in dict.fromkeys([(one, two), (two, one)] if found["mark"] == "/" else [(one, two)]):
         with suppress(ValueError):
-            dates.append(_real(day, month, found["year"] and f"20{found['year'][-2:]}"))
+            dates.append(_valid_date(day, month, found["year"] and f"20{found['year'][-2:]}"))
     if not dates:
         raise ValueError(found[0])
     return When(dates=tuple(dates))
@@ -183,7 +183,7 @@ _DAYS_OF_A_MONTH = rf"(?P<days>{ORDINAL}(?:{AND}(?:the )?{ORDINAL}){{0,5}})(?: d
 
 @_phrase(rf"(?:on )?(?:the )?{_DAYS_OF_A_MONTH}{_OF_A_MONTH}")
 @_phrase(rf"(?:on the|(?P<each>{_EVERY})) (?=[0-9]){_DAYS_OF_A_MONTH}(?: of the month)?")
-@_phrase(rf"(?:on )?the {_DAYS_OF_A_MONTH}(?P<each>){_NO_NOUN_FOLLOWS}", Stands.WHERE_EXPECTED)
+@_phrase(rf"(?:on )?the {_DAYS_OF_A_MONTH}(?P<each>){_NO_NOUN_FOLLOWS}", Position.WHERE_EXPECTED)
 @_phrase(rf"(?:at )?the (?P<days>end|start|beginning){_OF_A_MONTH}")
 def _day_of_month(found: Found) -> When:
     days = [int(read.number(day)) for day in re.findall(ORDINAL, found["days"].lower().replace("end", "last"))] or [1]
@@ -194,18 +194,18 @@ def _day_of_month(found: Found) -> When:
 
 
 @_phrase(rf"{_AT}(?![0-9]{{3}}(?![0-9]| ?[ap]m))(?P<hours>{_HOURS})(?: sharp|ish)?")
-@_phrase(rf"{_AT}(?P<hours>{HOUR})", Stands.WHERE_EXPECTED)
+@_phrase(rf"{_AT}(?P<hours>{HOUR})", Position.WHERE_EXPECTED)
 @_phrase(rf"{PLAINLY_AN_HOUR}(?P<hours>{_HOURS})(?: sharp)?")
-@_phrase(rf"(?:by )?(?P<hours>{HOUR}){_NO_NOUN_FOLLOWS}", Stands.WHERE_EXPECTED)
+@_phrase(rf"(?:by )?(?P<hours>{HOUR}){_NO_NOUN_FOLLOWS}", Position.WHERE_EXPECTED)
 def _hours(found: Found) -> When:
     return When(hours=read.hours(found["hours"]))
 
 
 @_phrase(
     r"(?:in )?(?P<zone>(?:utc|gmt)(?: ?[+-] ?[0-9]{1,2}(?::?[0-9]{2})?)?|[a-z]{1,3}t|[a-z]+/[a-z_/]+)\)?",
-    Stands.AFTER_AN_HOUR,
+    Position.AFTER_AN_HOUR,
 )
-@_phrase(r"(?:in )?(?P<zone>[a-z]+(?: [a-z]+)?) time\)?", Stands.AFTER_AN_HOUR)
+@_phrase(r"(?:in )?(?P<zone>[a-z]+(?: [a-z]+)?) time\)?", Position.AFTER_AN_HOUR)
 def _zone(found: Found) -> When:
     return When() if found["zone"].lower() in ("my", "local") else When(zone=find_zone(found["zone"]))
 
@@ -251,17 +251,17 @@ def _nth_weekday(found: Found) -> When:
     return When(unit=Unit.MONTH, nth=nth, weekdays=read.weekdays(found["day"]))
 
 
-@_phrase(rf"(?:except|but not|apart from)(?: on| for| at)? (?P<days>{WEEKDAYS})", Stands.WHERE_EXPECTED)
+@_phrase(rf"(?:except|but not|apart from)(?: on| for| at)? (?P<days>{WEEKDAYS})", Position.WHERE_EXPECTED)
 def _except(found: Found) -> When:
     return When(skipping=read.weekdays(found["days"]))
 
 
-@_phrase(rf"(?:between|from) (?P<first>{HOUR}) ?(?:and|to|until|till?|-|–) ?(?P<last>{HOUR})", Stands.WHERE_EXPECTED)
+@_phrase(rf"(?:between|from) (?P<first>{HOUR}) ?(?:and|to|until|till?|-|–) ?(?P<last>{HOUR})", Position.WHERE_EXPECTED)
 def _between(found: Found) -> When:
     return When(between=(read.hours(found["first"])[0], read.hours(found["last"])[0]))
 
 
-@_phrase(rf"for (?:the next )?(?P<length>{LENGTH})", Stands.WHERE_EXPECTED)
+@_phrase(rf"for (?:the next )?(?P<length>{LENGTH})", Position.WHERE_EXPECTED)
 def _lasting(found: Found) -> When:
     return When(until=When(span=read.span(found["length"])))
 
@@ -276,7 +276,7 @@ def _repeating(span: Span) -> When:
     return When(unit=unit, every=every)
 
 
-def _real(day: int, month: int, year: str | None) -> Date:
+def _valid_date(day: int, month: int, year: str | None) -> Date:
     """Raises ValueError if there is no such day."""
     date(int(year or _LEAP_YEAR), month, 1 if day == LAST else day)
     return Date(day, month, int(year) if year else None)

@@ -10,10 +10,10 @@ from remembot.times.when import Date, Hour, Part, Span, When
 from remembot_memory.records.repeats import FURTHEST, LAST, Repeat, Schedule, Unit, instant, wall_clock
 
 USUAL_HOUR = Hour(Part.MORNING)
-SMALL_HOURS_END = 4
+NIGHT_ENDS = 4
 """Before this hour, "tomorrow" may mean the day that has already begun."""
 USUALLY_AFTERNOON, USUALLY_MORNING = range(5), range(8, 12)
-"""Of an hour with no am or pm. 5, 6 and 7 are as often one as the other."""
+"""How an hour with no am or pm is read. 5, 6 and 7 are in neither range, because both readings are common."""
 YEARS_TO_A_LEAP_DAY = 8
 TOO_FAR = f"I can look {FURTHEST.days // 366} years ahead at most."
 PAST = "That time has already passed."
@@ -25,14 +25,17 @@ class Unclear(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Readings:
+    """The schedules that the words can mean, the likeliest first."""
+
     schedules: tuple[Schedule, ...]
     sure: bool = True
-    """Whether the first may be taken without asking."""
+    """Whether the first schedule may be used without asking which was meant."""
     skipped: time | None = None
     """The time that was asked for, if the clocks jump over it."""
 
 
 def resolve(when: When, now: datetime, zone: str) -> Readings:
+    """Work out the schedules that `when` can mean. Raises Unclear if none is ahead of `now`."""
     try:
         readings = (_repeating if when.unit else _once)(when, now, when.zone or zone)
     except (OverflowError, ValueError):
@@ -58,32 +61,32 @@ def _once(when: When, now: datetime, zone: str) -> Readings:
     if when.day == 0 and when.part and not when.hours and here.hour >= when.part:
         raise Unclear("")
     series = _days(when, here)
-    walls = [wall for days, at in product(series, clock) if (wall := _first_ahead(days, at, now, zone))]
-    if not walls:
+    local_times = [local for days, at in product(series, clock) if (local := _first_ahead(days, at, now, zone))]
+    if not local_times:
         raise Unclear(PAST)
-    sure = len(walls) == 1 or (len(series) == 1 and _has_a_usual_reading(when))
-    today = [wall for wall in walls if wall.date() == here.date()]
-    if today and len(series) == 1 and len(walls) > 1:
+    sure = len(local_times) == 1 or (len(series) == 1 and _has_a_usual_reading(when))
+    today = [local for local in local_times if local.date() == here.date()]
+    if today and len(series) == 1 and len(local_times) > 1:
         # Today, an hour that has passed is not meant, and one that has not may well be.
-        walls, sure = sorted(walls), len(today) == 1
-    moments = [at for wall in walls for at in _moments(wall, zone) if at > now]
-    sure &= sum(at > now for at in _moments(walls[0], zone)) == 1
+        local_times, sure = sorted(local_times), len(today) == 1
+    moments = [at for local in local_times for at in _moments(local, zone) if at > now]
+    sure &= sum(at > now for at in _moments(local_times[0], zone)) == 1
     early = when.early or timedelta()
     if not (moments := [at - early for at in dict.fromkeys(moments) if at - early > now]):
         raise Unclear(PAST)
-    skipped = walls[0].time() if wall_clock(instant(walls[0], zone), zone) != walls[0] else None
+    skipped = local_times[0].time() if wall_clock(instant(local_times[0], zone), zone) != local_times[0] else None
     return Readings(tuple(map(Schedule, moments if sure else sorted(moments))), sure, skipped)
 
 
-def _moments(wall: datetime, zone: str) -> list[datetime]:
-    """Two on the night when the clocks go back."""
-    first, second = instant(wall, zone), instant(wall.replace(fold=1), zone)
+def _moments(local: datetime, zone: str) -> list[datetime]:
+    """The moments at which a local time occurs: two on the night when the clocks go back, and otherwise one."""
+    first, second = instant(local, zone), instant(local.replace(fold=1), zone)
     return [first, second] if second > first else [first]
 
 
 def _first_ahead(days: Sequence[date], at: timedelta, now: datetime, zone: str) -> datetime | None:
-    walls = (datetime.combine(day, time()) + at for day in days)
-    return next((wall for wall in walls if _moments(wall, zone)[-1] > now), None)
+    local_times = (datetime.combine(day, time()) + at for day in days)
+    return next((local for local in local_times if _moments(local, zone)[-1] > now), None)
 
 
 def _clock_readings(when: When) -> list[list[timedelta]]:
@@ -91,11 +94,11 @@ def _clock_readings(when: When) -> list[list[timedelta]]:
     hours = when.hours or ((Hour(when.part),) if when.part else (USUAL_HOUR,))
     if len(hours) > 1:
         return [_in_order(hours)]
-    return [[timedelta(hours=hour, minutes=hours[0].minute)] for hour in _halves(hours[0], when.part)]
+    return [[timedelta(hours=hour, minutes=hours[0].minute)] for hour in _possible_hours(hours[0], when.part)]
 
 
-def _halves(said: Hour, part: Part | None) -> list[int]:
-    if part is Part.NIGHT and said.hour <= SMALL_HOURS_END:
+def _possible_hours(said: Hour, part: Part | None) -> list[int]:
+    if part is Part.NIGHT and said.hour <= NIGHT_ENDS:
         return [said.hour + 24]
     if said.sure or part is Part.MORNING:
         return [said.hour]
@@ -110,10 +113,10 @@ def _has_a_usual_reading(when: When) -> bool:
 
 
 def _in_order(hours: Sequence[Hour]) -> list[timedelta]:
-    """In "at 9, 1 and 5" each comes after the one before."""
+    """Choose am or pm for each hour so that it follows the one before, as in "at 9, 1 and 5"."""
     found: list[timedelta] = []
     for said in hours:
-        ways = [timedelta(hours=hour, minutes=said.minute) for hour in _halves(said, None)]
+        ways = [timedelta(hours=hour, minutes=said.minute) for hour in _possible_hours(said, None)]
         found.append(next((way for way in ways if not found or way > found[-1]), ways[0]))
     return found
 
@@ -138,7 +141,7 @@ def _days(when: When, here: datetime) -> list[list[date]]:
     if when.day is None and not when.span:
         return [[today, today + timedelta(days=1)]]
     day = _shifted(today + timedelta(days=when.day or 0), span)
-    if here.hour < SMALL_HOURS_END and when.day == 1 and not when.span:
+    if here.hour < NIGHT_ENDS and when.day == 1 and not when.span:
         return [[today], [day]]
     # Said at 00:30, "tonight at 1" is this night and not the next.
     return [[day - timedelta(days=1), day] if when.day == 0 and when.part is Part.NIGHT else [day]]
@@ -166,7 +169,7 @@ def _first_of_each(series: list[list[date]], today: date) -> list[date]:
 
 
 def _on_the_weekday(series: list[list[date]], weekday: int, today: date) -> list[list[date]]:
-    """If "Friday 5 March" is a Thursday, either half may be the slip."""
+    """Check dates against a named weekday. If "Friday 5 March" is a Thursday, offer both that date and the Friday."""
     ahead = _first_of_each(series, today)
     if agreeing := [[day] for day in ahead if day.weekday() == weekday]:
         return agreeing
@@ -190,17 +193,17 @@ def _repeating(when: When, now: datetime, zone: str) -> Readings:
         raise Unclear("Give me each time, as in “at 8am and 8pm”.")
     until = _last_moment(when.until, now, zone) if when.until else None
     if when.unit is Unit.MINUTE and not (when.between or when.weekdays or when.skipping):
-        repeats, sure = [_by_stopwatch(when, now, zone, until)], True
+        repeats, sure = [_interval_repeat(when, now, zone, until)], True
     else:
         dates = when.dates if when.dates and when.dates[0].month else [None]
-        repeats = [_by_calendar(when, times, said, now, zone, until) for said in dates for times in _times(when)]
+        repeats = [_calendar_repeat(when, times, said, now, zone, until) for said in dates for times in _times(when)]
         sure = len(repeats) == 1 or (len(dates) == 1 and _has_a_usual_reading(when))
     if not (schedules := tuple(Schedule(due, repeat) for repeat in repeats if (due := repeat.after(now)))):
         raise Unclear("That repeat has no time ahead of it.")
     return Readings(schedules, sure)
 
 
-def _by_stopwatch(when: When, now: datetime, zone: str, until: datetime | None) -> Repeat:
+def _interval_repeat(when: When, now: datetime, zone: str, until: datetime | None) -> Repeat:
     begins = when.start or replace(when, unit=None, every=None, until=None)
     first = now + timedelta(minutes=when.every or 1)
     if begins.names_a_day or begins.names_a_time or begins.span:
@@ -218,7 +221,7 @@ def _times(when: When) -> list[tuple[time, ...]]:
     return [tuple(sorted({time(at.seconds // 3_600, at.seconds // 60 % 60) for at in reading})) for reading in readings]
 
 
-def _by_calendar(
+def _calendar_repeat(
     when: When, times: tuple[time, ...], said: Date | None, now: datetime, zone: str, until: datetime | None
 ) -> Repeat:
     here = wall_clock(now, zone)
@@ -253,7 +256,7 @@ def _by_calendar(
 
 
 def _first_day(when: When, here: datetime) -> date:
-    """A start or an end in figures, such as 3/4, is read as the nearer date. The echo shows which."""
+    """The day on which a repeat starts or ends. 3/4 is read as the nearer date, and the reply shows which."""
     if not (ahead := _first_of_each(_days(when, here), here.date())):
         raise Unclear(PAST)
     return min(ahead)

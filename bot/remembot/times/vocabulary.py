@@ -83,7 +83,7 @@ def span(words: str) -> Span:
 
 
 def hours(words: str) -> tuple[Hour, ...]:
-    """Raises ValueError for one that no clock shows."""
+    """Read every hour in the words. Raises ValueError for an impossible one, such as 25:00."""
     return tuple(_hour(said) for said in re.findall(HOUR, words.lower()))
 
 

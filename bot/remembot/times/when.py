@@ -8,7 +8,7 @@ from remembot_memory.records.repeats import Unit
 
 
 class Part(IntEnum):
-    """Of the day, with the hour that it stands for."""
+    """A part of the day. Its value is the hour that is used when no hour is given."""
 
     MORNING = 9
     AFTERNOON = 15
@@ -21,7 +21,7 @@ class Hour:
     hour: int
     minute: int = 0
     sure: bool = True
-    """Otherwise it may also mean twelve hours later."""
+    """False if no am or pm was given, so that it may also mean twelve hours later."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Date:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Months and days go by the calendar, and the rest by a stopwatch."""
+    """A length of time. Months and days follow the calendar, and `rest` is elapsed time."""
 
     months: int = 0
     days: int = 0
@@ -42,10 +42,12 @@ class Span:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class When:
+    """The parts of a time that a person named. A part that was not named is None."""
+
     span: Span | None = None
-    """From now, or from the day that is named too."""
+    """Counted from now, or from the named day if there is one."""
     day: int | None = None
-    """Counted from today."""
+    """The number of days from today."""
     weekdays: tuple[int, ...] | None = None
     says_next: bool | None = None
     next_period: Unit | None = None
@@ -77,17 +79,17 @@ class When:
 
     @property
     def is_complete(self) -> bool:
-        by_stopwatch = bool(self.span and self.span.rest) or self.unit is Unit.MINUTE
-        return by_stopwatch or (bool(self.hours) and (self.names_a_day or bool(self.span or self.unit)))
+        is_elapsed_time = bool(self.span and self.span.rest) or self.unit is Unit.MINUTE
+        return is_elapsed_time or (bool(self.hours) and (self.names_a_day or bool(self.span or self.unit)))
 
     @property
     def needs_zone(self) -> bool:
-        by_the_wall = self.names_a_day or self.names_a_time or self.between or self.skipping
+        is_local_time = self.names_a_day or self.names_a_time or self.between or self.skipping
         limits = any(limit and limit.needs_zone for limit in (self.start, self.until))
-        return not self.zone and bool(by_the_wall or limits or self.unit not in (None, Unit.MINUTE))
+        return not self.zone and bool(is_local_time or limits or self.unit not in (None, Unit.MINUTE))
 
     def plus(self, other: "When") -> "When | None":
-        """None if the two cannot be parts of one time."""
+        """Combine two parts of one time. Returns None if they conflict."""
         if self._said.keys() & other._said.keys():
             return None
         both = replace(self, **other._said)  # type: ignore[arg-type]
