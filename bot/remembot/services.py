@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
-from remembot.channels import Channel, Core, Origin
+from remembot.channels import CannotDeliver, Channel, Core, Origin
 from remembot.models.router import Router
 from remembot.settings.schema import Settings
-from remembot.state.access import Access, Codes
+from remembot.state.access import Access, AccessLevel, Codes, RateLimit
 from remembot.state.buttons import Buttons
 from remembot.state.inbox import Presence
 from remembot.state.open_questions import Interviews, ReminderQuestions
@@ -76,3 +77,15 @@ class Services:
     """A sentence for a reply about something just erased, or "" if no backup holds its words."""
     sample: bool = False
     """Everything here is the demo's made-up data."""
+
+    @cached_property
+    def write_limit(self) -> RateLimit:
+        """Counts the writes that do not arrive through chat, which has a limit of its own."""
+        return RateLimit(self.settings.messages_per_minute, self.clock)
+
+    async def access_level(self, origin: Origin) -> AccessLevel:
+        """Whoever uses a local channel, such as the terminal, is an operator."""
+        with suppress(CannotDeliver):  # The account's channel is not running in this process.
+            if self.outbox.channel(origin).local:
+                return AccessLevel.OPERATOR
+        return await self.access.standing(origin)

@@ -1,50 +1,32 @@
 """One use of a command or button, how each is declared, and paging of long lists."""
 
-import logging
 import math
 import re
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from remembot.channels import Attachment, Button, MenuEntry, Option, Origin, Reply
-from remembot.services import Services
-from remembot.state.access import AccessLevel
+from remembot.actions.action import ACTIONS, AnyAction, Caller, Who
+from remembot.channels import Attachment, Button, MenuEntry, Option, Reply
 from remembot.state.buttons import Choice
-from remembot_memory.records.audience import Viewer
-from remembot_memory.records.errors import Interrupted, Refused, StorageError
+from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import Record, Room
-from remembot_memory.view import ChatView
 
 _ID = re.compile(r"\[?#?([0-9]{1,18})\]?")
 Action = TypeVar("Action", bound=Callable[..., Awaitable[Reply]])
 BUTTONS: dict[str, Callable[..., Awaitable[Reply]]] = {}
 PAGE = 10
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call:
-    services: Services
-    origin: Origin
-    view: ChatView
-    """What this person may be shown alone. Where the channel can whisper, that is more than the room may hear."""
-    viewer: Viewer
-    standing: AccessLevel = AccessLevel.ALLOWED
+class Call(Caller):
+    """One use of a command or button: the caller, and what they typed."""
+
+    counted: bool = True
+    """The pipeline counts every event that it admits."""
     text: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
     attachments: tuple[Attachment, ...] = ()
-
-    @classmethod
-    async def make(cls, services: Services, origin: Origin, **details: Any) -> "Call":
-        view = services.view(origin, aside=origin.room is None or services.outbox.whispers(origin))
-        return cls(services=services, origin=origin, view=view, viewer=await view.viewer(), **details)
-
-    @property
-    def aloud(self) -> ChatView:
-        """What may be said for this place to hear."""
-        return self.services.view(self.origin)
 
     def id(self, usage: str) -> int:
         """The number that the text consists of."""
@@ -89,6 +71,8 @@ class Declared:
     run: Run
     for_anyone_known: bool
     """It concerns a person's own data, so it works in private even for someone who may not chat there."""
+    safe_to_repeat: bool
+    """It may run again after a crash."""
     introduces: bool
     """If this is first contact, the consent question follows."""
 
@@ -97,12 +81,26 @@ COMMANDS: dict[str, Declared] = {}
 
 
 def command(
-    name: str, description: str, *options: Option, for_anyone_known: bool = False, introduces: bool = False
+    name: str,
+    description: str,
+    *options: Option,
+    actions: Sequence[AnyAction] = (),
+    for_anyone_known: bool = False,
+    introduces: bool = False,
 ) -> Callable[[Run], Run]:
-    """The first option is the command's free text. The others can also be typed, as `name:value`."""
+    """Declare a command. The first option is its free text. The others can also be typed, as `name:value`.
+
+    `actions` are those that the command itself runs, without those of its buttons. Their flags decide whether it
+    reaches someone who is not admitted, and whether it runs again after a crash.
+    """
+    rules = [ACTIONS[each] for each in actions]
+    for_anyone_known = for_anyone_known or any(each.who is Who.ANYONE_KNOWN for each in rules)
+    safe_to_repeat = bool(rules) and all(each.safe_to_repeat for each in rules)
 
     def declare(run: Run) -> Run:
-        COMMANDS[name] = Declared(MenuEntry(name, description, options), run, for_anyone_known, introduces)
+        COMMANDS[name] = Declared(
+            MenuEntry(name, description, options), run, for_anyone_known, safe_to_repeat, introduces
+        )
         return run
 
     return declare
@@ -156,21 +154,3 @@ def take_page(text: str) -> tuple[int, str]:
         if word == "page" and words[at + 1].isdecimal() and len(words[at + 1]) < 9:
             return int(words[at + 1]), " ".join(words[:at] + words[at + 2 :])
     return 1, " ".join(words)
-
-
-@contextmanager
-def nothing_erased_on_failure() -> Iterator[None]:
-    """For one write that erases, or for what comes before it. The usual apology would leave them in doubt."""
-    try:
-        yield
-    except StorageError as error:
-        log.error("A command could not be carried out. %s", error)
-        if isinstance(error, Interrupted):  # The commit may have gone through.
-            raise Refused(
-                "I lost my database just then, so I can't tell whether that was done. "
-                "Take it that nothing was erased, and send the command again."
-            ) from error
-        raise Refused(
-            "I couldn't write to my database, so nothing was erased or changed. "
-            "Send the command again later, and tell my operator if it goes on."
-        ) from error

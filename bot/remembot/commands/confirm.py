@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
+from remembot.actions.action import nothing_erased_on_failure
 from remembot.channels import Reply
-from remembot.commands.call import BUTTONS, Call, button, command, nothing_erased_on_failure
+from remembot.commands.call import BUTTONS, Call, button, command
 from remembot.state.buttons import Choice, Chosen
 from remembot.texts.wording import entry, excerpt
 from remembot.texts.yes_or_no import yes_or_no
@@ -23,7 +24,7 @@ async def carry_out(presser: Call, chosen: Chosen) -> Reply:
         origin = replace(origin, account=presser.origin.account, admin=False)
     if not presser.viewer.alone and origin.room != presser.origin.room:
         raise Refused("That was asked somewhere else. Send the command again here.")
-    call = await Call.make(presser.services, origin, standing=presser.standing)
+    call = await Call.make(presser.services, origin, standing=presser.standing, confirmed=True)
     return await BUTTONS[chosen.choice.action](call, **chosen.choice.arguments)
 
 

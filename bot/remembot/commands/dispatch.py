@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from remembot.actions.action import nothing_erased_on_failure
 from remembot.actions.consent import ask_consent, with_offer
 from remembot.channels import Command, Option, Press, RememberThis, Reply
-from remembot.commands.call import COMMANDS, Call, nothing_erased_on_failure
+from remembot.commands.call import COMMANDS, Call
 from remembot.commands.confirm import carry_out
 from remembot.commands.facts import remember_this
 from remembot.commands.help import unknown_command

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from remembot.actions.action import nothing_erased_on_failure
 from remembot.channels import Option, Reply
-from remembot.commands.call import Call, as_id, button, command, nothing_erased_on_failure
+from remembot.commands.call import Call, as_id, button, command
 from remembot.commands.transfer import undo_if_latest
 from remembot.state.buttons import Choice
 from remembot.texts.wording import count, entry, escape, excerpt, headline, listing, noun, tag

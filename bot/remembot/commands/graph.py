@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from remembot.actions.graph import find_entities, merge_entities
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, command
 from remembot.texts.wording import count, entry, escape, listing
@@ -19,6 +20,7 @@ MOST_FROM_NEIGHBOURS = 5
     "graph",
     "See what I know about a person or thing, and what it connects to",
     Option("name", "A name, or: merge NAME into NAME"),
+    actions=(find_entities, merge_entities),
 )
 async def graph(call: Call) -> Reply:
     verb, rest = call.split()
@@ -28,9 +30,9 @@ async def graph(call: Call) -> Reply:
         )
         if len(names) != 2:
             raise Refused("Name the two, as in /graph merge Bob into Robert")
-        merged = await call.view.graph.merge(names[0].strip(), names[1].strip())
+        merged = await merge_entities(call, names[0].strip(), names[1].strip())
         return Reply(f"Merged: {_title(merged)}. /undo parts them again.")
-    known = await call.view.graph.entities()
+    matches, known = await find_entities(call, call.text)
     if not call.text:
         lines = [f"• {_title(each)}: {count(len(each.facts), 'fact')}" for each in list(known.values())[:MOST_LISTED]]
         return Reply(
@@ -38,9 +40,6 @@ async def graph(call: Call) -> Reply:
             if lines
             else "None of your facts here names anyone or anything yet."
         )
-    words = set(call.text.casefold().split())
-    matches = [each for each in known.values() if each.is_called(call.text)]
-    matches = matches or [each for each in known.values() if words <= set(each.name.casefold().split())]
     if not matches:
         return Reply("I know nothing by that name here. /graph lists the names that I know, and /recall searches.")
     text = "\n\n".join(_neighbourhood(call, each, known) for each in matches)

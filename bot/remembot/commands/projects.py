@@ -1,7 +1,8 @@
 """Projects and standing instructions."""
 
+from remembot.actions.action import nothing_erased_on_failure
 from remembot.channels import Option, Reply
-from remembot.commands.call import Call, button, command, nothing_erased_on_failure
+from remembot.commands.call import Call, button, command
 from remembot.commands.forget import other_copies, tally
 from remembot.state.buttons import Choice
 from remembot.texts.wording import audience, count, escape, excerpt, tag

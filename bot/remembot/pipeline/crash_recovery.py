@@ -15,7 +15,9 @@ _NOT_KEPT = "not kept"
 
 
 def is_repeatable(event: Event) -> bool:
-    return isinstance(event, Command) and (event.name in HARMLESS_TWICE or event.name not in COMMANDS)
+    return isinstance(event, Command) and (
+        event.name in HARMLESS_TWICE or event.name not in COMMANDS or COMMANDS[event.name].safe_to_repeat
+    )
 
 
 def without_words(origin: Origin) -> Command:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from time import monotonic
 
+from remembot.actions.action import nothing_erased_on_failure
 from remembot.actions.consent import ask_if_due
 from remembot.agent.answerer import Answerer
 from remembot.channels import (
@@ -17,7 +18,6 @@ from remembot.channels import (
     RememberThis,
     Reply,
 )
-from remembot.commands.call import nothing_erased_on_failure
 from remembot.commands.dispatch import dispatch
 from remembot.commands.interview import offer_once_agreed
 from remembot.commands.reminder_questions import resume_once_zoned

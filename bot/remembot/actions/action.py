@@ -1,0 +1,166 @@
+"""How an action is declared, who calls it, and the checks that run before it.
+
+An action is one thing that a person can do. Commands, buttons, the model's tools and HTTP routes all call the same
+action, so none of them can leave out a check.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from remembot.channels import Origin
+from remembot.services import Services
+from remembot.state.access import AccessLevel, Pace
+from remembot_memory.records.audience import Viewer
+from remembot_memory.records.errors import Interrupted, Refused, StorageError
+from remembot_memory.view import ChatView
+
+log = logging.getLogger(__name__)
+P = ParamSpec("P")
+T = TypeVar("T")
+NOT_LET_IN = "My operator has not let you in, so you can see and forget what I know, but not add to it."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """Who runs an action, and from where."""
+
+    services: Services
+    origin: Origin
+    view: ChatView
+    """The memory that this caller may be shown. In a private reply in a room, that is more than the room may hear."""
+    viewer: Viewer
+    standing: AccessLevel
+    counted: bool = False
+    """Whether this request has been counted against a rate limit already."""
+    confirmed: bool = False
+    """Whether the person said yes: with a button, /confirm or an HTTP DELETE. A model's tool never sets this."""
+
+    @classmethod
+    async def make(cls, services: Services, origin: Origin, **details: Any) -> Self:
+        """A caller in a chat, who is answered privately where the channel can do that."""
+        view = services.view(origin, aside=origin.room is None or services.outbox.whispers(origin))
+        if "standing" not in details:
+            details["standing"] = await services.access_level(origin)
+        return cls(services=services, origin=origin, view=view, viewer=await view.viewer(), **details)
+
+    @property
+    def aloud(self) -> ChatView:
+        """The memory that everyone in this place may hear."""
+        return self.services.view(self.origin) if self.viewer.aside else self.view
+
+
+class Who(Enum):
+    """Who may run an action."""
+
+    ANYONE_KNOWN = auto()
+    """Anyone with a memory here, even if they may not chat. This is for seeing and removing one's own data."""
+    ADMITTED = auto()
+    OPERATOR = auto()
+
+
+class NotAllowed(Refused):
+    """The caller's access level or place does not allow the action."""
+
+
+class TooFast(Refused):
+    """The caller is over the rate limit."""
+
+
+class NotConfirmed(Refused):
+    """The action needs the person's confirmation, and the caller does not have it."""
+
+
+class NotErased(Refused):
+    """The database failed before or during an erasure."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """The flags of one action. `action` describes them."""
+
+    who: Who
+    private_only: bool
+    writes: bool
+    needs_confirming: bool
+    safe_to_repeat: bool
+    refusal: str
+
+    def check(self, caller: Caller) -> Caller:
+        """Raise if the caller may not go on. Return the caller, marked as counted if this check counted it."""
+        if self.who is Who.OPERATOR and caller.standing is not AccessLevel.OPERATOR:
+            raise NotAllowed(self.refusal or "Only the operator can do that.")
+        if self.who is Who.ADMITTED and not caller.standing.admitted:
+            raise NotAllowed((not self.private_only and self.refusal) or NOT_LET_IN)
+        if self.private_only and not caller.viewer.alone:
+            raise NotAllowed(self.refusal or "Ask me for that in a private chat.")
+        if self.needs_confirming and not caller.confirmed:
+            raise NotConfirmed("Nothing has happened, because that needs your confirmation first.")
+        # Taking back one's own data is never refused, however fast.
+        if not self.writes or caller.counted or self.who is Who.ANYONE_KNOWN:
+            return caller
+        if caller.services.write_limit.count(caller.viewer.id, caller.origin.account) is not Pace.FINE:
+            raise TooFast("That is too many changes in a minute. Wait a little.")
+        return replace(caller, counted=True)
+
+
+AnyAction = Callable[..., Awaitable[object]]
+ACTIONS: dict[AnyAction, Rules] = {}
+
+
+def action(
+    who: Who = Who.ADMITTED,
+    *,
+    private_only: bool = False,
+    writes: bool = False,
+    needs_confirming: bool = False,
+    safe_to_repeat: bool = False,
+    refusal: str = "",
+) -> Callable[[Callable[Concatenate[Caller, P], Awaitable[T]]], Callable[Concatenate[Caller, P], Awaitable[T]]]:
+    """Declare an action: an async function that takes a Caller first and returns data, never a Reply.
+
+    `private_only` refuses it where others would see the answer. `writes` counts it against the rate limit, once for
+    each request. `needs_confirming` refuses it unless the caller has confirmed. `safe_to_repeat` says that a write may
+    run again after a crash; an action that only reads always may. `refusal` replaces the usual words for a caller who
+    is not in private (if `private_only`) or lacks the access level (otherwise).
+    """
+    rules = Rules(
+        who=who,
+        private_only=private_only,
+        writes=writes,
+        needs_confirming=needs_confirming,
+        safe_to_repeat=safe_to_repeat or not writes,
+        refusal=refusal,
+    )
+
+    def declare(run: Callable[Concatenate[Caller, P], Awaitable[T]]) -> Callable[Concatenate[Caller, P], Awaitable[T]]:
+        @wraps(run)
+        async def checked(caller: Caller, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            return await run(rules.check(caller), *args, **kwargs)
+
+        ACTIONS[checked] = rules
+        return checked
+
+    return declare
+
+
+@contextmanager
+def nothing_erased_on_failure() -> Iterator[None]:
+    """Turn a database failure in or before an erasure into a refusal that says whether anything was erased."""
+    try:
+        yield
+    except StorageError as error:
+        log.error("A command could not be carried out. %s", error)
+        if isinstance(error, Interrupted):  # The commit may have gone through.
+            raise NotErased(
+                "I lost my database just then, so I can't tell whether that was done. "
+                "Take it that nothing was erased, and send the command again."
+            ) from error
+        raise NotErased(
+            "I couldn't write to my database, so nothing was erased or changed. "
+            "Send the command again later, and tell my operator if it goes on."
+        ) from error
