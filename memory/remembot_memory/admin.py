@@ -40,6 +40,7 @@ from remembot_memory.storage.copying import UNFINISHED
 from remembot_memory.storage.database import Database, file_at
 from remembot_memory.storage.errors import Damaged
 from remembot_memory.storage.file_lock import alone_with, claim_shared, turn_to_encrypt
+from remembot_memory.storage.inspection import inspect_file, inspect_server
 from remembot_memory.storage.migrate import REVISIONS, revision_of, revision_of_file
 from remembot_memory.storage.schema import accounts, conversations, people, records
 from remembot_memory.storage.sqlite import Sqlite
@@ -85,6 +86,8 @@ __all__ = [
     "encrypt",
     "file_at",
     "health",
+    "inspect_file",
+    "inspect_server",
     "is_from_pg_dump",
     "is_key",
     "look_of",

@@ -28,7 +28,7 @@ class Memory:
     @asynccontextmanager
     async def open(
         cls,
-        location: Location,
+        path_or_url: Location,
         *,
         key: str | None = None,
         embedder: Embedder | Literal["minilm", "multilingual"] | None = "minilm",
@@ -40,9 +40,9 @@ class Memory:
         `key`, 64 hex digits, encrypts a new SQLite file, and is needed to open it again.
         """
         chosen = LocalEmbedder(embedder) if isinstance(embedder, str) else embedder
-        if file := file_at(location, key):
+        if file := file_at(path_or_url, key):
             refuse_if_lost(Store(file))
-        async with open_database(location, key) as database:
+        async with open_database(path_or_url, key) as database:
             engine = Engine(database, clock, Policy(), chosen, model)
             if file and BackupFolder(file).is_in_use():  # Then it is a bot's database too.
                 await JournalWriter.start(engine, Store(file))

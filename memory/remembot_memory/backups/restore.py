@@ -25,7 +25,7 @@ from remembot_memory.records.types import State
 from remembot_memory.storage import copying, rows
 from remembot_memory.storage.backup_folder import Occasion
 from remembot_memory.storage.connect import open_database
-from remembot_memory.storage.copying import UNFINISHED, copy_checked
+from remembot_memory.storage.copying import copy_checked
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.errors import Damaged, Unreadable
 from remembot_memory.storage.file_lock import alone_with
@@ -218,9 +218,8 @@ def _keep(file: SqliteFile, kept: SqliteFile) -> Path:
     copying.need_room(kept.path.parent, copying.size_of(file))
     for source, place in ((file.beside("-wal"), kept.beside("-wal")), (file.path, kept.path)):
         if source.exists():
-            draft = place.with_name(place.name + UNFINISHED)
-            draft.touch(mode=0o600)
-            copying.put_in_place(shutil.copyfile(source, draft), place)
+            with copying.replacing(place) as draft:
+                shutil.copyfile(source, draft)
     return kept.path
 
 

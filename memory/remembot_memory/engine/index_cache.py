@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
+from cachetools import FIFOCache
 from sqlalchemy import ColumnElement, and_, bindparam, literal_column, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -46,7 +47,7 @@ class OptionalEmbedder:
         self.calibration: Calibration | None = None
         """Known once the embedder has answered."""
         self._patience = patience
-        self._recent: OrderedDict[int, bytes] = OrderedDict()
+        self._recent: FIFOCache[int, bytes] = FIFOCache(VECTORS_REMEMBERED)
         """Packed vectors by their texts' hashes. A message is a question first, and a record a moment later."""
 
     async def of(self, texts: Sequence[str]) -> Vectors | None:
@@ -62,8 +63,6 @@ class OptionalEmbedder:
         except (EmbedderUnavailable, TimeoutError):
             return None
         self._recent.update(zip(map(hash, texts), map(pack, vectors), strict=True))
-        while len(self._recent) > VECTORS_REMEMBERED:
-            self._recent.popitem(last=False)
         return vectors
 
     async def to_store(self, texts: Sequence[str]) -> list[bytes]:

@@ -53,8 +53,28 @@ def hand_over(path: Path, like: Path) -> None:
             os.chown(path, owner.st_uid, owner.st_gid)
 
 
+@contextmanager
+def replacing(place: Path, *, same_owner: bool = True) -> Iterator[Path]:
+    """Yield an empty file that only its owner can read, and rename it to `place` unless the block raises.
+
+    With `same_owner`, a file that root writes is given to the owner of the old file, or of the folder.
+    """
+    draft = place.with_name(f"{place.name}.{secrets.token_hex(4)}{UNFINISHED}")
+    draft.touch(mode=0o600, exist_ok=False)
+    try:
+        yield draft
+        (put_in_place if same_owner else _rename_durably)(draft, place)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def put_in_place(ready: Path, place: Path) -> None:
+    """Rename a finished file to `place`, keeping the owner. A crash leaves either the old file or the new one."""
     hand_over(ready, place if place.exists() else place.parent)
+    _rename_durably(ready, place)
+
+
+def _rename_durably(ready: Path, place: Path) -> None:
     with ready.open("r+b") as file:
         os.fsync(file.fileno())
     ready.replace(place)
@@ -120,18 +140,16 @@ def copy_checked(source: SqliteFile, target: SqliteFile, stop: Event | None = No
 @contextmanager
 def drafting(target: SqliteFile, stop: Event | None = None, of: Path | None = None) -> Iterator[SqliteFile]:
     """An empty file, which takes the target's place if the block ends well and leaves it sound."""
-    draft = SqliteFile(target.beside(f".{secrets.token_hex(4)}{UNFINISHED}"), target.key)
-    with explaining(target.path):
+    with explaining(target.path), replacing(target.path.resolve()) as path:
+        draft = SqliteFile(path, target.key)
         try:
-            draft.path.touch(mode=0o600, exist_ok=False)
             yield draft
             with _reading(draft, stop) as db:
                 [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
             if verdict != "ok":
                 raise explained(str(of or target.path), sqlite3.DatabaseError("its tables or indexes are malformed"))
-            put_in_place(draft.path, target.path.resolve())
         finally:
-            remove(draft)
+            remove_side_files(draft)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.records.errors import StorageError
-from remembot_memory.storage.errors import explained
+from remembot_memory.storage.errors import Damaged, explained
 from remembot_memory.storage.locks import Locks
 from remembot_memory.storage.prepared import Prepared
 from remembot_memory.storage.sqlite_file import SqliteFile
@@ -26,7 +26,9 @@ class Database(ABC):
     """All that differs between SQLite and PostgreSQL is in this class's two subclasses."""
 
     file: SqliteFile | None = None
-    """What backups copy. PostgreSQL has none."""
+    """The SQLite file, or None on PostgreSQL."""
+    damage: Damaged | None = None
+    """The latest error that showed the SQLite file to be damaged."""
 
     @property
     @abstractmethod

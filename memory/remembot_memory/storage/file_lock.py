@@ -1,4 +1,7 @@
-"""Who has a SQLite file open. Any number may use it, but whoever replaces it must be alone."""
+"""Locks that processes take on a SQLite file: shared to use the file, exclusive to replace it.
+
+Each lock is on an empty file beside the database, so it works when the database is damaged. A kill releases it.
+"""
 
 import sqlite3
 import time
@@ -6,64 +9,68 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from threading import Event
 
+from filelock import ReadWriteLock, Timeout
+
 from remembot_memory.records.errors import StorageError
 from remembot_memory.storage.copying import hand_over
 from remembot_memory.storage.errors import explained
 from remembot_memory.storage.sqlite_file import SqliteFile
 
-SHARED = "BEGIN; SELECT 1 FROM sqlite_master"
-EXCLUSIVE = "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"
-LOOK_AGAIN_SECONDS = 0.05
+POLL_SECONDS = 0.05
 
 
-def claim_shared(file: SqliteFile) -> sqlite3.Connection:
-    """Holds until it is closed."""
-    if (db := _claim(file, "-lock", SHARED)) is None:
+def claim_shared(file: SqliteFile) -> ReadWriteLock:
+    """Take the shared lock on a database. Closing the result releases it, from any thread."""
+    if (lock := _try_lock(file, "-lock", shared=True)) is None:
         raise StorageError(f"{file.path} is being restored, encrypted or moved. Try again when that has finished.")
-    return db
+    return lock
 
 
 @contextmanager
 def alone_with(file: SqliteFile) -> Iterator[None]:
-    if (db := _claim(file, "-lock", EXCLUSIVE)) is None:
+    """Hold the exclusive lock on a database. Raises StorageError if Remembot has the database open."""
+    if (lock := _try_lock(file, "-lock")) is None:
         raise StorageError(f"Remembot is running on {file.path}. Stop it, and any `remembot chat`, then try again.")
-    with closing(db):
+    with closing(lock):
         yield
 
 
 def turn_to_back_up(file: SqliteFile, stop: Event | None = None) -> AbstractContextManager[None]:
-    """To make, clean or rotate backups."""
-    return _turn(file, "-lock-backup", stop)
+    """Wait for the lock that allows making, cleaning or rotating backups, and hold it."""
+    return _waiting_for(file, "-lock-backup", stop)
 
 
 def turn_to_encrypt(file: SqliteFile) -> AbstractContextManager[None]:
-    return _turn(file, "-lock-key")
+    """Wait for the lock that allows making or changing the key, and hold it."""
+    return _waiting_for(file, "-lock-key")
 
 
 @contextmanager
-def _turn(file: SqliteFile, suffix: str, stop: Event | None = None) -> Iterator[None]:
-    """Waits for it, so that of two processes that start together, the second finds the work done."""
-    while (db := _claim(file, suffix, EXCLUSIVE)) is None:
+def _waiting_for(file: SqliteFile, suffix: str, stop: Event | None = None) -> Iterator[None]:
+    # Waiting, not failing: of two processes that start together, the second then finds the work done.
+    while (lock := _try_lock(file, suffix)) is None:
         if stop and stop.is_set():
             raise StorageError("Waiting for another process was interrupted.")
-        time.sleep(LOOK_AGAIN_SECONDS)
-    with closing(db):
+        time.sleep(POLL_SECONDS)
+    with closing(lock):
         yield
 
 
-def _claim(file: SqliteFile, suffix: str, statements: str) -> sqlite3.Connection | None:
-    # SQLite's lock on an empty file: it works on every system, dies with its process, and outlasts a damaged database.
-    lock = SqliteFile(file.beside(suffix))
-    lock.create()
-    hand_over(lock.path, lock.path.parent)
-    db = None
+def _try_lock(file: SqliteFile, suffix: str, *, shared: bool = False) -> ReadWriteLock | None:
+    """Take a lock without waiting. Returns None if another holder prevents it."""
+    path = file.beside(suffix)
+    SqliteFile(path).create()
+    hand_over(path, path.parent)
     try:
-        db = sqlite3.connect(lock.path, timeout=0, isolation_level=None, check_same_thread=False)
-        db.executescript(statements)
+        # Not the instance that filelock shares: two holders in one process must exclude each other too.
+        lock = ReadWriteLock(path, blocking=False, is_singleton=False)
+        (lock.acquire_read if shared else lock.acquire_write)()
+    except Timeout:
+        return None
     except sqlite3.Error as error:
-        if db:
-            db.close()
-        if "locked" in str(error):
-            return None
-        raise explained(str(lock.path), error) from None
-    return db
+        raise explained(str(path), error) from None
+    except (OSError, ValueError) as error:
+        raise StorageError(
+            f"Cannot lock {path}: {error}. Check that this user, and no other, may write to the file and its folder."
+        ) from None
+    return lock
