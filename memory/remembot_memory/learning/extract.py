@@ -8,12 +8,27 @@ import asyncio
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import tzinfo
-from typing import Any
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    InstanceOf,
+    OnErrorOmit,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import PydanticUseDefault
 
 from remembot_memory.learning.english.candidates import Candidate, Reading, read, with_plan_expiry
-from remembot_memory.learning.english.describe import IMPORTANCE, TYPES, is_definite, subject_of
+from remembot_memory.learning.english.describe import IMPORTANCE, is_definite, subject_of
 from remembot_memory.learning.spelling import spelled_apart
 from remembot_memory.learning.statement import Distillation, Statement
 from remembot_memory.learning.summary import extractive, is_faithful
@@ -57,8 +72,8 @@ PERSON: thanks. my aunt Odile runs a bakery. the oven arrives in May
 {"quote":"the oven arrives in May","text":"The oven arrives in May","kind":"plan","importance":4,"applies_to":"",\
 "names":[]}],"summary":"Asked for sourdough tips. Hates rye. Aunt Odile runs a bakery, and the oven arrives in May."}"""
 _SECOND_TRY = "\n\nYour last answer could not be read. Give at most five facts, as valid JSON and nothing else."
-_TEXT = {"type": "string"}
-_ECHOES = frozenset({"string", "quote", "text", "...", "the clause that states it, copied exactly"})
+# What a weak model writes when it copies the schema or the instructions instead of answering.
+_PLACEHOLDERS = frozenset({"string", "quote", "text", "...", "the clause that states it, copied exactly"})
 _CONTEXT_TOKENS = 40
 _MOST_TOKENS = 5000
 _IMPORTANCE_LEEWAY = 2
@@ -68,117 +83,69 @@ _SHARE_THAT_POINTS_TO_A_CLAUSE = 0.5
 _LONG_LIVED = frozenset({Kind.PROFILE, Kind.CONSTRAINT, Kind.PREFERENCE, Kind.CONVENTION, Kind.DECISION, Kind.FAILURE})
 
 
-def json_object(answer: str) -> dict[str, Any]:
-    fenced = _FENCE.fullmatch(answer)
+def _default_if_invalid(value: object, validate: ValidatorFunctionWrapHandler) -> object:
     try:
-        found = json.loads(fenced["body"] if fenced else answer)
-    except (ValueError, RecursionError) as error:
-        raise BadModelOutput("The model's answer was not JSON.") from error
-    if not isinstance(found, dict):
-        raise BadModelOutput("The model's answer was not a JSON object.")
-    return found
+        return validate(value)
+    except ValidationError:
+        raise PydanticUseDefault from None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Proposal:
+def _not_a_placeholder(text: str) -> str:
+    if text.lower() in _PLACEHOLDERS:
+        raise ValueError("The model copied a placeholder.")
+    return text
+
+
+_LENIENT = WrapValidator(_default_if_invalid)
+_Written = Annotated[str, AfterValidator(_not_a_placeholder)]
+
+
+class _Answer(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class ProposedName(_Answer):
+    name: str
+    type: Annotated[Literal["person", "pet", "place", "organisation", "tool", "thing"], _LENIENT] = "thing"
+
+
+class Proposal(_Answer):
+    """A fact that the model proposes. A bad quote or text spoils the whole answer, but a bad label is only ignored."""
+
     quote: str
-    text: str
-    kind: Kind | None
-    importance: int | None
-    applies_to: str | None
-    mentions: tuple[Mention, ...]
+    text: _Written
+    kind: Annotated[Kind | SkipJsonSchema[None], _LENIENT] = None
+    importance: Annotated[InstanceOf[int] | SkipJsonSchema[None], _LENIENT] = None
+    applies_to: Annotated[str | SkipJsonSchema[None], _LENIENT] = None
+    names: Annotated[tuple[OnErrorOmit[ProposedName], ...], _LENIENT] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Proposals:
-    proposals: tuple[Proposal, ...] = ()
-    summary: str = ""
+class Proposals(_Answer):
+    """The model's answer for one page of a conversation."""
+
+    facts: tuple[Proposal, ...]
+    summary: Annotated[_Written, BeforeValidator(lambda summary: summary or "")] = ""
 
 
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+@cache
+def _schema() -> dict[str, Any]:
+    """The JSON Schema of `Proposals`, as the model is given it.
 
+    OpenAI enforces a schema only if every property is required and no other is allowed. References, titles and
+    descriptions are left out, because the schema may be spelled out in a small model's prompt.
+    """
+    whole = Proposals.model_json_schema()
 
-_FACT = _object(
-    quote=_TEXT,
-    text=_TEXT,
-    kind={"type": "string", "enum": [kind.value for kind in Kind]},
-    importance={"type": "integer"},
-    applies_to=_TEXT,
-    names={"type": "array", "items": _object(name=_TEXT, type={"type": "string", "enum": list(TYPES)})},
-)
+    def strict(node: dict[str, Any]) -> dict[str, Any]:
+        node = whole["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        if node["type"] == "object":
+            fields = {name: strict(field) for name, field in node["properties"].items()}
+            return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+        if node["type"] == "array":
+            return {"type": "array", "items": strict(node["items"])}
+        return {key: node[key] for key in ("type", "enum") if key in node}
 
-SCHEMA = _object(facts={"type": "array", "items": _FACT}, summary=_TEXT)
-
-
-def pages(lines: Sequence[tuple[str, str]]) -> Iterator[str]:
-    """The labelled lines, in as few pages as fit the model. A line too long for one page goes on in the next."""
-    page: list[str] = []
-    room = MATERIAL_TOKENS
-    for label, text in lines:
-        for piece in _pieces(" ".join(text.split())):
-            line = f"{label}: {piece}"
-            cost = count_tokens(line) + 1
-            if page and cost > room:
-                yield "\n".join(page)
-                page, room = [], MATERIAL_TOKENS
-            page.append(line)
-            room -= cost
-    if page:
-        yield "\n".join(page)
-
-
-async def propose(page: str, *, summary: str | None, person: PersonId, model: LanguageModel) -> Proposals:
-    """An empty answer if the model's cannot be read in `ATTEMPTS` tries. Raises ModelUnavailable."""
-    material = f"SUMMARY SO FAR: {clip(summary, _SUMMARY_TOKENS)}\n{page}" if summary else page
-    for attempt in range(ATTEMPTS):
-        instructions = _INSTRUCTIONS + (_SECOND_TRY if attempt else "")
-        try:
-            return _read(
-                await model.complete(instructions, material, schema=SCHEMA, max_tokens=ANSWER_TOKENS, person=person)
-            )
-        except BadModelOutput:
-            continue
-    return Proposals()
-
-
-def _pieces(text: str) -> Iterator[str]:
-    while text:
-        piece = clip(text, MATERIAL_TOKENS // 2)
-        if piece != text:
-            whole_sentences = re.match(r".*[.!?。] ?", piece[:-1])
-            piece = whole_sentences[0] if whole_sentences else piece[:-1]
-        yield piece
-        text = text[len(piece) :].lstrip()
-
-
-def _read(answer: str) -> Proposals:
-    found = json_object(answer)
-    facts, summary = found.get("facts"), found.get("summary") or ""
-    if not isinstance(facts, list) or not isinstance(summary, str) or summary.lower() in _ECHOES:
-        raise BadModelOutput("The model's answer did not have the shape that was asked for.")
-    return Proposals(tuple(map(_proposal, facts)), summary)
-
-
-def _proposal(fact: object) -> Proposal:
-    if not isinstance(fact, dict):
-        raise BadModelOutput("A fact was not a JSON object.")
-    quote, text = fact.get("quote"), fact.get("text")
-    if not isinstance(quote, str) or not isinstance(text, str) or text.lower() in _ECHOES:
-        raise BadModelOutput("A fact had no quote or no text.")
-    importance, applies_to, names = fact.get("importance"), fact.get("applies_to"), fact.get("names")
-    return Proposal(
-        quote=quote,
-        text=text,
-        kind=next((kind for kind in Kind if kind == fact.get("kind")), None),
-        importance=importance if isinstance(importance, int) else None,
-        applies_to=applies_to if isinstance(applies_to, str) else None,
-        mentions=tuple(
-            Mention(name["name"], name["type"] if name.get("type") in TYPES else "thing")
-            for name in (names if isinstance(names, list) else ())
-            if isinstance(name, dict) and isinstance(name.get("name"), str)
-        ),
-    )
+    return strict(whole)
 
 
 async def distil(
@@ -213,8 +180,61 @@ def _pages(turns: Sequence[Turn], fresh: Collection[RecordId]) -> list[str]:
     return [page for page in pages(lines) if "PERSON: " in page]
 
 
+def pages(lines: Sequence[tuple[str, str]]) -> Iterator[str]:
+    """The labelled lines, in as few pages as fit the model. A line too long for one page goes on in the next."""
+    page: list[str] = []
+    room = MATERIAL_TOKENS
+    for label, text in lines:
+        for piece in _pieces(" ".join(text.split())):
+            line = f"{label}: {piece}"
+            cost = count_tokens(line) + 1
+            if page and cost > room:
+                yield "\n".join(page)
+                page, room = [], MATERIAL_TOKENS
+            page.append(line)
+            room -= cost
+    if page:
+        yield "\n".join(page)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    while text:
+        piece = clip(text, MATERIAL_TOKENS // 2)
+        if piece != text:
+            whole_sentences = re.match(r".*[.!?。] ?", piece[:-1])
+            piece = whole_sentences[0] if whole_sentences else piece[:-1]
+        yield piece
+        text = text[len(piece) :].lstrip()
+
+
+async def propose(page: str, *, summary: str | None, person: PersonId, model: LanguageModel) -> Proposals:
+    """An empty answer if the model's cannot be read in `ATTEMPTS` tries. Raises ModelUnavailable."""
+    material = f"SUMMARY SO FAR: {clip(summary, _SUMMARY_TOKENS)}\n{page}" if summary else page
+    for attempt in range(ATTEMPTS):
+        instructions = _INSTRUCTIONS + (_SECOND_TRY if attempt else "")
+        try:
+            answer = await model.complete(
+                instructions, material, schema=_schema(), max_tokens=ANSWER_TOKENS, person=person
+            )
+            return Proposals.model_validate(json_object(answer))
+        except (BadModelOutput, ValidationError):
+            continue
+    return Proposals(facts=())
+
+
+def json_object(answer: str) -> dict[str, Any]:
+    fenced = _FENCE.fullmatch(answer)
+    try:
+        found = json.loads(fenced["body"] if fenced else answer)
+    except (ValueError, RecursionError) as error:
+        raise BadModelOutput("The model's answer was not JSON.") from error
+    if not isinstance(found, dict):
+        raise BadModelOutput("The model's answer was not a JSON object.")
+    return found
+
+
 def _conclude(reading: Reading, answers: Sequence[Proposals], earlier: str | None, zone: tzinfo) -> Distillation:
-    proposals = [proposal for answer in answers for proposal in answer.proposals]
+    proposals = [proposal for answer in answers for proposal in answer.facts]
     statements = []
     for candidate in reading.candidates:
         if proposal := next((proposal for proposal in proposals if _points_to(proposal, candidate.statement)), None):
@@ -281,7 +301,7 @@ def _applies_to(statement: Statement, proposal: Proposal) -> str | None:
 
 def _mentions(statement: Statement, proposal: Proposal) -> tuple[Mention, ...]:
     found = {mention.name.lower(): mention for mention in statement.mentions}
-    for mention in proposal.mentions:
+    for mention in proposal.names:
         name = find_quote(mention.name, statement.text)
         if not name or not content_words(name):
             continue

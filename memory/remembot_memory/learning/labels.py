@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 
 from remembot_memory.learning.english.describe import is_a_constraint
+from remembot_memory.text.dates import MONTHS, WEEKDAYS
 from remembot_memory.text.lexicon import GIVEN_NAMES, PEOPLE, PETS
-from remembot_memory.text.words import FUNCTION_WORDS, MONTHS, WEEKDAYS, word_set
+from remembot_memory.text.words import FUNCTION_WORDS, word_set
 
 LONGEST_LABEL = 200
 _TITLE_WORDS = word_set("""

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from remembot_memory.learning.english.claims import claim_of
+from remembot_memory.text.dates import MONTHS, WEEKDAYS
 from remembot_memory.text.lexicon import ORGANISATIONS, TOOL_FAMILY, uncapitalised_names
-from remembot_memory.text.words import MONTHS, WEEKDAYS, straighten
+from remembot_memory.text.words import straighten
 
 # Only what is listed here is taken to mean nothing. Any other character is a symbol.
 _PUNCTUATION = re.compile(

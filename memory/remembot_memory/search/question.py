@@ -11,7 +11,7 @@ from enum import Enum, auto
 
 from remembot_memory.records.queries import Period
 from remembot_memory.records.types import Kind, Role
-from remembot_memory.text.periods import Dated, find_dates
+from remembot_memory.text.dates import DatePhrase, find_dates
 from remembot_memory.text.terms import spellings, terms
 
 _TAKING_STOCK = (
@@ -222,7 +222,7 @@ def _plain(text: str) -> str:
     return " ".join(text.lower().replace("’", "'").split())
 
 
-def _dates(plain: str, now: datetime, zone: tzinfo) -> list[Dated]:
+def _dates(plain: str, now: datetime, zone: tzinfo) -> list[DatePhrase]:
     """ "What shall I cook today?" is no question about what was said today."""
     dates = find_dates(plain, now=now, zone=zone)
     return [dated for dated in dates if not _PRESENT.match(dated.phrase) or PAST_TENSE.search(plain)]

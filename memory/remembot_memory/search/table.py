@@ -16,6 +16,7 @@ from remembot_memory.records.queries import RecordGroup
 from remembot_memory.records.types import EntityId, Fact, Kind, Record, RecordId, Role, Turn
 from remembot_memory.search.postings import Mask, Positions, Postings
 from remembot_memory.search.vectors import inverse_lengths, searched_text, unpack
+from remembot_memory.text.dates import MONTHS, WEEKDAYS
 from remembot_memory.text.terms import terms
 
 Key = TypeVar("Key", bound=Hashable)
@@ -29,10 +30,8 @@ MOST_NAMES = 255
 _TIME_WORDS = frozenset(
     """
     yesterday today tonight tomorrow ago recently lately just since last next weekend week weeks month months year years
-    monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
-    october november december
     """.split()  # noqa: SIM905
-)
+).union(WEEKDAYS, MONTHS) - {"may"}  # "May" is more often the verb.
 _NUMBER_WORDS = frozenset("two three four five six seven eight nine ten twice dozen hundred thousand".split())  # noqa: SIM905
 _SELF_WORDS = frozenset("i im ive my me we our".split())  # noqa: SIM905
 _WORD = re.compile(r"[a-z]+")

@@ -3,7 +3,8 @@
 import re
 from importlib.resources import files
 
-from remembot_memory.text.words import FUNCTION_WORDS, MONTHS, NUMBER_WORDS, WEEKDAYS, either, is_english, word_set
+from remembot_memory.text.dates import MONTHS, WEEKDAYS
+from remembot_memory.text.words import FUNCTION_WORDS, NUMBER_WORDS, either, is_english, word_set
 
 PEOPLE = word_set("""
     wife husband partner spouse girlfriend boyfriend fiance fiancee fiancé fiancée ex mother mum mom father dad parent

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from remembot_memory.text.periods import find_dates, parse_period
+from remembot_memory.text.dates import find_dates, parse_period
 
 WEDNESDAY = datetime(2026, 3, 18, 12, tzinfo=UTC)
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from remembot_memory.learning.english.wording import standard_names, standard_words
+from remembot_memory.text.dates import MONTHS, WEEKDAYS
 from remembot_memory.text.lexicon import OCCUPATIONS, PEOPLE, TOOL_FAMILY
-from remembot_memory.text.words import MONTHS, WEEKDAYS, WORD, content_words, either, is_negation, phrases, plain
+from remembot_memory.text.words import WORD, content_words, either, is_negation, phrases, plain
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,13 +9,12 @@ from remembot_memory.learning.english.describe import mentions_in
 from remembot_memory.learning.english.rules import LONGEST_FACT, fact_text
 from remembot_memory.records.types import Role, Turn
 from remembot_memory.text.authorship import own_words
+from remembot_memory.text.dates import MONTHS, WEEKDAYS
 from remembot_memory.text.lexicon import GIVEN_NAMES, PLACES, TOOL_FAMILY
 from remembot_memory.text.speech import Speech
 from remembot_memory.text.words import (
     FUNCTION_WORDS,
-    MONTHS,
     NUMBER_WORDS,
-    WEEKDAYS,
     as_sentence,
     either,
     negations,

@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from remembot_memory.learning.english.wording import in_english
 from remembot_memory.learning.statement import Statement
 from remembot_memory.records.types import Kind, Mention
-from remembot_memory.text.dates import Dates, dates_in
+from remembot_memory.text.dates import MONTHS, WEEKDAYS, Dates, dates_in
 from remembot_memory.text.lexicon import (
     GIVEN_NAMES,
     OCCUPATIONS,
@@ -20,18 +20,7 @@ from remembot_memory.text.lexicon import (
     uncapitalised_names,
 )
 from remembot_memory.text.speech import STANDING_RULE
-from remembot_memory.text.words import (
-    FUNCTION_WORDS,
-    MONTHS,
-    WEEKDAYS,
-    either,
-    is_english,
-    phrases,
-    plain,
-    straighten,
-    word_set,
-    words,
-)
+from remembot_memory.text.words import FUNCTION_WORDS, either, is_english, phrases, plain, straighten, word_set, words
 
 _SOMEONE = "(" + "|".join(sorted(PEOPLE | PETS)) + "|children|family)s?"
 _PEOPLE_OR_TONGUE = "(" + "|".join(sorted(PEOPLES_AND_TONGUES)) + ")"
@@ -95,7 +84,6 @@ _SOMEWHERE = re.compile(
     r"\b(?:(?:lives?|living|lived|based|works?|working) (?:in|at)|works? for|moved to|(?:am|is) from) (\w+)"
 )
 _UNWELL = phrases("(is|are) (\\w+ )?(sick|ill|unwell|tired|asleep|late|upset|angry|annoying), has an? (cold|fever)")
-TYPES = ("person", "pet", "place", "organisation", "tool", "thing")
 _NAME_WORD = r"(?:[A-ZÀ-ÖØ-ÞĀ-ŽА-Я]|[a-z](?=[A-Z]))[\w+#]*(?:[.&-]\w+|'[A-Z]\w+)*"
 _NAME = re.compile(rf"(?<![\w'./@-])(?:(?:Dr|Mr|Mrs|Ms|St)\. )?{_NAME_WORD}(?: (?:(?:de|da|van|von) )?{_NAME_WORD})*")
 _OPENERS = word_set("""

@@ -8,9 +8,9 @@ from typing import Any
 from remembot_memory.facts.facts import LONGEST_FACT
 from remembot_memory.learning.labels import LONGEST_LABEL, is_a_title, is_a_topic, labelled, names_someone
 from remembot_memory.records.types import Kind
+from remembot_memory.text.dates import day_comes_first, is_timestamp, read_timestamp
 from remembot_memory.transfer.format import Fact
 from remembot_memory.transfer.reading.checks import MOST_LISTED_FACTS, Skipped, within
-from remembot_memory.transfer.reading.days import day_comes_first, is_moment, read_moment
 from remembot_memory.transfer.reading.listed import Reader, check_count
 from remembot_memory.transfer.reading.markdown import Block, blocks_in, plain_words
 from remembot_memory.transfer.reading.table import check_cells, facts_in_markdown_table
@@ -85,7 +85,7 @@ def facts_in_notes(
             if not any(map(str.isalnum, words)) and (words.isascii() or not entry.labels):
                 reader.skipped.add("for having no words", words, count=bool(words))
                 continue
-            at = read_moment(day, reader.zone, day_first) if day else None
+            at = read_timestamp(day, reader.zone, day_first) if day else None
             holds = own and not words.startswith(_UNTICKED)
             fact = reader.fact(labelled(entry.labels, words), words, at, own=holds, **given)
         yield fact
@@ -300,7 +300,7 @@ def _dated(entry: Entry, reader: Reader) -> tuple[Entry, str, dict[str, Any]]:
         if labels and labels[-1].lower() in list(Kind):
             labels, given["kind"] = labels[:-1], Kind(labels[-1].lower())
         return Entry(replace(entry.block, text=words), labels), details[1], given
-    if (first := _DATE_FIRST.match(text)) and is_moment(day := (first[1] or first[2]).strip("*"), reader.zone):
+    if (first := _DATE_FIRST.match(text)) and is_timestamp(day := (first[1] or first[2]).strip("*"), reader.zone):
         # The date stays in the text: it may be what the entry is about, as a birthday is.
         return Entry(replace(entry.block, text=text[first.end() :]), (*entry.labels, day)), day, {}
-    return entry, next((label for label in reversed(entry.labels) if is_moment(label, reader.zone)), ""), {}
+    return entry, next((label for label in reversed(entry.labels) if is_timestamp(label, reader.zone)), ""), {}

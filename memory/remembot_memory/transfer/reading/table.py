@@ -11,9 +11,9 @@ from typing import Any
 from remembot_memory.learning.labels import is_a_topic, labelled, names_someone
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import Kind
+from remembot_memory.text.dates import day_comes_first, is_timestamp, read_timestamp
 from remembot_memory.transfer.format import Fact
 from remembot_memory.transfer.reading.checks import MOST_CELLS, within
-from remembot_memory.transfer.reading.days import day_comes_first, is_moment, read_moment
 from remembot_memory.transfer.reading.listed import Reader, check_count
 from remembot_memory.transfer.reading.markdown import Block, plain_words
 
@@ -186,7 +186,7 @@ def check_cells(text: str, delimiter: str) -> None:
 def _without_loose_dates(table: Table, rows: Sequence[Row], reader: Reader) -> Table:
     def holds_words(place: int) -> bool:
         cells = [cells[place] for _, cells in rows[:_ROWS_TO_GUESS_FROM] if place < len(cells)]
-        return not any(cell.strip().isdecimal() or is_moment(cell, reader.zone) for cell in cells)
+        return not any(cell.strip().isdecimal() or is_timestamp(cell, reader.zone) for cell in cells)
 
     loose = {place for place, name in enumerate(table.names) if name in _LOOSE_DATES and holds_words(place)}
     return replace(table, columns={role: place for role, place in table.columns.items() if place not in loose})
@@ -233,7 +233,7 @@ def _role(column: tuple[str, ...], reader: Reader, *, first: bool) -> str:
         return "id" if first and cells == [str(number) for number in range(1, len(cells) + 1)] else ""
     if all(cell in list(Kind) for cell in cells):
         return "kind"
-    return "at" if all(is_moment(cell, reader.zone) for cell in cells) else "text"
+    return "at" if all(is_timestamp(cell, reader.zone) for cell in cells) else "text"
 
 
 def _is_footer(cells: list[str]) -> bool:
@@ -252,7 +252,7 @@ def _fitted(cells: list[str], table: Table) -> list[str]:
 
 def _values(row: Mapping[str, str], reader: Reader, day_first: bool | None) -> dict[str, Any]:
     values: dict[str, Any] = {"project": row["project"]} if "project" in row else {}
-    values |= {name: read_moment(row[name], reader.zone, day_first) for name in ("at", "expires_at") if name in row}
+    values |= {name: read_timestamp(row[name], reader.zone, day_first) for name in ("at", "expires_at") if name in row}
     # Any other category is the person's own label, and the words say what kind of fact it is.
     if kind := next((kind for kind in Kind if row.get("kind", "").lower() in (kind, f"{kind}s")), None):
         values["kind"] = kind

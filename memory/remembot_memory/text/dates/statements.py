@@ -1,12 +1,24 @@
 """Resolves the dates in a person's words against the time they were said, in the person's own zone."""
 
-import calendar
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from remembot_memory.text.words import MONTHS, NUMBER_WORDS, WEEKDAYS, phrases, plain
+from remembot_memory.text.dates.calendar import (
+    DAY_OF_MONTH,
+    DAYS_FROM_TODAY,
+    MONTH_NAME,
+    STEPS,
+    WEEKDAY_NAME,
+    WEEKDAYS,
+    Days,
+    calendar_span,
+    month_number,
+    shift,
+    weekday_number,
+)
+from remembot_memory.text.words import NUMBER_WORDS, phrases, plain
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,30 +31,21 @@ class Dates:
     """When the words say that it stops being true."""
 
 
-Days = tuple[date, date]
 _Reader = Callable[[re.Match[str], date, bool], Days]
 
 _LONGEST_DATE = 60
-_NAMED_DAYS = {
-    **{"day after tomorrow": 2, "day before yesterday": -2, "tomorrow": 1, "yesterday": -1, "last night": -1},
-    **{"today": 0, "tonight": 0, "this morning": 0, "this afternoon": 0, "this evening": 0},
-    **{"gestern": -1, "ayer": -1, "ontem": -1, "ieri": -1, "вчера": -1, "demain": 1, "amanhã": 1, "завтра": 1},
-}
 _COUNTS = {"a": "1", "an": "1", "a couple of": "2", "a few": "3", **NUMBER_WORDS}
-_STEPS = {"last": -1, "this": 0, "the": 0, "next": 1}
-_ANY_MONTH = "(?:" + "|".join(f"{name}|{name[:3]}" for name in MONTHS) + "|sept)"
-_MONTH = f"(?P<month>{_ANY_MONTH})"
-_WEEKDAY = f"(?P<weekday>{'|'.join(WEEKDAYS)})"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_MONTH = f"(?P<month>{MONTH_NAME})"
+_WEEKDAY = f"(?P<weekday>{WEEKDAY_NAME})"
 _YEAR = r"(?:,? (?P<year>\d{4}))?"
 _AMOUNT = rf"(?P<count>\d{{1,4}}|{'|'.join(_COUNTS)}) ?(?P<unit>day|week|month|year)s?"
 
-_WEEKDAY_OF_A_DATE = re.compile(rf"\b{_WEEKDAY},? (?=\d\d?\w* (?:of )?{_ANY_MONTH}\b|{_ANY_MONTH} \d)")
+_WEEKDAY_OF_A_DATE = re.compile(rf"\b{_WEEKDAY},? (?=\d\d?\w* (?:of )?{MONTH_NAME}|{MONTH_NAME} \d)")
 _UNTIL = re.compile(r"\b(?:until|till|til|through|expires?(?: on| in)?)(?: the)?(?: end of)? ")
 _FOR_A_WHILE = re.compile(rf"\bfor (?:the next|another) (?:{_AMOUNT}|(?P<one>week|month|year))\b")
 _OPEN_ENDED = re.compile(r"\b(?:since|from|starting|as of)(?: on| in| from)?(?: the)? $")
 _RECURRING = phrases("every, each, birthday, anniversary, weekly, yearly, usually, \\w+day (to|through|until) \\w+day")
-_OVER = phrases("was, were, did, used to, lived, worked, stayed, studied")
+_ALREADY_OVER = phrases("was, were, did, used to, lived, worked, stayed, studied")
 _PAST = phrases("""
     was, were, had, did, went, got, saw, met, took, ran, came, left, bought, sold, won, lost, broke, began, flew, gave,
     made, quit, born, since, ago, (i|we|he|she|they) (just |finally |have )?(?!need)\\w+ed
@@ -56,9 +59,9 @@ def dates_in(text: str, *, at: datetime, zone: tzinfo) -> Dates:
     until = None
     if _RECURRING.search(said):
         return Dates()
-    if limit := _limit(said, today):
+    if limit := _until(said, today):
         said = said[: limit[0]]
-        until = _end_of(limit[1], zone) if limit[1] >= today and not _OVER.search(said) else None
+        until = _end_of(limit[1], zone) if limit[1] >= today and not _ALREADY_OVER.search(said) else None
     found = _all_dates(said, today, ahead)
     if not found:
         return Dates(until=until)
@@ -81,11 +84,11 @@ def parse_expiry(text: str, *, now: datetime, zone: tzinfo) -> datetime | None:
     return None
 
 
-def _limit(said: str, today: date) -> tuple[int, date] | None:
+def _until(said: str, today: date) -> tuple[int, date] | None:
     """Where "until..." or "for the next..." begins, and the last day that it covers."""
     if found := _FOR_A_WHILE.search(said):
         try:
-            return found.start(), _shift(today, found["one"] or found["unit"], _count(found["count"] or "1"))
+            return found.start(), shift(today, found["one"] or found["unit"], _count(found["count"] or "1"))
         except (ValueError, OverflowError):
             return None
     for found in _UNTIL.finditer(said):
@@ -127,11 +130,11 @@ def _iso(found: re.Match[str], today: date, ahead: bool) -> Days:
 
 
 def _in_a_month(found: re.Match[str], today: date, ahead: bool) -> Days:
-    month = [name[:3] for name in MONTHS].index(found["month"][:3]) + 1
+    month = month_number(found["month"])
     day, step = found.groupdict().get("day"), found.groupdict().get("step")
 
     def in_year(year: int) -> Days:
-        return (date(year, month, int(day)),) * 2 if day else _period(date(year, month, 1), "month")
+        return (date(year, month, int(day)),) * 2 if day else calendar_span(date(year, month, 1), "month")
 
     if found["year"]:
         return in_year(int(found["year"]))
@@ -144,19 +147,19 @@ def _in_a_month(found: re.Match[str], today: date, ahead: bool) -> Days:
 def _day_of_month(found: re.Match[str], today: date, ahead: bool) -> Days:
     number = int(found["day"])
     months = int(number < today.day) if ahead else -int(number > today.day)
-    day = _shift(today, "month", months).replace(day=number)
+    day = shift(today, "month", months).replace(day=number)
     return day, day
 
 
 def _named_day(found: re.Match[str], today: date, ahead: bool) -> Days:
-    day = today + timedelta(_NAMED_DAYS[found[0]])
+    day = today + timedelta(DAYS_FROM_TODAY[found[0]])
     return day, day
 
 
 def _weekday(found: re.Match[str], today: date, ahead: bool) -> Days:
-    offset = WEEKDAYS.index(found["weekday"]) - today.weekday()
+    offset = weekday_number(found["weekday"]) - today.weekday()
     if found["week"]:
-        offset += 7 * _STEPS[found["week"]]
+        offset += 7 * STEPS[found["week"]]
     elif found["step"] == "next":
         offset += 7  # The later of its two readings, so that nothing expires early.
     elif found["step"] == "last":
@@ -169,31 +172,29 @@ def _weekday(found: re.Match[str], today: date, ahead: bool) -> Days:
 
 def _counted(found: re.Match[str], today: date, ahead: bool) -> Days:
     count = _count(found["count"])
-    day = _shift(today, found["unit"], -count if found[0].endswith("ago") else count)
+    day = shift(today, found["unit"], -count if found[0].endswith("ago") else count)
     return day, day
 
 
-def _stepped(found: re.Match[str], today: date, ahead: bool) -> Days:
-    unit = "week" if found["unit"] == "weekend" else found["unit"]
-    first, last = _period(_shift(today, unit, _STEPS[found["step"]]), unit)
-    return (last - timedelta(1) if found["unit"] == "weekend" else first), last
+def _last_this_or_next(found: re.Match[str], today: date, ahead: bool) -> Days:
+    return calendar_span(today, found["unit"], STEPS[found["step"]])
 
 
 def _year(found: re.Match[str], today: date, ahead: bool) -> Days:
-    return _period(date(int(found["year"]), 1, 1), "year")
+    return calendar_span(date(int(found["year"]), 1, 1), "year")
 
 
 _FORMS: tuple[tuple[re.Pattern[str], _Reader], ...] = tuple(
     (re.compile(rf"\b(?:{pattern})(?![\w'])"), read)
     for pattern, read in (
         (r"\d{4}-\d\d-\d\d", _iso),
-        (rf"{_DAY} (?:of )?{_MONTH}{_YEAR}", _in_a_month),
-        (rf"{_MONTH} (?:the )?{_DAY}{_YEAR}", _in_a_month),
-        ("|".join(_NAMED_DAYS), _named_day),
+        (rf"{DAY_OF_MONTH} (?:of )?{_MONTH}{_YEAR}", _in_a_month),
+        (rf"{_MONTH} (?:the )?{DAY_OF_MONTH}{_YEAR}", _in_a_month),
+        ("|".join(DAYS_FROM_TODAY), _named_day),
         (rf"(?:(?P<step>last|this|next) )?{_WEEKDAY}(?: (?P<week>last|next) week)?", _weekday),
         (rf"{_AMOUNT} ago", _counted),
         (rf"in {_AMOUNT}", _counted),
-        (r"(?<!the )(?P<step>last|this|next) (?P<unit>weekend|week|month|year)", _stepped),
+        (r"(?<!the )(?P<step>last|this|next) (?P<unit>weekend|week|month|year)", _last_this_or_next),
         (rf"(?:in|(?<=since )|(?<=from )|(?P<step>last|next|this)) ?{_MONTH}{_YEAR}", _in_a_month),
         (r"(?:on|by) the (?P<day>\d\d?)(?:st|nd|rd|th)(?! [a-z]{4})", _day_of_month),
         (r"(?:in |(?<=since ))(?P<year>(?:19|20)\d\d)", _year),
@@ -203,19 +204,6 @@ _FORMS: tuple[tuple[re.Pattern[str], _Reader], ...] = tuple(
 
 def _count(word: str) -> int:
     return int(_COUNTS.get(word, word))
-
-
-def _shift(day: date, unit: str, count: int) -> date:
-    if unit in ("day", "week"):
-        return day + timedelta(count * (7 if unit == "week" else 1))
-    year, month = divmod(day.year * 12 + day.month - 1 + count * (12 if unit == "year" else 1), 12)
-    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
-
-
-def _period(day: date, unit: str) -> Days:
-    """The week, month or year that holds the day."""
-    first = {"week": day - timedelta(day.weekday()), "month": day.replace(day=1), "year": date(day.year, 1, 1)}[unit]
-    return first, _shift(first, unit, 1) - timedelta(1)
 
 
 def _end_of(day: date, zone: tzinfo) -> datetime:

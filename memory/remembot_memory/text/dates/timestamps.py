@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from remembot_memory.records.errors import Refused
-from remembot_memory.text.words import MONTHS, WEEKDAYS
+from remembot_memory.text.dates.calendar import MONTHS, WEEKDAYS
 
 _NUMERIC = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
 _YEAR_FIRST = re.compile(r"(\d{4})[/.年-] ?(\d{1,2})[/.月-] ?(\d{1,2})[.日]?")
@@ -25,7 +25,7 @@ def day_comes_first(column: Iterable[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def read_moment(text: str, zone: tzinfo, day_first: bool | None = None) -> datetime:
+def read_timestamp(text: str, zone: tzinfo, day_first: bool | None = None) -> datetime:
     """A day with no time starts at midnight."""
     spelled = " ".join(text.lower().split())
     if re.fullmatch(r"1\d{9}(\d{3})?", spelled):
@@ -41,9 +41,9 @@ def read_moment(text: str, zone: tzinfo, day_first: bool | None = None) -> datet
         raise Refused("I can't read its date. Write it as 2024-03-31.") from None
 
 
-def is_moment(text: str, zone: tzinfo) -> bool:
+def is_timestamp(text: str, zone: tzinfo) -> bool:
     with suppress(Refused):
-        return not text.isdecimal() and bool(read_moment(text, zone, day_comes_first([text]) is not False))
+        return not text.isdecimal() and bool(read_timestamp(text, zone, day_comes_first([text]) is not False))
     return False
 
 
