@@ -1,10 +1,10 @@
 """The errors that memory raises, and retrying after those that pass by themselves. Each message says what to do."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from itertools import chain, repeat
 from typing import TypeVar
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_chain, wait_fixed
 
 from remembot_memory.records.types import Record
 
@@ -50,19 +50,20 @@ class Interrupted(StorageError):
     """Trying again may well work. A write that was just committing may have gone through."""
 
 
-async def retry_db(work: Callable[[], Awaitable[T]]) -> T:
-    """Repeat `work` for as long as it is interrupted, so it must be harmless twice."""
-    pauses, told = chain(FIRST_PAUSES, repeat(LATER_PAUSE)), False
-    while True:
-        try:
-            return await work()
-        except Interrupted as error:
-            if not told:
-                log.warning("A message waits for the database. %s", error)
-            told = True
-        await asyncio.sleep(next(pauses))
-
-
 def not_found(id_: int, of: type[Record] = Record) -> NotFound:
     what = "memory" if of is Record else of.__name__.lower()
-    return NotFound(f"I have no {what} #{id_} here. /memories lists what I have, with the numbers.")
+    return NotFound(f"I have no {what} #{id_} here. Check its number in the list of your memories.")
+
+
+async def retry_db(work: Callable[[], Awaitable[T]]) -> T:
+    """Run `work` again for as long as it raises Interrupted. Running it twice must be harmless."""
+
+    def warn_once(state: RetryCallState) -> None:
+        if state.attempt_number == 1 and state.outcome:
+            log.warning("A message waits for the database. %s", state.outcome.exception())
+
+    async def attempt() -> T:  # tenacity awaits only coroutine functions, and `work` may be a lambda.
+        return await work()
+
+    pauses = wait_chain(*map(wait_fixed, (*FIRST_PAUSES, LATER_PAUSE)))
+    return await AsyncRetrying(retry=retry_if_exception_type(Interrupted), wait=pauses, before_sleep=warn_once)(attempt)
