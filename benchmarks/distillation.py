@@ -17,6 +17,7 @@ from typing import Any
 
 from remembot.models.router import BackgroundModel, Router
 from remembot.settings.schema import ModelSettings
+from remembot.state.spending import Spending
 from remembot_memory.learning.extract import distil
 from remembot_memory.learning.statement import Statement
 from remembot_memory.records.errors import BadModelOutput
@@ -56,11 +57,11 @@ async def real_model(url: str, name: str, cache: Path | None) -> AsyncIterator[R
     async def alert(news: str) -> None:
         print(news)
 
-    settings = ModelSettings(openai_base_url=url, model=name, person_daily_tokens=0)
+    settings = ModelSettings(openai_base_url=url, model=name)
     with tempfile.TemporaryDirectory() as folder:
         async with (
             open_database(Path(folder) / "spending.db") as database,
-            aclosing(Router(settings, database, system_clock, alert)) as router,
+            aclosing(Router(settings, Spending(database, system_clock, person_limit=0), system_clock, alert)) as router,
         ):
             async with database.write() as db:  # The router charges each call to a person.
                 await db.execute(people.insert().values(id=PERSON, created_at=START, consent="on", notices=True))

@@ -4,10 +4,10 @@ import asyncio
 from typing import IO
 
 import aiohttp
+from cachetools import FIFOCache
 
 from remembot.channels import Attachment, CannotDownload
 from remembot_adapters.discord.errors import NETWORK_ERRORS
-from remembot_adapters.discord.recent import Recent
 
 FILES_KEPT = 1024
 CHUNK_BYTES = 2**18
@@ -18,10 +18,10 @@ class Files:
     """A file's URL lets anyone read it, so it stays here, and only addresses that Discord gave are ever fetched."""
 
     def __init__(self) -> None:
-        self._urls: Recent[str, str] = Recent(FILES_KEPT)
+        self._urls: FIFOCache[str, str] = FIFOCache(FILES_KEPT)
 
     def attached(self, id_: int | str, name: str, url: str) -> Attachment:
-        self._urls.put(str(id_), url)
+        self._urls[str(id_)] = url
         return Attachment("file", name, str(id_))
 
     async def download(self, handle: str, into: IO[bytes]) -> None:

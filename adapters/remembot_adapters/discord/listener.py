@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable
 
 import discord
+from cachetools import FIFOCache
 
 from remembot.channels import Core, Deleted, Event, Origin, Room, RoomLeft, RoomsChanged
 from remembot_adapters.discord.connection import Connection
@@ -14,7 +15,6 @@ from remembot_adapters.discord.ids import NAME, core_id
 from remembot_adapters.discord.interactions import from_interaction
 from remembot_adapters.discord.menu import sync_menu
 from remembot_adapters.discord.messages import from_edit, from_message
-from remembot_adapters.discord.recent import Recent
 from remembot_adapters.discord.responder import Responder
 from remembot_adapters.discord.rooms import rooms_in, rooms_under
 
@@ -38,8 +38,8 @@ class Listener(Connection):
         self._in_order = asyncio.Lock()
         self._greeted = False
         self._away = False
-        self._responders: Recent[str, Responder] = Recent(INTERACTIONS_KEPT)
-        self._content_hashes: Recent[int, int] = Recent(MESSAGES_KEPT)
+        self._responders: FIFOCache[str, Responder] = FIFOCache(INTERACTIONS_KEPT)
+        self._content_hashes: FIFOCache[int, int] = FIFOCache(MESSAGES_KEPT)
 
     def responder(self, origin: Origin) -> Responder | None:
         responder = self._responders.get(origin.message)
@@ -60,14 +60,14 @@ class Listener(Connection):
 
     async def on_message(self, message: discord.Message) -> None:
         if self.user and (event := from_message(message, self.user.id, self.files)):
-            self._content_hashes.put(message.id, hash(message.content))
+            self._content_hashes[message.id] = hash(message.content)
             await self._tell(event)
 
     async def on_raw_message_edit(self, update: discord.RawMessageUpdateEvent) -> None:
         content = hash(update.message.content)
         changed = self._content_hashes.get(update.message_id) != content
         if changed and self.user and (event := from_edit(update.message, self.user.id)):
-            self._content_hashes.put(update.message_id, content)
+            self._content_hashes[update.message_id] = content
             await self._tell(event)
 
     async def on_raw_message_delete(self, deletion: discord.RawMessageDeleteEvent) -> None:
@@ -81,7 +81,7 @@ class Listener(Connection):
         if event is None or self.responder(event.origin):
             return
         responder = Responder(interaction, event.origin)
-        self._responders.put(event.origin.message, responder)
+        self._responders[event.origin.message] = responder
         try:
             handled = await self._tell(event)
             await handled

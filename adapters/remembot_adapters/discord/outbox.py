@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Callable, Sequence
 
 import discord
+from cachetools import FIFOCache
 
 from remembot.channels import Origin
 from remembot_adapters.discord.errors import Code
 from remembot_adapters.discord.ids import asking_message, snowflake
 from remembot_adapters.discord.pages import Page
-from remembot_adapters.discord.recent import Recent
 
 NONCE_LENGTH = 25
 NONCES_KEPT = 4096
@@ -24,7 +24,7 @@ class Outbox:
 
     def __init__(self, client: Callable[[], discord.Client]) -> None:
         self._client = client
-        self._posted: Recent[str, int] = Recent(NONCES_KEPT)
+        self._posted: FIFOCache[str, int] = FIFOCache(NONCES_KEPT)
 
     async def place(self, origin: Origin) -> discord.PartialMessageable:
         """The origin's room, or else the direct messages of its account."""
@@ -45,7 +45,7 @@ class Outbox:
         count = self._posted.get(key) or 0
         nonce = _digest(key, count) if origin.message else None
         message = await _send(place, page, nonce, asking_message(origin) if first and origin.room else None)
-        self._posted.put(key, count + 1)
+        self._posted[key] = count + 1
         return message
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from telegram import Bot
 from telegram.error import BadRequest, NetworkError, RetryAfter
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
 
 from remembot_adapters.telegram.transport import PLACEHOLDER, Transport
 
@@ -143,18 +144,18 @@ class Api:
 
     async def insist(self, chat: int, call: Callable[[], Awaitable[T]]) -> T:
         """Make a call that must arrive: wait for a turn, sit out flood waits, and retry when the network fails."""
-        for pause in RETRY_PAUSES:
+
+        async def in_turn() -> T:
             await self.pacer.turn(chat)
-            try:
-                return await self.attempt(chat, call)
-            except RetryAfter:
-                continue
-            except BadRequest:  # The library counts it among network errors.
-                raise
-            except NetworkError:
-                await asyncio.sleep(pause)
-        await self.pacer.turn(chat)
-        return await self.attempt(chat, call)
+            return await self.attempt(chat, call)
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_is_temporary),
+            stop=stop_after_attempt(len(RETRY_PAUSES) + 1),
+            wait=_pause,
+            reraise=True,
+        )
+        return await retrying(in_turn)
 
     async def preview(self, chat: int, call: Callable[[], Awaitable[T]]) -> T:
         """Make a call only if it needs no waiting."""
@@ -168,6 +169,18 @@ class Api:
         except RetryAfter as flood:
             self.pacer.hold(chat, flood_seconds(flood))
             raise
+
+
+def _is_temporary(error: BaseException) -> bool:
+    # The library counts BadRequest among network errors.
+    return isinstance(error, RetryAfter | NetworkError) and not isinstance(error, BadRequest)
+
+
+def _pause(state: RetryCallState) -> float:
+    """Return the seconds before the next attempt. A flood wait needs none, because the pacer holds the chat."""
+    if state.outcome and isinstance(state.outcome.exception(), RetryAfter):
+        return 0
+    return wait_chain(*map(wait_fixed, RETRY_PAUSES))(state)
 
 
 def flood_seconds(flood: RetryAfter) -> float:

@@ -10,7 +10,7 @@ from telegram.constants import ChatAction
 from telegram.error import BadRequest, InvalidToken, TelegramError
 
 from remembot.channels import Reply
-from remembot.state.tasks import Tasks
+from remembot.channels.tasks import Tasks
 from remembot_adapters.telegram.address import Address
 from remembot_adapters.telegram.api import COURTESY_SECONDS, Api, NoSpareTurn
 from remembot_adapters.telegram.pages import Page, pages_of

@@ -12,7 +12,7 @@ from telegram import ChatMember, Update, User
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 
 from remembot.channels import Command, Core, Event, Press, RoomMoved
-from remembot.state.tasks import Tasks
+from remembot.channels.tasks import Tasks
 from remembot_adapters.telegram.address import NAME
 from remembot_adapters.telegram.api import COURTESY_SECONDS, Client, flood_seconds
 from remembot_adapters.telegram.content import Albums

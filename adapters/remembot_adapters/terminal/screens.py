@@ -12,7 +12,7 @@ from itertools import chain
 from typing import Protocol
 
 from remembot.channels import Draft, MenuEntry, Origin, Reply
-from remembot.channels.console import reader_has_left
+from remembot.console import reader_has_left
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKUP = re.compile(

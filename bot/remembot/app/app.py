@@ -9,11 +9,13 @@ from functools import partial
 from importlib.metadata import entry_points
 
 from remembot.actions.notices import announce_learning
-from remembot.app.backups import BackupScheduler, check_before_opening, store_of
+from remembot.app.backups import BackupScheduler, check_before_opening
+from remembot.app.embedder import create_embedder
 from remembot.app.reminders import ReminderSender
 from remembot.app.scheduler import Work, give_back_memory, ticking
+from remembot.app.store import store_of
 from remembot.channels import Channel, Origin, Reply
-from remembot.models.embedder import ApiEmbedder, create_embedder
+from remembot.models.embedder import ApiEmbedder
 from remembot.models.router import BackgroundModel, Router
 from remembot.pipeline.admit import Pipeline
 from remembot.pipeline.handle import EventHandler
@@ -25,6 +27,7 @@ from remembot.state.inbox import Inbox, Presence
 from remembot.state.open_questions import Interviews, ReminderQuestions
 from remembot.state.outbox import ChannelStates, Outbox
 from remembot.state.relay import Relay
+from remembot.state.spending import Spending
 from remembot.state.unsaved_turns import UnsavedTurns
 from remembot.state.web_keys import Key, WebKeys
 from remembot.texts.wording import escape
@@ -64,7 +67,7 @@ class App:
         tell_console: Callable[[str], None],
         sample: bool = False,
     ) -> None:
-        router = Router(settings, database, clock, self.alert_operators)
+        router = Router(settings, Spending(database, clock, settings.person_daily_tokens), clock, self.alert_operators)
         model = BackgroundModel(router) if router.configured else None
         self._engine = engine = Engine(database, clock, settings.policy, embedder, model)
         days = 0 if sample else settings.backup_days

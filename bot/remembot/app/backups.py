@@ -11,6 +11,7 @@ from threading import Event
 from time import monotonic
 from typing import TypeVar
 
+from remembot.app.store import store_of
 from remembot.settings.schema import Settings
 from remembot.texts.wording import count
 from remembot_memory.admin import (
@@ -23,7 +24,6 @@ from remembot_memory.admin import (
     claim_shared,
     clean,
     dumps,
-    file_at,
     moving,
 )
 from remembot_memory.records.errors import StorageError
@@ -39,10 +39,6 @@ LOOK_SECONDS = 60
 REST_PER_SECOND_OF_CLEANING = 10
 """So erasures are gathered, and nobody can keep the disk busy by erasing one thing after another."""
 SERVER_KEEPS = "{} database server keeps deleted rows in its own files until it reuses their space."
-
-
-def store_of(settings: Settings) -> Store:
-    return Store(settings.local_file, None if file_at(settings.database) else settings.database)
 
 
 async def check_before_opening(settings: Settings, clock: Clock) -> None:

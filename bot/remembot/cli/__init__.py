@@ -1,20 +1,24 @@
-"""The `remembot` command."""
+"""The `remembot` command: every subcommand's name, options and help.
 
-from typing import Any
+Each function imports its implementation when it runs, so that `--help` and `--version` load only Typer.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from remembot.channels.console import ignore_closed_pipes
-from remembot.cli import backups, chat, demo, init_and_doctor, keys, maintenance, transfer
-from remembot.cli.evaluation.command import evaluate
+from remembot.cli.options import DEFAULT_USER, ENV_FILE, User, Yes
+from remembot.console import ignore_closed_pipes
+from remembot.settings import env_file
 
 
 class _Commands(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """`--env-file` belongs to `remembot` itself, and may also be typed after a command."""
+        """Move `--env-file` to the front, so that it may also be typed after a subcommand."""
         for at, word in enumerate(args[: args.index("--")] if "--" in args else args):
-            if word.partition("=")[0] == chat.ENV_FILE:
+            if word.partition("=")[0] == ENV_FILE:
                 end = at + (1 if "=" in word else 2)
                 args = args[at:end] + args[:at] + args[end:] if end <= len(args) else [word]
                 break
@@ -23,25 +27,197 @@ class _Commands(TyperGroup):
 
 # Typer's tracebacks can show local variables, and with them tokens and people's words.
 app = typer.Typer(cls=_Commands, add_completion=False, pretty_exceptions_enable=False)
-app.callback(invoke_without_command=True)(chat.run)
-app.command()(init_and_doctor.init)
-app.command()(init_and_doctor.doctor)
-app.command()(chat.chat)
-app.command()(demo.demo)
-transfer.add_to(app)
-app.command()(maintenance.erase)
-app.command()(maintenance.prune)
-backups.add_to(app)
-app.command()(keys.encrypt)
-app.command()(keys.rekey)
-app.command("eval")(evaluate)
-
 jobs = typer.Typer(help="Background work.", no_args_is_help=True)
-jobs.command("run")(maintenance.run_jobs)
-jobs.command("work")(maintenance.work)
 app.add_typer(jobs, name="jobs")
 
 
 def main() -> None:
     ignore_closed_pipes()
     app()
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+    file: Annotated[
+        Path | None, typer.Option(ENV_FILE, help="Read settings from this .env file too. Any command takes it.")
+    ] = None,
+) -> None:
+    """A Discord and Telegram assistant whose product is its memory.
+
+    With no command, serves every channel that has a token; with no token, opens terminal chat.
+    """
+    if show_version:
+        from importlib.metadata import version
+
+        typer.echo(version("remembot"))
+        raise typer.Exit
+    env_file.set(file and file.expanduser().absolute())
+    if context.invoked_subcommand is None:
+        from remembot.cli.chat import serve_or_chat
+
+        serve_or_chat()
+
+
+@app.command("init")
+def _init(
+    key_file: Annotated[
+        Path | None, typer.Option(help="Keep the database's key in this file, or take it from there.", dir_okay=False)
+    ] = None,
+    no_key: Annotated[bool, typer.Option("--no-key", help="Leave a new database unencrypted.")] = False,
+) -> None:
+    """Ask for a provider and tokens, check each, and write the settings. Piped input is read as one answer a line."""
+    from remembot.cli.setup.wizard import init
+
+    init(key_file, no_key=no_key)
+
+
+@app.command("doctor")
+def _doctor() -> None:
+    """Check the settings, database, tokens, model and embedder, and name each fix. Changes nothing."""
+    from remembot.cli.doctor.doctor import doctor
+
+    doctor()
+
+
+@app.command("chat")
+def _chat(
+    user: Annotated[str, typer.Option(help="Whose memory to use.")] = DEFAULT_USER,
+    room: Annotated[str | None, typer.Option(help="Talk as if in this room, rather than in private.")] = None,
+) -> None:
+    """Chat in the terminal. Piped input is read as one message or command a line."""
+    from remembot.cli.chat import chat
+
+    chat(user, room)
+
+
+@app.command("demo")
+def _demo(browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True) -> None:
+    """See the dashboard on sample data. Your own memory, tokens and models are left alone."""
+    from remembot.cli.demo import demo
+
+    demo(browser=browser)
+
+
+@app.command("export")
+def _export(file: Path, user: User = DEFAULT_USER) -> None:
+    """Write everything that one person owns to a JSON file, or with Markdown notes to a .zip."""
+    from remembot.cli.transfer import export
+
+    export(file, user)
+
+
+@app.command("import")
+def _import(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...", show_default=False)] = None,
+    user: User = DEFAULT_USER,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the last import out again.")] = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Show what it would add, replace and skip.")] = False,
+    encoding: Annotated[str | None, typer.Option(help="Such as cp1250. By default it is guessed.")] = None,
+) -> None:
+    """Bring in an export from Remembot, ChatGPT or Claude, a MEMORY.md, USER.md or SKILL.md, or a list of facts."""
+    from remembot.cli.transfer import import_files
+
+    import_files(files, user, undo=undo, preview=preview, encoding=encoding)
+
+
+@app.command("erase")
+def _erase(user: User, yes: Yes = False) -> None:
+    """Erase a person's whole memory, on all their linked accounts. This cannot be undone."""
+    from remembot.cli.maintenance import erase
+
+    erase(user, yes=yes)
+
+
+@app.command("prune")
+def _prune(yes: Yes = False) -> None:
+    """After lowering the retention settings, delete the messages that only the earlier ones still keep."""
+    from remembot.cli.maintenance import prune
+
+    prune(yes=yes)
+
+
+@app.command("backup")
+def _backup(
+    to: Annotated[Path | None, typer.Argument(help="A new file or a folder, in place of the backups folder.")] = None,
+) -> None:
+    """Make a checked copy of the database. The bot may be running."""
+    from remembot.cli.backups import backup
+
+    backup(to)
+
+
+@app.command("restore")
+def _restore(
+    file: Annotated[Path | None, typer.Argument(help="The backup. Without it, the backups are listed.")] = None,
+    yes: Yes = False,
+) -> None:
+    """Put a backup in place of the database, without what people have forgotten or erased since."""
+    from remembot.cli.backups import restore
+
+    restore(file, yes=yes)
+
+
+@app.command("start-afresh")
+def _start_afresh(yes: Yes = False) -> None:
+    """After the database was lost: delete its backups, so that the bot starts with an empty memory."""
+    from remembot.cli.backups import start_afresh
+
+    start_afresh(yes=yes)
+
+
+@app.command("move")
+def _move(
+    url: Annotated[
+        str | None, typer.Argument(help="An empty PostgreSQL database. By default, REMEMBOT_DATABASE_URL.")
+    ] = None,
+) -> None:
+    """Move the SQLite database to PostgreSQL, verify every row, and save the URL. The file becomes a backup."""
+    from remembot.cli.backups import move
+
+    move(url)
+
+
+@app.command("encrypt")
+def _encrypt() -> None:
+    """Encrypt a plain database and its backups where they lie. If there is no key, it makes one."""
+    from remembot.cli.backups import encrypt
+
+    encrypt()
+
+
+@app.command("rekey")
+def _rekey() -> None:
+    """Give the database and its backups a new key. If this is interrupted, the next start finishes it."""
+    from remembot.cli.backups import rekey
+
+    rekey()
+
+
+@app.command("eval")
+def _eval(
+    file: Annotated[Path, typer.Argument(help="A LoCoMo file, a PrefEval file, or your own questions.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    embedder: Annotated[str, typer.Option(help="minilm, multilingual, a model's folder, or none.")] = "minilm",
+) -> None:
+    """Measure recall on a file of questions. It works in a scratch folder, and never touches your memory."""
+    from remembot.cli.evaluation.command import evaluate
+
+    evaluate(file, embedder, as_json=as_json)
+
+
+@jobs.command("run")
+def _jobs_run() -> None:
+    """Run all due background work once."""
+    from remembot.cli.maintenance import run_jobs
+
+    run_jobs()
+
+
+@jobs.command("work")
+def _jobs_work() -> None:
+    """Run background work as it falls due, until stopped. Serves neither Discord nor Telegram."""
+    from remembot.cli.maintenance import keep_running_jobs
+
+    keep_running_jobs()

@@ -6,16 +6,15 @@ import sys
 from contextlib import AsyncExitStack, ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
 from pydantic import SecretStr
 
-from remembot.app.backups import store_of
+from remembot.app.key_file import next_key_path, old_keys
+from remembot.app.store import local_file, store_of
+from remembot.cli.database_key import change_key, encrypt_now
 from remembot.cli.output_paths import check_output
 from remembot.cli.setup.config_file import ConfigDraft
 from remembot.cli.startup import plain_errors, say, settings_and_log, with_key
-from remembot.settings.key_file import old_keys
 from remembot.settings.misspellings import set_elsewhere
 from remembot.settings.schema import Settings
 from remembot.settings.sources import config_file
@@ -24,19 +23,10 @@ from remembot_memory.admin import Backup, Occasion, Restoration, Store, backups,
 from remembot_memory.records.errors import Refused, StorageError
 from remembot_memory.records.protocols import system_clock
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 DECLINED = "Nothing was changed. To go on without this question, add --yes."
 
 
-def add_to(app: typer.Typer) -> None:
-    for command in (backup, restore, start_afresh, move):
-        app.command()(command)
-
-
-def backup(
-    to: Annotated[Path | None, typer.Argument(help="A new file or a folder, in place of the backups folder.")] = None,
-) -> None:
-    """Make a checked copy of the database. The bot may be running."""
+def backup(to: Path | None) -> None:
     with plain_errors():
         settings = settings_and_log()
         if to and not (to := to.expanduser()).is_dir():
@@ -54,11 +44,7 @@ def backup(
             say(_lifetime(settings, rotated=store.folder.reserves(made.name)))
 
 
-def restore(
-    file: Annotated[Path | None, typer.Argument(help="The backup. Without it, the backups are listed.")] = None,
-    yes: Yes = False,
-) -> None:
-    """Put a backup in place of the database, without what people have forgotten or erased since."""
+def restore(file: Path | None, *, yes: bool) -> None:
     with plain_errors():
         store = store_of(settings := settings_and_log())
         if file is None:
@@ -76,8 +62,7 @@ def restore(
         _restore(settings, path, yes)
 
 
-def start_afresh(yes: Yes = False) -> None:
-    """After the database was lost: delete its backups, so that the bot starts with an empty memory."""
+def start_afresh(*, yes: bool) -> None:
     with plain_errors():
         store = store_of(settings_and_log())
         if not (going := backups.orphans(store)) and not backups.was_moved(store):
@@ -91,27 +76,22 @@ def start_afresh(yes: Yes = False) -> None:
         say("Done. The next start makes an empty database.")
 
 
-def move(
-    url: Annotated[
-        str | None, typer.Argument(help="An empty PostgreSQL database. By default, REMEMBOT_DATABASE_URL.")
-    ] = None,
-) -> None:
-    """Move the SQLite database to PostgreSQL, verify every row, and save the URL. The file becomes a backup."""
+def move(url: str | None) -> None:
     with plain_errors():
         settings = settings_and_log()
         if not (url := url or settings.database).startswith("postgres") or file_at(url):
             raise Refused("Give the URL of an empty PostgreSQL database: postgresql://USER:PASSWORD@HOST:PORT/NAME.")
-        backups.need_store(settings.local_file)
+        backups.need_store(local_file(settings))
         settings = with_key(settings)
         there = settings.model_copy(update={"database_url": SecretStr(url)})
         saving = partial(_save_url, url, is_in_force=url == settings.database)
-        moved = asyncio.run(moving.move(settings.local_file.as_found(), store_of(there), system_clock(), saving))
+        moved = asyncio.run(moving.move(local_file(settings).as_found(), store_of(there), system_clock(), saving))
         say(
             f"Moved {count(moved['people'], 'person')} and {count(moved['records'], 'record')}: "
             f"{count(sum(moved.values()), 'row')} in all, each read back and compared."
         )
         say(
-            f"{settings.local_file.path} is retired. It and its backups are now backups in "
+            f"{local_file(settings).path} is retired. It and its backups are now backups in "
             f"{store_of(there).folder.path}, which erasure and rotation reach."
         )
         if settings.backup_days:
@@ -120,6 +100,18 @@ def move(
                 say(f"Backed up PostgreSQL to {made}.")
             except StorageError as error:
                 say(f"PostgreSQL cannot be backed up yet. {error}")
+
+
+def encrypt() -> None:
+    with plain_errors():
+        if next_key_path(settings := settings_and_log()).exists():
+            settings = change_key(settings, say, only_to_finish=True)
+        encrypt_now(settings, say)
+
+
+def rekey() -> None:
+    with plain_errors():
+        change_key(settings_and_log(), say)
 
 
 def _save_url(url: str, *, is_in_force: bool) -> None:

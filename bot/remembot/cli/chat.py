@@ -5,54 +5,34 @@ import logging
 import sys
 from datetime import datetime
 from functools import partial
-from importlib.metadata import entry_points, version
-from pathlib import Path
-from typing import Annotated
+from importlib.metadata import entry_points
 
 import typer
 
 from remembot.app.app import CHANNELS, App
 from remembot.app.serve import configured_channels, serve
 from remembot.channels import Channel, Origin
+from remembot.cli.open_bot import with_app
+from remembot.cli.options import DEFAULT_USER
 from remembot.cli.setup.shell_provider import ask_about_shell_provider
-from remembot.cli.startup import DEFAULT_USER, account_of, say, with_app
+from remembot.cli.startup import account_of, say
 from remembot.commands.call import Call
 from remembot.commands.web import LINK_MINUTES, dashboard_link
 from remembot.settings.load import Loaded
-from remembot.settings.sources import env_file
 from remembot_memory.records.errors import Refused, RemembotError, StorageError
 
 log = logging.getLogger(__name__)
 
-ENV_FILE = "--env-file"
 LINES_OF_HISTORY = 200
 NO_TOKEN = "No DISCORD_TOKEN or TELEGRAM_TOKEN is set, so this is terminal chat. `remembot init` adds one."
 
 
-def run(
-    context: typer.Context,
-    show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
-    file: Annotated[
-        Path | None, typer.Option(ENV_FILE, help="Read settings from this .env file too. Any command takes it.")
-    ] = None,
-) -> None:
-    """A Discord and Telegram assistant whose product is its memory.
-
-    With no command, serves every channel that has a token; with no token, opens terminal chat.
-    """
-    if show_version:
-        say(version("remembot"))
-        raise typer.Exit
-    env_file.set(file and file.expanduser().absolute())
-    if context.invoked_subcommand is None:
-        with_app(_serve, _before_serving)
+def serve_or_chat() -> None:
+    """Serve every channel that has a token. With no token, open terminal chat."""
+    with_app(_serve, _before_serving)
 
 
-def chat(
-    user: Annotated[str, typer.Option(help="Whose memory to use.")] = DEFAULT_USER,
-    room: Annotated[str | None, typer.Option(help="Talk as if in this room, rather than in private.")] = None,
-) -> None:
-    """Chat in the terminal. Piped input is read as one message or command a line."""
+def chat(user: str, room: str | None) -> None:
     with_app(partial(_chat, user=user, room=room), _before_chat)
 
 

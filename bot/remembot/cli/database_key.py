@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from remembot.app.key_file import key_path, next_key_path, old_key_path, old_keys, read_key, with_saved_key
+from remembot.app.store import local_file
 from remembot.cli.private_files import write_private
-from remembot.settings.key_file import key_path, next_key_path, old_key_path, old_keys, read_key, with_saved_key
 from remembot.settings.schema import Settings
 from remembot.texts.wording import count
 from remembot_memory.admin import (
@@ -57,12 +58,12 @@ def prepare_key(settings: Settings, tell: Tell) -> Settings:
 
 def encrypt_now(settings: Settings, tell: Tell) -> None:
     """Whatever `encrypt` is set to."""
-    with turn_to_encrypt(settings.local_file):
+    with turn_to_encrypt(local_file(settings)):
         if file := file_at(settings.database, settings.key):
             need_store(file)
-        with alone_with(settings.local_file):
+        with alone_with(local_file(settings)):
             check_key(settings)
-            done = rekey(give_key(settings, tell).local_file, ())
+            done = rekey(local_file(give_key(settings, tell)), ())
     if not (done.database or done.backups):
         tell("The database and its backups are encrypted already." if file else "There is no plain backup to encrypt.")
     _report(done, settings, tell)
@@ -70,20 +71,20 @@ def encrypt_now(settings: Settings, tell: Tell) -> None:
 
 def change_key(settings: Settings, tell: Tell, *, only_to_finish: bool = False) -> Settings:
     """The new key waits beside the old until every file has it. While it is there, any start finishes the change."""
-    with turn_to_encrypt(settings.local_file):
+    with turn_to_encrypt(local_file(settings)):
         settings, waiting = with_saved_key(settings), next_key_path(settings)
         if only_to_finish and not waiting.exists():
             return settings
-        with alone_with(settings.local_file):
+        with alone_with(local_file(settings)):
             if waiting.exists():
                 tell("Finishing the change of key that was interrupted.")
             else:
                 _begin_change(settings)
             changed = settings.with_key(SecretStr(read_key(waiting)))
             try:
-                done = rekey(changed.local_file, [*filter(None, [settings.key]), *old_keys(settings).values()])
+                done = rekey(local_file(changed), [*filter(None, [settings.key]), *old_keys(settings).values()])
             except StorageError as error:
-                if not (settings.key and opens(settings.local_file)):
+                if not (settings.key and opens(local_file(settings))):
                     raise StorageError(f"{error} Then run `remembot rekey` to finish the change of key.") from error
                 waiting.unlink()
                 raise StorageError(f"The key was not changed. {error}") from error
@@ -115,7 +116,7 @@ def give_key(settings: Settings, tell: Tell) -> Settings:
 
 def check_key(settings: Settings) -> None:
     """Refuse if the key is lost, or is one that has been replaced. A new one would open nothing."""
-    file, path = settings.local_file, key_path(settings)
+    file, path = local_file(settings), key_path(settings)
     if look_of(file.path) == "plain":
         return
     # With encryption off, old encrypted backups stand in nobody's way.
@@ -144,28 +145,28 @@ def is_from_first_release(plain: SqliteFile) -> bool:
 
 def _encrypt_by_default(settings: Settings, tell: Tell) -> Settings:
     check_key(settings)
-    look = look_of(settings.local_file.path) if file_at(settings.database) else "empty"
+    look = look_of(local_file(settings).path) if file_at(settings.database) else "empty"
     if not settings.encrypt:
         return with_saved_key(settings)
     if look == "plain":
         with suppress(Damaged):  # `remembot restore` must still work, and any other command reports the damage.
-            if settings.local_file.beside(TO_ENCRYPT).exists() or is_from_first_release(settings.local_file):
+            if local_file(settings).beside(TO_ENCRYPT).exists() or is_from_first_release(local_file(settings)):
                 return _upgrade(settings, tell)
     elif look == "empty":
         return give_key(settings, tell)
     elif settings.key:
         with suppress(StorageError):  # If the bot is running, they wait for the next start.
-            if backups_to_change(settings.local_file):  # A kill has left some plain.
-                _report(encrypt(settings.local_file), settings, tell)
+            if backups_to_change(local_file(settings)):  # A kill has left some plain.
+                _report(encrypt(local_file(settings)), settings, tell)
     return settings
 
 
 def _upgrade(settings: Settings, tell: Tell) -> Settings:
-    reminder = settings.local_file.beside(TO_ENCRYPT)
-    with alone_with(settings.local_file), copying.explaining(reminder):
+    reminder = local_file(settings).beside(TO_ENCRYPT)
+    with alone_with(local_file(settings)), copying.explaining(reminder):
         keyed = give_key(settings, tell)
         try:
-            _report(rekey(keyed.local_file, ()), settings, tell)
+            _report(rekey(local_file(keyed), ()), settings, tell)
         except Damaged:
             reminder.touch()
             raise
@@ -196,16 +197,16 @@ def _begin_change(settings: Settings) -> None:
 
 def _check_place(settings: Settings) -> None:
     if (path := key_path(settings).resolve()).is_relative_to(
-        folder := BackupFolder(settings.local_file).path.resolve()
+        folder := BackupFolder(local_file(settings)).path.resolve()
     ):
         raise Refused(f"The key cannot be kept in {folder}: a copy of the backups would hold it. Name another file.")
-    if str(path).startswith(str(settings.local_file.beside("-"))) or path == settings.local_file.beside(""):
+    if str(path).startswith(str(local_file(settings).beside("-"))) or path == local_file(settings).beside(""):
         raise Refused(f"The key cannot be kept in {path}, a name that the database uses. Name another file.")
 
 
 def _report(done: Encrypted, settings: Settings, tell: Tell) -> None:
     if done.database:
-        tell(f"Encrypted {settings.local_file.path}, and checked every row. Copies made elsewhere are still plain.")
+        tell(f"Encrypted {local_file(settings).path}, and checked every row. Copies made elsewhere are still plain.")
     if done.backups:
         tell(f"Encrypted {count(done.backups, 'backup')}.")
     _report_plain(done.still_plain, tell)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
 
 import typer
 from pydantic import SecretStr
@@ -173,8 +172,7 @@ async def _play(bot: App, scene: Scene) -> None:
     await bot.maintenance.settle()
 
 
-def demo(browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True) -> None:
-    """See the dashboard on sample data. Your own memory, tokens and models are left alone."""
+def demo(*, browser: bool) -> None:
     try:
         start_logging([])
         with TemporaryDirectory(prefix="remembot-demo-") as folder:

@@ -1,21 +1,20 @@
 """The operator's commands for jobs, erasing a person and pruning."""
 
 from collections import Counter
-from typing import Annotated
 
 import typer
 
 from remembot.app.app import App
 from remembot.app.serve import serve
 from remembot.channels import Origin
-from remembot.cli.startup import USER_HELP, account_of, plain_errors, say, with_app
+from remembot.cli.open_bot import with_app
+from remembot.cli.startup import account_of, plain_errors, say
 from remembot.texts.wording import count, listing, noun
 from remembot_memory.records.errors import Interrupted, NotFound, StorageError
 from remembot_memory.records.types import PersonId
 
 
 def run_jobs() -> None:
-    """Run all due background work once."""
 
     async def work(bot: App) -> None:
         tally = await bot.maintenance.run_due()
@@ -30,11 +29,7 @@ def run_jobs() -> None:
     with_app(work)
 
 
-def erase(
-    user: Annotated[str, typer.Option(help=USER_HELP)],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-) -> None:
-    """Erase a person's whole memory, on all their linked accounts. This cannot be undone."""
+def erase(user: str, *, yes: bool) -> None:
     shown: list[str] = []
     with plain_errors():
         account = account_of(user)
@@ -64,8 +59,7 @@ def erase(
     with_app(work)
 
 
-def work() -> None:
-    """Run background work as it falls due, until stopped. Serves neither Discord nor Telegram."""
+def keep_running_jobs() -> None:
 
     async def working(bot: App) -> None:
         say("Working on background jobs. Ctrl-C stops.")
@@ -74,8 +68,7 @@ def work() -> None:
     with_app(working)
 
 
-def prune(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False) -> None:
-    """After lowering the retention settings, delete the messages that only the earlier ones still keep."""
+def prune(*, yes: bool) -> None:
     held: Counter[PersonId] = Counter()
 
     async def look(bot: App) -> None:

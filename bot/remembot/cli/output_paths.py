@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from remembot.settings.key_file import key_path, next_key_path
+from remembot.app.key_file import key_path, next_key_path
+from remembot.app.store import local_file
 from remembot.settings.schema import Settings
 from remembot.settings.sources import config_file, dotenv_files
 from remembot_memory.admin import BackupFolder, is_from_pg_dump, is_key, look_of
@@ -19,7 +20,7 @@ def check_output(path: Path, settings: Settings) -> None:
 
 
 def _ours(path: Path, settings: Settings) -> str | None:
-    file = settings.local_file
+    file = local_file(settings)
     database, folder = file.beside(""), BackupFolder(file)
     named = dict.fromkeys([config_file(), *dotenv_files()], "a settings file")
     named |= dict.fromkeys([key_path(settings), next_key_path(settings)], "the database's key")

@@ -4,15 +4,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO
 
 import typer
 
 from remembot.app.app import App
 from remembot.channels import Origin
+from remembot.cli.open_bot import with_app
+from remembot.cli.options import USER_HELP
 from remembot.cli.output_paths import check_output
 from remembot.cli.private_files import replacing
-from remembot.cli.startup import DEFAULT_USER, USER_HELP, account_of, say, with_app
+from remembot.cli.startup import account_of, say
 from remembot.commands.transfer import (
     describe_import,
     describe_old,
@@ -27,11 +29,8 @@ from remembot_memory.records.errors import NotFound, Refused
 EMBEDDED_AT_ONCE = 1_000
 """The vectors of a larger import are left to the running bot, or to `remembot jobs run`."""
 
-User = Annotated[str, typer.Option(help=USER_HELP)]
 
-
-def export(file: Path, user: User = DEFAULT_USER) -> None:
-    """Write everything that one person owns to a JSON file, or with Markdown notes to a .zip."""
+def export(file: Path, user: str) -> None:
 
     async def work(bot: App) -> None:
         check_output(file, bot.services.settings)
@@ -45,14 +44,7 @@ def export(file: Path, user: User = DEFAULT_USER) -> None:
     with_app(work)
 
 
-def import_(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...", show_default=False)] = None,
-    user: User = DEFAULT_USER,
-    undo: Annotated[bool, typer.Option("--undo", help="Take the last import out again.")] = False,
-    preview: Annotated[bool, typer.Option("--preview", help="Show what it would add, replace and skip.")] = False,
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1250. By default it is guessed.")] = None,
-) -> None:
-    """Bring in an export from Remembot, ChatGPT or Claude, a MEMORY.md, USER.md or SKILL.md, or a list of facts."""
+def import_files(files: list[Path] | None, user: str, *, undo: bool, preview: bool, encoding: str | None) -> None:
 
     async def tell(news: str) -> None:
         typer.echo(news, err=True)
@@ -108,8 +100,3 @@ def _replacing(file: Path) -> Iterator[IO[bytes]]:
         pass  # Its reader has stopped, as `head` does.
     except OSError as error:
         raise Refused(f"Cannot write {file}: {error.strerror}. Choose another place.") from None
-
-
-def add_to(app: typer.Typer) -> None:
-    app.command()(export)
-    app.command("import")(import_)

@@ -11,28 +11,17 @@ from remembot.models.chat_format import encodable
 from remembot.models.client import Connection
 from remembot.models.errors import Failure, FailureKind, without_echoes
 from remembot.settings.presets import Embeddings
-from remembot.settings.providers import Server, embedding_server
-from remembot.settings.schema import ModelSettings
-from remembot_memory.embedding.local import LocalEmbedder
+from remembot.settings.providers import Server
 from remembot_memory.records.errors import EmbedderUnavailable
-from remembot_memory.records.protocols import Clock, Embedder, Vectors, system_clock
+from remembot_memory.records.protocols import Clock, Vectors
 from remembot_memory.text.tokens import clip
 
 log = logging.getLogger(__name__)
 
 _LONGEST_INPUT_TOKENS = 4000
-# Every reply waits for its question's vector, so a silent server is soon given up on, and then left alone.
-_TIMEOUT_SECONDS = 10
+# Every reply waits for its question's vector, so a server that timed out is left alone for a while.
 _REST_AFTER_TIMEOUT = timedelta(seconds=30)
 _UNAVAILABLE = "The embedding service can't be reached right now."
-
-
-def create_embedder(settings: ModelSettings, clock: Clock = system_clock) -> Embedder | None:
-    server = embedding_server(settings)
-    if server and server.preset.embeddings:
-        timeout = min(settings.model_timeout or _TIMEOUT_SECONDS, _TIMEOUT_SECONDS)
-        return ApiEmbedder(server, server.preset.embeddings, timeout, clock)
-    return None if settings.embedder == "none" else LocalEmbedder(settings.embedder)
 
 
 class ApiEmbedder:

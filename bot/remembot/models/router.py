@@ -30,7 +30,6 @@ from remembot.state.spending import Budget, OverBudget, Spending
 from remembot_memory.records.errors import BadModelOutput, RemembotError
 from remembot_memory.records.protocols import Clock
 from remembot_memory.records.types import PersonId
-from remembot_memory.storage.database import Database
 
 log = logging.getLogger(__name__)
 _LONGEST_ANSWER = 2048
@@ -119,7 +118,7 @@ class RouterStatus:
 
 class Router:
     def __init__(
-        self, settings: ModelSettings, database: Database, clock: Clock, alert: Callable[[str], Awaitable[None]]
+        self, settings: ModelSettings, spending: Spending, clock: Clock, alert: Callable[[str], Awaitable[None]]
     ) -> None:
         self._routes = routes(settings)
         self._embedding_server = embedding_server(settings)
@@ -134,7 +133,7 @@ class Router:
             for model in filter(None, (provider.model, provider.cheap_model, provider.vision_model))
         }
         self._transcribers = [Transcriber(provider, self._connections[provider.name]) for provider in hearing]
-        self._spending = Spending(database, clock, settings.person_daily_tokens or None)
+        self._spending = spending
         self._clock = clock
         self._alarm = BudgetAlarm(self._providers, alert)
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from remembot.channels import Channel, Event, MenuEntry, Origin, Press, Reply
 from remembot.channels.channel import redelivers
+from remembot.channels.tasks import Tasks
 from remembot.pipeline.admit import Pipeline
 from remembot.pipeline.screen import Personal
 from remembot.services import Services
 from remembot.state.outbox import Condition
-from remembot.state.tasks import Tasks
 from remembot_memory.records.errors import StorageError
 
 log = logging.getLogger(__name__)

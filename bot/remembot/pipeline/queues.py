@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from remembot.agent.streaming import STOPPED, is_halted
 from remembot.channels import Command, Event, Message, Origin, Reply
+from remembot.channels.tasks import Tasks
 from remembot.commands.help import NOTHING_TO_STOP
 from remembot.pipeline.screen import is_spoken
 from remembot.state.access import AccessLevel
 from remembot.state.buttons import ConsentQuestion
-from remembot.state.tasks import Tasks
 
 log = logging.getLogger(__name__)
 LONGEST_LANE = 200

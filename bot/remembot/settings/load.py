@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
-from remembot.settings.key_file import KEY_FILE, with_saved_key
 from remembot.settings.model_options import ProviderSettings
 from remembot.settings.providers import Server
 from remembot.settings.recipients import (
@@ -17,7 +16,7 @@ from remembot.settings.recipients import (
     without_the_shells_choice,
 )
 from remembot.settings.schema import Settings, variable
-from remembot.settings.sources import BadSettings, Source, guess, merged, read_sources, settings_folder
+from remembot.settings.sources import KEY_FILE, BadSettings, Source, guess, merged, read_sources, settings_folder
 
 
 class BadModelSettings(BadSettings):
@@ -79,7 +78,7 @@ def load(config: str | None = None) -> Loaded:
     settings = _checked(sources, withheld)
     settings.database_key_file = settings_folder() / (settings.database_key_file or KEY_FILE).expanduser()
     unasked = [server for server in chosen_by_the_shell(sources) if server.host not in answers.accepted_servers]
-    return Loaded(with_saved_key(settings), withheld, unasked, declined)
+    return Loaded(settings, withheld, unasked, declined)
 
 
 def _checked(sources: Sequence[Source], withheld: Sequence[Withheld]) -> Settings:

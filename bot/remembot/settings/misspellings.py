@@ -1,47 +1,18 @@
 """Variables that were meant as settings, and are misspelt or in a file that is not read."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
 from dotenv.parser import parse_stream
 
 from remembot.settings.schema import PREFIX, UNPREFIXED, Settings, variable
-from remembot.settings.sources import ENVIRONMENT, BadSettings, dotenv_files
+from remembot.settings.sources import ENVIRONMENT, BadSettings, dotenv_files, setting_named
 from remembot.texts.wording import listing
 
-# At the usual 0.6, other programs' variables would pass for ours.
-CLOSE_ENOUGH = 0.88
-_BY_OTHER_NAMES = {
-    re.compile(r"(DISCORD_?(BOT|API|APP|CLIENT)?_?(TOKEN|KEY))"): "discord_token",
-    re.compile(r"((TELEGRAM|TG)_?(BOT|API|BOT_API)?_?(TOKEN|KEY))"): "telegram_token",
-    re.compile(r"OPEN_?AI_(API_)?(BASE|URL|BASE_URL)"): "openai_base_url",
-    re.compile(r"OPEN_?AI_(API)?_?(KEY|TOKEN)"): "openai_api_key",
-    re.compile(r"(OPENAI|OLLAMA)_MODEL"): "model",
-    re.compile(r"QWEN_API_KEY"): "dashscope_api_key",
-}
 _KNOWN = {variable(name): name for name in Settings.model_fields} | {PREFIX + n.upper(): n for n in UNPREFIXED}
-
-
-@dataclass(frozen=True, slots=True)
-class Misspelling:
-    name: str
-    place: str
-    meant: str | None
-
-    @property
-    def certain(self) -> bool:
-        """Otherwise it may be another program's variable."""
-        return self.name.startswith(PREFIX) or self.place != ENVIRONMENT
-
-    def __str__(self) -> str:
-        where = "" if self.place == ENVIRONMENT else f" in {self.place}"
-        fix = f"Did you mean {variable(self.meant)}?" if self.meant else "docs/settings.md lists them."
-        return f"{self.name}{where} is not a setting. {fix}"
 
 
 def variables() -> dict[str, Mapping[str, str]]:
@@ -57,19 +28,14 @@ def set_elsewhere() -> dict[str, str]:
     return {_KNOWN[name]: place for place, found in reversed(variables().items()) for name in found if name in _KNOWN}
 
 
-def misspellings(settings: Settings | None) -> list[Misspelling]:
-    """With no settings, because they cannot be loaded, every near miss counts."""
-    settled = settings.model_fields_set if settings else set()
-    warnings = []
-    for place, found in variables().items():
-        for name in found:
-            if name in _KNOWN or name.startswith(f"{PREFIX}TEST_"):
-                continue
-            meant = _meant(name, in_a_file=place != ENVIRONMENT)
-            # A name without our prefix may be another program's, so it matters only while ours is missing.
-            if name.startswith(PREFIX) or (meant and meant not in settled):
-                warnings.append(Misspelling(name, place, meant))
-    return warnings
+def misspellings() -> list[str]:
+    """Return a warning for each `REMEMBOT_` variable that is not a setting."""
+    return [
+        _warning(name, place)
+        for place, found in variables().items()
+        for name in found
+        if name.startswith(PREFIX) and name not in _KNOWN and not name.startswith(f"{PREFIX}TEST_")
+    ]
 
 
 def unread_dotenv() -> list[str]:
@@ -84,16 +50,11 @@ def unread_dotenv() -> list[str]:
     return [f"The .env in this folder sets {listing(ours)}, but it is read only with `--env-file .env`."]
 
 
-def _meant(name: str, *, in_a_file: bool) -> str | None:
-    bare = name.removeprefix(PREFIX)
-    if other := next((setting for pattern, setting in _BY_OTHER_NAMES.items() if pattern.fullmatch(bare)), None):
-        return other
-    if name.startswith(PREFIX):
-        close = get_close_matches(bare.lower(), Settings.model_fields, n=1)
-        return close[0] if close else None
-    if in_a_file and PREFIX + name in _KNOWN and name != "HOME":
-        return _KNOWN[PREFIX + name]
-    return next((_KNOWN[close] for close in get_close_matches(name, _KNOWN, n=1, cutoff=CLOSE_ENOUGH)), None)
+def _warning(name: str, place: str) -> str:
+    where = "" if place == ENVIRONMENT else f" in {place}"
+    close = get_close_matches(setting_named(name), Settings.model_fields, n=1)
+    fix = f"Did you mean {variable(close[0])}?" if close else "docs/settings.md lists them."
+    return f"{name}{where} is not a setting. {fix}"
 
 
 def _assignments(path: Path) -> Iterator[tuple[str, str]]:

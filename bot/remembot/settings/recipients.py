@@ -7,11 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from remembot.settings import env_file
 from remembot.settings.model_options import ModelOptions
 from remembot.settings.presets import PRESETS
 from remembot.settings.providers import TRANSCRIPTION, Server, own_key, servers
 from remembot.settings.schema import variable
-from remembot.settings.sources import Source, env_file, merged
+from remembot.settings.sources import Source, merged
 
 ADDRESSES_OF_TOKEN = {
     "discord_token": ("discord_api_url", "discord_gateway_url"),

@@ -20,8 +20,6 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from remembot.settings.model_options import ModelOptions
 from remembot.settings.providers import embedding_server, routes, transcribers
 from remembot_memory.records.protocols import Policy
-from remembot_memory.storage.database import file_at
-from remembot_memory.storage.sqlite_file import KEY_FORM, SqliteFile, is_key
 
 PREFIX = "REMEMBOT_"
 UNPREFIXED = frozenset(
@@ -57,8 +55,8 @@ def _web_address(url: str) -> str:
 
 
 def _hex_key(key: SecretStr) -> SecretStr:
-    if not is_key(digits := key.get_secret_value().strip()):
-        raise ValueError(KEY_FORM)
+    if not re.fullmatch("[0-9a-fA-F]{64}", digits := key.get_secret_value().strip()):
+        raise ValueError("The key must be 64 hex digits, such as `openssl rand -hex 32` prints")
     return SecretStr(digits)
 
 
@@ -142,15 +140,10 @@ class Settings(ModelSettings, BaseSettings):
 
     @property
     def database(self) -> str:
-        return self.database_url.get_secret_value() if self.database_url else str(self._usual_file)
+        return self.database_url.get_secret_value() if self.database_url else str(self.default_database)
 
     @property
-    def local_file(self) -> SqliteFile:
-        """The SQLite database. On PostgreSQL it is where that would be, which is where the backups are kept."""
-        return file_at(self.database, self.key) or SqliteFile(self._usual_file.absolute(), self.key)
-
-    @property
-    def _usual_file(self) -> Path:
+    def default_database(self) -> Path:
         return (self.home or platformdirs.user_data_path("remembot")).expanduser() / "remembot.db"
 
     @property

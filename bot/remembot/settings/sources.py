@@ -4,7 +4,6 @@ import os
 import tomllib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,13 +12,13 @@ from typing import Any
 import platformdirs
 from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource, SettingsError
 
+from remembot.settings import env_file
 from remembot.settings.schema import PREFIX, Settings
 from remembot_memory.records.errors import RemembotError
 
 ENVIRONMENT = "the environment"
 
-env_file: ContextVar[Path | None] = ContextVar("env_file", default=None)
-"""What `--env-file` names."""
+KEY_FILE = Path("database.key")
 
 
 class BadSettings(RemembotError):

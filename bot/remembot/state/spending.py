@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Table, bindparam, select, update
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from remembot.channels.tasks import Tasks
 from remembot.settings.providers import Provider
-from remembot.state.tasks import Tasks
 from remembot_memory.records.errors import StorageError
 from remembot_memory.records.protocols import Clock
 from remembot_memory.records.types import PersonId
@@ -74,10 +74,11 @@ class OverBudget(Exception):
 class Spending:
     """A call is charged its most before it starts, and the difference is given back when it ends."""
 
-    def __init__(self, database: Database, clock: Clock, person_limit: int | None) -> None:
+    def __init__(self, database: Database, clock: Clock, person_limit: int) -> None:
+        """A `person_limit` of 0 means no limit."""
         self._database = database
         self._clock = clock
-        self._person_limit = person_limit
+        self._person_limit = person_limit or None
         self._unsettled: set[Reservation] = set()
         self._settled = asyncio.Event()
         """Set, and replaced, whenever a reservation ends."""

@@ -4,6 +4,11 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
+from babel import Locale
+from babel.dates import format_date, format_datetime
+from babel.lists import format_list
+from babel.numbers import format_decimal
+
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.types import (
     Fact,
@@ -20,6 +25,8 @@ from remembot_memory.records.types import (
 )
 
 EXCERPT = 240
+# British English, because its lists have no comma before "and".
+LOCALE = Locale("en", "GB")
 _MARKDOWN = re.compile(r"(https?://[^\s<>`*\[\]|]+)|([\\*_`~|\[\]<>])")
 _PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "faded", State.MERGED: "merged"}
 _NOUNS = {"turn": "message", "summary": "conversation summary", "instruction": "set of instructions"}
@@ -46,11 +53,13 @@ def tag(id_: int) -> str:
 
 
 def day(at: datetime, viewer: Viewer) -> str:
-    return f"{at.astimezone(viewer.person.tzinfo):%Y-%m-%d}"
+    return format_date(at.astimezone(viewer.person.tzinfo), "yyyy-MM-dd", locale=LOCALE)
 
 
 def moment(at: datetime, viewer: Viewer) -> str:
-    return f"{at.astimezone(viewer.person.tzinfo):%Y-%m-%d %H:%M %Z}"
+    local = at.astimezone(viewer.person.tzinfo)
+    # The zone's own abbreviation, because Babel has one for only a few zones in each locale.
+    return f"{format_datetime(local, 'yyyy-MM-dd HH:mm', locale=LOCALE)} {local.tzname()}"
 
 
 def noun(type_: str) -> str:
@@ -58,11 +67,12 @@ def noun(type_: str) -> str:
 
 
 def count(number: int, what: str) -> str:
-    return f"{number:,} {what if number == 1 else _PLURALS.get(what, what + 's')}"
+    word = what if LOCALE.plural_form(number) == "one" else _PLURALS.get(what, f"{what}s")
+    return f"{format_decimal(number, locale=LOCALE)} {word}"
 
 
 def listing(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return format_list(items, locale=LOCALE)
 
 
 def headline(record: Record, longest: int = EXCERPT) -> str:

@@ -4,7 +4,6 @@ from contextlib import closing
 
 import pytest
 
-from remembot.settings.load import load_settings
 from remembot.settings.misspellings import misspellings
 from remembot_memory.storage.connect import open_database
 from tests.chat import Chat
@@ -111,14 +110,13 @@ async def test_an_empty_database_passes_and_stays_empty(remembot, location):
     ("written", "meant"),
     [
         ("REMEMBOT_ALOW", "REMEMBOT_ALLOW"),
-        ("DISCORD_TOKN", "DISCORD_TOKEN"),
-        ("TELEGRAM_BOT_TOKEN", "TELEGRAM_TOKEN"),
-        ("OPENAI_API_BASE", "OPENAI_BASE_URL"),
+        ("REMEMBOT_DISCORD_TOKN", "DISCORD_TOKEN"),
+        ("REMEMBOT_TELEGRAM_BOT_TOKEN", "TELEGRAM_TOKEN"),
     ],
 )
 def test_a_mistyped_variable_names_itself_its_place_and_the_right_one(written, meant, home, monkeypatch):
     monkeypatch.setenv(written, "x")
     (home / ".env").write_text(f"EDITOR=vi\nexport {written}=x\nGITHUB_TOKEN=x")
-    assert list(map(str, misspellings(load_settings()))) == [
+    assert misspellings() == [
         f"{written}{where} is not a setting. Did you mean {meant}?" for where in ("", f" in {home / '.env'}")
     ]

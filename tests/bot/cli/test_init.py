@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from remembot.settings.load import load_settings
+from remembot.app.key_file import load_with_key
 from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.sqlite_file import look_of
 from tests.keyboard import AtTheKeyboard
@@ -20,7 +20,7 @@ def written(home):
 
 
 async def first_start():
-    settings = load_settings()
+    settings = load_with_key().settings
     async with open_database(settings.database, settings.key):
         return settings
 
@@ -51,7 +51,7 @@ async def test_run_again_it_keeps_comments_other_settings_and_the_key(remembot, 
     assert "1:revoked" in (home / "config.toml.old").read_text()
 
     again = await remembot("init", "--key-file", "elsewhere.key")
-    assert (again.exit_code, (home / "config.toml").read_text(), load_settings().key) == (0, before, key)
+    assert (again.exit_code, (home / "config.toml").read_text(), load_with_key().settings.key) == (0, before, key)
 
 
 async def test_a_piped_answer_that_fails_ends_it_so_that_no_token_goes_to_the_wrong_platform(
@@ -101,7 +101,7 @@ async def test_a_token_is_added_outside_the_providers_tables(remembot, home, mod
 async def test_a_file_that_holds_something_else_is_not_made_a_key_file(remembot, home, tmp_path):
     (tmp_path / "notes").write_text("mine")
     assert (await remembot("init", "--key-file", "notes")).exit_code == 1
-    assert ((tmp_path / "notes").read_text(), load_settings().key) == ("mine", None)
+    assert ((tmp_path / "notes").read_text(), load_with_key().settings.key) == ("mine", None)
 
 
 async def test_at_a_keyboard_a_token_is_hidden_and_a_refused_one_is_asked_for_again(home, discord, telegram):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from remembot.settings.load import load_settings
+from remembot.app.key_file import load_with_key
 from remembot_memory import Memory
 from remembot_memory.backups.encrypt import opens
 from remembot_memory.storage.sqlite_file import SqliteFile, look_of
@@ -178,7 +178,7 @@ async def test_init_takes_a_saved_key_back_and_refuses_a_wrong_one(remembot, hom
     (released(home, encrypted=True) / "database.key").rename("saved.key")
     (tmp_path / "wrong.key").write_text(OTHER_KEY)
     for name in ("wrong.key", "new.key"):
-        assert ((await remembot("init", "--key-file", name)).exit_code, load_settings().key) == (1, None)
+        assert ((await remembot("init", "--key-file", name)).exit_code, load_with_key().settings.key) == (1, None)
     assert (await remembot("init", "--key-file", "saved.key")).exit_code == 0
     assert ((await remembot(*START)).exit_code, (tmp_path / "new.key").exists()) == (0, False)
 

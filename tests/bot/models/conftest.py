@@ -6,6 +6,7 @@ from remembot.models.messages import ChatMessage, Request
 from remembot.models.router import Router
 from remembot.settings.providers import Work
 from remembot.settings.schema import ModelSettings
+from remembot.state.spending import Spending
 from remembot_memory.storage.schema import people
 from tests.standins.model import ModelStandIn
 
@@ -45,7 +46,8 @@ async def route(database, clock, alerts):
         tables = {each.model: {"base_url": each.url, "api_key": each.key, "model": each.model} for each in servers}
         if first:
             tables["first"].update(first)
-        router = Router(ModelSettings(providers=tables, **settings), through, clock, alert)
+        chosen = ModelSettings(providers=tables, **settings)
+        router = Router(chosen, Spending(through, clock, chosen.person_daily_tokens), clock, alert)
         routers.push_async_callback(router.aclose)
         return router
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from remembot.models.embedder import create_embedder
+from remembot.app.embedder import create_embedder
 from remembot.settings.schema import ModelSettings
 from remembot_memory.embedding.local import LocalEmbedder
 from remembot_memory.records.errors import EmbedderUnavailable

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import text
 
-from remembot.app.backups import store_of
+from remembot.app.store import store_of
 from remembot.channels.findings import Finding, failed, fine, note
 from remembot.cli.database_key import is_from_first_release
 from remembot.settings.schema import Settings

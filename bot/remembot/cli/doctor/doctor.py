@@ -9,20 +9,23 @@ from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import typer
+
+from remembot.app.key_file import load_with_key, next_key_path
 from remembot.app.serve import configured_channels
 from remembot.channels import Channel
-from remembot.channels.findings import Checkable, Finding, failed, fine, note
+from remembot.channels.findings import Checkable, Finding, failed, failures, fine, note
 from remembot.cli.database_key import UNFINISHED_CHANGE, check_key
 from remembot.cli.doctor.database import check_database
 from remembot.cli.doctor.models import check_embedder, check_models
 from remembot.cli.doctor.report import show
+from remembot.cli.startup import plain_errors, say
 from remembot.monitoring.logs import start_logging
-from remembot.settings.key_file import next_key_path
-from remembot.settings.load import Loaded, load
+from remembot.settings.load import Loaded
 from remembot.settings.misspellings import misspellings, unread_dotenv
 from remembot.settings.schema import Settings
 from remembot.settings.sources import BadSettings, config_file, dotenv_files
-from remembot.texts.wording import listing
+from remembot.texts.wording import count, listing
 from remembot_memory.records.errors import RemembotError
 
 PATIENCE_SECONDS = 20
@@ -31,6 +34,13 @@ _OTHERS_MAY_READ = 0o044
 log = logging.getLogger(__name__)
 Check = Callable[[], Awaitable[list[Finding]]]
 NO_TOKEN = "No DISCORD_TOKEN or TELEGRAM_TOKEN is set, so `remembot` opens terminal chat. `remembot init` adds one."
+
+
+def doctor() -> None:
+    with plain_errors():
+        problems = failures(asyncio.run(examine()))
+    say(f"\n{count(problems, 'problem')} to fix." if problems else "\nReady to run.")
+    raise typer.Exit(1 if problems else 0)
 
 
 async def check_channel(channel: Channel) -> list[Finding]:
@@ -49,7 +59,7 @@ def check_settings(loaded: Loaded) -> Iterator[Finding]:
     yield fine(f"Read from {listing(['the environment', *map(str, files)])}.")
     yield from map(note, unread_dotenv())
     yield from ((failed if notice in loaded.withheld_tokens() else note)(notice) for notice in loaded.notices())
-    yield from ((failed if each.certain else note)(str(each)) for each in misspellings(settings))
+    yield from map(failed, misspellings())
     for entry in settings.allow:
         if not _ID.fullmatch(entry):
             yield failed(f"`{entry}` in REMEMBOT_ALLOW lets nobody in. Write an id such as telegram:7 or discord:200.")
@@ -74,9 +84,9 @@ async def examine() -> list[Finding]:
     """Shows each part's findings as they come, and returns them all."""
     print("Settings")
     try:
-        loaded = load()
+        loaded = load_with_key()
     except BadSettings as error:
-        findings = [failed(str(error)), *(note(str(each)) for each in (*misspellings(None), *unread_dotenv()))]
+        findings = [failed(str(error)), *map(note, (*misspellings(), *unread_dotenv()))]
         show([*findings, note("The other checks need the settings, so fix those first.")], [])
         return findings
     settings = loaded.settings

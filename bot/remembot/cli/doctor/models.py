@@ -3,10 +3,11 @@
 import asyncio
 from pathlib import Path
 
+from remembot.app.embedder import create_embedder
 from remembot.channels.findings import Finding, failed, fine, note
 from remembot.models.chat_format import AnswerReader, prompt_tokens
 from remembot.models.client import Connection, ModelClient
-from remembot.models.embedder import ApiEmbedder, create_embedder
+from remembot.models.embedder import ApiEmbedder
 from remembot.models.errors import Failure
 from remembot.models.messages import ChatMessage, Request
 from remembot.models.router import answer_room

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean, median
-from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -15,8 +14,10 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from remembot.cli.evaluation.datasets import Dataset
-from remembot.cli.evaluation.trial import Outcome
+from remembot.cli.evaluation.datasets import Dataset, load
+from remembot.cli.evaluation.trial import Outcome, Trial
+from remembot_memory import RemembotError
+from remembot_memory.admin import LocalEmbedder
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,31 @@ class Report:
     """By category, without those that expect silence."""
     methods: dict[str, Figures]
     note: str
+
+
+def evaluate(file: Path, embedder: str, *, as_json: bool) -> None:
+
+    async def measure() -> Report:
+        dataset = load(file)
+        local = None if embedder == "none" else LocalEmbedder(embedder)
+        if local:
+            await local.load()  # Otherwise a missing model would be measured as keyword search, without a word.
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            steps = sum(len(case.items) + len(case.probes) for case in dataset.cases)
+            task = progress.add_task("Storing and asking", total=steps)
+            outcomes = await Trial(dataset, local, lambda: progress.advance(task)).run()
+        return summarise(dataset, local.name if local else None, outcomes)
+
+    try:
+        report = asyncio.run(measure())
+    except RemembotError as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from error
+    if as_json:
+        typer.echo(json.dumps(asdict(report), indent=2))
+    else:
+        Console().print(table(report))
 
 
 def summarise(dataset: Dataset, embedder: str | None, outcomes: Sequence[Outcome]) -> Report:
@@ -80,39 +106,3 @@ def _figures(outcomes: Sequence[Outcome], categories: Sequence[str]) -> Figures:
         tokens=round(fmean(outcome.tokens for outcome in outcomes)),
         median_ms=round(1000 * median(outcome.seconds for outcome in outcomes), 2),
     )
-
-
-def evaluate(
-    file: Annotated[Path, typer.Argument(help="A LoCoMo file, a PrefEval file, or your own questions.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    embedder: Annotated[str, typer.Option(help="minilm, multilingual, a model's folder, or none.")] = "minilm",
-) -> None:
-    """Measure recall on a file of questions. It works in a scratch folder, and never touches your memory."""
-    # Imported here, so that the other commands start without them.
-    from remembot.cli.evaluation.command import Report, summarise, table
-    from remembot.cli.evaluation.datasets import load
-    from remembot.cli.evaluation.trial import Trial
-    from remembot_memory import RemembotError
-    from remembot_memory.admin import LocalEmbedder
-
-    async def measure() -> Report:
-        dataset = load(file)
-        local = None if embedder == "none" else LocalEmbedder(embedder)
-        if local:
-            await local.load()  # Otherwise a missing model would be measured as keyword search, without a word.
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            steps = sum(len(case.items) + len(case.probes) for case in dataset.cases)
-            task = progress.add_task("Storing and asking", total=steps)
-            outcomes = await Trial(dataset, local, lambda: progress.advance(task)).run()
-        return summarise(dataset, local.name if local else None, outcomes)
-
-    try:
-        report = asyncio.run(measure())
-    except RemembotError as error:
-        typer.echo(str(error), err=True)
-        raise typer.Exit(1) from error
-    if as_json:
-        typer.echo(json.dumps(asdict(report), indent=2))
-    else:
-        Console().print(table(report))

@@ -7,8 +7,8 @@ from typing import Any
 
 import tomlkit
 
+from remembot.app.key_file import load_with_key
 from remembot.cli.private_files import write_private
-from remembot.settings.load import load_settings
 from remembot.settings.schema import Settings
 from remembot.settings.sources import config_file, merged, parse_config, read_config, read_sources, setting_named
 
@@ -36,7 +36,7 @@ class ConfigDraft:
 
     def settings(self) -> Settings:
         """As the bot would load them, the environment included. Raises BadSettings."""
-        return load_settings(self.text())
+        return load_with_key(self.text()).settings
 
     def alters_anything(self) -> bool:
         return self.values() != parse_config(read_config())

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from remembot.app.key_file import load_with_key
 from remembot.cli.doctor.models import check_models, providers, served_models
 from remembot.cli.setup.config_file import ConfigDraft
 from remembot.cli.setup.questions import ask, ask_secret, choose, is_piped, passes, until_it_passes
 from remembot.cli.setup.shell_provider import with_answer
-from remembot.settings.load import BadModelSettings, load
+from remembot.settings.load import BadModelSettings
 from remembot.settings.misspellings import set_elsewhere
 from remembot.settings.presets import OLLAMA, OPENAI, OPENROUTER, QWEN, Preset
 from remembot.settings.providers import Provider, embedding_server
@@ -62,7 +63,7 @@ def _propose(draft: ConfigDraft) -> ConfigDraft | None:
 def _answer_for_the_shell(draft: ConfigDraft, *, accepted: bool) -> ConfigDraft:
     """A choice made here also says whether a provider that only the shell names may be used."""
     with suppress(BadSettings):  # The check that follows says what is wrong.
-        return with_answer(draft, load(draft.text()).unasked, accepted=accepted)
+        return with_answer(draft, load_with_key(draft.text()).unasked, accepted=accepted)
     return draft
 
 

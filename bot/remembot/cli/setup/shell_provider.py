@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from remembot.app.key_file import load_with_key
 from remembot.cli.setup.config_file import ConfigDraft
 from remembot.cli.setup.questions import agrees
-from remembot.settings.load import Loaded, load
+from remembot.settings.load import Loaded
 from remembot.settings.providers import Server
 from remembot.texts.wording import listing
 from remembot_memory.records.errors import Refused
@@ -25,7 +26,7 @@ def ask_about_shell_provider(loaded: Loaded) -> Loaded:
         draft.save()
     except Refused as error:
         print(f"{error} Your answer holds for this chat only.")
-    return load(draft.text())
+    return load_with_key(draft.text())
 
 
 def with_answer(draft: ConfigDraft, servers: Iterable[Server], *, accepted: bool) -> ConfigDraft:

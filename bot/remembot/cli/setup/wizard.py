@@ -6,8 +6,11 @@ from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 
+import typer
+
 from remembot.app.app import CHANNELS
-from remembot.app.backups import store_of
+from remembot.app.key_file import key_path, load_with_key, next_key_path
+from remembot.app.store import local_file, store_of
 from remembot.channels.findings import Finding, failed, failures, fine, note
 from remembot.cli.database_key import UNFINISHED_CHANGE, check_key, give_key, is_from_first_release
 from remembot.cli.doctor.database import NOT_ENCRYPTED
@@ -16,9 +19,9 @@ from remembot.cli.doctor.report import show
 from remembot.cli.setup.config_file import ConfigDraft
 from remembot.cli.setup.provider import ask_for_provider
 from remembot.cli.setup.questions import ask_secret, passes, until_it_passes
+from remembot.cli.startup import plain_errors
 from remembot.monitoring.logs import start_logging
-from remembot.settings.key_file import key_path, next_key_path
-from remembot.settings.load import BadModelSettings, load
+from remembot.settings.load import BadModelSettings
 from remembot.settings.misspellings import misspellings, set_elsewhere, unread_dotenv
 from remembot.settings.recipients import ADDRESSES_OF_TOKEN
 from remembot.settings.schema import Settings, variable
@@ -62,13 +65,21 @@ async def _check(name: str, settings: Settings) -> list[Finding]:
     return await check_channel(channel) if (channel := entry.load()(settings)) else []
 
 
-def set_up(key_file: Path | None, *, encrypted: bool) -> bool:
+def init(key_file: Path | None, *, no_key: bool) -> None:
+    with plain_errors():
+        if key_file and no_key:
+            raise Refused("Give --key-file or --no-key, not both.")
+        finished = _set_up(key_file.expanduser().absolute() if key_file else None, encrypted=not no_key)
+    raise typer.Exit(0 if finished else 1)
+
+
+def _set_up(key_file: Path | None, *, encrypted: bool) -> bool:
     """Whether it went to the end. Answers that passed their checks are saved even if it did not."""
     start_logging([])
     draft = ConfigDraft()
     show([note(line) for line in unread_dotenv()], [])
     with suppress(BadModelSettings):  # The first question can mend those.
-        show([note(str(each)) for each in (*misspellings(draft.settings()), *load().notices())], [])
+        show([note(line) for line in (*misspellings(), *load_with_key().notices())], [])
     print(f"This writes {config_file()}. Enter takes what is in brackets.")
     finished = True
     try:
@@ -127,7 +138,7 @@ def _settle_key(draft: ConfigDraft, chosen: Path | None, *, wanted: bool) -> tup
 
 
 def _fits(settings: Settings) -> bool:
-    return look_of(settings.local_file.path) != "encrypted" or opens(settings.local_file)
+    return look_of(local_file(settings).path) != "encrypted" or opens(local_file(settings))
 
 
 def _save(draft: ConfigDraft) -> None:

@@ -3,17 +3,17 @@
 import glob
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import SecretStr
 
+from remembot.settings.load import Loaded, load
 from remembot.settings.schema import Settings
-from remembot.settings.sources import BadSettings, settings_folder
+from remembot.settings.sources import KEY_FILE, BadSettings, settings_folder
+from remembot_memory.admin import file_at, is_key, look_of
 from remembot_memory.records.errors import StorageError
-from remembot_memory.storage.database import file_at
-from remembot_memory.storage.sqlite_file import is_key, look_of
 
-KEY_FILE = Path("database.key")
 PUT_IT_BACK = "Put the key that you saved back in it, or set REMEMBOT_DATABASE_KEY to that key."
 
 
@@ -38,6 +38,12 @@ def old_keys(settings: Settings) -> dict[Path, str]:
         with suppress(BadSettings):
             keys[old] = read_key(old)
     return keys
+
+
+def load_with_key(config: str | None = None) -> Loaded:
+    """Load the settings, with the database's key from its file. `config` replaces the text of config.toml."""
+    loaded = load(config)
+    return replace(loaded, settings=with_saved_key(loaded.settings))
 
 
 def with_saved_key(settings: Settings) -> Settings:
