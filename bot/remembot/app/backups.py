@@ -15,14 +15,13 @@ from remembot.app.store import store_of
 from remembot.settings.schema import Settings
 from remembot.texts.wording import count
 from remembot_memory.admin import (
-    UNFINISHED,
     Engine,
     JournalWriter,
-    Sqlite,
     Store,
     backups,
     claim_shared,
     clean,
+    copying,
     dumps,
     moving,
 )
@@ -113,7 +112,7 @@ class BackupScheduler:
         if self._recorder.behind:
             return [backup.file.path.name for backup in await asyncio.to_thread(self._store.folder.backups)]
         paths = await asyncio.to_thread(clean.not_clean, self._store, self._recorder.journal)
-        return [path.name for path in paths if UNFINISHED not in path.name]
+        return [path.name for path in paths if copying.UNFINISHED not in path.name]
 
     async def still_in_backups(self) -> str:
         """For a reply about something erased: what may still hold its words, or "" if nothing does."""
@@ -129,7 +128,7 @@ class BackupScheduler:
     async def report_damage(self) -> None:
         """Whoever ran into it may have been a job or the dashboard, and the bot goes on with what it can still read."""
         database = self._engine.database
-        if isinstance(database, Sqlite) and database.damage and not self._told_of_damage:
+        if database.damage and not self._told_of_damage:
             self._told_of_damage = True
             await self._tell(str(database.damage))
 

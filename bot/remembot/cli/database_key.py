@@ -19,12 +19,12 @@ from remembot_memory.admin import (
     Encrypted,
     SqliteFile,
     alone_with,
+    backups,
     backups_to_change,
     copying,
     encrypt,
     file_at,
     look_of,
-    need_store,
     new_key,
     opens,
     rekey,
@@ -60,7 +60,7 @@ def encrypt_now(settings: Settings, tell: Tell) -> None:
     """Whatever `encrypt` is set to."""
     with turn_to_encrypt(local_file(settings)):
         if file := file_at(settings.database, settings.key):
-            need_store(file)
+            backups.need_store(file)
         with alone_with(local_file(settings)):
             check_key(settings)
             done = rekey(local_file(give_key(settings, tell)), ())
@@ -120,8 +120,8 @@ def check_key(settings: Settings) -> None:
     if look_of(file.path) == "plain":
         return
     # With encryption off, old encrypted backups stand in nobody's way.
-    backups = [backup.file for backup in BackupFolder(file).backups()] if settings.encrypt else []
-    if (newest := next((each for each in (file, *backups) if look_of(each.path) == "encrypted"), None)) is None:
+    copies = [backup.file for backup in BackupFolder(file).backups()] if settings.encrypt else []
+    if (newest := next((each for each in (file, *copies) if look_of(each.path) == "encrypted"), None)) is None:
         return
     if not (settings.key or os.path.lexists(path)):
         raise StorageError(
@@ -178,7 +178,7 @@ def _begin_change(settings: Settings) -> None:
     path = key_path(settings)
     check_key(settings)
     if file := file_at(settings.database, settings.key):
-        need_store(file)
+        backups.need_store(file)
         file.check_key()
     if not settings.key:
         raise Refused("There is no key to change. `remembot encrypt` makes one, and encrypts with it.")

@@ -1,11 +1,8 @@
 """Writing a file that holds secrets: whole or not at all, and for its owner's eyes only."""
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from remembot_memory.admin import copying
 from remembot_memory.records.errors import Refused
@@ -15,33 +12,15 @@ def write_private(path: Path, text: str, *, replace: bool) -> None:
     path = path.resolve()  # A link into a folder of dotfiles stays a link.
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        try:
-            with os.fdopen(handle, "wb") as file:
+        with copying.replacing(path) as draft:
+            with draft.open("wb") as file:
                 file.write(text.encode())
                 file.flush()
-                os.fsync(handle)
+                os.fsync(file.fileno())  # Before the link below, which makes the file visible.
             if not replace:
-                _take_name(Path(name), path)
-            copying.put_in_place(Path(name), path)
-        finally:
-            Path(name).unlink(missing_ok=True)
+                _take_name(draft, path)
     except OSError as error:
         raise Refused(f"Cannot write {path}: {error.strerror}. Check the permissions of its folder.") from None
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """What is there stays until the block has ended well and the new file is on disk."""
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(handle)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
 
 
 def _take_name(draft: Path, path: Path) -> None:

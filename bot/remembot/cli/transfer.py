@@ -13,7 +13,6 @@ from remembot.channels import Origin
 from remembot.cli.open_bot import with_app
 from remembot.cli.options import USER_HELP
 from remembot.cli.output_paths import check_output
-from remembot.cli.private_files import replacing
 from remembot.cli.startup import account_of, say
 from remembot.commands.transfer import (
     describe_import,
@@ -23,6 +22,7 @@ from remembot.commands.transfer import (
     examples,
     reporting,
 )
+from remembot_memory.admin import copying
 from remembot_memory.records.audience import NOBODY
 from remembot_memory.records.errors import NotFound, Refused
 
@@ -93,9 +93,12 @@ def _reading(file: Path) -> Iterator[IO[bytes]]:
 def _replacing(file: Path) -> Iterator[IO[bytes]]:
     """For its owner's eyes only. An earlier export stays until the new one is whole."""
     try:
-        is_a_stream = file.exists() and not file.is_file()
-        with file.open("wb") if is_a_stream else replacing(file.resolve()) as out:
-            yield out
+        if file.exists() and not file.is_file():  # A pipe or a device.
+            with file.open("wb") as out:
+                yield out
+        else:
+            with copying.replacing(file.resolve(), same_owner=False) as draft, draft.open("wb") as out:
+                yield out
     except BrokenPipeError:
         pass  # Its reader has stopped, as `head` does.
     except OSError as error:

@@ -8,6 +8,7 @@ import os
 import shutil
 import signal
 import sys
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -34,6 +35,8 @@ def die_at(last):
 
 
 def main(home, folder, *command):
+    for name in ("backups", "chat", "maintenance", "setup.wizard"):  # Otherwise each fork would import them.
+        import_module(f"remembot.cli.{name}")
     for last in count(1):
         os.environ["REMEMBOT_HOME"] = str(shutil.copytree(home, Path(folder, str(last))))
         if not (child := os.fork()):

@@ -5,10 +5,9 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from remembot.cli.evaluation.command import evaluate
+from remembot.cli import app
 from remembot.cli.evaluation.datasets import load
 from remembot.cli.evaluation.trial import Trial
 from remembot_memory.embedding.local import LocalEmbedder
@@ -57,9 +56,7 @@ def write(content, name="questions.json", encoding="utf-8"):
 
 
 def run(*arguments):
-    app = typer.Typer()
-    app.command()(evaluate)
-    return CliRunner().invoke(app, list(map(str, arguments)))
+    return CliRunner().invoke(app, ["eval", *map(str, arguments)])
 
 
 def test_own_questions_are_scored_beside_the_baselines():

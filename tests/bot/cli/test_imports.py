@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-HEAVY = {"remembot_memory", "remembot_adapters", "sqlalchemy", "pydantic", "numpy", "asyncio"}
+HEAVY = {"remembot_memory", "remembot_adapters", "sqlalchemy", "pydantic_settings", "numpy", "asyncio"}
 
 
 def imported_by(*arguments):
@@ -23,5 +23,5 @@ def test_the_version_and_help_load_neither_the_engine_nor_its_libraries(line):
 def test_listing_backups_loads_the_engine_but_not_the_bot(home, monkeypatch):
     monkeypatch.setenv("REMEMBOT_HOME", str(home))
     modules = imported_by("restore")
-    assert {"remembot_memory", "sqlalchemy", "pydantic"} <= modules
+    assert {"remembot_memory", "sqlalchemy", "pydantic_settings"} <= modules
     assert modules & {"remembot.pipeline", "remembot.commands", "remembot_adapters", "openai"} == set()

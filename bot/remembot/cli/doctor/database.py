@@ -6,8 +6,6 @@ import shutil
 from datetime import timedelta
 from pathlib import Path
 
-from sqlalchemy import text
-
 from remembot.app.store import store_of
 from remembot.channels.findings import Finding, failed, fine, note
 from remembot.cli.database_key import is_from_first_release
@@ -17,13 +15,12 @@ from remembot_memory.admin import (
     BackupFolder,
     SqliteFile,
     Store,
-    blocking,
-    database_at,
     dumps,
     file_at,
+    inspect_file,
+    inspect_server,
     look_of,
     refuse_if_lost,
-    revision_of,
 )
 from remembot_memory.records.errors import StorageError
 from remembot_memory.records.protocols import system_clock
@@ -45,29 +42,21 @@ async def check_database(settings: Settings) -> list[Finding]:
 
 
 async def _check_server(store: Store, settings: Settings) -> list[Finding]:
-    database = database_at(settings.database)
-    try:
-        async with database.glance() as db:
-            revision = await db.run_sync(revision_of, database.name)
-            may_create = await db.scalar(text("SELECT has_schema_privilege(current_schema(), 'CREATE')"))
-            read_only = await db.scalar(text("SHOW transaction_read_only")) == "on"
-            version = int(await db.scalar(text("SHOW server_version_num"))) // 10_000
-    finally:
-        await database.close()
-    if read_only:
-        return [failed(f"{database.name} takes no writes. Point REMEMBOT_DATABASE_URL at the primary server.")]
-    if revision != REVISIONS[-1] and not may_create:
-        return [failed(f"This role cannot create tables in {database.name}. Make it the database's owner.")]
-    answers = fine(f"{database.name} answers. {_schema(revision)}".strip())
+    server = await inspect_server(settings.database)
+    if server.read_only:
+        return [failed(f"{store.name} takes no writes. Point REMEMBOT_DATABASE_URL at the primary server.")]
+    if server.revision != REVISIONS[-1] and not server.may_create:
+        return [failed(f"This role cannot create tables in {store.name}. Make it the database's owner.")]
+    answers = fine(f"{store.name} answers. {_schema(server.revision)}".strip())
     try:
         if settings.backup_days:
-            await asyncio.to_thread(dumps.check_version, version)
+            await asyncio.to_thread(dumps.check_version, server.version)
     except StorageError as error:
         return [
             answers,
             failed(f"It cannot be backed up. {error} If you do that yourself, set REMEMBOT_BACKUP_DAYS=0."),
         ]
-    return [answers, _backups(store.file, settings.backup_days)] if revision else [answers]
+    return [answers, _backups(store.file, settings.backup_days)] if server.revision else [answers]
 
 
 def _check_file(file: SqliteFile, settings: Settings) -> list[Finding]:
@@ -82,12 +71,8 @@ def _check_file(file: SqliteFile, settings: Settings) -> list[Finding]:
         return [note(f"{file.path} will be made at the first start, unencrypted, since REMEMBOT_ENCRYPT is false.")]
     if encrypted_next := look == "plain" and settings.encrypt and is_from_first_release(file):
         file = file.as_found()
-    file.check_key()
-    # With no WAL, a read-only connection would make one and leave it. With one, any other would fold it in.
-    with blocking(file, read_only=file.beside("-wal").exists()) as db:
-        revision = revision_of(db, str(file.path))
-        verdict = db.exec_driver_sql("PRAGMA quick_check(1)").scalar()
-    if verdict != "ok":
+    revision, is_sound = inspect_file(file)
+    if not is_sound:
         return [failed(f"{file.path} is damaged. Stop the bot, and run `remembot restore`, which lists the backups.")]
     size = file.path.stat().st_size
     plain = "It is not encrypted yet. The next start encrypts it." if encrypted_next else NOT_ENCRYPTED
