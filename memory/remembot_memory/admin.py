@@ -1,4 +1,8 @@
-"""Work across everyone's memory. It ignores audiences, so code that handles chat may not import it."""
+"""Work across everyone's memory: background jobs, health, backups and keys.
+
+Nothing here checks audiences, so code that handles chat may not import this module. The bot may not import the engine's
+inner packages, so `__all__` also re-exports what its start-up code and command line need from them.
+"""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Mapping
@@ -108,6 +112,7 @@ __all__ = [
 
 
 async def health(database: Database, queue: Queue) -> Health:
+    """Return the number of people, the size of the database and the jobs that are due."""
     async with database.glance() as db:
         count = (await db.execute(select(func.count()).select_from(people))).scalar_one()
     return Health(count, await database.size(), await queue.backlog())
@@ -115,7 +120,7 @@ async def health(database: Database, queue: Queue) -> Health:
 
 @dataclass(frozen=True, slots=True)
 class Announcement:
-    """Facts newly learned in a conversation, and where its owner held it."""
+    """Facts that were just learned in a conversation, and the account and room to tell about them."""
 
     account: str
     room: str | None
@@ -123,6 +128,8 @@ class Announcement:
 
 
 class Maintenance:
+    """Runs the engine's background jobs, and the operator's tasks."""
+
     def __init__(self, engine: Engine, clean_backups: Callable[[], Awaitable[object]] | None = None) -> None:
         self._engine = engine
         self._clean_backups = clean_backups
@@ -143,22 +150,23 @@ class Maintenance:
         return Worker(self._engine.queue, self._engine.clock, handlers)
 
     async def tick(self) -> None:
-        """Ask for the work that the passing of time, or a change of embedder, calls for."""
+        """Schedule the expiry job, and embedding for records whose vectors are missing or from another embedder."""
         async with self._engine.change() as change:
             await change.schedule(JobKind.AGE, None)
         await schedule_missing(self._engine)
 
     async def run_due(self) -> JobCounts:
+        """Run every job that is due, then take erased text out of the backups."""
         await self.tick()
-        tally = JobCounts()
+        counts = JobCounts()
         for worker in (self.learning, self.aging, self.quick):
             done = await worker.run_due()
-            tally = JobCounts(tally.done + done.done, tally.failed + done.failed)
+            counts = JobCounts(counts.done + done.done, counts.failed + done.failed)
         await self._clean()
-        return tally
+        return counts
 
     async def settle(self, owner: PersonId | None = None) -> None:
-        """Distil and embed all that is waiting, due or not: everyone's, or one person's."""
+        """Learn from all waiting turns and embed all records now, for everyone or for one owner."""
         waiting = select(records.c.owner, records.c.conversation, func.max(records.c.id))
         waiting = waiting.where(records.c.waiting, rows.is_a(Turn), rows.IS_ACTIVE)
         waiting = waiting.group_by(records.c.owner, records.c.conversation)
@@ -173,7 +181,10 @@ class Maintenance:
         await self._clean()
 
     async def erase(self, account: str, shown: Collection[str] | None = None) -> list[str]:
-        """Erase the person behind an account, if they have none but those `shown`. Returns all that were theirs."""
+        """Erase the person who has this account, and return all their accounts.
+
+        Refuses if the person has an account that is not among those `shown` to the operator.
+        """
         async with self._engine.change(alone=True) as change:
             if (person := await change.db.scalar(select(accounts.c.owner).where(accounts.c.id == account))) is None:
                 raise NotFound(f"Nothing is stored for {account}. Accounts look like telegram:7 or discord:200.")
@@ -188,17 +199,20 @@ class Maintenance:
         return theirs
 
     async def _clean(self) -> None:
-        """Not a row of the jobs table, because each machine has backups of its own."""
+        """Take erased text out of the backups. This is not a queued job, because each machine has its own backups."""
         if self._clean_backups:
             await self._clean_backups()
 
     async def held_back(self) -> Counter[PersonId]:
+        """Count each person's messages that are kept only because the retention setting used to be longer."""
         return await held_back(self._engine)
 
     async def stop_holding_back(self, shown: Counter[PersonId]) -> None:
+        """Delete the messages that `held_back` counted. Refuses if the counts differ from those `shown`."""
         await stop_holding_back(self._engine, shown)
 
     async def announcement(self, job: Job) -> Announcement | None:
+        """Return what an announcement job should say, or None if its conversation is gone."""
         conversation, *facts = job.ids or [0]
         async with self._engine.database.glance() as db:
             held = (await db.execute(select(conversations).where(conversations.c.id == conversation))).first()

@@ -1,4 +1,4 @@
-"""The way in for a program that uses memory as a library."""
+"""`Memory`, the entry point for a program that uses the engine as a library."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -20,6 +20,8 @@ from remembot_memory.view import View
 
 
 class Memory:
+    """An open memory database. Get one from `Memory.open`, and read or write it through `view`."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._maintenance = Maintenance(engine)
@@ -44,16 +46,16 @@ class Memory:
             refuse_if_lost(Store(file))
         async with open_database(path_or_url, key) as database:
             engine = Engine(database, clock, Policy(), chosen, model)
-            if file and BackupFolder(file).is_in_use():  # Then it is a bot's database too.
+            if file and BackupFolder(file).is_in_use():  # A bot backs this file up, so removals must reach its journal.
                 await JournalWriter.start(engine, Store(file))
             yield cls(engine)
 
     def view(self, account: str, *, room: str | None = None) -> View:
-        """The memory of the person behind an account such as `telegram:7`: in private, or as heard in a room."""
+        """Return the memory of the person with an account such as `telegram:7`, as seen in private or in a room."""
         if not account.strip() or (room is not None and not room.strip()):
             raise Refused('An account or room cannot be blank. Use an id such as "telegram:7".')
         return View(Scope(engine=self._engine, account=account, room=room))
 
     async def settle(self) -> None:
-        """Finish what writing left pending: distilling and embedding. It never prunes or decays."""
+        """Finish the pending background work: learning from turns, and embedding. Nothing is pruned or decayed."""
         await self._maintenance.settle()

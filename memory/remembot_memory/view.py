@@ -1,4 +1,8 @@
-"""One person's memory, from one place."""
+"""One person's memory, as seen from one place.
+
+`View` is the public interface, and `ChatView` and `WebView` are the bot's. The bot may not import the engine's inner
+packages, so `__all__` also re-exports the types, limits and functions that its chat code needs from them.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -95,28 +99,28 @@ _ONLY: dict[str | None, type[Record]] = {None: Record, "turns": Turn, "facts": F
 
 
 class View:
-    """Nothing read through a view comes from outside what its person may hear in its place."""
+    """One person's memory in one place. Every read returns only what that person may hear there."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
     async def log(self, text: str, *, speaker: str | None = None, at: datetime | None = None) -> Turn:
-        """Add a message to the raw log. With a `speaker` it is a line of a transcript, which is never distilled."""
+        """Add a message to the log. With a `speaker` it is a line of a transcript, and no facts are learned from it."""
         return await Log(self._scope).add(text, speaker=speaker, at=at)
 
     async def remember(self, text: str) -> Fact:
-        """Keep a fact. If it is known already, this returns the one that says so."""
+        """Save a fact and return it. If the fact is already known, return the existing one."""
         return (await Facts(self._scope).remember(text)).fact
 
     async def recall(self, query: str, k: int = 10, *, only: Literal["turns", "facts"] | None = None) -> list[Hit]:
-        """The best `k`, however weak. `Hit.relevant` says which of them chat would use."""
+        """Return the `k` best matches, however weak. `Hit.relevant` marks those that the bot would use in a reply."""
         if only not in _ONLY:
             raise Refused(f'`only` is {only!r}. Use "turns" or "facts", or leave it out.')
         search = Search(text=query, k=k, types=(_ONLY[only],))
         return (await find(self._scope.engine, self._scope, search)).hits
 
     async def forget(self, id: int) -> None:
-        """Take a record out of every read, with whatever repeats it. It is erased after seven days."""
+        """Forget a record and whatever repeats it. They are hidden at once, and erased after seven days."""
         await Forgetting(self._scope).forget(Selection((id,)))
 
     async def undo(self, id: int | None = None) -> None:
@@ -125,7 +129,10 @@ class View:
 
 
 class ChatView:
-    """All that the bot does on a person's behalf, under the same rule. Unlike View, it is not a public interface."""
+    """The bot's access to one person's memory in one place, grouped by subject.
+
+    It applies the same audience rule as `View`, but is not a public interface.
+    """
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -145,25 +152,28 @@ class ChatView:
         self.imports = Imports(scope)
 
     async def viewer(self) -> Viewer:
+        """Return the person and place, first creating the person if the account is new."""
         return await self._scope.enrolled()
 
     async def person(self) -> PersonId:
-        """NOBODY if the account has stored nothing. Unlike `viewer`, asking does not change that."""
+        """Return the person's id, or NOBODY if the account is new. Unlike `viewer`, this never creates a person."""
         return (await self._scope.viewer()).id
 
     async def search(self, search: Search) -> SearchResult:
         return await find(self._scope.engine, self._scope, search)
 
     async def get(self, ids: Collection[int]) -> dict[RecordId, Record]:
-        """Those of these records that may be heard here."""
+        """Return the records with these ids that may be heard here."""
         async with self._scope.read() as (db, viewer):
             return {record.id: record for record in await self._scope.visible_ids(db, viewer, ids)}
 
     async def ledger(self, reason: Reason | None, *, skip: int, limit: int) -> tuple[list[Entry], int]:
+        """Return a page of the person's ledger, newest first, and the total number of entries."""
         async with self._scope.read() as (db, viewer):
             return await change.entries(db, viewer, reason, skip=skip, limit=limit)
 
     async def sleep(self) -> Consolidation:
+        """Merge the person's duplicate facts and resolve contradictions now, without waiting for the night."""
         return await consolidate(self._scope.engine, (await self.viewer()).id)
 
     async def export(self) -> dict[str, Any]:
@@ -172,7 +182,11 @@ class ChatView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WebScope(Scope):
-    """It leaves alone the project that chat is in, and ends once the account is no longer this person's."""
+    """The scope of a dashboard or API request.
+
+    It has its own project, independent of the one chosen in chat, and raises NotFound once the account no longer
+    belongs to `person`.
+    """
 
     person: PersonId
     project: int | None = None
@@ -194,7 +208,7 @@ class WebScope(Scope):
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    """What is left of one: its turns until they are pruned, and its summary if it has one yet."""
+    """A stored conversation: the turns that have not been pruned, and its summary if it has one."""
 
     id: ConversationId
     records: tuple[Turn | Summary, ...]
@@ -209,17 +223,17 @@ class Conversation:
 
 
 class WebView(ChatView):
-    """A chat's view, with what only a page has room to show."""
+    """A `ChatView` with the extra queries that the dashboard needs."""
 
     async def name(self) -> str:
-        """What the chat app called them at their latest message that is kept. Empty if none is."""
+        """Return the display name on the person's latest stored message, or "" if there is none."""
         async with self._scope.read() as (db, viewer):
             said = [records.c.owner == viewer.id, rows.is_a(Turn), rows.IS_ACTIVE, records.c.role == Role.PERSON]
             named = select(records.c.speaker).where(*said, records.c.speaker != "", records.c.imported.is_(None))
             return await db.scalar(named.order_by(records.c.stored_at.desc()).limit(1)) or ""
 
     async def conversations(self, *, skip: int, limit: int) -> tuple[list[Conversation], int]:
-        """A page of them, newest first, and how many there are in all."""
+        """Return a page of conversations, newest first, and the total number."""
         async with self._scope.read() as (db, viewer):
             newest = select(conversations.c.id).order_by(conversations.c.last_at.desc(), conversations.c.id.desc())
             ids = list(await db.scalars(newest.where(*_held_by(viewer)).offset(skip).limit(limit)))
@@ -234,7 +248,7 @@ class WebView(ChatView):
         return found[0]
 
     async def still_forgotten(self, ids: Collection[int]) -> set[RecordId]:
-        """Those of the person's own records that are forgotten and not yet erased. Their words stay unread."""
+        """Return the ids, among these, of the person's records that are forgotten but not yet erased."""
         async with self._scope.read() as (db, viewer):
             mine = [records.c.owner == viewer.id, records.c.state == State.FORGOTTEN]
             return set(await db.scalars(select(records.c.id).where(records.c.id.in_(ids), *mine)))

@@ -23,14 +23,14 @@ from remembot_memory.storage.schema import people
 from remembot_memory.storage.sqlite_file import SqliteFile
 
 MOVED = "-moved"
-"""The ending of the empty file that `move` leaves in place of the database."""
+"""The suffix of the empty file that marks a database as moved to PostgreSQL."""
 INTERVAL = timedelta(days=1)
 FIRST_AFTER = timedelta(hours=1)
-"""From the first person's arrival. A backup made before that would hold next to nothing, and stand for a day."""
+"""The delay from the first person's arrival to the first backup. An earlier backup would be nearly empty."""
 
 
 def back_up(store: Store, now: datetime, to: Path | None = None, occasion: Occasion = Occasion.MANUAL) -> Path:
-    """Into the backups folder, another folder, or a new file. An older schema is copied as it is."""
+    """Make a backup in the backups folder, or in the folder or new file `to`. An older schema is not upgraded."""
     if not store.url:
         need_store(store.file)
     with closing(claim_shared(store.file)), turn_to_back_up(store.file):
@@ -48,9 +48,9 @@ def back_up(store: Store, now: datetime, to: Path | None = None, occasion: Occas
 
 
 def make(store: Store, target: SqliteFile, stop: Event | None = None) -> Path:
-    """The caller has the turn to back up."""
+    """Write a backup to `target`, and note it in the journal. The caller holds the backup lock."""
     journal = current_journal(store)
-    erasure = journal.latest_erasure()  # First: one that comes during the copy may or may not be in it.
+    erasure = journal.latest_erasure()  # Read first: an erasure during the copy may be missing from it.
     noted = journal.numbers()
     is_current = not is_behind(store.read(numbers), noted)
     made = dumps.dump(store, target, stop) if store.url else copy_checked(store.file, target, stop)
@@ -59,21 +59,22 @@ def make(store: Store, target: SqliteFile, stop: Event | None = None) -> Path:
 
 
 def need_store(file: SqliteFile) -> None:
+    """Raise Refused if the database file is missing or empty."""
     if not _is_there(file):
         raise Refused(f"There is no database at {file.path}. Check REMEMBOT_HOME, and which user you are.")
 
 
 def orphans(store: Store) -> list[Backup]:
-    """The backups, newest first, if the database is missing or empty."""
+    """Return the backups, newest first, if the database is missing or empty. Otherwise return none."""
     if (has_file := _is_there(store.file)) and not store.url:
         return []
-    # Beside PostgreSQL, a file has yet to be moved, and its backups are its own.
+    # On PostgreSQL, a SQLite file that is still there has not been moved, so its backups are not orphans.
     found = [backup for backup in store.folder.backups() if backup.is_dump or not has_file]
     return found if found and not (store.url and _revision(store)) else []
 
 
 def refuse_if_lost(store: Store) -> None:
-    """Starting empty would hide the loss. Not on the event loop."""
+    """Raise if the database is gone but has backups, or was moved: starting empty would hide that. This blocks."""
     found = orphans(store)
     if was_moved(store) or (found and found[0].is_dump and not store.url):
         raise StorageError(
@@ -93,7 +94,7 @@ def was_moved(store: Store) -> bool:
 
 
 def start_afresh(store: Store, going: Sequence[Backup]) -> None:
-    """The journal stays, for any copy that is kept elsewhere."""
+    """Delete the backups of a lost database. The journal stays, in case a copy from elsewhere is restored later."""
     with alone_with(store.file), copying.explaining(store.folder.path):
         if going != orphans(store):
             raise Refused("The backups have changed meanwhile, so nothing was deleted. Run it again.")
@@ -106,7 +107,7 @@ def start_afresh(store: Store, going: Sequence[Backup]) -> None:
 
 
 def back_up_before_upgrade(store: Store, now: datetime) -> None:
-    """For PostgreSQL. A SQLite file is backed up inside the transaction that upgrades it."""
+    """Back up a PostgreSQL database if its schema is old. A SQLite file is backed up by its migration."""
     if _revision(store) in (None, REVISIONS[-1]):
         return
     newest = next(iter(store.folder.backups()), None)
@@ -122,14 +123,14 @@ def back_up_before_upgrade(store: Store, now: datetime) -> None:
 
 
 def keep_up(store: Store, now: datetime, keep: timedelta, stop: Event | None = None) -> Path | None:
-    """Make the day's backup if it is due, and delete those older than `keep`. The caller has the store open.
+    """Make the daily backup if it is due, and delete backups older than `keep`. The caller has the database open.
 
-    The folder says what is due, and not a row of the jobs table, so that a broken database is still noticed.
+    What is due is read from the folder, not from the jobs table, so that a broken database is still noticed.
     """
     with turn_to_back_up(store.file, stop), copying.explaining(store.folder.path):
         store.folder.sweep()
         key = store.read(store_key)
-        # First too, because the room that this frees may be needed.
+        # Rotate before the backup too, which may need the disk space.
         if not _is_due(store, _rotate(store, key, now, keep), now):
             return None
         made = make(store, store.place_for(now, Occasion.DAILY), stop)
@@ -138,12 +139,12 @@ def keep_up(store: Store, now: datetime, keep: timedelta, stop: Event | None = N
 
 
 def _rotate(store: Store, key: bytes, now: datetime, keep: timedelta) -> Backup | None:
-    """Returns the newest backup, which stays however old it is.
+    """Delete this database's expired backups, and return the newest, which is always kept.
 
-    Those of another store stay too: they may be all that is left of it.
+    Backups of another database are kept too: they may be all that is left of it.
     """
     past = [backup for backup in store.folder.backups() if backup.at <= now]
-    # What a restore replaced may be too damaged to say whose it is, or to be counted on.
+    # A database that a restore replaced may be damaged, so it never counts as the newest backup.
     replaced = [backup for backup in past if backup.occasion is Occasion.RESTORE]
     ours = [backup for backup in past if backup not in replaced and store_key_of(backup.file.as_found()) == key]
     for backup in ours[1:] + replaced:

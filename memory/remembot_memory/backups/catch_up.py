@@ -1,6 +1,6 @@
-"""Bringing a copy that is about to be served up to date: with removals, consent, access and who may hear what.
+"""Updating a restored copy with the removals, consent, access and audiences that changed after it was made.
 
-The journal has whatever narrows these. The database that is being replaced, if it can be read, has the rest.
+The journal has every change that restricts something. The database being replaced, if readable, has the rest.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from remembot_memory.backups import later_state as later
 from remembot_memory.backups import lineage
-from remembot_memory.backups.journal import EVERYONE, Heirs, Journal, permissions, split
+from remembot_memory.backups.journal import EVERYONE, CurrentIds, Journal, permissions, split
 from remembot_memory.backups.removals import Withheld, drop_person, withhold
 from remembot_memory.engine import reminder_jobs
 from remembot_memory.engine.change import Change
@@ -37,23 +37,27 @@ from remembot_memory.storage.schema import accounts, grants, people, records, ro
 SETTINGS = ("consent", "zone", "retention_days", "notices", "mode")
 DENIED = "denied"
 SKIPPED_IDS = 10_000
-"""When nobody can say how far the numbering had come: old messages and other backups still use those numbers."""
+"""How many ids to skip when the last one used is unknown. Old messages and other backups may still use them."""
 
 
 async def bring_up_to_date(
     database: Database, change: Change, journal: Journal, replaced: lineage.Numbers | None
 ) -> Withheld:
-    """`replaced` is given when the tables of `hindsight` hold a later state, and is empty if its numbers are lost."""
+    """Apply all later changes to a restored copy, and return how much was removed from it.
+
+    `replaced` has the last ids of the database being replaced, and is empty if they could not be read. It is None if
+    the `later_state` tables were not filled.
+    """
     db, noted = change.db, journal.numbers()
     is_ahead = lineage.is_behind(noted, await db.run_sync(lineage.committed_numbers))
-    await db.run_sync(lineage.number_on, noted, replaced or {}, skip=0 if replaced else SKIPPED_IDS)
+    await db.run_sync(lineage.advance_ids, noted, replaced or {}, skip=0 if replaced else SKIPPED_IDS)
     edited = [] if replaced is None else await _follow_edits(change)
     withheld = await db.run_sync(withhold, journal, edited)
     await db.run_sync(_narrow_for_people, journal)
     if not is_ahead:
         await db.run_sync(_narrow_for_everyone, journal)
     await _follow_links(database, change, journal)
-    await db.execute(delete(schema.web_keys))  # One may have been revoked, so only a later state can vouch for it.
+    await db.execute(delete(schema.web_keys))  # Any may have been revoked. The later state brings back the rest.
     if replaced is not None:
         await _follow_the_replaced(database, change)
     for person in list(await db.scalars(select(people.c.id).where(~exists().where(accounts.c.owner == people.c.id)))):
@@ -66,10 +70,11 @@ async def bring_up_to_date(
 
 
 def _narrow_for_people(db: Connection, journal: Journal) -> None:
+    """Apply the consent that people withdrew, the accounts they unlinked and the records they unshared."""
     with journal.reading() as log:
-        heirs, noted = Heirs(log), {row.owner: row for row in log.execute(select(permissions))}
+        current_ids, noted = CurrentIds(log), {row.owner: row for row in log.execute(select(permissions))}
     for person in db.execute(select(people.c.id, people.c.version)).all():
-        now, this = noted.get(heirs[person.id]), people.c.id == person.id
+        now, this = noted.get(current_ids[person.id]), people.c.id == person.id
         if now and now.version > person.version:
             allowed = split(now.digests)
             if Consent(now.consent).refused:
@@ -80,12 +85,13 @@ def _narrow_for_people(db: Connection, journal: Journal) -> None:
             shared = select(records.c.id).where(records.c.owner == person.id, records.c.reach == Reach.SHARED)
             unshared = [id_ for id_ in db.scalars(shared) if journal.digest("shared", id_) not in allowed]
             db.execute(update(records).where(records.c.id.in_(unshared)).values(reach=Reach.PLACE))
-        # Past the journal's, which takes note of a person only when that has risen.
+        # Above the journal's version, because the journal updates a person only when their version rises.
         version = max(person.version, now.version if now else 0) + 1
         db.execute(update(people).where(this).values(version=version, epoch=people.c.epoch + 1))
 
 
 def _narrow_for_everyone(db: Connection, journal: Journal) -> None:
+    """Apply later bans, revoked access and rooms that stopped being public."""
     with journal.reading() as log:
         if (digests := log.scalar(select(permissions.c.digests).where(permissions.c.owner == EVERYONE))) is None:
             return
@@ -104,19 +110,22 @@ def _narrow_for_everyone(db: Connection, journal: Journal) -> None:
 
 
 async def _follow_links(database: Database, change: Change, journal: Journal) -> None:
+    """Merge the people who have linked their accounts since the copy was made."""
     with journal.reading() as log:
-        heirs = Heirs(log)
+        current_ids = CurrentIds(log)
     for person in (await change.db.execute(select(people))).all():
-        if (heir := PersonId(heirs[person.id])) != person.id:
-            await change.db.execute(database.insert(people).on_conflict_do_nothing(), {**person._mapping, "id": heir})
-            await move_everything(change, person.id, heir)
-            joined = update(people).where(people.c.id == heir)
+        if (current_id := PersonId(current_ids[person.id])) != person.id:
+            await change.db.execute(
+                database.insert(people).on_conflict_do_nothing(), {**person._mapping, "id": current_id}
+            )
+            await move_everything(change, person.id, current_id)
+            joined = update(people).where(people.c.id == current_id)
             await change.db.execute(joined.values(version=people.c.version + person.version))
             await change.db.execute(delete(people).where(people.c.id == person.id))
 
 
 async def _follow_edits(change: Change) -> list[int]:
-    """Returns the messages that now have their new words, which the journal does not hold."""
+    """Copy edited messages from the later state, as the journal has no text. Returns the turns known to be current."""
     edited = [records.c.id == later.records.c.id, rows.is_a(Turn), records.c.text != later.records.c.text]
     rewording = (
         update(records).where(*edited).values(text=later.records.c.text, embedder="", vectors=None, waiting=True)
@@ -127,7 +136,7 @@ async def _follow_edits(change: Change) -> list[int]:
 
 
 async def _follow_the_replaced(database: Database, change: Change) -> None:
-    """A later table that could not be read is empty, and so changes nothing."""
+    """Copy settings, accounts, audiences and reminders from the later state. An unreadable table changes nothing."""
     await _overlay(change, people, later.people, SETTINGS)
     await change.db.execute(delete(accounts).where(accounts.c.owner.in_(select(later.accounts.c.owner))))
     await _overlay(change, records, later.records, later.AUDIENCE)
@@ -153,6 +162,7 @@ async def _follow_the_replaced(database: Database, change: Change) -> None:
 async def _overlay(
     change: Change, table: Table, newer: Table, names: Sequence[str], *where: ColumnElement[bool]
 ) -> None:
+    """Copy the named columns from `newer` to the rows of `table` that have the same id."""
     # As text, because PostgreSQL cannot compare JSON.
     mine, theirs = (tuple_(*(cast(side.c[name], Text) for name in names)) for side in (table, newer))
     both = update(table).where(table.c.id == newer.c.id, mine.is_distinct_from(theirs), *where)
@@ -160,6 +170,7 @@ async def _overlay(
 
 
 async def _take_over(database: Database, change: Change, table: Table, newer: Table) -> None:
+    """Copy whole rows from `newer` into `table`, replacing those with the same key."""
     here = newer.c.owner.in_(select(people.c.id)) if "owner" in newer.c else true()
     await change.db.execute(delete(table).where(tuple_(*table.primary_key).in_(select(*newer.primary_key).where(here))))
     adding = database.insert(table).from_select(table.c.keys(), select(newer).where(here))

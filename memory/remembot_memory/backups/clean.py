@@ -1,4 +1,4 @@
-"""Taking erased words out of the backups. Each is rewritten without them, so everyone else keeps their history."""
+"""Taking erased text out of the backups. Each backup is rewritten, so everyone else keeps their history."""
 
 import asyncio
 import glob
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def not_clean(store: Store, journal: Journal) -> list[Path]:
-    """The copies in the folder that may still hold erased words, whatever their names."""
+    """Return the database copies in the backups folder, of any name, that may still hold erased text."""
     if not (contents := store.folder.contents()):
         return []
     named, suspects = {backup.file.path for backup in store.folder.backups()}, journal.not_clean(contents)
@@ -37,7 +37,7 @@ def not_clean(store: Store, journal: Journal) -> list[Path]:
 
 
 def clean(store: Store, journal: Journal, now: datetime, stop: Event | None = None) -> None:
-    """The journal says which files are done, so after a crash or a failure this goes on where it stopped."""
+    """Rewrite every backup that may hold erased text. After a crash, the journal says which are already done."""
     if not not_clean(store, journal):
         return None
     with turn_to_back_up(store.file, stop), copying.explaining(store.folder.path):
@@ -47,13 +47,13 @@ def clean(store: Store, journal: Journal, now: datetime, stop: Event | None = No
             try:
                 return _clean_all(store, journal, now, stop)
             except DiskFull:
-                if not _make_room(store, journal):
+                if not _free_space(store, journal):
                     raise
 
 
 def _clean_all(store: Store, journal: Journal, now: datetime, stop: Event | None) -> None:
     named = {backup.file.path: backup for backup in store.folder.backups()}
-    hopeless, failure = [], None
+    unreadable, failure = [], None
     for path in not_clean(store, journal):
         erasure, file = journal.latest_erasure(), SqliteFile(path, store.file.key).as_found()
         try:
@@ -61,14 +61,14 @@ def _clean_all(store: Store, journal: Journal, now: datetime, stop: Event | None
                 _rewrite(store, file, journal, stop)
             journal.mark_clean(path, erasure)
         except (Damaged, Unreadable, Refused):
-            hopeless.append(file)
+            unreadable.append(file)
         except StorageError as error:
             failure = failure or error  # The others may still be done.
     if failure:
         raise failure
-    if hopeless and not _good_ones(store, journal, besides=[file.path for file in hopeless]):
+    if unreadable and not _has_good_backup(store, journal, besides=[file.path for file in unreadable]):
         make(store, store.place_for(now, Occasion.DAILY), stop)
-    for file in hopeless:
+    for file in unreadable:
         if file.path not in named:
             raise StorageError(f"{file.path} cannot be read, and may hold erased words. Delete it.")
         log.warning("%s was deleted: it may have held erased words, and could not be read to take them out.", file.path)
@@ -76,7 +76,7 @@ def _clean_all(store: Store, journal: Journal, now: datetime, stop: Event | None
 
 
 def _is_ours(file: SqliteFile, journal: Journal, occasion: Occasion | None) -> bool:
-    """A file that the key does not open may be all that is left of another database."""
+    """Whether a file is a copy of this database. One that the key does not open may be another database's only copy."""
     file.recover()
     if key := store_key_of(file):
         return key == journal.key
@@ -86,7 +86,10 @@ def _is_ours(file: SqliteFile, journal: Journal, occasion: Occasion | None) -> b
 
 
 def _rewrite(store: Store, file: SqliteFile, journal: Journal, stop: Event | None) -> None:
-    """On a copy if there is room. If not, the rows go at once, and the last traces when the file can be rewritten."""
+    """Remove erased records from one backup, working on a copy if the disk has space.
+
+    Without space, the rows are deleted in place, and their bytes go once the file can be rewritten.
+    """
     for left_by_a_crash in file.path.parent.glob(f"{glob.escape(file.path.name)}.*{UNFINISHED}*"):
         left_by_a_crash.unlink()
     size = copying.size_of(file)
@@ -120,21 +123,21 @@ async def _withhold_from_dump(store: Store, file: SqliteFile, journal: Journal) 
         await server.close()
 
 
-def _make_room(store: Store, journal: Journal) -> bool:
-    """By deleting the oldest backup that is still to be done, unless it is the last good one."""
+def _free_space(store: Store, journal: Journal) -> bool:
+    """Delete the oldest backup that is not clean yet, unless it is the last good one. Returns whether one went."""
     waiting = not_clean(store, journal)
     for backup in reversed(store.folder.backups()):
         path = backup.file.path
         is_ours = path in waiting and _is_ours(backup.file.as_found(), journal, backup.occasion)
-        if is_ours and _good_ones(store, journal, besides=[path]):
+        if is_ours and _has_good_backup(store, journal, besides=[path]):
             log.warning("%s was deleted, to make room for taking erased words out of the other backups.", path)
             copying.remove(backup.file)
             return True
     return False
 
 
-def _good_ones(store: Store, journal: Journal, besides: list[Path]) -> bool:
-    """Whether this store has another backup that is sound, and that can be restored here."""
+def _has_good_backup(store: Store, journal: Journal, besides: list[Path]) -> bool:
+    """Whether this database has an undamaged backup that can be restored here, other than those in `besides`."""
     for backup in store.folder.backups():
         file = backup.file.as_found()
         if file.path not in besides and (store.url or not backup.is_dump) and store_key_of(file) == journal.key:

@@ -1,7 +1,7 @@
-"""PostgreSQL's backups: the script that pg_dump writes, kept in pieces inside a SQLite file.
+"""PostgreSQL backups: the script that pg_dump writes, stored in compressed pieces inside a SQLite file.
 
-So the key encrypts it like any other backup, and one table's rows can be replaced. The script is never run: its rows
-are loaded with COPY into temporary tables, which the server neither logs nor shows to anyone else.
+That way the key encrypts it like any other backup, and one table's rows can be replaced. The script is never run: its
+rows are loaded with COPY into temporary tables, which the server neither logs nor shows to anyone else.
 """
 
 import os
@@ -52,6 +52,7 @@ class _Rows:
 
 
 def need_tool(name: str = "pg_dump") -> str:
+    """Return the path of a PostgreSQL client tool, or raise if it is not installed."""
     if (path := shutil.which(name)) is None:
         raise StorageError(
             f"{name} is not installed, or not on the PATH. Install PostgreSQL's client tools, at least as new as the "
@@ -61,7 +62,7 @@ def need_tool(name: str = "pg_dump") -> str:
 
 
 def check_version(server: int) -> None:
-    """pg_dump refuses a server of a later major version."""
+    """Raise if pg_dump is of an older major version than the server, which it would refuse to dump."""
     said = subprocess.run([need_tool(), "--version"], capture_output=True, text=True, errors="replace").stdout
     if (ours := re.search(r"\d+", said)) and int(ours[0]) < server:
         raise StorageError(f"pg_dump is of PostgreSQL {ours[0]}, and the server of {server}. Install its client tools.")
@@ -73,11 +74,13 @@ def is_from_pg_dump(path: Path) -> bool:
 
 
 def is_dump(file: SqliteFile) -> bool:
+    """Whether a backup holds a PostgreSQL dump, as opposed to a copy of a SQLite database."""
     with file.connected(read_only=True) as db:
         return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'dump'").fetchall())
 
 
 def dump(store: Store, target: SqliteFile, stop: Event | None = None) -> SqliteFile:
+    """Run pg_dump, and store its output in `target`."""
     assert store.url
     program, (url, password) = need_tool(), for_libpq(store.url)
     schema = store.read(lambda db: db.scalar(select(func.quote_ident(func.current_schema()))))
@@ -89,8 +92,8 @@ def dump(store: Store, target: SqliteFile, stop: Event | None = None) -> SqliteF
     return target
 
 
-def take_in(path: Path, target: SqliteFile) -> SqliteFile:
-    """A dump that the operator made with pg_dump, as a script or in its custom format."""
+def import_dump(path: Path, target: SqliteFile) -> SqliteFile:
+    """Convert a dump that the operator made with pg_dump, as a script or in its custom format, into a backup."""
     with drafting(target) as draft, path.open("rb") as file:
         if file.peek().startswith(CUSTOM_HEADER):
             with _running([need_tool("pg_restore"), "--file=-", str(path.absolute())], {}) as script:
@@ -143,7 +146,7 @@ def _pack(script: Iterable[bytes], file: SqliteFile, stop: Event | None = None) 
 
 
 def _with_their_copy(script: Iterable[bytes]) -> Iterator[tuple[bytes | None, bytes]]:
-    """Each line, and for a table's row the COPY statement that it belongs to."""
+    """Yield each line of the script with the COPY statement that it belongs to, or with None outside a table."""
     copy, complete = None, False
     for line in script:
         if line.endswith(b"\r\n"):  # From Windows. A row's own carriage returns are escaped.
@@ -171,7 +174,7 @@ def _pieces(db: Connection, section: int) -> Iterator[bytes]:
 
 
 def _sections(db: Connection) -> dict[str, _Rows]:
-    """Of the schema that has Remembot's tables."""
+    """Return where the dump has the rows of each of Remembot's tables."""
     listed = db.execute("SELECT DISTINCT section, copy FROM dump WHERE copy IS NOT NULL")
     found = [(section, named) for section, copy in listed if (named := _COPY.fullmatch(copy))]
     schemas = [named["schema"] for _, named in found if named["table"].decode() == VERSION_TABLE]
@@ -185,14 +188,14 @@ def _sections(db: Connection) -> dict[str, _Rows]:
 
 
 async def use_temporary_tables(db: AsyncConnection) -> str:
-    """For the rest of this transaction. Returns the quoted name of the schema that they hide."""
+    """Make table names mean temporary tables until the transaction ends. Returns the real schema's quoted name."""
     schema: str = (await db.execute(select(func.quote_ident(func.current_schema())))).scalar_one()
     await db.execute(text("SET LOCAL search_path = pg_temp"))
     return schema
 
 
 async def load(db: AsyncConnection, file: SqliteFile, name: str) -> None:
-    """Into temporary tables, of the schema that the dump was made with."""
+    """Load a dump into temporary tables, at the schema revision that it was made with."""
     import asyncpg
 
     async def rows_of(section: int) -> AsyncIterator[bytes]:
@@ -216,12 +219,12 @@ async def load(db: AsyncConnection, file: SqliteFile, name: str) -> None:
         between = [section for (section,) in source.execute("SELECT DISTINCT section FROM dump WHERE copy IS NULL")]
         script = b"".join(piece for section in between for piece in _pieces(source, section))
     dumped = {name.decode(): int(last) for name, last in _SETVAL.findall(script)}
-    # `save` may have added rows past those.
-    await db.run_sync(lineage.number_on, dumped, await db.run_sync(lineage.committed_numbers))
+    # `save` may have added rows with higher ids than the dump's sequences.
+    await db.run_sync(lineage.advance_ids, dumped, await db.run_sync(lineage.committed_numbers))
 
 
 async def save(db: AsyncConnection, file: SqliteFile) -> None:
-    """Put the rows of the temporary tables in place of those that `load` took from this dump."""
+    """Write the rows of the temporary tables back into the dump that they were loaded from."""
 
     async def keep(piece: bytes) -> None:
         _add(target, rows.section, rows.copy, piece)
@@ -238,7 +241,7 @@ async def save(db: AsyncConnection, file: SqliteFile) -> None:
 
 
 async def _tables(db: AsyncConnection) -> list[str]:
-    """Parents first."""
+    """Return the names of the temporary tables, parents before children."""
     made = await db.run_sync(lambda sync: inspect(sync).get_temp_table_names())
     return [table.name for table in metadata.sorted_tables if table.name in made]
 

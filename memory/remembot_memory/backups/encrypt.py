@@ -1,4 +1,4 @@
-"""Encrypting a SQLite store and its backups where they lie, or changing their key.
+"""Encrypting a SQLite database and its backups in place, or changing their key.
 
 Each file is replaced in one step, so after a crash the same call finishes the work.
 """
@@ -25,32 +25,34 @@ from remembot_memory.storage.sqlite_file import SqliteFile, look_of
 
 @dataclass(slots=True)
 class Encrypted:
+    """What encrypting, or changing the key, did."""
+
     database: bool = False
-    """False if it had the key already."""
+    """Whether the database was changed. False if it already had the key."""
     backups: int = 0
     still_plain: list[Path] = field(default_factory=list)
-    """Files near it that are damaged, or that Remembot did not make."""
+    """Nearby files that were left unencrypted, because they are damaged or Remembot did not make them."""
     other_key: list[Path] = field(default_factory=list)
     """Encrypted backups that are damaged, or that none of the keys opens."""
 
 
 def encrypt(file: SqliteFile) -> Encrypted:
-    """With the file's key."""
+    """Encrypt the database and its backups with `file.key`."""
     with alone_with(file):
         return rekey(file, ())
 
 
 def rekey(file: SqliteFile, old_keys: Sequence[str]) -> Encrypted:
-    """Give the file's key to whatever is plain or has one of the old keys. The caller is alone with the file.
+    """Give `file.key` to every file that is plain or has one of the old keys. The caller holds the exclusive lock.
 
-    The database goes first, so if it is left as it was, so are the backups.
+    The database is changed first, so if that fails, the backups are unchanged too.
     """
     assert file.key
     done, folder = Encrypted(), BackupFolder(file)
-    with copying.workbench(file) as context, copying.explaining(file.path):
-        if source := _as_it_is(file, old_keys):
+    with copying.work_folder(file) as work_folder, copying.explaining(file.path):
+        if source := _with_current_key(file, old_keys):
             revision_of_file(source)
-            _replace(source, SqliteFile(context / file.path.name, file.key), file.path)
+            _replace(source, SqliteFile(work_folder / file.path.name, file.key), file.path)
             done.database = True
         elif look_of(file.path) != "empty":
             file.check_key()
@@ -71,11 +73,13 @@ def rekey(file: SqliteFile, old_keys: Sequence[str]) -> Encrypted:
 
 
 def backups_to_change(file: SqliteFile, old_keys: Sequence[str] = ()) -> list[SqliteFile]:
-    """Those that are plain or have one of the old keys, also if the operator has renamed them."""
+    """Return the backups that are plain or have one of the old keys, including any that the operator renamed."""
     folder = BackupFolder(file)
     named = [backup.file.path for backup in folder.backups()]
     found = (
-        _as_it_is(SqliteFile(path, file.key), old_keys) for path in folder.contents() if UNFINISHED not in path.name
+        _with_current_key(SqliteFile(path, file.key), old_keys)
+        for path in folder.contents()
+        if UNFINISHED not in path.name
     )
 
     def is_ours(backup: SqliteFile) -> bool:
@@ -87,7 +91,7 @@ def backups_to_change(file: SqliteFile, old_keys: Sequence[str] = ()) -> list[Sq
 
 
 def opens(file: SqliteFile) -> bool:
-    """Whether it is encrypted, and with this key."""
+    """Whether the file is encrypted, and with `file.key`."""
     if look_of(file.path) != "encrypted":
         return False
     try:
@@ -97,15 +101,15 @@ def opens(file: SqliteFile) -> bool:
     return True
 
 
-def _as_it_is(file: SqliteFile, old_keys: Sequence[str]) -> SqliteFile | None:
-    """None if it has its new key already, or cannot be read."""
+def _with_current_key(file: SqliteFile, old_keys: Sequence[str]) -> SqliteFile | None:
+    """Return the file with the key that opens it now. None if it already has the new key, or cannot be read."""
     if look_of(file.path) == "plain":
         return SqliteFile(file.path)
     return next(filter(opens, (SqliteFile(file.path, key) for key in old_keys if key != file.key)), None)
 
 
 def _replace(source: SqliteFile, target: SqliteFile, place: Path) -> None:
-    copying.fold_wal(source)
+    copying.checkpoint_wal(source)
     # Windows cannot replace a file that is open, so there the old bytes are only freed.
     can_overwrite = os.name == "posix" and os.access(place, os.W_OK)
     with place.open("r+b") if can_overwrite else nullcontext() as old:
@@ -117,9 +121,9 @@ def _replace(source: SqliteFile, target: SqliteFile, place: Path) -> None:
 
 
 def _overwrite(old: BinaryIO) -> None:
-    """As far as the disk allows: an SSD or a copy-on-write file system keeps the old blocks for a while."""
+    """Overwrite a replaced file with zeros. An SSD or a copy-on-write file system may still keep the old blocks."""
     status = os.fstat(old.fileno())
-    if status.st_nlink == 0:  # Or it is still someone's file, under another name.
+    if status.st_nlink == 0:  # Otherwise it has another hard link, and is still in use.
         with suppress(OSError):
             for _ in range(0, status.st_size, copying.MB):
                 os.write(old.fileno(), bytes(copying.MB))

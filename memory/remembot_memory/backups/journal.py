@@ -1,7 +1,7 @@
-"""The journal beside the backups: what people have removed or withdrawn, kept where it outlives the database.
+"""The journal: a record of what people removed or withdrew, kept with the backups so that it outlives the database.
 
-It is a plain SQLite file of numbers, times and keyed hashes. The hashes' key is in the database and its backups, and
-not here. Everything in it is copied from the database, so it can be brought up to date at any time.
+It is an unencrypted SQLite file of ids, times and keyed hashes. The hash key is only in the database and its backups.
+Everything in the journal is copied from the database, so it can be brought up to date at any time.
 """
 
 import hashlib
@@ -47,7 +47,7 @@ from remembot_memory.storage.sqlite_file import SqliteFile, blocking
 
 DIGEST_BYTES = 8
 LOOK_BACK = 1_000
-"""On PostgreSQL, an entry can be committed after one that has a higher number."""
+"""How many ledger entries to read again: on PostgreSQL, one can be committed after another with a higher id."""
 EVERYONE = 0
 _SENTENCE_END = re.compile(r"(?<=[.!?…。？])\s+")
 _tables = MetaData()
@@ -98,7 +98,7 @@ cleaned = Table(
     Column("modified", Integer, nullable=False),
     Column("arrival", Integer, nullable=False),
 )
-# A message that is pruned was not asked to go, and leaves the backups as they rotate.
+# Nobody asked for a pruned message to be erased, so it stays in the backups until they expire.
 _ERASURES = (entries.c.reason == Reason.ERASED) | ((entries.c.reason == Reason.UNDONE) & entries.c.record.is_(None))
 
 
@@ -109,7 +109,7 @@ _ERASURES |= (entries.c.reason == Reason.PRUNED) & (entries.c.type == "reminder"
 class Journal:
     path: Path
     key: bytes = field(repr=False)
-    """The store's own, which no change of the database's key touches."""
+    """The database's hash key. It stays the same when the encryption key changes."""
 
     @classmethod
     def of(cls, folder: BackupFolder, key: bytes) -> "Journal":
@@ -122,7 +122,7 @@ class Journal:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One that does not exist reads as empty."""
+        """Open the journal for reading. A missing journal reads as empty."""
         if not self.exists():
             with _empty() as log:
                 yield log
@@ -158,7 +158,7 @@ class Journal:
             return True
 
     def set_aside_if_damaged(self) -> None:
-        """The database's ledger then fills a new one."""
+        """Rename a damaged journal, so that a new one is filled from the database's ledger."""
         if self.is_damaged():
             with copying.explaining(self.path):
                 self.path.replace(aside := self.path.with_name(f"{self.path.name}.damaged"))
@@ -166,11 +166,12 @@ class Journal:
             logging.getLogger(__name__).warning("%s is damaged, and is made again from the database.", aside)
 
     def numbers(self) -> lineage.Numbers:
+        """Return the last id of each table, as the journal last saw it."""
         with self.reading() as log:
             return dict(log.execute(select(numbering)).all())
 
     def catch_up(self, store: Store, *, after: int | None = None) -> None:
-        """Copy what is new in the store. `after` makes it look back further in the ledger, to that number."""
+        """Copy new ledger entries and permissions from the database. `after` is an earlier ledger id to start from."""
         damage = None
         # The store is read under the journal's lock, so that of two processes the later one writes the later state.
         with self.writing() as log:
@@ -208,6 +209,7 @@ class Journal:
         )
 
     def _take_inventory(self, db: Connection, log: Connection, owner: int, entry: int) -> None:
+        """Store hashes of all that a person still has: messages, summary sentences, quotes and project names."""
         theirs = records.c.owner == owner
         held: dict[int, list[tuple[object, ...]]] = {}
         for id_, type_, text in db.execute(select(records.c.id, records.c.type, records.c.text).where(theirs)):
@@ -241,20 +243,23 @@ class Journal:
         return b"".join(sorted({self.digest(*thing) for thing in things}))
 
     def latest_erasure(self) -> int:
+        """Return the position in the journal of the latest erasure, or 0."""
         with self.reading() as log:
             return log.scalar(select(entries.c.arrival).where(_ERASURES).order_by(entries.c.arrival.desc())) or 0
 
     def mark_clean(self, path: Path, erasure: int) -> None:
+        """Note that a backup holds nothing that was erased up to the position `erasure`."""
         row = {"name": self.digest(path.name), "modified": path.stat().st_mtime_ns, "arrival": erasure}
         with self.writing() as log:
             _put(log, cleaned, [row])
 
     def knows(self, path: Path) -> bool:
+        """Whether a backup of this name was ever marked as clean."""
         with self.reading() as log:
             return log.scalar(select(cleaned.c.name).where(cleaned.c.name == self.digest(path.name))) is not None
 
     def not_clean(self, paths: Iterable[Path]) -> list[Path]:
-        """Those that may hold words which have been erased."""
+        """Return those of the files that may still hold erased text."""
         if not (erasure := self.latest_erasure()):
             return []
         done = select(cleaned.c.name, cleaned.c.modified).where(cleaned.c.arrival >= erasure)
@@ -264,9 +269,10 @@ class Journal:
 
 
 def current_journal(store: Store) -> Journal:
+    """Return the database's journal, brought up to date."""
     journal = Journal.of(store.folder, store.read(lineage.store_key))
     journal.set_aside_if_damaged()
-    # The journal must not learn from an older copy that has yet to be mended.
+    # The journal must not learn from an older copy that has yet to be repaired.
     noted = journal.numbers()
     if not lineage.is_behind(store.read(lineage.numbers), noted):
         journal.catch_up(store, after=0)
@@ -274,16 +280,17 @@ def current_journal(store: Store) -> Journal:
 
 
 def parts_of(type_: str, text: str) -> list[str]:
-    """The pieces in which a record's words can change. Their hashes are stored, so this rule must stay as it is."""
+    """Split a record's text into the parts that can be removed singly. Their hashes are stored: do not change this."""
     return _SENTENCE_END.split(text.strip()) if type_ == "summary" else [text] if type_ == "turn" else []
 
 
 def split(digests: bytes) -> set[bytes]:
+    """Split concatenated hashes into a set."""
     return {digests[start : start + DIGEST_BYTES] for start in range(0, len(digests), DIGEST_BYTES)}
 
 
-class Heirs(dict[int, int]):
-    """The number that each person has now, after any linking."""
+class CurrentIds(dict[int, int]):
+    """Maps a person's id to the id that they have now, after any linking of accounts."""
 
     def __init__(self, log: Connection) -> None:
         linked = (entries.c.type == "person") & (entries.c.reason == Reason.MERGED)
@@ -302,12 +309,12 @@ def _new_entries(db: Connection, start: int, known: Collection[int]) -> list[Any
 
 
 def _drop_the_erased(log: Connection, new: Collection[AnyRow]) -> None:
-    """Of an erased person, only the entries stay that say who they were linked with and that they were erased."""
+    """Delete the journal's data on erased records and people. Only a person's link and erasure entries stay."""
     erased = [entry for entry in new if entry.reason == Reason.ERASED]
     for batch in batches([entry.record for entry in erased if entry.record]):
         log.execute(delete(items).where(items.c.record.in_(batch)))
     if gone := {entry.owner for entry in erased if entry.type == "person"}:
-        gone |= {old for old, heir in Heirs(log).items() if heir in gone}
+        gone |= {old for old, current_id in CurrentIds(log).items() if current_id in gone}
         log.execute(delete(entries).where(entries.c.owner.in_(gone), entries.c.type != "person"))
         for table in (inventories, items, permissions):
             log.execute(delete(table).where(table.c.owner.in_(gone)))

@@ -1,4 +1,4 @@
-"""Keeping the journal in step with a store that is open."""
+"""Keeping the journal up to date while the database is open."""
 
 import asyncio
 import logging
@@ -26,25 +26,25 @@ class JournalWriter:
         self._store = store
         self.journal = journal
         self.behind = False
-        """The last attempt to write the journal failed."""
+        """Whether the last attempt to write the journal failed."""
         self.has_news = False
-        """Set at each removal, for whoever cleans the backups to clear."""
+        """Set at each removal. The code that cleans the backups resets it."""
 
     @classmethod
     async def start(cls, engine: Engine, store: Store) -> "JournalWriter":
-        """From now on, a change that removes something ends only once the journal has it."""
+        """Attach a writer to the engine. A change that removes something then returns only once the journal has it."""
         async with engine.database.read() as db:
-            recorder = cls(engine, store, Journal.of(store.folder, await db.run_sync(lineage.store_key)))
+            writer = cls(engine, store, Journal.of(store.folder, await db.run_sync(lineage.store_key)))
         with suppress(Damaged):  # The bot goes on with what it can still read.
             if store.folder.path.is_dir() or await _has_removals(engine):
-                await asyncio.to_thread(recorder.journal.set_aside_if_damaged)
-                await recorder.mend_an_older_copy()
-                await recorder.catch_up(after=0)
-        engine.after_removal = recorder._after_removal
-        return recorder
+                await asyncio.to_thread(writer.journal.set_aside_if_damaged)
+                await writer.mend_an_older_copy()
+                await writer.catch_up(after=0)
+        engine.after_removal = writer._after_removal
+        return writer
 
     async def catch_up(self, after: int | None = None) -> None:
-        """It does not raise: the removal has happened, and the ledger keeps it for the next attempt."""
+        """Update the journal. A failure is only logged, because the ledger keeps the entries for the next attempt."""
         try:
             await asyncio.to_thread(self.journal.catch_up, self._store, after=0 if self.behind else after)
             self.behind = False
@@ -58,7 +58,10 @@ class JournalWriter:
         self.has_news = True
 
     async def mend_an_older_copy(self) -> None:
-        """One that was put back with `cp`, `pg_restore` or a snapshot, or a replica that took over too early."""
+        """If the database is older than the journal, apply the removals that it lacks.
+
+        That happens after a restore with `cp`, `pg_restore` or a snapshot, or when a lagging replica takes over.
+        """
         engine = self._engine
         noted = await asyncio.to_thread(self.journal.numbers)
         async with engine.database.read() as db:

@@ -1,4 +1,4 @@
-"""What the database that a restore replaces has now, copied beside the backup's tables for `choices` to follow."""
+"""Copying the live database's newer state into temporary tables, for a restore to compare with the backup."""
 
 from sqlalchemy import Column, Connection, MetaData, Table, text
 from sqlalchemy.exc import ProgrammingError
@@ -11,13 +11,13 @@ from remembot_memory.storage.sqlite_file import SqliteFile, blocking
 AUDIENCE = ("room", "space", "reach")
 TIMETABLE = ("account", "due_at", "repeat", "sent_at", "lapses_at", "message", "link")
 
-passing = MetaData()
+temporary_tables = MetaData()
 
 
 def _later(table: Table, *names: str) -> Table:
     wanted = [column for column in table.c if not names or column.name in names]
     columns = (Column(c.name, c.type, primary_key=c.primary_key, autoincrement=False) for c in wanted)
-    return Table(f"later_{table.name}", passing, *columns, info={"of": table.name})
+    return Table(f"later_{table.name}", temporary_tables, *columns, info={"of": table.name})
 
 
 people = _later(schema.people)
@@ -35,17 +35,18 @@ provider_spending = _later(schema.provider_spending)
 person_spending = _later(schema.person_spending)
 
 
-def borrow(into: SqliteFile, later: SqliteFile | None) -> set[Table]:
-    """Returns the tables that could be read. The others stay empty."""
+def copy_from_file(into: SqliteFile, later: SqliteFile | None) -> set[Table]:
+    """Fill the temporary tables in `into` from a SQLite database. Returns those that could be read."""
     with blocking(into) as db:
-        passing.create_all(db)
-    return {table for table in passing.sorted_tables if later and _copy(into, later, table)}
+        temporary_tables.create_all(db)
+    return {table for table in temporary_tables.sorted_tables if later and _copy(into, later, table)}
 
 
-def borrow_on_server(db: Connection, later_schema: str | None) -> set[Table]:
-    passing.create_all(db, checkfirst=False)
+def copy_from_server(db: Connection, later_schema: str | None) -> set[Table]:
+    """Fill the temporary tables from a PostgreSQL schema. Returns those that could be read."""
+    temporary_tables.create_all(db, checkfirst=False)
     read = set()
-    for table in passing.sorted_tables if later_schema else ():
+    for table in temporary_tables.sorted_tables if later_schema else ():
         try:
             with db.begin_nested():
                 db.execute(text(_copying(table, f"{later_schema}.{table.info['of']} AS theirs")))
@@ -56,7 +57,7 @@ def borrow_on_server(db: Connection, later_schema: str | None) -> set[Table]:
 
 
 def _copy(into: SqliteFile, later: SqliteFile, table: Table) -> bool:
-    """On a connection of its own, because SQLCipher gives up on one that has met a broken page."""
+    """Copy one table. Each gets its own connection, because SQLCipher fails every read after a broken page."""
     try:
         with into.connected() as db:
             db.execute("PRAGMA writable_schema = ON")  # Lets SQLite read what is left of a file that was cut short.

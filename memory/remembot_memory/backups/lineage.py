@@ -1,4 +1,4 @@
-"""Which store a database is a state of, and how far its numbering had come."""
+"""Telling whether two databases are copies of the same one, and which is newer."""
 
 from collections.abc import Mapping
 
@@ -21,12 +21,12 @@ _ON_POSTGRES = text(
 
 
 def store_key(db: Connection) -> bytes:
-    """Made with the store, and the same in every copy of it."""
+    """Return the random key that identifies a database. Every copy of the database has the same one."""
     return bytes(db.execute(select(mark_keys.c.key)).scalar_one())
 
 
 def store_key_of(file: SqliteFile) -> bytes | None:
-    """None if it cannot be read."""
+    """Return the key that identifies the database in a file, or None if the file cannot be read."""
     try:
         return Store(file).read(store_key)
     except StorageError:
@@ -34,23 +34,25 @@ def store_key_of(file: SqliteFile) -> bytes | None:
 
 
 def numbers(db: Connection) -> Numbers:
+    """Return the last id that each table gave out."""
     found = db.execute(_ON_SQLITE if db.dialect.name == "sqlite" else _ON_POSTGRES)
     return {name: last for name, last in found if name in NUMBERED}
 
 
 def committed_numbers(db: Connection) -> Numbers:
-    """PostgreSQL's also count writes that are under way, and a crash of the server can take those back."""
+    """Like `numbers`, but without the ids of uncommitted PostgreSQL writes, which a server crash can take back."""
     if db.dialect.name == "sqlite":
         return numbers(db)
     return {name: db.scalar(select(func.max(metadata.tables[name].c.id))) or 0 for name in numbers(db)}
 
 
 def is_behind(one: Numbers, other: Numbers) -> bool:
+    """Whether `one` is from an older state of the database than `other`."""
     return any(one.get(name, 0) < other.get(name, 0) for name in ("people", "records", "ledger"))
 
 
-def number_on(db: Connection, *states: Numbers, skip: int = 0) -> None:
-    """An id is never given twice, or an entry of the journal could be taken for a stranger's row."""
+def advance_ids(db: Connection, *states: Numbers, skip: int = 0) -> None:
+    """Move each table's next id past all of `states`. A reused id would match a journal entry to the wrong row."""
     states = (numbers(db), *states)
     for name in NUMBERED:
         if not (last := skip + max(state.get(name, 0) for state in states)):

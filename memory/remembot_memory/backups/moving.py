@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.backups.backups import MOVED, need_store
 from remembot_memory.backups.journal import Journal
-from remembot_memory.backups.lineage import number_on, numbers, store_key, store_key_of
+from remembot_memory.backups.lineage import advance_ids, numbers, store_key, store_key_of
 from remembot_memory.backups.store import Store
 from remembot_memory.records.errors import Refused, StorageError
 from remembot_memory.storage import copying
@@ -26,11 +26,11 @@ from remembot_memory.storage.sqlite_file import SqliteFile, blocking
 
 ROWS_AT_ONCE = 1_000
 MADE_BY_STARTING = (mark_keys, jobs)
-"""A bot that was only started there has rows in these."""
+"""Tables that get rows as soon as a bot starts. A database with no other rows counts as empty."""
 
 
 async def move(file: SqliteFile, target: Store, now: datetime, save_url: Callable[[], None]) -> dict[str, int]:
-    """Copy and verify in one transaction, then retire the file. Returns each table's number of rows."""
+    """Copy and verify in one transaction, then turn the file into a backup. Returns each table's number of rows."""
     assert target.url
     need_store(file)
     with alone_with(file):
@@ -38,7 +38,7 @@ async def move(file: SqliteFile, target: Store, now: datetime, save_url: Callabl
         migrate_file(file)
         copying.need_room(file.path.parent, copying.size_of(file))
         async with open_database(target.url) as server, server.write() as db:
-            await _take_empty(db, server.name)
+            await _lock_if_empty(db, server.name)
             with blocking(file, read_only=True) as source:
                 moved = await copy_tables(source, db)
             await db.execute(text(f"ANALYZE {', '.join(metadata.tables)}"))
@@ -48,17 +48,17 @@ async def move(file: SqliteFile, target: Store, now: datetime, save_url: Callabl
 
 
 async def copy_tables(source: Connection, db: AsyncConnection) -> dict[str, int]:
-    """From SQLite into empty tables. The numbering goes on from the last id that was ever given."""
+    """Copy every SQLite table into empty PostgreSQL tables. New ids continue after the last one ever used."""
     source.exec_driver_sql("BEGIN")
     for table in metadata.sorted_tables:
         await _copy(source, db, table)
     await _link_successors(source, db)
-    await db.run_sync(number_on, numbers(source))
+    await db.run_sync(advance_ids, numbers(source))
     return {table.name: await _verify(source, db, table) for table in metadata.sorted_tables}
 
 
 def retire_what_was_left(store: Store, now: datetime) -> Path | None:
-    """The file that PostgreSQL's rows came from, if the first release's `move` or a kill has left it there."""
+    """Turn an already moved SQLite file into a backup. A kill, or the first release's `move`, leaves one behind."""
     if not store.file.path.is_file() or store_key_of(file := store.file.as_found()) != store.read(store_key):
         return None
     with alone_with(file):
@@ -66,7 +66,7 @@ def retire_what_was_left(store: Store, now: datetime) -> Path | None:
 
 
 def _retire(file: SqliteFile, store: Store, now: datetime) -> Path:
-    """It and its backups become backups of the store, which erasure and rotation reach."""
+    """Make the file and its backups into backups of `store`, so that they are cleaned and rotated."""
     old, new, key = BackupFolder(file), store.folder, Store(file).read(store_key)
     with copying.explaining(new.path):
         new.create()
@@ -85,7 +85,8 @@ def _retire(file: SqliteFile, store: Store, now: datetime) -> Path:
     return kept.path
 
 
-async def _take_empty(db: AsyncConnection, name: str) -> None:
+async def _lock_if_empty(db: AsyncConnection, name: str) -> None:
+    """Lock every table, and refuse unless the database is empty."""
     await _refuse_rows(db, name)  # Also before the lock, which would stall a bot that is using it.
     await db.execute(text(f"LOCK TABLE {', '.join(metadata.tables)}"))
     await _refuse_rows(db, name)
@@ -123,7 +124,7 @@ async def _link_successors(source: Connection, db: AsyncConnection) -> None:
 
 
 async def _verify(source: Connection, db: AsyncConnection, table: Table) -> int:
-    """By key and not in order, because the two sort text differently."""
+    """Compare a table's two copies, and return the row count. Rows are matched by key, as the two sort differently."""
     key, count = list(table.primary_key), 0
     for batch in _batches(source, table):
         wanted = {tuple(row[column.name] for column in key): row for row in batch}

@@ -1,6 +1,6 @@
-"""Taking out of a copy of the store whatever the journal says has gone since.
+"""Removing from a backup whatever the journal says was forgotten or erased after it was made.
 
-What is merely missing later stays: that is what a backup is for. A backup keeps the schema that it was made with, so
+Data that was merely lost later stays: that is what a backup is for. A backup keeps the schema that it was made with, so
 only columns of the first schema are named here.
 """
 
@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
-from remembot_memory.backups.journal import ENTRY, Heirs, Journal, entries, inventories, items, parts_of, split
+from remembot_memory.backups.journal import ENTRY, CurrentIds, Journal, entries, inventories, items, parts_of, split
 from remembot_memory.engine.change import FORGETTINGS
 from remembot_memory.engine.job_queue import announcement_kind
 from remembot_memory.records.ledger import UNDO_PERIOD, Reason
@@ -29,35 +29,40 @@ FOR_A_WEEK = (Reason.FORGOTTEN, Reason.WITHDRAWN, Reason.UNDONE)
 
 @dataclass(frozen=True, slots=True)
 class Withheld:
+    """How much was removed from a backup."""
+
     people: int
     records: int
-    """Of the people who stay."""
+    """Not counting the records of the removed people."""
 
 
 def withhold(db: Connection, journal: Journal, current: Collection[int] = ()) -> Withheld:
-    """Doing it twice changes nothing. `current` has the turns whose words are known to be their latest."""
+    """Apply the journal's removals to a copy. Safe to repeat. `current` lists turns whose text is up to date."""
     with journal.reading() as log:
         return _Replay(db, journal, log, current).run()
 
 
 def drop_person(db: Connection, person: int) -> None:
+    """Delete all of a person's rows, from the tables that this copy has."""
     for table, declared in reversed(list(personal_tables(schema.metadata))):
         if db.dialect.has_table(db, table.name):
             db.execute(delete(table).where(owned_by(table, declared, person)))
 
 
 class _Replay:
+    """Applies to one copy the journal entries that its ledger lacks."""
+
     def __init__(self, db: Connection, journal: Journal, log: Connection, current: Collection[int]) -> None:
         self._db, self._journal, self._log, self._current = db, journal, log, current
-        self._heirs = Heirs(log)
+        self._current_ids = CurrentIds(log)
         self._known = set(db.scalars(select(ledger.c.id)))
         all_entries = log.execute(select(entries).order_by(entries.c.id)).all()
         self._erased = {e.owner for e in all_entries if e.type == "person" and e.reason == Reason.ERASED}
         self._since = [entry for entry in all_entries if entry.id not in self._known]
 
     def run(self) -> Withheld:
-        heir_of = {person: self._heirs[person] for person in self._db.scalars(select(people.c.id))}
-        leaving = [person for person, heir in heir_of.items() if heir in self._erased]
+        current_id_of = {person: self._current_ids[person] for person in self._db.scalars(select(people.c.id))}
+        leaving = [person for person, current_id in current_id_of.items() if current_id in self._erased]
         in_use = set(self._db.scalars(select(records.c.id).where(rows.IS_ACTIVE, records.c.owner.not_in(leaving))))
         going = [entry.record for entry in self._since if entry.record and entry.reason in (*FOR_GOOD, *FOR_A_WEEK)]
         going += self._db.scalars(select(records.c.id).where(records.c.owner.in_(leaving)))
@@ -69,26 +74,29 @@ class _Replay:
         self._follow_records()
         theirs = defaultdict(list)
         for entry in self._since:
-            theirs[self._heirs[entry.owner]].append(entry)
-        for person, heir in heir_of.items():
-            if heir in theirs and heir not in self._erased:
-                self._follow_inventory(person, theirs[heir], derived)
+            theirs[self._current_ids[entry.owner]].append(entry)
+        for person, current_id in current_id_of.items():
+            if current_id in theirs and current_id not in self._erased:
+                self._follow_inventory(person, theirs[current_id], derived)
         self._drop_what_was_under_way()
         if carried:
             self._db.execute(insert(ledger), carried)
 
         staying = self._db.scalars(select(records.c.id).where(records.c.state != State.FORGOTTEN))
-        return Withheld(len({heir_of[person] for person in leaving}), len(in_use.difference(staying)))
+        return Withheld(len({current_id_of[person] for person in leaving}), len(in_use.difference(staying)))
 
     def _as_ledger_rows(self) -> list[dict[str, Any]]:
-        """With them the copy knows what has been done to it. An undo returns a record to the state in `was`."""
+        """Return the entries as rows for the copy's ledger. `was` is set to the state that an undo should restore."""
         about = [entry.record for entry in self._since if entry.record and entry.type in rows.TYPES]
         here = {r.id: r for r in self._rows(select(records.c.id, records.c.state, records.c.room), records.c.id, about)}
         carried = []
         for entry in self._since:
-            row = {name: getattr(entry, name) for name in ENTRY} | {"room": None, "actor": self._heirs[entry.actor]}
+            row = {name: getattr(entry, name) for name in ENTRY} | {
+                "room": None,
+                "actor": self._current_ids[entry.actor],
+            }
             if entry.type != "person":
-                row["owner"] = self._heirs[entry.owner]
+                row["owner"] = self._current_ids[entry.owner]
             if entry.type in rows.TYPES and (record := here.get(entry.record)):
                 row["room"] = record.room
                 if State.FORGOTTEN not in (record.state, entry.was):
@@ -97,7 +105,7 @@ class _Replay:
         return carried
 
     def _follow_records(self) -> None:
-        """The last word on each record stands: it was forgotten, erased, or brought back."""
+        """Apply each record's latest entry: forgotten, erased or restored."""
         fates, revived = {}, {}
         for entry in self._since:
             if entry.record and entry.type in rows.TYPES:
@@ -128,20 +136,20 @@ class _Replay:
         self._db.execute(lent.values(fact=entry.record, moved_from=None))
 
     def _follow_inventory(self, person: int, since: Sequence[AnyRow], derived: Collection[int]) -> None:
-        """The copy may have words that the store had lost by then, and that no entry can therefore name."""
-        heir = self._heirs[person]
-        inventory = self._log.execute(select(inventories).where(inventories.c.owner == heir)).first()
+        """Remove what no entry names, such as cut sentences, by comparing with hashes of what the person had left."""
+        current_id = self._current_ids[person]
+        inventory = self._log.execute(select(inventories).where(inventories.c.owner == current_id)).first()
         if inventory is None or inventory.entry in self._known:
             return
-        owners = [heir, *(old for old, new in self._heirs.items() if new == heir)]
+        owners = [current_id, *(old for old, new in self._current_ids.items() if new == current_id)]
         noted = self._log.execute(select(items).where(items.c.owner.in_(owners))).all()
         left = {item.record for item in noted if item.entry == inventory.entry}
         undone = self._drop_the_missing(person, since, left, derived)
         forgetting = any(entry.reason not in (Reason.PRUNED, Reason.RESTORED) for entry in since)
-        vouched = {item.record: split(item.digests) for item in noted}
-        self._cut_words(person, vouched, vouched.keys() if forgetting else derived)
+        remaining = {item.record: split(item.digests) for item in noted}
+        self._cut_words(person, remaining, remaining.keys() if forgetting else derived)
         if forgetting:
-            self._cut_quotes(person, vouched)
+            self._cut_quotes(person, remaining)
         if undone or any(entry.type.startswith("project") for entry in since):
             self._follow_projects(person, since, split(inventory.projects))
         if unlearned := [entry.at for entry in since if entry.reason == Reason.UNDONE and entry.type == "fact"]:
@@ -155,7 +163,7 @@ class _Replay:
     def _drop_the_missing(
         self, person: int, since: Sequence[AnyRow], left: Collection[int], derived: Collection[int]
     ) -> bool:
-        """Only those that a pruning, an undone import or a removal explains. Returns whether an import went."""
+        """Delete records that a pruning, an undone import or a removal took. Returns whether an import was undone."""
         prunings = [entry for entry in since if entry.record is None and entry.reason == Reason.PRUNED]
         pruned_until = max((entry.at - SHORTEST_RETENTION for entry in prunings), default=None)
         undid = any(entry.record is None and entry.reason == Reason.UNDONE for entry in since)
@@ -174,36 +182,37 @@ class _Replay:
         # Pruning takes the oldest. Any beyond its count were lost, as a restore loses them, and should come back.
         going += old[: sum(entry.amount for entry in prunings)]
         self._delete(going)
-        # Without its marks, the same file can be brought again.
+        # Without its fingerprints, the same file can be brought again.
         self._db.execute(delete(marks).where(marks.c.owner == person, marks.c.imported.in_(undone)))
         self._db.execute(delete(schema.imports).where(schema.imports.c.id.in_(undone)))
         return undid
 
-    def _cut_words(self, person: int, vouched: dict[int, set[bytes]], suspects: Collection[int]) -> None:
-        """A summary keeps the sentences that it still had. A message that was edited has no others."""
+    def _cut_words(self, person: int, remaining: dict[int, set[bytes]], suspects: Collection[int]) -> None:
+        """Cut removed sentences from summaries, and delete messages that were edited since."""
         talk = select(records.c.id, records.c.type, records.c.text).where(records.c.owner == person)
         emptied = []
         for id_, type_, text in self._db.execute(talk.where(records.c.type.in_(["turn", "summary"]))).all():
-            if id_ in vouched and id_ in suspects and id_ not in self._current:
+            if id_ in remaining and id_ in suspects and id_ not in self._current:
                 parts = parts_of(type_, text)
-                kept = [part for part in parts if self._journal.digest(id_, part) in vouched[id_]]
+                kept = [part for part in parts if self._journal.digest(id_, part) in remaining[id_]]
                 if not kept:
                     emptied.append(id_)
                 elif kept != parts:
                     self._set([id_], text=" ".join(kept), embedder="", vectors=None)
         self._delete(emptied)
 
-    def _cut_quotes(self, person: int, vouched: dict[int, set[bytes]]) -> None:
-        """A fact that stays loses a quote when the message behind it is edited, or partly forgotten."""
+    def _cut_quotes(self, person: int, remaining: dict[int, set[bytes]]) -> None:
+        """Remove the quotes that facts have lost because their messages were edited or partly forgotten."""
         quoted = select(evidence.c.id, evidence.c.fact, evidence.c.type, evidence.c.quote, records.c.text)
         quoted = quoted.join(records, records.c.id == evidence.c.fact).where(records.c.owner == person)
         for piece in self._db.execute(quoted).all():
-            if piece.fact in vouched and self._journal.digest(piece.fact, piece.quote) not in vouched[piece.fact]:
+            if piece.fact in remaining and self._journal.digest(piece.fact, piece.quote) not in remaining[piece.fact]:
                 this = evidence.c.id == piece.id
                 only_itself = update(evidence).where(this).values(quote=piece.text)
                 self._db.execute(only_itself if piece.type in ("message", "command") else delete(evidence).where(this))
 
     def _follow_projects(self, person: int, since: Sequence[AnyRow], names: Collection[bytes]) -> None:
+        """Delete the projects that were deleted, and replace the names that were erased."""
         deleted = {entry.other for entry in since if entry.type == "project"}
         theirs = select(projects.c.id, projects.c.name).where(projects.c.owner == person)
         for id_, name in self._db.execute(theirs).all():
@@ -216,7 +225,7 @@ class _Replay:
             self._db.execute(delete(projects).where(this, ~exists().where(records.c.project == id_)))
 
     def _drop_what_was_under_way(self) -> None:
-        """All of it has been dealt with since, and a waiting message or notice may have the words that went."""
+        """Drop pending messages, notices and buttons. They were handled since, and may hold removed text."""
         self._db.execute(update(schema.inbox).where(schema.inbox.c.event.is_not(None)).values(event=None, process=None))
         self._db.execute(delete(schema.jobs).where(schema.jobs.c.kind.startswith(announcement_kind(""))))
         self._db.execute(update(schema.jobs).values(lease=None, leased_until=None))

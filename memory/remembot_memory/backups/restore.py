@@ -1,4 +1,4 @@
-"""Putting a backup in place of the store. It is made ready on the side, and swapped in by one rename or one commit."""
+"""Restoring a backup. It is prepared separately, then replaces the database in one rename or one commit."""
 
 import asyncio
 import shutil
@@ -39,44 +39,46 @@ Swap = Callable[[datetime], Coroutine[None, None, Path | None]]
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
+    """What the database will hold after a restore."""
+
     people: int
     records: int
     withheld: Withheld
     newer: int | None
-    """How many of the store's active records the backup lacks, if that can be told."""
+    """How many of the live database's active records the backup lacks, or None if that is unknown."""
     has_settings: bool
-    """The database that is replaced could be read, so settings, links and API tokens stay as they are now."""
+    """Whether the live database could be read, so that settings, links and API tokens stay as they are now."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Restoration(Outcome):
-    """A backup that is ready. Nothing has changed until `carry_out`."""
+    """A prepared restore. Nothing changes until `carry_out` is called."""
 
     missing_journal: Path | None
-    """Set if neither a journal nor the database could say what has been removed since."""
+    """The journal's path, if neither a journal nor the database could say what was removed after the backup."""
     carry_out: Swap
-    """Returns where the replaced store is kept, if there was one."""
+    """Replaces the database, and returns the path of the backup made of the old one, if there was one."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Since:
-    """What is known of the time after the backup."""
+    """What is known about changes after the backup was made."""
 
     journal: Journal
-    """A copy on the workbench, with all that could be added to it."""
+    """A copy of the journal in the work folder, brought as far up to date as possible."""
     found: bool
     replaced: lineage.Numbers | None
-    """None unless the database here is a later state of the same store."""
+    """The live database's last ids, or None unless it is a later state of the backed-up database."""
 
 
 @asynccontextmanager
 async def restoring(
     store: Store, path: Path, clock: Clock, earlier_keys: Sequence[str] = ()
 ) -> AsyncIterator[Restoration]:
-    """Keeps Remembot from starting for as long as it is entered."""
-    with alone_with(store.file), copying.workbench(store.file) as context:
+    """Prepare the backup at `path` for restoring. Remembot cannot start until the block ends."""
+    with alone_with(store.file), copying.work_folder(store.file) as work_folder:
         try:
-            ready = _unpack(store, path, SqliteFile(context / store.file.path.name, store.file.key), earlier_keys)
+            ready = _unpack(store, path, SqliteFile(work_folder / store.file.path.name, store.file.key), earlier_keys)
         except Damaged as error:
             raise Refused(f"The backup {path} is damaged. Nothing was changed: try an older one.") from error
         async with (_on_server if store.url else _in_a_file)(store, ready, path, clock) as restoration:
@@ -84,6 +86,7 @@ async def restoring(
 
 
 def _unpack(store: Store, path: Path, ready: SqliteFile, earlier_keys: Sequence[str]) -> SqliteFile:
+    """Check the backup, and copy it to `ready` with the current key."""
     if not store.url and store.file.path.exists() and path.samefile(store.file.path):
         raise Refused(f"{path} is the database itself. `remembot restore` alone lists the backups.")
     needs_server = Refused(f"{path} is a PostgreSQL dump. Set REMEMBOT_DATABASE_URL to the database that it is for.")
@@ -92,7 +95,7 @@ def _unpack(store: Store, path: Path, ready: SqliteFile, earlier_keys: Sequence[
             raise Refused(f"{path} is not a backup of Remembot's, or not a whole one. Nothing was changed.")
         if not store.url:
             raise needs_server
-        return dumps.take_in(path, ready)
+        return dumps.import_dump(path, ready)
     tried = [SqliteFile(path, key) for key in ((store.file.key, *earlier_keys) if look == "encrypted" else [None])]
     backup = next((file for file in tried if lineage.store_key_of(file)), tried[0])
     backup.recover()
@@ -110,16 +113,17 @@ def _unpack(store: Store, path: Path, ready: SqliteFile, earlier_keys: Sequence[
 
 
 def _check_key(file: SqliteFile, backup: SqliteFile) -> None:
-    """A key that opens the backup and not the database is taken to be right, and the database to be damaged."""
+    """Refuse a key that does not suit the database. If it opens only the backup, the database counts as damaged."""
     look = look_of(file.path)
     if look == "plain" or (look == "encrypted" and not backup.key):
         with suppress(Damaged):
             file.check_key()
 
 
-def _look_ahead(store: Store, backup: Path, key: bytes, was: lineage.Numbers) -> _Since:
+def _changes_since(store: Store, backup: Path, key: bytes, was: lineage.Numbers) -> _Since:
+    """Gather the changes made after the backup, from the journal, the live database or a newer backup."""
     ours = Journal.of(store.folder, key)
-    journal = Journal(store.file.workbench / ours.path.name, key)
+    journal = Journal(store.file.work_folder / ours.path.name, key)
     # A mirror of the folder has its journal too.
     kept = [j for j in (ours, Journal(backup.parent / ours.path.name, key)) if not j.is_damaged() and j.exists()]
     if kept:
@@ -140,7 +144,7 @@ def _look_ahead(store: Store, backup: Path, key: bytes, was: lineage.Numbers) ->
 
 
 def _later_numbers(store: Store, key: bytes, earlier: Collection[lineage.Numbers]) -> lineage.Numbers | None:
-    """None if it is missing, another store, or an older state. Empty if it is too damaged to say."""
+    """Return a database's last ids: None if it is missing, unrelated or older, and empty if it is too damaged."""
     if not store.url and look_of(store.file.path) == "empty":
         return None
     try:
@@ -159,7 +163,7 @@ async def _prepare(
     withheld = await bring_up_to_date(database, change, since.journal, since.replaced)
     later = later_state.records
     newer = await _count(db, later, later.c.state == State.ACTIVE, ~exists().where(records.c.id == later.c.id))
-    await db.run_sync(later_state.passing.drop_all, checkfirst=False)
+    await db.run_sync(later_state.temporary_tables.drop_all, checkfirst=False)
     return Outcome(
         people=await _count(db, people),
         records=await _count(db, records, rows.IS_ACTIVE),
@@ -192,8 +196,8 @@ def _ready(store: Store, since: _Since, outcome: Outcome, swap: Swap) -> Restora
 
 @asynccontextmanager
 async def _in_a_file(store: Store, ready: SqliteFile, backup: Path, clock: Clock) -> AsyncIterator[Restoration]:
-    since = _look_ahead(store, backup, Store(ready).read(lineage.store_key), Store(ready).read(lineage.numbers))
-    read = later_state.borrow(ready, None if since.replaced is None else store.file)
+    since = _changes_since(store, backup, Store(ready).read(lineage.store_key), Store(ready).read(lineage.numbers))
+    read = later_state.copy_from_file(ready, None if since.replaced is None else store.file)
     async with open_database(ready.path, ready.key) as database, database.write() as db:
         outcome = await _prepare(database, db, since, read, clock)
     # Written afresh, or the words that were just taken out would still be in its bytes.
@@ -211,8 +215,9 @@ async def _in_a_file(store: Store, ready: SqliteFile, backup: Path, clock: Clock
 
 
 def _keep(file: SqliteFile, kept: SqliteFile) -> Path:
+    """Back up the database that is about to be replaced, even if it is damaged."""
     with suppress(Damaged):
-        copying.fold_wal(file)
+        copying.checkpoint_wal(file)
         return copy_checked(file, kept).path
     # Byte for byte, since a damaged file can be copied in no other way.
     copying.need_room(kept.path.parent, copying.size_of(file))
@@ -225,19 +230,19 @@ def _keep(file: SqliteFile, kept: SqliteFile) -> Path:
 
 @asynccontextmanager
 async def _on_server(store: Store, ready: SqliteFile, backup: Path, clock: Clock) -> AsyncIterator[Restoration]:
-    """In one transaction. The backup is made ready in temporary tables, so erased words never reach the real ones."""
+    """Prepare a restore on PostgreSQL, in one transaction. Temporary tables keep erased text out of the real ones."""
     assert store.url
     server = Postgres(store.url.partition("://")[2])
     try:
         async with server.write() as db:
-            await server.be_alone(db)
+            await server.lock_exclusively(db)
             if in_use := await db.run_sync(_has_our_tables, store.name):
                 dumps.need_tool()
             schema = await dumps.use_temporary_tables(db)
             await _load(db, ready, backup)
             key, was = await db.run_sync(lineage.store_key), await db.run_sync(lineage.numbers)
-            since = await asyncio.to_thread(_look_ahead, store, backup, key, was)
-            read = await db.run_sync(later_state.borrow_on_server, None if since.replaced is None else schema)
+            since = await asyncio.to_thread(_changes_since, store, backup, key, was)
+            read = await db.run_sync(later_state.copy_from_server, None if since.replaced is None else schema)
             outcome = await _prepare(server, db, since, read, clock)
 
             async def swap(now: datetime) -> Path | None:
@@ -254,7 +259,7 @@ async def _on_server(store: Store, ready: SqliteFile, backup: Path, clock: Clock
 
 
 def _has_our_tables(db: Connection, name: str) -> bool:
-    """Another program's are refused. A newer Remembot's may be replaced, since that is the way back."""
+    """Whether Remembot's tables exist. A newer schema counts, to allow a downgrade. Foreign tables are refused."""
     with suppress(Unreadable):
         return revision_of(db, name) is not None
     return True
@@ -284,5 +289,5 @@ def _replace_tables(db: Connection, schema: str) -> None:
     for table in metadata.sorted_tables:
         names = ", ".join(f'"{column.name}"' for column in table.c)
         db.execute(text(f"INSERT INTO {schema}.{table.name} ({names}) SELECT {names} FROM pg_temp.{table.name}"))
-    lineage.number_on(db, numbers)
+    lineage.advance_ids(db, numbers)
     db.execute(text(f"ANALYZE {', '.join(metadata.tables)}"))

@@ -1,4 +1,4 @@
-"""A database together with the place of its backups, for work that has a thread or the process to itself."""
+"""A database and its backups folder, with blocking access for code that runs off the event loop."""
 
 import asyncio
 from collections.abc import Callable
@@ -20,7 +20,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class Store:
     file: SqliteFile
-    """The database. With a `url` there is no such file, but it still gives the backups their folder and their key."""
+    """The SQLite file. With a `url` the file does not exist, but it still gives the backups their folder and key."""
     url: str | None = field(default=None, repr=False)
 
     @property
@@ -32,10 +32,11 @@ class Store:
         return database_at(self.url).name if self.url else str(self.file.path)
 
     def place_for(self, at: datetime, occasion: Occasion, folder: Path | None = None) -> SqliteFile:
+        """Return an unused name for a new backup."""
         return self.folder.place_for(at, occasion, folder, DUMP if self.url else COPY)
 
     def read(self, work: Callable[[Connection], T]) -> T:
-        """As of one moment, and without creating or upgrading anything. Not on the event loop."""
+        """Run `work` on one snapshot, without creating or upgrading anything. This blocks."""
         if self.url:
             return asyncio.run(_on_server(database_at(self.url), work, writing=False))
         with blocking(self.file, read_only=True) as db:
@@ -43,7 +44,7 @@ class Store:
             return work(db)
 
     def write(self, work: Callable[[Connection], T]) -> T:
-        """In one transaction."""
+        """Run `work` in one transaction. This blocks."""
         if self.url:
             return asyncio.run(_on_server(database_at(self.url), work, writing=True))
         with blocking(self.file) as db:

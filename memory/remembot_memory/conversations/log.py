@@ -1,4 +1,4 @@
-"""L1: the raw log, cut into conversations."""
+"""The log of turns (L1), grouped into conversations."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, and_, bindparam, delete, func, insert, sel
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.engine.change import UNSAVED, Change
-from remembot_memory.engine.scope import Scope, set_seat
+from remembot_memory.engine.scope import Scope, set_place_state
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.decay import as_it_stands
 from remembot_memory.records.errors import Refused
@@ -62,14 +62,14 @@ _CURRENT = Prepared(
     .limit(1)
 )
 _BEGIN = Prepared(insert(conversations).returning(conversations.c.id))
-_GO_ON = Prepared(
+_CONTINUE = Prepared(
     update(conversations).where(conversations.c.id == bindparam("current"), conversations.c.last_at <= bindparam("at"))
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """The conversation so far. In a room it includes what others said aloud to the bot, and were told."""
+    """The current conversation. In a room it includes other people's messages to the bot, and its replies to them."""
 
     turns: tuple[Turn, ...] = ()
     summary: Summary | None = None
@@ -78,6 +78,8 @@ class Window:
 
 
 class Log:
+    """One person's log of turns in one place."""
+
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
@@ -117,7 +119,10 @@ class Log:
             return turn
 
     async def answered(self, question: Turn, reply: str | None, trace: Trace) -> Turn | None:
-        """Record what the answer was given, count that as use, and log the reply unless it is None. Only once."""
+        """Store an answer's trace, count a use of its facts, and log the reply if there is one.
+
+        A repeat does nothing.
+        """
         async with self._scope.write(quoting=self._scope.room is not None) as (change, viewer):
             stored = {id_ for id_ in trace.given | {question.id} if id_ > 0}
             loaded = {record.id: record for record in await rows.load_ids(change.db, trace.used | {question.id})}
@@ -139,12 +144,12 @@ class Log:
             return turn
 
     async def keep(self, turns: Collection[RecordId]) -> None:
-        """Never prune these, unless facts that last come to say all that they do."""
+        """Protect these turns from pruning, until facts that never expire contain all their words."""
         async with self._scope.write() as (change, viewer):
             await change.amend(viewer.id, records.c.id.in_(turns), deliberate=True)
 
     async def unanswer(self, asked: Collection[RecordId], reply: RecordId | None) -> None:
-        """Make way for another answer to these turns: their trace goes, and the reply is undone."""
+        """Delete these turns' traces and forget the reply, so that they can be answered again."""
         async with self._scope.write() as (change, viewer):
             mine = select(records.c.id).where(records.c.owner == viewer.id, records.c.id.in_(asked))
             await change.db.execute(delete(traces).where(traces.c.turn.in_(mine)))
@@ -153,6 +158,7 @@ class Log:
                 await change.move(turn, State.FORGOTTEN, Reason.UNDONE, actor=viewer.id)
 
     async def window(self) -> Window:
+        """Return the latest turns and the summary of the current conversation."""
         async with self._scope.read() as (db, viewer):
             now = self._scope.engine.clock()
             own = await _own_window(db, viewer, now)
@@ -160,29 +166,32 @@ class Log:
         return replace(own, turns=tuple(sorted((*own.turns, *others), key=lambda turn: turn.id)[-LONGEST_WINDOW:]))
 
     async def said_here(self, most: int) -> list[Turn]:
-        """The person's own latest messages in this place, from any conversation, oldest first."""
+        """Return the person's own latest messages in this place, from any conversation, oldest first."""
         async with self._scope.read() as (db, viewer):
             here = records.c.room == viewer.room.id if viewer.room else records.c.room.is_(None)
             mine = [records.c.owner == viewer.id, records.c.role == Role.PERSON, rows.IS_ACTIVE]
-            return self._scope.sift(viewer, await rows.load(db, Turn, here, *mine, newest=most))
+            return self._scope.only_visible(viewer, await rows.load(db, Turn, here, *mine, newest=most))
 
     async def end(self) -> None:
         async with self._scope.write() as (change, viewer):
             await end_conversation(change, viewer)
 
     async def fingerprints(self, ids: Collection[RecordId]) -> dict[RecordId, int]:
-        """For noticing later that any of these was forgotten, edited or unshared. Valid within this process."""
+        """Return hashes that change if a record is forgotten, edited or unshared.
+
+        They are valid in this process only.
+        """
         async with self._scope.engine.database.read() as db:
             alive = (record for record in await rows.load_ids(db, ids) if record.state is not State.FORGOTTEN)
             return {record.id: hash(record.text if isinstance(record, Turn) else record.audience) for record in alive}
 
     async def review(self, turn: Turn) -> None:
-        """Distil and summarise up to this turn now, because the conversation has grown long or busy."""
+        """Schedule learning and a summary up to this turn now, without waiting for the conversation to end."""
         async with self._scope.write() as (change, _):
             await learn_now(change, turn)
 
     async def last_trace(self) -> tuple[Turn, Trace] | None:
-        """The newest answered turn of this person in this place."""
+        """Return the person's latest answered turn in this place, with its trace."""
         async with self._scope.read() as (db, viewer):
             here = records.c.room == viewer.room.id if viewer.room else records.c.room.is_(None)
             newest = select(traces).join(records).where(records.c.owner == viewer.id, here)
@@ -192,9 +201,10 @@ class Log:
         return None
 
     async def _continue(self, change: Change, viewer: Viewer, at: datetime) -> ConversationId:
+        """Return the current conversation, starting a new one if there is none."""
         latest = {"last_at": at, "account": self._scope.account}
         if current := await _current(change.db, viewer, at):
-            await _GO_ON.run(change.db, current=current, at=at, **latest)
+            await _CONTINUE.run(change.db, current=current, at=at, **latest)
             return current
         new = latest | {"owner": viewer.id, "place": viewer.place, "project": viewer.project}
         return ConversationId(await _BEGIN.scalar(change.db, **new))
@@ -204,7 +214,7 @@ async def end_conversation(change: Change, viewer: Viewer) -> None:
     if current := await _current(change.db, viewer, change.now):
         await change.schedule(JobKind.DISTIL, viewer.id, subject=current)
     await change.db.execute(update(conversations).where(_open(viewer)).values(ended=True))
-    await set_seat(change, viewer, fresh_since=change.now, off_record_until=None)
+    await set_place_state(change, viewer, fresh_since=change.now, off_record_until=None)
 
 
 def waiting_in(owner: PersonId, conversation: int) -> ColumnElement[bool]:
@@ -245,5 +255,5 @@ async def _schedule_learning(change: Change, turn: Turn) -> None:
 
 
 async def learn_now(change: Change, turn: Turn) -> None:
-    """Distil this turn's conversation without waiting for it to end."""
+    """Schedule learning from this turn's conversation now, without waiting for it to end."""
     await change.schedule(JobKind.DISTIL, turn.owner, subject=turn.conversation, ids=[turn.id])

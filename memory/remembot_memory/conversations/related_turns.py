@@ -1,4 +1,4 @@
-"""What belongs with a turn: the attachments of its message, the replies to it, and its copy in the inbox."""
+"""Finding the turns that belong with a message: its attachments, and the replies to it."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -13,13 +13,13 @@ from remembot_memory.storage.prepared import one_of
 from remembot_memory.storage.schema import evidence, records
 from remembot_memory.text.attachments import asks_to_keep, attachment_ids, message_of
 
-_IS_ATTACHED = records.c.role == Role.ATTACHMENT
+IS_ATTACHMENT = records.c.role == Role.ATTACHMENT
 _IS_A_COMMAND = evidence.c.type == "command"
 _SENDING = (records.c.message, records.c.conversation, records.c.at)
 
 
 async def attached_to(db: AsyncConnection, going: Sequence[Record]) -> list[Turn]:
-    """What came with these messages, or with the requests that saved these facts and reminders."""
+    """Return the attachments of these messages, and of the commands that saved these facts and reminders."""
     said = [turn.id for turn in going if isinstance(turn, Turn) and turn.role is Role.PERSON]
     messages: list[str | None] = [record.message for record in going if isinstance(record, Reminder)]
     found: list[Turn] = []
@@ -28,10 +28,10 @@ async def attached_to(db: AsyncConnection, going: Sequence[Record]) -> list[Turn
     for batch in rows.batches(said):
         captions = (await db.execute(select(*_SENDING).where(records.c.id.in_(batch)))).all()
         messages += [caption.message for caption in captions]
-        # An import may have left them without ids, and then only their moment joins them.
+        # An import may have left them without ids, and then they are matched by their time.
         if unnamed := {(caption.conversation, caption.at) for caption in captions if not caption.message}:
             near = records.c.conversation.in_({conversation for conversation, _ in unnamed})
-            files = await rows.load(db, Turn, near, _IS_ATTACHED, records.c.message.is_(None))
+            files = await rows.load(db, Turn, near, IS_ATTACHMENT, records.c.message.is_(None))
             found += [file for file in files if (file.conversation, file.at) in unnamed]
     for step in rows.batches([message for message in messages if message], rows.ROWS_PER_STEP):
         ids = [id_ for message in step for id_ in attachment_ids(message)]
@@ -40,9 +40,9 @@ async def attached_to(db: AsyncConnection, going: Sequence[Record]) -> list[Turn
 
 
 async def kept_on_purpose(db: AsyncConnection, owner: PersonId, conversation: int) -> set[RecordId]:
-    """The attachments that their sender asked to have remembered, with any caption that asked it."""
+    """Return the attachments that their sender asked to have remembered, and the captions that asked."""
     here = [records.c.conversation == conversation, rows.IS_ACTIVE]
-    if not (files := (await db.execute(select(records.c.id, records.c.message).where(*here, _IS_ATTACHED))).all()):
+    if not (files := (await db.execute(select(records.c.id, records.c.message).where(*here, IS_ATTACHMENT))).all()):
         return set()
     came_with = {file.id: message_of(file.message) for file in files if file.message}
     saving = select(evidence.c.message).join(records, records.c.id == evidence.c.fact)
@@ -56,7 +56,7 @@ async def kept_on_purpose(db: AsyncConnection, owner: PersonId, conversation: in
 
 
 async def replies_to(db: AsyncConnection, going: Sequence[Record]) -> set[RecordId]:
-    """The answers to these messages. A question that was retried has several, and a burst has one."""
+    """Return the replies to these messages. A retried question has several, and a burst of messages shares one."""
     asked = {r.id: r.conversation for r in going if isinstance(r, Turn) and r.role in (Role.PERSON, Role.ATTACHMENT)}
     talk = select(records.c.id, records.c.role, records.c.conversation).where(rows.is_a(Turn))
     talk = talk.where(one_of(records.c.conversation, set(asked.values())))

@@ -49,7 +49,7 @@ _STORE_IF_UNCHANGED = Prepared(
 
 
 async def schedule_missing(engine: Engine) -> None:
-    """Catch up on everyone who has vectors from another embedder, or none."""
+    """Schedule embedding for everyone who has records with no vector, or with one from another embedder."""
     if (embedder := engine.embedder.inner) is None:
         return
     async with engine.database.glance() as db:
@@ -62,6 +62,7 @@ async def schedule_missing(engine: Engine) -> None:
 
 
 async def embed(engine: Engine, job: Job) -> datetime | None:
+    """Embed one batch of a person's records. Returns when to run again, if more may be left."""
     embedder, owner = engine.embedder.inner, job.owner
     assert embedder is not None and owner is not None
     async with engine.database.read() as db:

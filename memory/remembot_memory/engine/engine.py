@@ -1,4 +1,4 @@
-"""What every part of memory works with."""
+"""`Engine`: the database, clock, models, index cache and job queue that every part of memory shares."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -17,7 +17,7 @@ from remembot_memory.storage.database import Database
 from remembot_memory.storage.prepared import Prepared
 from remembot_memory.storage.schema import ledger
 
-# Pruning is in no hurry: nobody is told of it, and a restored copy would be pruned again.
+# Pruning need not reach the journal at once: nobody is told of it, and a restored copy would be pruned again.
 _REMOVALS = select(ledger.c.id).where(
     ledger.c.change == bindparam("change"), JOURNALED, ledger.c.reason != Reason.PRUNED
 )
@@ -36,23 +36,25 @@ class Engine:
         self.index_cache = IndexCache(database, clock, self.embedder, policy.index_cache_bytes)
         self.queue = Queue(database, clock)
         self.after_removal: Callable[[int], Awaitable[None]] | None = None
-        """Called after the commit, with the change's first entry in the ledger."""
+        """Called after a change that removed something is committed, with the id of its first such ledger entry."""
         self._reconciling: WeakValueDictionary[PersonId, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
     async def change(self, *, alone: bool = False, quoting: bool = False) -> AsyncIterator[Change]:
-        """Changes that can reach several people go `alone`, or two could each wait for a person whom the other holds.
+        """Run one write transaction.
 
-        One that is `quoting` other people's records keeps clear of those, or a forgetting could miss what it adds.
+        Set `alone` if it can lock several people: two such writes at once could deadlock. Set `quoting` if it stores
+        text based on other people's records. It then never overlaps an `alone` write, so a forgetting cannot miss what
+        it adds.
         """
         async with self.database.write() as db:
             if alone or quoting:
-                await self.database.take_turns(db, alone=alone)
+                await self.database.order_writes(db, alone=alone)
             yield (change := Change(db, self.clock(), self.queue))
             removal = self.after_removal and await _FIRST_REMOVAL.scalar(db, change=change.id)
         if removal and self.after_removal:
             await self.after_removal(removal)
 
     def reconciling(self, person: PersonId) -> asyncio.Lock:
-        """Held from comparing a new fact with a person's others until it is stored, so two cannot miss each other."""
+        """Return the lock to hold from comparing a new fact until storing it, so that two new facts see each other."""
         return self._reconciling.setdefault(person, asyncio.Lock())

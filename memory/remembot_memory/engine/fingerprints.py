@@ -1,4 +1,4 @@
-"""Keyed hashes, by which an import knows what it brought before and what was forgotten, without keeping the words.
+"""Fingerprints: keyed hashes that let an import recognise what was imported or forgotten, without keeping the text.
 
 Only whole statements are hashed. A hash of each word could be read back with a dictionary.
 """
@@ -29,16 +29,17 @@ class Fingerprinter:
     key: bytes
 
     def mark(self, *parts: object) -> bytes:
+        """Return the keyed hash of some values."""
         spelled = (part.astimezone(UTC).isoformat() if isinstance(part, datetime) else str(part) for part in parts)
         return hmac.digest(self.key, "\0".join(spelled).encode(), "sha256")[:DIGEST_BYTES]
 
     def identity(self, record: Record, at: datetime | None) -> bytes:
-        """The same wherever this record is copied to. A summary's words change as its conversation goes on."""
+        """Hash a record so that every copy of it matches. A summary's text is left out, because it keeps changing."""
         role = record.role if isinstance(record, Turn) else ""
         return self.mark(record.type, role, at, "" if isinstance(record, Summary) else record.whole_text)
 
     def content(self, record: Record) -> set[bytes]:
-        """What a fact, skill or instruction says, whenever it was said."""
+        """Hash what a fact, skill or instruction says, regardless of when it was said."""
         if isinstance(record, Turn | Summary | Reminder):
             return set()
         exact = self.mark(record.type, " ".join(record.whole_text.casefold().split()))
@@ -47,12 +48,12 @@ class Fingerprinter:
         return {exact, *self.statement(record.text), *self.statement(_AFTER_A_HEADING.split(record.text)[-1])}
 
     def statement(self, text: str) -> set[bytes]:
-        """Alike for many rewordings: "I'm allergic to peanuts", "User is allergic to peanuts."."""
+        """Hash a statement so that rewordings match: "I'm allergic to peanuts", "User is allergic to peanuts."."""
         negated, stems = gist(text)
         return {self.mark("gist", negated, *stems)} if stems else set()
 
     def statements_in(self, text: str) -> dict[bytes, str]:
-        """The marks of each sentence and clause, with the words that they stand for."""
+        """Map the hash of each sentence and clause of a text to that sentence or clause."""
         sentences = _SENTENCE_END.split(text)
         clauses = [clause for sentence in sentences for clause in _CLAUSE_END.split(sentence)]
         return {mark: part for part in dict.fromkeys([text, *sentences, *clauses]) for mark in self.statement(part)}
@@ -63,19 +64,19 @@ async def fingerprinter(db: AsyncConnection) -> Fingerprinter:
 
 
 async def store_fingerprints(db: AsyncConnection, owner: PersonId, going: Sequence[Record]) -> None:
-    """Call it before these are erased."""
-    if digests := await _marks_of(db, await fingerprinter(db), going):
+    """Store the fingerprints of records that are about to be erased."""
+    if digests := await _fingerprints_of(db, await fingerprinter(db), going):
         await db.execute(insert(marks), [{"owner": owner, "digest": digest} for digest in digests])
 
 
 async def forgotten_fingerprints(db: AsyncConnection, by: Fingerprinter, owner: PersonId) -> frozenset[bytes]:
-    """Of all that the person has forgotten, whether or not it is erased yet."""
+    """Return the fingerprints of all that a person has forgotten, whether or not it is erased yet."""
     erased = await db.scalars(select(marks.c.digest).where(marks.c.owner == owner, marks.c.imported.is_(None)))
     waiting = await rows.load(db, Record, records.c.owner == owner, records.c.erase_at.is_not(None))
-    return frozenset(erased) | await _marks_of(db, by, waiting)
+    return frozenset(erased) | await _fingerprints_of(db, by, waiting)
 
 
-async def _marks_of(db: AsyncConnection, by: Fingerprinter, forgotten: Collection[Record]) -> set[bytes]:
+async def _fingerprints_of(db: AsyncConnection, by: Fingerprinter, forgotten: Collection[Record]) -> set[bytes]:
     quotes: list[str] = []
     for facts in rows.batches([record.id for record in forgotten if isinstance(record, Fact)]):
         own_words = select(evidence.c.quote).where(evidence.c.fact.in_(facts), evidence.c.type == "message")

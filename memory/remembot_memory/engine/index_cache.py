@@ -42,20 +42,22 @@ _WITH_VECTORS = Prepared(select(records).where(among(records.c.id, "ids")).order
 
 
 class OptionalEmbedder:
-    def __init__(self, embedder: Embedder | None, patience: float | None) -> None:
+    """Wraps an embedder that may be missing, slow or down."""
+
+    def __init__(self, embedder: Embedder | None, timeout: float | None) -> None:
         self.inner = embedder
         self.calibration: Calibration | None = None
-        """Known once the embedder has answered."""
-        self._patience = patience
+        """None until the embedder has answered once."""
+        self._timeout = timeout
         self._recent: FIFOCache[int, bytes] = FIFOCache(VECTORS_REMEMBERED)
-        """Packed vectors by their texts' hashes. A message is a question first, and a record a moment later."""
+        """Packed vectors by the hash of their text. A message is embedded for a search, and stored a moment later."""
 
     async def of(self, texts: Sequence[str]) -> Vectors | None:
-        """Vectors for the texts, or None when search must do without."""
+        """Return vectors for the texts, or None if the embedder is missing, down or too slow."""
         if self.inner is None:
             return None
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._timeout):
                 if self.calibration is None:
                     calibration = await calibrate(self.inner)
                     self.calibration = self.calibration or calibration
@@ -66,7 +68,7 @@ class OptionalEmbedder:
         return vectors
 
     async def to_store(self, texts: Sequence[str]) -> list[bytes]:
-        """Packed vectors, however long they take. Raises EmbedderUnavailable."""
+        """Return packed vectors for the texts, with no time limit. Raises EmbedderUnavailable."""
         assert self.inner is not None
         packed = {text: vector for text in texts if (vector := self._recent.pop(hash(text), None))}
         if missing := list(dict.fromkeys(text for text in texts if text not in packed)):
@@ -74,18 +76,8 @@ class OptionalEmbedder:
         return [packed[text] for text in texts]
 
 
-async def on_thread(work: Callable[..., T], *arguments: Any) -> T:
-    """Even when cancelled, this waits for the thread, so that the dossier's lock is not given up under it."""
-    running = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        await asyncio.wait([running])
-        raise
-
-
 class PersonIndex:
-    """Used only while its lock is held, which is what lets a thread work on it."""
+    """One person's facts, instructions and search index, in memory. Hold `lock` to use it, from any thread."""
 
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
@@ -100,8 +92,8 @@ class PersonIndex:
         self.index = Index(calibration) if searchable else None
         self.facts: dict[RecordId, Fact] = {}
         self.instructions: dict[RecordId, Instruction] = {}
-        self.guests: dict[RecordId, int] = {}
-        """Other people's notes, each with the version that was loaded."""
+        self.others_notes: dict[RecordId, int] = {}
+        """The ids of other people's room notes, each with the version that was loaded."""
         self.unembedded: dict[RecordId, Fact] = {}
         self.next_lapse: datetime | None = None
         self._fact_bytes = 0
@@ -110,7 +102,8 @@ class PersonIndex:
     def nbytes(self) -> int:
         return BYTES_WHEN_EMPTY + self._fact_bytes + (self.index.nbytes if self.index else 0)
 
-    def absorb(self, loaded: Iterable[Entry], now: datetime) -> None:
+    def update(self, loaded: Iterable[Entry], now: datetime) -> None:
+        """Add or update these records, and drop those that are no longer searchable."""
         gone, searched = [], []
         for record, vector in loaded:
             if record.state not in SEARCHABLE:
@@ -119,7 +112,7 @@ class PersonIndex:
                 self.instructions[record.id] = record
             else:
                 if isinstance(record, Fact):
-                    record = self._file(as_it_stands(record, now), embedded=vector is not None)
+                    record = self._add_fact(as_it_stands(record, now), embedded=vector is not None)
                 searched.append((record, vector))
         self.drop(gone)
         if self.index is not None:
@@ -128,20 +121,20 @@ class PersonIndex:
     def drop(self, ids: Collection[RecordId]) -> None:
         for id_ in ids:
             self._fact_bytes -= _size(self.facts.get(id_))
-            for held in (self.facts, self.instructions, self.guests, self.unembedded):
+            for held in (self.facts, self.instructions, self.others_notes, self.unembedded):
                 held.pop(id_, None)
         if self.index is not None:
             self.index.drop(ids)
 
     def take_lapsed(self, now: datetime) -> list[RecordId]:
-        """The facts whose time has come since they were loaded, and which must be loaded again."""
+        """Return the facts that have expired or decayed since they were loaded, and so must be loaded again."""
         if self.next_lapse is None or now < self.next_lapse:
             return []
         ends = {fact.id: end[0] for fact in self.facts.values() if (end := lapse(fact))}
         self.next_lapse = min((end for end in ends.values() if end > now), default=None)
         return [id_ for id_, end in ends.items() if end <= now]
 
-    def _file(self, fact: Fact, *, embedded: bool) -> Fact:
+    def _add_fact(self, fact: Fact, *, embedded: bool) -> Fact:
         self._fact_bytes += _size(fact) - _size(self.facts.get(fact.id))
         self.facts[fact.id] = fact
         if embedded:
@@ -151,18 +144,6 @@ class PersonIndex:
         if end := lapse(fact):
             self.next_lapse = min(end[0], self.next_lapse or end[0])
         return fact
-
-
-def _size(fact: Fact | None) -> int:
-    return BYTES_PER_FACT + sys.getsizeof(fact.text) + BYTES_PER_MENTION * len(fact.mentions) if fact else 0
-
-
-def _notes_near(room: Room) -> ColumnElement[bool]:
-    """Narrows a query to the notes that might reach a room. `may_hear` has the last word."""
-    # The database picks a partial index only when its condition is written out, not bound.
-    is_note = records.c.reach == literal_column("'note'")
-    here = and_(is_note, records.c.room.in_([room.id, room.parent or room.id]))
-    return or_(here, and_(is_note, records.c.space == room.space)) if room.space else here
 
 
 class IndexCache:
@@ -176,7 +157,7 @@ class IndexCache:
 
     @asynccontextmanager
     async def open(self, viewer: Viewer, *, searchable: bool = False) -> AsyncIterator[PersonIndex]:
-        """The viewer's dossier, up to date and locked."""
+        """Yield the viewer's index, up to date and locked."""
         person_index, _ = self._indexes.setdefault(viewer.id, (PersonIndex(), 0))
         async with person_index.lock:
             if searchable and (
@@ -188,23 +169,27 @@ class IndexCache:
             except BaseException:
                 person_index.clear()  # It may be half loaded.
                 raise
-            self._weigh(viewer.id, person_index)
+            self._record_use(viewer.id, person_index)
             yield person_index
 
     def discard(self, person: PersonId) -> None:
         if held := self._indexes.pop(person, None):
             self._bytes -= held[1]
 
-    def _weigh(self, person: PersonId, person_index: PersonIndex) -> None:
+    def _record_use(self, person: PersonId, person_index: PersonIndex) -> None:
+        """Record an index's size and last use, and evict others if the cache is over its limit."""
         self.discard(person)
         self._indexes[person] = (person_index, size := person_index.nbytes)
         self._bytes += size
         person_index.used_at = self._clock()
         while self._bytes > self._most_bytes and len(self._indexes) > 1:
-            self.discard(self._least_missed())
+            self.discard(self._next_to_evict())
 
-    def _least_missed(self) -> PersonId:
-        """Whoever has been idle longest. If all are talking, that one is next, and every turn would be a miss."""
+    def _next_to_evict(self) -> PersonId:
+        """Choose whose index to evict: the longest idle, or a random one if all are active.
+
+        When all are active, the longest idle is likely to speak next, so evicting it would make every turn a miss.
+        """
         person, (person_index, _) = next(iter(self._indexes.items()))
         all_talking = person_index.used_at and self._clock() - person_index.used_at < STILL_TALKING
         return random.choice(list(self._indexes)[:-1]) if all_talking else person
@@ -222,7 +207,9 @@ class IndexCache:
             if viewer.room:
                 lapsed += await self._changed_notes(db, person_index, viewer.id, viewer.room)
             await self._load(
-                db, person_index, [id_ for id_ in lapsed if id_ in person_index.facts or id_ in person_index.guests]
+                db,
+                person_index,
+                [id_ for id_ in lapsed if id_ in person_index.facts or id_ in person_index.others_notes],
             )
             person_index.version, person_index.epoch = version, epoch
 
@@ -241,9 +228,9 @@ class IndexCache:
         notes: dict[RecordId, int] = dict(
             (await db.execute(select(records.c.id, records.c.version).where(*others))).all()
         )
-        person_index.drop(person_index.guests.keys() - notes.keys())
-        changed = [id_ for id_, version in notes.items() if person_index.guests.get(id_) != version]
-        person_index.guests = notes
+        person_index.drop(person_index.others_notes.keys() - notes.keys())
+        changed = [id_ for id_, version in notes.items() if person_index.others_notes.get(id_) != version]
+        person_index.others_notes = notes
         return sorted(changed)
 
     async def _load(self, db: AsyncConnection, person_index: PersonIndex, ids: list[RecordId]) -> None:
@@ -254,6 +241,28 @@ class IndexCache:
             vectors = (row.vectors if embedder and row.embedder == embedder.name else None for row in rows)
             loaded = zip(await from_rows(db, rows), vectors, strict=True)
             if len(rows) < ROWS_WORTH_A_THREAD:
-                person_index.absorb(loaded, self._clock())
+                person_index.update(loaded, self._clock())
             else:
-                await on_thread(person_index.absorb, loaded, self._clock())
+                await on_thread(person_index.update, loaded, self._clock())
+
+
+async def on_thread(work: Callable[..., T], *arguments: Any) -> T:
+    """Run `work` on a thread. If cancelled, wait for it anyway, so that an index stays locked while it is in use."""
+    running = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.wait([running])
+        raise
+
+
+def _size(fact: Fact | None) -> int:
+    return BYTES_PER_FACT + sys.getsizeof(fact.text) + BYTES_PER_MENTION * len(fact.mentions) if fact else 0
+
+
+def _notes_near(room: Room) -> ColumnElement[bool]:
+    """Select the notes that might be heard in a room. The caller must still check each with `may_hear`."""
+    # The database picks a partial index only when its condition is written out, not bound.
+    is_note = records.c.reach == literal_column("'note'")
+    here = and_(is_note, records.c.room.in_([room.id, room.parent or room.id]))
+    return or_(here, and_(is_note, records.c.space == room.space)) if room.space else here

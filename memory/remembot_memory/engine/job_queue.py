@@ -1,4 +1,4 @@
-"""Background work as rows. A job is leased while it runs, so neither a restart nor a second process repeats it."""
+"""The queue of background jobs. A job is leased while it runs, so neither a restart nor a second process repeats it."""
 
 import asyncio
 import logging
@@ -19,6 +19,10 @@ from remembot_memory.storage.ownership import Id
 from remembot_memory.storage.prepared import Prepared, among
 from remembot_memory.storage.schema import jobs
 
+log = logging.getLogger(__name__)
+FIRST_RETRY = timedelta(seconds=30)
+MOST_DOUBLINGS = 7
+
 LEASE = timedelta(seconds=30)
 _NOW = bindparam("now", type_=jobs.c.due_at.type)
 _FREE = and_(jobs.c.due_at <= _NOW, or_(jobs.c.leased_until.is_(None), jobs.c.leased_until <= _NOW))
@@ -30,13 +34,10 @@ _UNASKED = and_(jobs.c.requests == bindparam("asked"), jobs.c.owner.is_not_disti
 _SET = Prepared(update(jobs).where(_HELD))
 _SET_UNLESS_ASKED = Prepared(update(jobs).where(_HELD, _UNASKED))
 _END_UNLESS_ASKED = Prepared(delete(jobs).where(_HELD, _UNASKED))
-log = logging.getLogger(__name__)
-FIRST_RETRY = timedelta(seconds=30)
-MOST_DOUBLINGS = 7
 
 
 def announcement_kind(channel: str) -> str:
-    """Each channel has its own kind, so only a process that can deliver an announcement takes it."""
+    """Return the job kind for a channel's announcements. Only a process that serves the channel takes such jobs."""
     return f"announce:{channel}"
 
 
@@ -83,12 +84,12 @@ class Queue:
         at: datetime,
         ids: Sequence[int] | None = None,
     ) -> None:
-        """Asking again for a job that is already waiting can only bring it forward."""
+        """Queue a job. If the same job is already waiting, it keeps the earlier of the two times."""
         values = {"kind": kind, "owner": owner, "subject": subject or owner or 0, "due_at": at, "ids": ids}
         await self._adding.run(db, **values)
 
     async def claim(self, kinds: Collection[str], owner: PersonId | None = None) -> Job | None:
-        """The job of these kinds that has been due longest. With an owner, nobody else's."""
+        """Lease the job of these kinds that has been due longest. With an `owner`, skip other people's jobs."""
         now = self._clock()
         wanted, whose = (_ANYONES, {}) if owner is None else (_ONE_OWNERS, {"owner": owner})
         # Looking first keeps an idle worker from taking the write lock.
@@ -105,7 +106,10 @@ class Queue:
             await _SET.run(db, job=job.id, held=job.lease, leased_until=self._clock() + LEASE)
 
     async def finish(self, job: Job, *, again_at: datetime | None = None, failed: bool = False) -> None:
-        """A job that was asked for again while it ran, or got another owner, stays due: it may have missed work."""
+        """Delete a job, or reschedule it for `again_at`.
+
+        A job that was queued again while it ran, or got another owner, stays due, because it may have missed work.
+        """
         held = {"job": job.id, "held": job.lease}
         unasked = held | {"asked": job.requests, "whose": job.owner}
         async with self._database.write() as db:
@@ -118,7 +122,7 @@ class Queue:
             await _SET.run(db, **held, lease=None, leased_until=None, attempts=job.attempts if failed else 0)
 
     async def backlog(self) -> dict[str, int]:
-        """How many jobs of each kind are due."""
+        """Count the due jobs of each kind."""
         due = select(jobs.c.kind, func.count()).where(jobs.c.due_at <= self._clock()).group_by(jobs.c.kind)
         async with self._database.glance() as db:
             return dict((await db.execute(due)).all())
@@ -135,6 +139,8 @@ class JobCounts:
 
 
 class Worker:
+    """Runs due jobs one at a time, and retries failed ones after a growing delay."""
+
     def __init__(self, queue: Queue, clock: Clock, handlers: Mapping[str, Handler]) -> None:
         self._queue = queue
         self._clock = clock
@@ -143,11 +149,11 @@ class Worker:
 
     async def run_due(self, owner: PersonId | None = None) -> JobCounts:
         """Run jobs until none is due. With an owner, leave other people's."""
-        tally = JobCounts()
+        counts = JobCounts()
         async with self._running:
             while job := await self._queue.claim(list(self._handlers), owner):
-                (tally.done if await self._run(job) else tally.failed)[job.kind] += 1
-        return tally
+                (counts.done if await self._run(job) else counts.failed)[job.kind] += 1
+        return counts
 
     async def _run(self, job: Job) -> bool:
         renewing = asyncio.create_task(self._keep_leased(job))

@@ -1,4 +1,4 @@
-"""Searching for a viewer: what they may hear is settled first, and only that is ranked."""
+"""Searching memory for a viewer. Records are filtered by audience first, and only then ranked."""
 
 import asyncio
 from collections.abc import Iterable, Mapping
@@ -20,71 +20,13 @@ from remembot_memory.text.overlap import TermOverlap
 from remembot_memory.text.redaction import redact
 
 FRESH_FACTS = 16
-"""How many just-saved facts a search embeds by itself, rather than miss them while their job waits."""
+"""How many just-saved facts a search embeds itself, so as not to miss them while their job waits."""
 ROWS_WORTH_A_THREAD = 20_000
 """A smaller index is searched in a few milliseconds, and a thread would only compete for the interpreter."""
 
 
-@dataclass(frozen=True, slots=True)
-class Precedence:
-    hidden: frozenset[RecordId]
-    outdated: tuple[Fact, ...]
-    """Superseded by something that the viewer may hear."""
-    outdated_unseen: tuple[Fact, ...]
-    """Superseded elsewhere. To call one outdated would tell this room that something was said there."""
-    expired: tuple[Fact, ...]
-
-    def judge(self, record: Record) -> Record | None:
-        """A turn or summary as it should be shown: marked as past if it says what is no longer so, or not at all."""
-        if not isinstance(record, Turn | Summary):
-            return record
-        if _carries(record, self.outdated_unseen):
-            return None
-        if _carries(record, self.outdated):
-            return replace(record, state=State.SUPERSEDED)
-        return replace(record, state=State.EXPIRED) if _carries(record, self.expired) else record
-
-
-def _carries(record: Turn | Summary, facts: tuple[Fact, ...]) -> bool:
-    if any(record.id in fact.turns for fact in facts):
-        return True
-    if isinstance(record, Turn) and record.role is not Role.BOT:
-        return False
-    stale = [fact.text for fact in facts if fact.valid_until and record.at < fact.valid_until]
-    return TermOverlap.of_texts(stale).contained_in(record.text)
-
-
-def precedence(viewer: Viewer, facts: Mapping[RecordId, Fact]) -> Precedence:
-    linked = [f for f in facts.values() if (f.successor or f.same_as or f.shadows) and may_hear(viewer, f)]
-    hidden = set(_spare_twins(linked))
-    outdated, unseen = [], []
-    for fact in linked:
-        if fact.state is State.ACTIVE and fact.shadows and (shadowed := facts.get(fact.shadows)):
-            hidden.update((shadowed.id, *shadowed.turns))
-        elif fact.state is State.SUPERSEDED and _has_audible_successor(viewer, fact, facts):
-            outdated.append(fact)
-        elif fact.state is State.SUPERSEDED:
-            unseen.append(fact)
-            hidden.update((fact.id, *fact.turns))
-    expired = tuple(fact for fact in facts.values() if fact.state is State.EXPIRED and may_hear(viewer, fact))
-    return Precedence(frozenset(hidden), tuple(outdated), tuple(unseen), expired)
-
-
-def _has_audible_successor(viewer: Viewer, fact: Fact, facts: Mapping[RecordId, Fact]) -> bool:
-    successor = facts.get(fact.successor) if fact.successor else None
-    return successor is not None and may_hear(viewer, successor)
-
-
-def _spare_twins(facts: Iterable[Fact]) -> Iterable[RecordId]:
-    seen: set[tuple[RecordId, State]] = set()
-    for fact in sorted(facts, key=lambda fact: (not fact.pinned, -fact.id)):
-        if fact.same_as:
-            if (fact.same_as, fact.state) in seen:
-                yield fact.id
-            seen.add((fact.same_as, fact.state))
-
-
 async def find(engine: Engine, viewer: Viewer | Scope, search: Search) -> SearchResult:
+    """Search the records that a viewer may hear, and return the best hits."""
     text = redact(storable(search.text)).text.strip()
     if not text or search.k < 1:
         return SearchResult([], engine.embedder.inner is not None)
@@ -111,7 +53,7 @@ async def _embed_fresh_facts(engine: Engine, person_index: PersonIndex) -> None:
     for fact in list(person_index.unembedded.values())[-FRESH_FACTS:]:
         if (vectors := await engine.embedder.of([passage(fact, None)])) is None:
             return
-        person_index.absorb([(fact, pack(vectors[0]))], engine.clock())
+        person_index.update([(fact, pack(vectors[0]))], engine.clock())
 
 
 def _rank(
@@ -122,8 +64,8 @@ def _rank(
     states = SEARCHABLE if search.past or search.as_of or question.about_past else {State.ACTIVE}
     types = (Fact,) if search.kind else search.types
 
-    def admits(shelf: RecordGroup) -> bool:
-        return shelf.state in states and issubclass(shelf.type, types) and may_hear(viewer, shelf)
+    def admits(group: RecordGroup) -> bool:
+        return group.state in states and issubclass(group.type, types) and may_hear(viewer, group)
 
     hidden = order.hidden.union(search.skip)
     if search.kind or search.as_of:
@@ -138,3 +80,67 @@ def _rank(
 def _wanted(fact: Fact, search: Search) -> bool:
     ended = search.as_of and fact.valid_until and fact.valid_until <= search.as_of
     return search.kind in (None, fact.kind) and not ended
+
+
+@dataclass(frozen=True, slots=True)
+class Precedence:
+    """Which facts to hide from a viewer, and which to show as no longer true."""
+
+    hidden: frozenset[RecordId]
+    outdated: tuple[Fact, ...]
+    """Facts replaced by one that the viewer may hear."""
+    outdated_unseen: tuple[Fact, ...]
+    """Facts replaced by one that the viewer may not hear. Calling them outdated would reveal that it exists."""
+    expired: tuple[Fact, ...]
+
+    def judge(self, record: Record) -> Record | None:
+        """Return a turn or summary marked as past if it states an old fact, or None if it must be hidden."""
+        if not isinstance(record, Turn | Summary):
+            return record
+        if _states_any(record, self.outdated_unseen):
+            return None
+        if _states_any(record, self.outdated):
+            return replace(record, state=State.SUPERSEDED)
+        return replace(record, state=State.EXPIRED) if _states_any(record, self.expired) else record
+
+
+def _states_any(record: Turn | Summary, facts: tuple[Fact, ...]) -> bool:
+    """Whether a turn or summary states any of these facts."""
+    if any(record.id in fact.turns for fact in facts):
+        return True
+    if isinstance(record, Turn) and record.role is not Role.BOT:
+        return False
+    stale = [fact.text for fact in facts if fact.valid_until and record.at < fact.valid_until]
+    return TermOverlap.of_texts(stale).contained_in(record.text)
+
+
+def precedence(viewer: Viewer, facts: Mapping[RecordId, Fact]) -> Precedence:
+    """Work out which facts to hide because they are duplicated, replaced or overridden by a project."""
+    linked = [f for f in facts.values() if (f.successor or f.same_as or f.shadows) and may_hear(viewer, f)]
+    hidden = set(_duplicates_to_hide(linked))
+    outdated, unseen = [], []
+    for fact in linked:
+        if fact.state is State.ACTIVE and fact.shadows and (shadowed := facts.get(fact.shadows)):
+            hidden.update((shadowed.id, *shadowed.turns))
+        elif fact.state is State.SUPERSEDED and _may_hear_successor(viewer, fact, facts):
+            outdated.append(fact)
+        elif fact.state is State.SUPERSEDED:
+            unseen.append(fact)
+            hidden.update((fact.id, *fact.turns))
+    expired = tuple(fact for fact in facts.values() if fact.state is State.EXPIRED and may_hear(viewer, fact))
+    return Precedence(frozenset(hidden), tuple(outdated), tuple(unseen), expired)
+
+
+def _may_hear_successor(viewer: Viewer, fact: Fact, facts: Mapping[RecordId, Fact]) -> bool:
+    successor = facts.get(fact.successor) if fact.successor else None
+    return successor is not None and may_hear(viewer, successor)
+
+
+def _duplicates_to_hide(facts: Iterable[Fact]) -> Iterable[RecordId]:
+    """Yield all but one of each group of facts that say the same. The pinned or newest one is kept."""
+    seen: set[tuple[RecordId, State]] = set()
+    for fact in sorted(facts, key=lambda fact: (not fact.pinned, -fact.id)):
+        if fact.same_as:
+            if (fact.same_as, fact.state) in seen:
+                yield fact.id
+            seen.add((fact.same_as, fact.state))

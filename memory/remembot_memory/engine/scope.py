@@ -1,4 +1,4 @@
-"""An account in a place. Every view reaches the database through one."""
+"""`Scope`: one account in one place. Every view reaches the database through a scope."""
 
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
@@ -41,7 +41,7 @@ _VIEWER = Prepared(_WHO_AND_WHERE)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scope:
-    """The person is looked up anew for each call, so a view stays right when accounts are linked or erased."""
+    """One account in one place. Its person is looked up at each call, so it stays right after linking or erasing."""
 
     engine: Engine
     account: str
@@ -51,7 +51,7 @@ class Scope:
     admin: bool = False
 
     async def viewer(self) -> Viewer:
-        return self._viewer(*await self.engine.database.look_up(_VIEWER, **self._whereabouts))
+        return self._viewer(*await self.engine.database.look_up(_VIEWER, **self._parameters))
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[tuple[AsyncConnection, Viewer]]:
@@ -60,6 +60,7 @@ class Scope:
 
     @asynccontextmanager
     async def write(self, *, alone: bool = False, quoting: bool = False) -> AsyncIterator[tuple[Change, Viewer]]:
+        """Run one write with the person locked, first creating the person if the account is new."""
         async with self.engine.change(alone=alone, quoting=quoting) as change:
             viewer = await self._find(change.db)
             if viewer.id == NOBODY:
@@ -68,7 +69,7 @@ class Scope:
             yield change, viewer
 
     async def enrolled(self) -> Viewer:
-        """The viewer, made a person first if they are not one yet."""
+        """Return the viewer, first creating the person if the account is new."""
         viewer = await self.viewer()
         if viewer.id != NOBODY:
             return viewer
@@ -76,13 +77,13 @@ class Scope:
             return viewer
 
     async def visible(self, db: AsyncConnection, viewer: Viewer, of: type[R], *where: ColumnElement[bool]) -> list[R]:
-        return self.sift(viewer, await rows.load(db, of, *where))
+        return self.only_visible(viewer, await rows.load(db, of, *where))
 
     async def visible_ids(self, db: AsyncConnection, viewer: Viewer, ids: Collection[int]) -> list[Record]:
-        return self.sift(viewer, await rows.load_ids(db, ids))
+        return self.only_visible(viewer, await rows.load_ids(db, ids))
 
     async def owned(self, db: AsyncConnection, viewer: Viewer, of: type[R], id_: int) -> R:
-        """An active record that the viewer may change."""
+        """Return an active record that the viewer owns, or raise an error that says why they cannot change it."""
         found = await self.visible_ids(db, viewer, [id_])
         if not found or not isinstance(found[0], of):
             raise not_found(id_, of)
@@ -92,8 +93,8 @@ class Scope:
             raise Refused(f"#{id_} is {found[0].state}. Restore it first with /undo {id_}.")
         return found[0]
 
-    def sift(self, viewer: Viewer, loaded: list[R]) -> list[R]:
-        """Those that the viewer may hear and has not forgotten, as they stand now."""
+    def only_visible(self, viewer: Viewer, loaded: list[R]) -> list[R]:
+        """Return the unforgotten records that the viewer may hear, with expiry and decay applied up to now."""
         now = self.engine.clock()
         return [
             as_it_stands(record, now) if isinstance(record, Fact) else record  # type: ignore[misc]
@@ -102,10 +103,10 @@ class Scope:
         ]
 
     async def _find(self, db: AsyncConnection) -> Viewer:
-        return self._viewer(*await _VIEWER.run(db, **self._whereabouts))
+        return self._viewer(*await _VIEWER.run(db, **self._parameters))
 
     @property
-    def _whereabouts(self) -> dict[str, str]:
+    def _parameters(self) -> dict[str, str]:
         return {"account": self.account, "place": self.room or PRIVATE}
 
     def _viewer(self, row: Any) -> Viewer:
@@ -133,7 +134,7 @@ class Scope:
 
 
 async def private_viewer(engine: Engine, person: PersonId) -> Viewer:
-    """For a job, whose work on someone's facts counts as done in their private place."""
+    """Return a person as a viewer in private, which is how background jobs see their facts."""
     async with engine.database.glance() as db:
         row = (await db.execute(select(people).where(people.c.id == person))).first()
     return Viewer(person=person_from(row), version=row.version, epoch=row.epoch) if row else Viewer(person=Person())
@@ -143,7 +144,8 @@ def person_from(row: Row[Any]) -> Person:
     return Person(row.id, Consent(row.consent), row.zone, row.retention_days, row.notices, row.mode)
 
 
-async def set_seat(change: Change, viewer: Viewer, **values: Any) -> None:
+async def set_place_state(change: Change, viewer: Viewer, **values: Any) -> None:
+    """Store the person's project or conversation state for the place that they are in."""
     seat = update(seats).where(seats.c.owner == viewer.id, seats.c.place == viewer.place)
     if not (await change.db.execute(seat, values)).rowcount:
         await change.db.execute(insert(seats), {"owner": viewer.id, "place": viewer.place} | values)

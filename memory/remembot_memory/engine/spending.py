@@ -1,4 +1,4 @@
-"""Today's spending follows an account to its next person, so that erasing and unlinking do not reset the daily cap."""
+"""Carrying today's token spending along with an account, so that erasing or unlinking does not reset the daily cap."""
 
 import hashlib
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from remembot_memory.storage.schema import accounts, carried_spending, person_sp
 
 
 async def carry_spending(change: Change, person: PersonId, leaving: Collection[str] | None = None) -> None:
-    """Call it before these accounts, or all of them, stop being the person's."""
+    """Save the person's spending today against the accounts that are `leaving`, or all. Call it before they go."""
     today = _today(change)
     mine = [person_spending.c.owner == person, person_spending.c.day == today]
     tokens = await change.db.scalar(select(person_spending.c.tokens).where(*mine))
@@ -23,12 +23,13 @@ async def carry_spending(change: Change, person: PersonId, leaving: Collection[s
 
 
 async def resume_spending(change: Change, newcomer: PersonId, account: str) -> None:
+    """Charge a new person with the spending that their account carries from earlier today."""
     if tokens := sum((await _carried(change, [account])).values()):
         await change.db.execute(insert(person_spending), {"day": _today(change), "owner": newcomer, "tokens": tokens})
 
 
 async def discount_shared_spending(change: Change, old: PersonId, new: PersonId) -> None:
-    """Call it before linking adds up two totals: those of people who parted today both hold what they had spent."""
+    """Subtract what two people who unlinked today would count twice. Call it before linking adds their totals."""
     theirs, ours = [await _carried(change, await _accounts(change, person)) for person in (old, new)]
     in_both = [min(theirs[spender], ours[spender]) for spender in theirs.keys() & ours.keys()]
     if twice := max([theirs.get(new, 0), ours.get(old, 0), *in_both]):
@@ -37,7 +38,7 @@ async def discount_shared_spending(change: Change, old: PersonId, new: PersonId)
 
 
 async def _carried(change: Change, by: Collection[str]) -> dict[PersonId, int]:
-    """What these accounts brought along, by the person who spent it."""
+    """Return the spending that these accounts carry, by the person who spent it."""
     today, row = _today(change), carried_spending.c
     found = select(row.spender, row.tokens).where(row.day == today, row.account.in_(_hashes(today, by)))
     return dict((await change.db.execute(found.order_by(row.tokens))).all())
@@ -48,7 +49,7 @@ async def _accounts(change: Change, person: PersonId) -> list[str]:
 
 
 def _hashes(day: date, of: Collection[str]) -> list[str]:
-    """An account's id can hold a name, which an erasure must not leave behind."""
+    """Hash account ids for one day. An id can contain a name, which an erasure must not leave behind."""
     return [hashlib.sha256(f"{day} {account}".encode()).hexdigest() for account in of]
 
 

@@ -1,4 +1,4 @@
-"""Sleep: merging duplicates and settling contradictions that were not plain when a fact arrived."""
+"""Consolidation (`/sleep`): merging duplicates and resolving contradictions that were missed when facts were saved."""
 
 import asyncio
 from collections import Counter
@@ -14,7 +14,7 @@ from remembot_memory.engine.job_queue import Job
 from remembot_memory.engine.recall import find
 from remembot_memory.engine.scope import private_viewer
 from remembot_memory.facts.hot_cache import is_core
-from remembot_memory.facts.reconcile import Verdict, as_statement, comparable, relate_all, settle, taken_apart
+from remembot_memory.facts.reconcile import Verdict, as_statement, comparable, relate_all, separated_by_owner, settle
 from remembot_memory.learning.compare import compare, judge
 from remembot_memory.learning.statement import Relation
 from remembot_memory.records.audience import NOBODY, Consent, Person, Viewer
@@ -27,7 +27,7 @@ from remembot_memory.storage.schema import ledger, records
 
 NIGHT = time(3)
 LARGEST_CORE_PROFILE = 5_000
-NOMINEES_PER_FACT = 3
+CANDIDATES_PER_FACT = 3
 FACTS_PER_CALL = 4
 # Everyone else's writes wait for each of these.
 VERDICTS_PER_WRITE = 10
@@ -41,7 +41,7 @@ class Consolidation:
 
 
 async def schedule_consolidation(change: Change, person: Person, known: Iterable[Fact], new: Iterable[Fact]) -> None:
-    """For tonight, or for now if the new facts take the core profile past its size."""
+    """Schedule consolidation for tonight, or for now if the new facts take the core profile over its size limit."""
     before = _core_size(known)
     outgrown = before <= LARGEST_CORE_PROFILE < before + _core_size(new)
     await change.schedule(JobKind.CONSOLIDATE, person.id, at=None if outgrown else _next_night(change.now, person))
@@ -57,7 +57,7 @@ def _next_night(now: datetime, person: Person) -> datetime:
 
 
 async def consolidate_tonight(engine: Engine, job: Job) -> datetime | None:
-    """The job. What a model that was down could not look at waits for the next night."""
+    """Run the nightly job. If the model was down and facts are still waiting, run again the next night."""
     assert job.owner is not None
     await consolidate(engine, job.owner)
     person = (await private_viewer(engine, job.owner)).person
@@ -71,9 +71,9 @@ def _waiting(owner: PersonId) -> ColumnElement[bool]:
 
 
 async def consolidate(engine: Engine, owner: PersonId, *, most_calls: int | None = None) -> Consolidation:
-    """Compare each fact that is still waiting with its owner's others: by rules, then by the model if there is one.
+    """Compare each waiting fact with its owner's other facts: by rules, then by the model if there is one.
 
-    With `most_calls`, only the newest that so many calls can judge. The rest wait for the night.
+    With `most_calls`, take only the newest facts that so many model calls can judge. The rest wait for the night.
     """
     viewer = await private_viewer(engine, owner)
     if viewer.id == NOBODY or viewer.person.consent is Consent.OFF:
@@ -81,7 +81,7 @@ async def consolidate(engine: Engine, owner: PersonId, *, most_calls: int | None
     async with engine.database.read() as db:
         newest_first = select(records.c.id).where(_waiting(owner)).order_by(records.c.id.desc())
         ids = list(await db.scalars(newest_first.limit(most_calls and most_calls * FACTS_PER_CALL)))
-        apart = await taken_apart(db, owner)
+        apart = await separated_by_owner(db, owner)
     async with engine.index_cache.open(viewer := await private_viewer(engine, owner)) as person_index:
         known = list(person_index.facts.values())
         waiting = [person_index.facts[id_] for id_ in reversed(ids) if id_ in person_index.facts]
@@ -98,10 +98,12 @@ async def consolidate(engine: Engine, owner: PersonId, *, most_calls: int | None
 
 
 async def _act_on(engine: Engine, owner: PersonId, verdicts: Sequence[Verdict]) -> dict[str, int]:
-    """Returns how many facts left, for each reason."""
+    """Apply the verdicts, and count the facts that were merged or superseded."""
     async with engine.reconciling(owner), engine.change() as change:
         await change.version(owner)
-        apart = await taken_apart(change.db, owner)  # The person may have undone something while the model thought.
+        apart = await separated_by_owner(
+            change.db, owner
+        )  # The person may have undone something while the model thought.
         for fact, other, relation in verdicts:
             if not apart(fact, other):
                 await settle(change, fact, [(other, relation)], actor=None)
@@ -112,14 +114,14 @@ async def _act_on(engine: Engine, owner: PersonId, verdicts: Sequence[Verdict]) 
 async def _by_model(
     engine: Engine, viewer: Viewer, waiting: Sequence[Fact], apart: Callable[[Fact, Fact], bool]
 ) -> tuple[list[Verdict], list[RecordId]]:
-    """The model's verdicts, and the facts that need no further look."""
+    """Return the model's verdicts, and the ids of the facts that are now fully checked."""
     if engine.model is None:
         return [], [fact.id for fact in waiting]
     verdicts: list[Verdict] = []
     settled: list[RecordId] = []
     seen: set[frozenset[RecordId]] = set()
     for group in rows.batches(waiting[::-1], FACTS_PER_CALL):
-        pairs = [(fact, other) for fact in group for other in await _nominees(engine, viewer, fact, seen)]
+        pairs = [(fact, other) for fact in group for other in await _candidates(engine, viewer, fact, seen)]
         if pairs := [pair for pair in pairs if not apart(*pair)]:
             try:
                 asked = [(as_statement(fact), other) for fact, other in pairs]
@@ -131,16 +133,16 @@ async def _by_model(
     return verdicts, settled
 
 
-async def _nominees(engine: Engine, viewer: Viewer, fact: Fact, seen: set[frozenset[RecordId]]) -> list[Fact]:
-    """Similar facts that rules cannot place. Similarity only nominates: opposites look alike to it."""
+async def _candidates(engine: Engine, viewer: Viewer, fact: Fact, seen: set[frozenset[RecordId]]) -> list[Fact]:
+    """Return similar facts that the rules cannot judge. Similarity cannot decide, since opposites look alike."""
     inside = Viewer(person=viewer.person, project=fact.project, version=viewer.version, epoch=viewer.epoch)
-    # It finds itself too. Skipping it would give each search a scope of its own, which the index lays out anew.
-    found = await find(engine, inside, Search(text=fact.text, k=NOMINEES_PER_FACT + 1, types=(Fact,)))
-    nominees = []
+    # It finds itself too. Skipping it would give each search its own filter, which the index would have to rebuild.
+    found = await find(engine, inside, Search(text=fact.text, k=CANDIDATES_PER_FACT + 1, types=(Fact,)))
+    candidates = []
     for other in (hit.record for hit in found.hits if hit.relevant):
         pair = frozenset((fact.id, other.id))
         if isinstance(other, Fact) and pair not in seen and comparable(fact, other):
             seen.add(pair)
             if compare(as_statement(fact), other) is None:
-                nominees.append(other)
-    return nominees
+                candidates.append(other)
+    return candidates

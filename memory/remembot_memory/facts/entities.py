@@ -16,6 +16,7 @@ UNTYPED = "thing"
 
 
 async def link_mentions(change: Change, fact: Fact, known: Sequence[Fact]) -> Fact:
+    """Link each name in a new fact to an existing or new entity."""
     linked = []
     for mention in (*fact.mentions, *_unmarked(fact, known)):
         entity = identify(mention, fact, known)
@@ -28,7 +29,7 @@ async def link_mentions(change: Change, fact: Fact, known: Sequence[Fact]) -> Fa
 
 
 def identify(mention: Mention, fact: Fact, known: Iterable[Fact]) -> EntityId | None:
-    """The entity of that name, type and role. Among several it is the one whose facts share most words with this."""
+    """Return the entity with this name, type and role. Of several, choose the one whose facts share most words."""
     name = mention.name.casefold()
     namesakes: dict[EntityId, list[tuple[Mention, Fact]]] = defaultdict(list)
     for other in known:
@@ -54,13 +55,13 @@ def identify(mention: Mention, fact: Fact, known: Iterable[Fact]) -> EntityId | 
 
 
 def _may_have(role: set[str], uses: Sequence[tuple[Mention, Fact]]) -> bool:
-    """Reading the role in each fact is slow, so it is done only for a new fact that gives one."""
+    """Whether an entity's known roles allow this one. Reading roles is slow, so it is skipped if `role` is empty."""
     known = {term for use in uses for term in _roles(*use)} if role else set()
     return not known or role <= known
 
 
 def _unmarked(fact: Fact, known: Sequence[Fact]) -> list[Mention]:
-    """The known entities that the fact names with nothing to mark them as names: "we took biscuit to the vet"."""
+    """Find known names that the fact does not write as names: "we took biscuit to the vet"."""
     text = fact.text.casefold()
     names = {
         named.name.casefold()
@@ -79,7 +80,7 @@ def _within_reach(other: Fact, fact: Fact) -> bool:
 
 
 def _surely_a_name(mention: Mention, fact: Fact) -> bool:
-    """A sentence's first word has a capital anyway: "Coffee keeps me awake"."""
+    """Whether a mention is a name, and not just a capitalised first word: "Coffee keeps me awake"."""
     return mention.type != UNTYPED or not fact.text.startswith(mention.name)
 
 

@@ -1,4 +1,4 @@
-"""L2: durable facts, as their owner saves, corrects and reads them."""
+"""Facts (L2): saving, correcting and reading them on their owner's behalf."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -54,6 +54,7 @@ class Facts:
         deliberate: bool = True,
         replacing: Fact | None = None,
     ) -> SaveResult:
+        """Save a fact. It strengthens an existing fact that says the same, and replaces any that it contradicts."""
         engine, viewer = self._scope.engine, await self._scope.enrolled()
         if reach is Reach.NOTE and viewer.room is None:
             raise Refused("A note is for a room, so save it there. In private, use /remember.")
@@ -67,11 +68,11 @@ class Facts:
             async with self._scope.write() as (change, now_viewer):
                 fact = replace(fact, owner=now_viewer.id)
                 if now_viewer.id == viewer.id:
-                    missed = await reconcile.kept_meanwhile(change, viewer, known)
+                    missed = await reconcile.saved_meanwhile(change, viewer, known)
                     related = [*related, *reconcile.relate(fact, missed)]
                 kept = await reconcile.keep(change, fact, await _evidence(change, fact, source), related, known)
                 await schedule_consolidation(change, now_viewer.person, known, [kept.fact])
-        return replace(kept, replaced=tuple(self._scope.sift(viewer, list(kept.replaced))))
+        return replace(kept, replaced=tuple(self._scope.only_visible(viewer, list(kept.replaced))))
 
     async def edit(self, id_: int, text: str, *, source: Provenance = NOWHERE) -> SaveResult:
         """Correct a fact. The new wording keeps the old one's audience, and the old one becomes its history."""
@@ -91,7 +92,7 @@ class Facts:
             new = replace(new, importance=max(new.importance, old.importance), expires_at=expires_at)
             kept = await reconcile.keep(change, new, await _evidence(change, new, source), [], known)
             await reconcile.supersede(change, old, kept.fact, actor=viewer.id)
-            await change.derive(kept.fact, [old.id])  # By this an undo tells an edit from a contradiction.
+            await change.derive(kept.fact, [old.id])  # This lets an undo tell an edit from a contradiction.
             await change.schedule(JobKind.CONSOLIDATE, viewer.id)  # The new wording may say what another fact does.
             return SaveResult(kept.fact, replaced=(old,))
 
@@ -101,9 +102,9 @@ class Facts:
             return await change.save(replace(fact, pinned=pinned, last_used_at=change.now))
 
     async def listed(self, *, in_force: bool = False) -> list[Fact]:
-        """Every fact that may be shown here, past ones included, oldest first.
+        """Return every fact that may be shown here, past ones included, oldest first.
 
-        `in_force` leaves out, as a search does, those that a twin or a project's own fact speaks for.
+        `in_force` leaves out duplicates and facts that a project overrides, as a search does.
         """
         viewer = await self._scope.viewer()
         async with self._scope.engine.index_cache.open(viewer) as person_index:
@@ -113,7 +114,7 @@ class Facts:
         return [fact for fact in facts if fact.id not in hidden]
 
     async def history(self, id_: int) -> list[Fact]:
-        """The versions of one fact, oldest first."""
+        """Return the versions of one fact, oldest first."""
         facts = {fact.id: fact for fact in await self.listed()}
 
         def latest(fact: Fact) -> RecordId:
@@ -135,11 +136,11 @@ class Facts:
             return [Evidence(**row._mapping) for row in found]
 
     async def hot(self, budget: int | None = None) -> HotCache:
-        """L3, in at most `budget` tokens and never more than the policy's."""
+        """Return the hot cache, within both `budget` and the policy's limit on tokens."""
         engine, viewer = self._scope.engine, await self._scope.viewer()
         async with engine.index_cache.open(viewer) as person_index:
             hidden = precedence(viewer, person_index.facts).hidden
-            # Someone else's note, however they pinned it, has to be relevant to earn its place.
+            # Someone else's note enters a prompt only through search, even if they pinned it.
             mine = [f for f in person_index.facts.values() if f.owner == viewer.id and f.id not in hidden]
         most = engine.policy.hot_cache_tokens
         return hot_cache.choose(
@@ -163,7 +164,7 @@ class Facts:
 
 
 def _expiry_after_an_edit(old: Fact, new: Fact, zone: tzinfo) -> datetime | None:
-    """An expiry that came from a date in the words follows that date. One that was given apart stays."""
+    """Return an edited fact's expiry. One that came from a date in the text follows that date; any other is kept."""
     if old.expires_at is None:
         return None
     was = dates_in(old.text, at=old.at, zone=zone)

@@ -1,4 +1,4 @@
-"""The graph: the same facts, arranged by the things that they name."""
+"""The graph: facts grouped by the entities that they mention."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from remembot_memory.storage.schema import entities
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """A thing as one viewer knows it: its names and type come only from facts that they may hear."""
+    """A person, place or thing. Its names and type come only from the facts that one viewer may hear."""
 
     id: EntityId
     name: str
@@ -34,7 +34,7 @@ class Entity:
 
 
 def entities_of(facts: Iterable[Fact]) -> dict[EntityId, Entity]:
-    """The most mentioned first."""
+    """Return the entities that these facts mention, the most mentioned first."""
     seen: dict[EntityId, list[tuple[Mention, Fact]]] = defaultdict(list)
     for fact in facts:
         for named in fact.mentions:
@@ -59,7 +59,7 @@ class Graph:
         return entities_of(await Facts(self._scope).listed())
 
     async def merge(self, name: str, into: str) -> Entity:
-        """Make two entities one. A bare `/undo` parts them again."""
+        """Merge two entities. `/undo` with no number separates them again."""
         known = list((await self.entities()).values())
         gone, kept = _only(known, name), _only(known, into)
         if gone.id == kept.id:

@@ -1,4 +1,4 @@
-"""L3: the facts that go into every prompt, under a hard budget."""
+"""The hot cache (L3): the facts that go into every prompt, within a fixed budget of tokens."""
 
 import math
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ HEAT_PER_DOUBLING_OF_USE = 1.0
 MOST_HEAT_FROM_USE = 4.0
 HEAT_LOST_DAILY = 0.1
 LEAST_TOKENS_AROUND_A_FACT = 16
-"""For its number, date and quotes. What cannot fit by this count is not written out to be counted properly."""
+"""A lower bound for a fact's id, date and quote marks, used to skip counting facts that cannot fit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,22 +23,23 @@ class HotCache:
     facts: tuple[Fact, ...] = ()
     tokens: int = 0
     overflow: int = 0
-    """How many more would be hot if they fitted. They stay searchable."""
+    """How many more facts qualified but did not fit. They can still be found by search."""
 
 
 def heat(fact: Fact, now: datetime) -> float:
-    """Importance, raised by use and lowered by disuse."""
+    """Score a fact: its importance, raised by use and lowered by disuse."""
     use = min(HEAT_PER_DOUBLING_OF_USE * math.log2(1 + fact.uses), MOST_HEAT_FROM_USE)
     return fact.importance + use - HEAT_LOST_DAILY * ((now - idle_since(fact)) / DAY)
 
 
 def is_core(fact: Fact) -> bool:
-    """Part of the core profile, which is hot however long it goes unused."""
+    """Whether a fact is in the core profile, which stays in the hot cache however long it goes unused."""
     return fact.pinned or fact.kind in (Kind.CONSTRAINT, Kind.PROFILE, Kind.CORRECTION) or applies_everywhere(fact)
 
 
 def choose(facts: Iterable[Fact], *, budget: int, now: datetime, zone: tzinfo) -> HotCache:
-    wanted = [fact for fact in facts if fact.state is State.ACTIVE and _deserves(fact, now)]
+    """Fill the budget with constraints first, then pinned facts, then the rest by score."""
+    wanted = [fact for fact in facts if fact.state is State.ACTIVE and _qualifies(fact, now)]
     wanted.sort(key=lambda fact: (fact.kind is Kind.CONSTRAINT, fact.pinned, heat(fact, now), fact.id), reverse=True)
     chosen, spent = [], 0
     for fact in wanted:
@@ -49,6 +50,6 @@ def choose(facts: Iterable[Fact], *, budget: int, now: datetime, zone: tzinfo) -
     return HotCache(tuple(chosen), spent, len(wanted) - len(chosen))
 
 
-def _deserves(fact: Fact, now: datetime) -> bool:
+def _qualifies(fact: Fact, now: datetime) -> bool:
     # However often it is used, a preference about one subject would bend every other request towards it.
     return is_core(fact) or (fact.kind is not Kind.PREFERENCE and heat(fact, now) >= HOT)

@@ -17,7 +17,7 @@ from remembot_memory.engine.fingerprints import fingerprinter, forgotten_fingerp
 from remembot_memory.engine.job_queue import Job, announcement_kind
 from remembot_memory.engine.scope import private_viewer
 from remembot_memory.facts.consolidate import consolidate, schedule_consolidation
-from remembot_memory.facts.reconcile import SaveResult, draft, keep, kept_meanwhile, relate
+from remembot_memory.facts.reconcile import SaveResult, draft, keep, relate, saved_meanwhile
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.english.candidates import read
 from remembot_memory.learning.extract import distil
@@ -45,45 +45,10 @@ TRIES_AT_ONCE = 3
 """How often a run starts over because what it read was changed, before it leaves the job to be retried later."""
 
 
-async def without_the_forgotten(database: Database, owner: PersonId, found: Distillation) -> Distillation:
-    async with database.read() as db:
-        forgotten = await forgotten_fingerprints(db, by := await fingerprinter(db), owner)
-        not_yet_erased = await rows.load(db, Fact, records.c.owner == owner, records.c.erase_at.is_not(None))
-
-    def is_forgotten(statement: Statement) -> bool:
-        hashed = not forgotten.isdisjoint(by.statement(statement.text) | by.statement(statement.quote))
-        return hashed or any(compare(statement, fact) is Relation.SAME for fact in not_yet_erased)
-
-    kept = await asyncio.to_thread(lambda: tuple(filterfalse(is_forgotten, found.statements)))
-    # The summary would say it too.
-    return found if len(kept) == len(found.statements) else replace(found, statements=kept, summary=None)
-
-
-async def credit(change: Change, import_id: int, turns: Collection[RecordId], learned: Sequence[RecordId]) -> None:
-    """What was learned goes when the import is undone, and a bare undo does not pick at it fact by fact."""
-    quoting = update(evidence).where(evidence.c.turn.in_(turns), evidence.c.imported.is_(None))
-    await change.db.execute(quoting.values(imported=import_id))
-    await change.db.execute(update(records).where(records.c.id.in_(learned)).values(imported=import_id))
-    await change.db.execute(update(ledger).where(ledger.c.change == change.id).values(actor=None))
-
-
-async def file_evidence(db: AsyncConnection, fact: Fact, turn: Turn, message: str | None) -> list[Evidence]:
-    """From each file that came with the words behind a fact, the passages that bear on it."""
-    if not message or fact.kind not in BACKED_BY_PASTES:
-        return []
-    attached = select(records.c.text, records.c.message, records.c.link).order_by(records.c.id)
-    found = await db.execute(attached.where(records.c.message.in_(attachment_ids(message)), rows.IS_ACTIVE))
-    pieces = []
-    for file in [row for row in found if is_file(row.text)][:MOST_PASTES]:
-        quote = await asyncio.to_thread(abridge, file.text, fact.text, EVIDENCE_TOKENS)
-        pieces.append(
-            Evidence(type="file", quote=quote, at=turn.at, turn=turn.id, message=file.message, link=file.link)
-        )
-    return pieces
-
-
 @dataclass(frozen=True, slots=True)
 class TurnBatch:
+    """The turns of one conversation that one run learns from, with a few earlier turns as context."""
+
     conversation: AnyRow
     turns: Sequence[Turn]
     fresh: Mapping[RecordId, AnyRow]
@@ -97,11 +62,12 @@ class TurnBatch:
         return import_id
 
     def may_be_learned(self, consent: Consent) -> bool:
-        """Importing a conversation is agreement for that one."""
+        """Whether consent allows learning. Importing a conversation counts as consent, unless memory is off."""
         return consent is not Consent.OFF if self.imported else not consent.refused
 
 
 async def distil_conversation(engine: Engine, job: Job) -> datetime | None:
+    """Learn from one batch of a conversation's waiting turns. Returns when to run again, if at all."""
     assert job.owner is not None
     for _ in range(TRIES_AT_ONCE):
         viewer = await private_viewer(engine, job.owner)
@@ -122,7 +88,7 @@ async def distil_conversation(engine: Engine, job: Job) -> datetime | None:
 async def learn_by_rules(
     engine: Engine, owner: PersonId, turns: Sequence[Turn], *, worth: Callable[[str], bool]
 ) -> None:
-    """Learn at once from those of these waiting turns that state something worth keeping. No summary is written."""
+    """Learn now, without a model or a summary, from the waiting turns that have a statement accepted by `worth`."""
     viewer = await private_viewer(engine, owner)
     readings = await asyncio.to_thread(list, (read([turn], [turn.id], viewer.person.tzinfo) for turn in turns))
     for turn, reading in zip(turns, readings, strict=True):
@@ -172,7 +138,7 @@ async def _distil(engine: Engine, viewer: Viewer, batch: TurnBatch, model: Langu
 
 
 async def _store(engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distillation) -> list[Fact] | None:
-    """Returns the new facts. If anything that was read has changed meanwhile, stores nothing and returns None."""
+    """Store what was learned, and return the new facts. Returns None, storing nothing, if the input has changed."""
     seen = {record.id: record for record in (*batch.turns, batch.summary) if record}
     turns = {turn.id: turn for turn in batch.turns}
     said = [(statement, turns[statement.turn]) for statement in found.statements if statement.turn]
@@ -187,7 +153,7 @@ async def _store(engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distil
             if not await _unchanged(change, viewer, batch, seen):
                 return None
             kept: list[SaveResult] = []
-            missed = await kept_meanwhile(change, viewer, known)
+            missed = await saved_meanwhile(change, viewer, known)
             for fact, (statement, turn), earlier in zip(drafts, said, related, strict=True):
                 just_kept = [result.fact for result in kept if result.new]
                 proof = _evidence(statement, turn, batch.fresh[turn.id])
@@ -197,7 +163,9 @@ async def _store(engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distil
             await change.db.execute(update(records).where(records.c.id.in_(list(batch.fresh))).values(waiting=False))
             await _let_be_pruned(change, batch, [result.fact for result in kept])
             if batch.imported:
-                await credit(change, batch.imported, batch.fresh, [each.fact.id for each in kept if each.new])
+                await attribute_to_import(
+                    change, batch.imported, batch.fresh, [each.fact.id for each in kept if each.new]
+                )
             if found.summary:
                 await _summarise(change, batch, found.summary, [result.fact.id for result in kept])
             if learned := [result.fact for result in kept if result.new and result.fact.state is State.ACTIVE]:
@@ -206,8 +174,48 @@ async def _store(engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distil
             return learned
 
 
+async def without_the_forgotten(database: Database, owner: PersonId, found: Distillation) -> Distillation:
+    """Drop the statements that the owner has forgotten, so that an import does not bring them back."""
+    async with database.read() as db:
+        forgotten = await forgotten_fingerprints(db, by := await fingerprinter(db), owner)
+        not_yet_erased = await rows.load(db, Fact, records.c.owner == owner, records.c.erase_at.is_not(None))
+
+    def is_forgotten(statement: Statement) -> bool:
+        hashed = not forgotten.isdisjoint(by.statement(statement.text) | by.statement(statement.quote))
+        return hashed or any(compare(statement, fact) is Relation.SAME for fact in not_yet_erased)
+
+    kept = await asyncio.to_thread(lambda: tuple(filterfalse(is_forgotten, found.statements)))
+    # The summary would say it too.
+    return found if len(kept) == len(found.statements) else replace(found, statements=kept, summary=None)
+
+
+async def attribute_to_import(
+    change: Change, import_id: int, turns: Collection[RecordId], learned: Sequence[RecordId]
+) -> None:
+    """Mark learned facts as part of an import, so that they are undone with it and not one at a time."""
+    quoting = update(evidence).where(evidence.c.turn.in_(turns), evidence.c.imported.is_(None))
+    await change.db.execute(quoting.values(imported=import_id))
+    await change.db.execute(update(records).where(records.c.id.in_(learned)).values(imported=import_id))
+    await change.db.execute(update(ledger).where(ledger.c.change == change.id).values(actor=None))
+
+
+async def file_evidence(db: AsyncConnection, fact: Fact, turn: Turn, message: str | None) -> list[Evidence]:
+    """Return the passages that support a fact, from the files attached to the message it was learned from."""
+    if not message or fact.kind not in BACKED_BY_PASTES:
+        return []
+    attached = select(records.c.text, records.c.message, records.c.link).order_by(records.c.id)
+    found = await db.execute(attached.where(records.c.message.in_(attachment_ids(message)), rows.IS_ACTIVE))
+    pieces = []
+    for file in [row for row in found if is_file(row.text)][:MOST_PASTES]:
+        quote = await asyncio.to_thread(abridge, file.text, fact.text, EVIDENCE_TOKENS)
+        pieces.append(
+            Evidence(type="file", quote=quote, at=turn.at, turn=turn.id, message=file.message, link=file.link)
+        )
+    return pieces
+
+
 async def _let_be_pruned(change: Change, batch: TurnBatch, facts: Sequence[Fact]) -> None:
-    """A turn that the notebook noted need not stay once facts that never lapse have all its words."""
+    """Stop protecting a turn from pruning once facts that never expire contain all its words."""
     lasting = [fact for fact in facts if lapse(fact) is None]
     covered = [
         turn.id
@@ -231,7 +239,7 @@ async def _unchanged(change: Change, viewer: Viewer, batch: TurnBatch, seen: Map
 
 
 def _draft(statement: Statement, turn: Turn, stored: AnyRow) -> Fact:
-    # Idle since its words arrived, however long they then waited.
+    # Decay counts from when the message was stored, not from when it was learned from.
     return replace(
         draft(statement, turn.owner, turn.audience, turn.project, turn.speaker), last_used_at=stored.stored_at
     )
@@ -260,11 +268,13 @@ async def _summarise(change: Change, batch: TurnBatch, text: str, facts: Sequenc
                 conversation=last.conversation,
             )
         )
-    await change.derive(summary, {*(turn.id for turn in batch.turns), *facts, *await _echoed(change, batch, text)})
+    await change.derive(
+        summary, {*(turn.id for turn in batch.turns), *facts, *await _repeated_sources(change, batch, text)}
+    )
 
 
-async def _echoed(change: Change, batch: TurnBatch, summary: str) -> list[RecordId]:
-    """What the replies were given and the summary repeats. Only now, before the turns are pruned, can that be told."""
+async def _repeated_sources(change: Change, batch: TurnBatch, summary: str) -> list[RecordId]:
+    """Return the records from the replies' prompts that the summary repeats. After pruning this cannot be found out."""
     given = select(sources.c.source).where(sources.c.record.in_([turn.id for turn in batch.turns]))
     heard = (await change.db.execute(select(records.c.id, records.c.text).where(records.c.id.in_(given)))).all()
     own = [turn.text for turn in batch.turns if turn.role is Role.PERSON]
@@ -275,7 +285,10 @@ async def _echoed(change: Change, batch: TurnBatch, summary: str) -> list[Record
 
 
 async def _announce(engine: Engine, change: Change, batch: TurnBatch, learned: Sequence[Fact], *, at: datetime) -> None:
-    """First scheduled with the facts, so that a crash cannot lose it, then brought forward once they have settled."""
+    """Schedule the notice of what was learned.
+
+    It is first scheduled with the facts, so that a crash cannot lose it, and brought forward after consolidation.
+    """
     if engine.policy.announces and not batch.imported:
         kind = announcement_kind(batch.conversation.account.partition(":")[0])
         ids = [batch.conversation.id, *(fact.id for fact in learned)]

@@ -1,4 +1,4 @@
-"""Fitting a new fact in among its owner's others. Across audiences and projects this only ever sets links."""
+"""Reconciling a new fact with its owner's other facts. Text and evidence never cross audiences or projects."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -23,38 +23,39 @@ Related = Sequence[tuple[Fact, Relation]]
 Verdict = tuple[Fact, Fact, Relation]
 
 GLOBAL_KINDS = (Kind.PROFILE, Kind.CONSTRAINT)
-"""These describe the person rather than the work, so a project does not keep them to itself."""
+"""Kinds that describe the person, not the work. Such facts are global even if said inside a project."""
 UNDATED = "undated file"
 """The type of evidence of an imported entry that does not say when it was written."""
 LONGEST_DELIVERY = timedelta(minutes=1)
-"""A message that is older than this when it is stored was given its time by its sender, and keeps its place by that."""
+"""If a message is older than this when stored, its sender supplied its time, and that time decides its order."""
 
 
 @dataclass(frozen=True, slots=True)
 class SaveResult:
     fact: Fact
     new: bool = True
-    """False when it was known already, and only gained evidence."""
+    """False if the fact was already known, and only gained evidence."""
     replaced: tuple[Fact, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
-class _Saying:
+class _Occurrence:
     """One time that a fact was said. Ids only grow, so they give the order of arrival whatever the clock does."""
 
     id: int
     at: datetime
     stored_at: datetime
     record: RecordId
-    """Its turn. A command has none, so for that it is the fact."""
+    """The turn that said it, or the fact itself if it came from a command."""
     command: bool
     repeated: bool
-    """A command that added no fact: it came at some time after `record`."""
+    """Whether it is a command that repeated an existing fact, at some time after `record`."""
     live: bool
-    """Its time is when it arrived, and was not given by a file or a caller."""
+    """Whether its time is its time of arrival, and was not supplied by a file or a caller."""
 
 
 def draft(statement: Statement, owner: PersonId, audience: Audience, project: ProjectId | None, speaker: str) -> Fact:
+    """Make an unsaved fact from a statement."""
     return Fact(
         id=UNSAVED,
         owner=owner,
@@ -78,25 +79,29 @@ def as_statement(fact: Fact) -> Statement:
 
 
 def comparable(fact: Fact, other: Fact) -> bool:
+    """Whether `other` is another active fact of the same owner, in the same project or with either one global."""
     one_context = fact.project == other.project or None in (fact.project, other.project)
     return other.id != fact.id and other.owner == fact.owner and other.state is State.ACTIVE and one_context
 
 
 def relate(fact: Fact, others: Iterable[Fact], quote: str | None = None) -> Related:
-    """What rules alone can tell. When they are unsure, both facts stay. Only its `quote` shows a correction."""
+    """Return the facts that the rules find the same as `fact`, or contradicted by it.
+
+    Unsure pairs are left out, so both facts stay. `quote` is needed to recognise a correction.
+    """
     statement = replace(as_statement(fact), quote=quote or fact.text)
     verdicts = ((other, compare(statement, other)) for other in others if comparable(fact, other))
     return [(other, verdict) for other, verdict in verdicts if verdict in (Relation.SAME, Relation.CONTRADICTS)]
 
 
 def relate_all(facts: Sequence[Fact], others: Iterable[Fact]) -> list[Verdict]:
-    """Each fact is compared only with the few others that are most like it, so the work grows with their number."""
+    """Like `relate`, for many facts. Each is compared only with the few most similar, so the work grows linearly."""
     neighbours = Neighbours(other for other in others if facts and other.state is State.ACTIVE)
     return [(fact, other, relation) for fact in facts for other, relation in relate(fact, neighbours.near(fact))]
 
 
-async def kept_meanwhile(change: Change, viewer: Viewer, known: Sequence[Fact]) -> list[Fact]:
-    """What another process has kept since `known` was loaded, which was after `viewer` was."""
+async def saved_meanwhile(change: Change, viewer: Viewer, known: Sequence[Fact]) -> list[Fact]:
+    """Return the facts that another process saved after `known` was loaded. `viewer` must be older than `known`."""
     if await change.version(viewer.id) == viewer.version + 1:
         return []
     newer = [records.c.owner == viewer.id, records.c.version > viewer.version, rows.IS_ACTIVE]
@@ -104,8 +109,8 @@ async def kept_meanwhile(change: Change, viewer: Viewer, known: Sequence[Fact]) 
     return [fact for fact in await rows.load(change.db, Fact, *newer) if fact.id not in seen]
 
 
-async def taken_apart(db: AsyncConnection, owner: PersonId) -> Callable[[Fact, Fact], bool]:
-    """Tells whether two facts must be left alone: one was brought back by its owner after the other was last said."""
+async def separated_by_owner(db: AsyncConnection, owner: PersonId) -> Callable[[Fact, Fact], bool]:
+    """Return a test for pairs of facts to leave alone, because the owner restored one after last saying the other."""
     revived = select(ledger.c.record, ledger.c.at).where(ledger.c.owner == owner, ledger.c.reason == Reason.RESTORED)
     revived = revived.where(ledger.c.was.in_([State.SUPERSEDED, State.MERGED])).order_by(ledger.c.id)
     when = dict((await db.execute(revived)).all())
@@ -138,7 +143,7 @@ async def add_evidence(change: Change, fact: Fact, proof: Sequence[Evidence]) ->
 
 
 async def settle(change: Change, fact: Fact, related: Related, *, actor: PersonId | None) -> tuple[Fact, ...]:
-    """Act on how a stored fact stands to others. Returns those that it replaced."""
+    """Merge, link or supersede a stored fact and those related to it. Returns the facts that it replaced."""
     replaced: list[Fact] = []
     for stale, relation in related:
         # Each step may have changed either of the two.
@@ -146,7 +151,7 @@ async def settle(change: Change, fact: Fact, related: Related, *, actor: PersonI
         if len(pair) < 2:
             continue
         if relation is Relation.SAME:
-            await _unite(change, pair[1][0], pair[0][0])
+            await _merge_or_link(change, pair[1][0], pair[0][0])
             continue
         older, newer = await _in_order_said(change, pair[0][0], pair[1][0])
         if await _is_undated(change, newer):
@@ -163,11 +168,11 @@ async def settle(change: Change, fact: Fact, related: Related, *, actor: PersonI
 
 
 async def supersede(change: Change, old: Fact, new: Fact, *, actor: PersonId | None) -> list[Fact]:
-    """Make history of a fact, and of its twins in other audiences."""
-    twins = []
+    """Mark a fact, and its copies in other audiences, as replaced by `new`. Returns those facts."""
+    copies = []
     if old.same_as:
         alike = [records.c.owner == old.owner, records.c.same_as == old.same_as, records.c.project == old.project]
-        twins = await rows.load(change.db, Fact, *alike, rows.IS_ACTIVE, records.c.id.not_in([old.id, new.id]))
+        copies = await rows.load(change.db, Fact, *alike, rows.IS_ACTIVE, records.c.id.not_in([old.id, new.id]))
     [current] = await rows.load(change.db, Fact, records.c.id == new.id)
     if (heir := _inheriting(current, old)) != current:
         await change.save(heir)
@@ -179,12 +184,12 @@ async def supersede(change: Change, old: Fact, new: Fact, *, actor: PersonId | N
             actor=actor,
             other=new.id,
         )
-        for fact in (old, *(twin for twin in twins if _may_replace(new, twin)))
+        for fact in (old, *(copy for copy in copies if _may_replace(new, copy)))
     ]
 
 
 def _inheriting(new: Fact, old: Fact) -> Fact:
-    """A fact that would have lasted must not be replaced by one that fades: "I just turned 30" is now their age."""
+    """Give a new fact the pin and permanence of the one it replaces: "I just turned 30" must not decay as an event."""
     if new.expires_at:
         return replace(new, pinned=new.pinned or old.pinned)
     now_profile = old.kind is Kind.PROFILE and new.kind in (Kind.EVENT, Kind.NOTE)
@@ -198,13 +203,13 @@ def _inheriting(new: Fact, old: Fact) -> Fact:
 
 
 def _absorbs(survivor: Fact, duplicate: Fact) -> bool:
-    """Evidence may move only within one place and project, and never at the cost of a wider audience."""
+    """Whether `duplicate` may be merged into `survivor`: same place and project, and no wider audience is lost."""
     together = (survivor.audience.room, survivor.project) == (duplicate.audience.room, duplicate.project)
     return together and duplicate.audience.reach in (Reach.PLACE, survivor.audience.reach)
 
 
 def _may_replace(new: Fact, old: Fact) -> bool:
-    """A room relies on its notes, so a remark that the room cannot hear does not take one away."""
+    """Whether `new` may replace `old`. A room note can be replaced only by a note with the same audience."""
     return old.audience.reach is not Reach.NOTE or new.audience == old.audience
 
 
@@ -223,8 +228,11 @@ def _strengthened(survivor: Fact, duplicate: Fact) -> Fact:
     )
 
 
-async def _unite(change: Change, fuller: Fact, fact: Fact) -> None:
-    """`fact` adds nothing to `fuller`, so it can be the survivor only if the reverse holds too."""
+async def _merge_or_link(change: Change, fuller: Fact, fact: Fact) -> None:
+    """Merge two facts that say the same, or link them if their audiences differ.
+
+    `fuller` says all that `fact` does. `fact` can be the survivor only if the reverse is true too.
+    """
     older, newer = sorted((fuller, fact), key=lambda found: found.id)
     equal = compare(as_statement(fuller), fact) is Relation.SAME
     for survivor, duplicate in ((older, newer), (newer, older)) if equal else ((fuller, fact),):
@@ -240,31 +248,31 @@ async def _unite(change: Change, fuller: Fact, fact: Fact) -> None:
             await change.amend(survivor.owner, records.c.successor == duplicate.id, successor=survivor.id)
             return
     label = older.same_as or older.id
-    twins = records.c.id.in_([older.id, newer.id]) | (records.c.same_as == (newer.same_as or label))
-    await change.amend(older.owner, twins, same_as=label)
+    copies = records.c.id.in_([older.id, newer.id]) | (records.c.same_as == (newer.same_as or label))
+    await change.amend(older.owner, copies, same_as=label)
 
 
 async def _in_order_said(change: Change, one: Fact, other: Fact) -> tuple[Fact, Fact]:
-    """Their times decide, unless the clock was set back between them."""
+    """Return the two facts, older first. Their times decide, unless the clock was set back between them."""
     older, newer = sorted((one, other), key=lambda fact: (fact.last_said_at, fact.id))
-    rivals = await _sayings(change, newer)
-    for saying in await _sayings(change, older):
-        later_by_the_clock = [rival for rival in rivals if rival.at > saying.at]
-        if later_by_the_clock and all(_follows(saying, rival, change.now) for rival in later_by_the_clock):
+    rivals = await _occurrences(change, newer)
+    for occurrence in await _occurrences(change, older):
+        later_by_the_clock = [rival for rival in rivals if rival.at > occurrence.at]
+        if later_by_the_clock and all(_follows(occurrence, rival, change.now) for rival in later_by_the_clock):
             return newer, older
     return older, newer
 
 
-def _follows(saying: _Saying, rival: _Saying, now: datetime) -> bool:
-    """Whether it arrived after its rival, at a time that the clock put before it."""
-    if not saying.live or saying.stored_at >= rival.at:
+def _follows(occurrence: _Occurrence, rival: _Occurrence, now: datetime) -> bool:
+    """Whether the first arrived after `rival`, although the clock gave it an earlier time."""
+    if not occurrence.live or occurrence.stored_at >= rival.at:
         return False
-    if saying.command and saying.id > rival.id:
+    if occurrence.command and occurrence.id > rival.id:
         return True  # A command's evidence is stored as it is given. A turn's is stored only once it is distilled.
-    return saying.record > rival.record and (not rival.repeated or rival.at > now)
+    return occurrence.record > rival.record and (not rival.repeated or rival.at > now)
 
 
-async def _sayings(change: Change, fact: Fact) -> list[_Saying]:
+async def _occurrences(change: Change, fact: Fact) -> list[_Occurrence]:
     first_of = func.coalesce(evidence.c.moved_from, evidence.c.fact)
     origin = records.c.id == func.coalesce(evidence.c.turn, first_of)
     columns = (records.c.id.label("record"), records.c.at.label("first_at"), records.c.stored_at)
@@ -274,12 +282,12 @@ async def _sayings(change: Change, fact: Fact) -> list[_Saying]:
         command = row.turn is None and row.type == "command" and row.imported is None
         delivered = row.turn is not None and not row.from_a_file and row.stored_at - row.at <= LONGEST_DELIVERY
         stored_at, repeated = row.at if command else row.stored_at, row.turn is None and row.at != row.first_at
-        found.append(_Saying(row.id, row.at, stored_at, row.record, command, repeated, live=command or delivered))
+        found.append(_Occurrence(row.id, row.at, stored_at, row.record, command, repeated, live=command or delivered))
     return found
 
 
 async def _is_undated(change: Change, fact: Fact) -> bool:
-    """Saying it again gives it a date."""
+    """Whether a fact's latest evidence is an imported entry with no date."""
     latest = (
         select(evidence.c.type).where(evidence.c.fact == fact.id).order_by(evidence.c.at.desc(), evidence.c.id.desc())
     )

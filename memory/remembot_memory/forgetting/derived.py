@@ -1,6 +1,6 @@
-"""What was made from some records: the replies that had them in the prompt, skills, and sentences of summaries.
+"""Finding what was made from some records: replies that had them in the prompt, skills, and sentences of summaries.
 
-What is cut becomes a summary record of its own, so it is forgotten, restored and erased like any other.
+Sentences cut from a summary become a summary of their own, which is forgotten, restored and erased like any record.
 """
 
 import asyncio
@@ -37,12 +37,109 @@ _IS_A_REPLY = records.c.role == Role.BOT
 
 @dataclass(frozen=True, slots=True)
 class Cut:
+    """Sentences to remove from a summary."""
+
     summary: Summary
     sentences: tuple[str, ...]
 
     @property
     def rest(self) -> str:
         return _joined(sentence for sentence in sentences_of(self.summary.text) if sentence not in self.sentences)
+
+
+@dataclass(frozen=True, slots=True)
+class Derived:
+    """What was made from the records that are being forgotten."""
+
+    replies: tuple[Record, ...]
+    """Every reply that had them in its prompt, whatever it says: "not while you're expecting" reveals a pregnancy."""
+    unrelated: frozenset[RecordId]
+    """The replies that share no word with those records, and do not answer one of them."""
+    skills: tuple[Record, ...]
+    cuts: tuple[Cut, ...]
+
+
+async def derived_from(
+    db: AsyncConnection,
+    going: Sequence[Record],
+    overlap: TermOverlap,
+    *,
+    stated: TermOverlap = _NO_FACTS,
+    sentences: Collection[Sentence] = (),
+    restating: Collection[RecordId] = (),
+    reworded: Mapping[RecordId, str] | None = None,
+) -> Derived:
+    """Find the replies, skills and summary sentences that were made from the `going` records.
+
+    `overlap` has the terms of all those records, and `stated` the terms of the facts among them. `restating` lists
+    summaries that may restate those facts. `sentences` are always cut. `reworded` has the new text of edited turns.
+    """
+    gone = {record.id: record for record in going}
+    summaries = {*await _made_from(db, gone, Summary), *restating, *(id_ for id_, _ in sentences)} - gone.keys()
+    loaded = [record for record in await rows.load_ids(db, summaries) if isinstance(record, Summary)]
+    made_of, chosen = await _sources(db, summaries), {(id_, sentence) for id_, sentence in sentences}
+    cuts = await asyncio.to_thread(_cuts, loaded, made_of, gone, stated, chosen, reworded or {})
+    if cuts:
+        cut_words = await asyncio.to_thread(TermOverlap.of_texts, [text for cut in cuts for text in cut.sentences])
+        overlap = TermOverlap(overlap.of + cut_words.of)
+
+    followed = {*gone, *(cut.summary.id for cut in cuts)}
+    replies = await replies_using(db, followed)
+    skills = await _repeating_skills(db, followed | replies, overlap)
+    replies |= await replies_using(db, [skill.id for skill in skills])
+    answering = await replies_to(db, going)
+    written = await rows.load_ids(db, replies - gone.keys())
+    unrelated = await asyncio.to_thread(
+        frozenset, (reply.id for reply in written if reply.id not in answering and not overlap.touches(reply.text))
+    )
+    return Derived(tuple(written), unrelated, tuple(skills), tuple(cuts))
+
+
+async def replies_using(db: AsyncConnection, ids: Collection[RecordId]) -> set[RecordId]:
+    """Return the replies that had any of these records in their prompt, the replies that had those, and so on."""
+    found: set[RecordId] = set()
+    while ids:
+        ids = await _made_from(db, ids, Turn) - found
+        found.update(ids)
+    return found
+
+
+async def pass_on_sources(change: Change, pruned: Collection[RecordId]) -> None:
+    """Before turns are pruned, link the replies that used them to the facts that those turns stated or used."""
+    given, source = sources.alias(), records.alias()
+    lasting = select(given.c.record, given.c.source).join(source, source.c.id == given.c.source)
+    behind = union(
+        select(evidence.c.turn.label("turn"), evidence.c.fact.label("source")).where(one_of(evidence.c.turn, pruned)),
+        lasting.where(one_of(given.c.record, pruned), source.c.type != "turn"),
+    ).subquery()
+    known = sources.alias()
+    links = select(sources.c.record, behind.c.source).distinct().join(behind, behind.c.turn == sources.c.source)
+    links = links.join(records, records.c.id == sources.c.record).where(_IS_A_REPLY, ~one_of(records.c.id, pruned))
+    links = links.where(~exists().where(known.c.record == sources.c.record, known.c.source == behind.c.source))
+    await change.db.execute(insert(sources).from_select(["record", "source"], links))
+
+
+async def split_off(change: Change, cut: Cut) -> Summary:
+    """Move the cut sentences into a new summary, and return it. If all are cut, return the summary itself."""
+    if not cut.rest:
+        return cut.summary
+    await change.reword(cut.summary, cut.rest)
+    imported = await change.db.scalar(select(records.c.imported).where(records.c.id == cut.summary.id))
+    piece = await change.add(replace(cut.summary, text=_joined(cut.sentences)), imported=imported)
+    await change.derive(piece, await _sources_of(change, cut.summary))
+    return piece
+
+
+async def rejoin(change: Change, piece: Summary) -> Summary:
+    """Merge restored sentences into the conversation's current summary, since a conversation has only one."""
+    beside = [records.c.conversation == piece.conversation, records.c.id != piece.id, rows.IS_ACTIVE]
+    if not (found := await rows.load(change.db, Summary, *beside)):
+        return piece
+    whole = _joined(dict.fromkeys([*sentences_of(found[-1].text), *sentences_of(piece.text)]))
+    summary = await change.reword(found[-1], whole)
+    await change.derive(summary, await _sources_of(change, piece))
+    await change.delete(piece.owner, [piece.id])
+    return summary
 
 
 def sentences_of(text: str) -> list[str]:
@@ -55,12 +152,12 @@ def _joined(sentences: Iterable[str]) -> str:
 
 
 def checksum(text: str) -> int:
-    """Stands for a sentence or message in a button, which may not hold words."""
+    """Identify a sentence or message by a number, because a stored button may not hold text."""
     return zlib.crc32(text.encode())
 
 
 def drawn_from(summary: Summary, going: Sequence[str], staying: Sequence[str], stated: TermOverlap) -> set[str]:
-    """The sentences that come from the texts that are `going`, or restate a fact, and not from a text that stays."""
+    """Return the sentences that come from the `going` texts or restate a fact, and not from a `staying` text."""
     said = {sentence: terms_of(sentence) - _ASKED for sentence in sentences_of(summary.text)}
     others = [terms_of(text) for text in staying]
     found = set()
@@ -86,100 +183,8 @@ def _likeness(one: Terms, other: Terms) -> float:
     return len(one & other) / max(len(one | other), 1)
 
 
-async def split_off(change: Change, cut: Cut) -> Summary:
-    """The record that holds just the sentences to be cut. If nothing would be left, that is the summary itself."""
-    if not cut.rest:
-        return cut.summary
-    await change.reword(cut.summary, cut.rest)
-    imported = await change.db.scalar(select(records.c.imported).where(records.c.id == cut.summary.id))
-    piece = await change.add(replace(cut.summary, text=_joined(cut.sentences)), imported=imported)
-    await change.derive(piece, await _sources_of(change, cut.summary))
-    return piece
-
-
-async def rejoin(change: Change, piece: Summary) -> Summary:
-    """A conversation has one summary, so what comes back is added to the one that it has now."""
-    beside = [records.c.conversation == piece.conversation, records.c.id != piece.id, rows.IS_ACTIVE]
-    if not (found := await rows.load(change.db, Summary, *beside)):
-        return piece
-    whole = _joined(dict.fromkeys([*sentences_of(found[-1].text), *sentences_of(piece.text)]))
-    summary = await change.reword(found[-1], whole)
-    await change.derive(summary, await _sources_of(change, piece))
-    await change.delete(piece.owner, [piece.id])
-    return summary
-
-
 async def _sources_of(change: Change, summary: Summary) -> list[int]:
     return list(await change.db.scalars(select(sources.c.source).where(sources.c.record == summary.id)))
-
-
-@dataclass(frozen=True, slots=True)
-class Derived:
-    replies: tuple[Record, ...]
-    """Whoever they were for and whatever their words: "not while you're expecting" gives a pregnancy away."""
-    unrelated: frozenset[RecordId]
-    """Those of the replies that share no word with what goes, and do not answer a message that goes."""
-    skills: tuple[Record, ...]
-    cuts: tuple[Cut, ...]
-
-
-async def derived_from(
-    db: AsyncConnection,
-    going: Sequence[Record],
-    overlap: TermOverlap,
-    *,
-    stated: TermOverlap = _NO_FACTS,
-    sentences: Collection[Sentence] = (),
-    restating: Collection[RecordId] = (),
-    reworded: Mapping[RecordId, str] | None = None,
-) -> Derived:
-    """`echoes` has the words of all that goes, and `stated` those of its facts, which summaries may be `restating`.
-
-    `sentences` are cut in any case. `reworded` has the new text of a turn that was edited.
-    """
-    gone = {record.id: record for record in going}
-    summaries = {*await _made_from(db, gone, Summary), *restating, *(id_ for id_, _ in sentences)} - gone.keys()
-    loaded = [record for record in await rows.load_ids(db, summaries) if isinstance(record, Summary)]
-    made_of, chosen = await _sources(db, summaries), {(id_, sentence) for id_, sentence in sentences}
-    cuts = await asyncio.to_thread(_cuts, loaded, made_of, gone, stated, chosen, reworded or {})
-    if cuts:
-        cut_words = await asyncio.to_thread(TermOverlap.of_texts, [text for cut in cuts for text in cut.sentences])
-        overlap = TermOverlap(overlap.of + cut_words.of)
-
-    followed = {*gone, *(cut.summary.id for cut in cuts)}
-    replies = await replies_given(db, followed)
-    skills = await _repeating_skills(db, followed | replies, overlap)
-    replies |= await replies_given(db, [skill.id for skill in skills])
-    answering = await replies_to(db, going)
-    written = await rows.load_ids(db, replies - gone.keys())
-    unrelated = await asyncio.to_thread(
-        frozenset, (reply.id for reply in written if reply.id not in answering and not overlap.touches(reply.text))
-    )
-    return Derived(tuple(written), unrelated, tuple(skills), tuple(cuts))
-
-
-async def replies_given(db: AsyncConnection, ids: Collection[RecordId]) -> set[RecordId]:
-    """The replies that had any of these in their prompt, those that had one of those, and so on."""
-    found: set[RecordId] = set()
-    while ids:
-        ids = await _made_from(db, ids, Turn) - found
-        found.update(ids)
-    return found
-
-
-async def pass_on_sources(change: Change, pruned: Collection[RecordId]) -> None:
-    """A reply that was given these turns stays linked to the facts that they stated, or were themselves given."""
-    given, source = sources.alias(), records.alias()
-    lasting = select(given.c.record, given.c.source).join(source, source.c.id == given.c.source)
-    behind = union(
-        select(evidence.c.turn.label("turn"), evidence.c.fact.label("source")).where(one_of(evidence.c.turn, pruned)),
-        lasting.where(one_of(given.c.record, pruned), source.c.type != "turn"),
-    ).subquery()
-    known = sources.alias()
-    links = select(sources.c.record, behind.c.source).distinct().join(behind, behind.c.turn == sources.c.source)
-    links = links.join(records, records.c.id == sources.c.record).where(_IS_A_REPLY, ~one_of(records.c.id, pruned))
-    links = links.where(~exists().where(known.c.record == sources.c.record, known.c.source == behind.c.source))
-    await change.db.execute(insert(sources).from_select(["record", "source"], links))
 
 
 async def _made_from(db: AsyncConnection, ids: Collection[RecordId], of: type[Record]) -> set[RecordId]:
@@ -188,7 +193,7 @@ async def _made_from(db: AsyncConnection, ids: Collection[RecordId], of: type[Re
 
 
 async def _sources(db: AsyncConnection, ids: Collection[int]) -> Mapping[int, list[AnyRow]]:
-    """For each of these, the facts and the people's own messages that it was made from."""
+    """Return, for each of these records, the facts and people's messages that it was made from."""
     own_words = select(sources.c.record, records.c.id, records.c.text, records.c.state)
     own_words = own_words.join(records, records.c.id == sources.c.source)
     found = defaultdict(list)
@@ -223,7 +228,7 @@ def _cuts(
 
 
 async def _repeating_skills(db: AsyncConnection, gone: Collection[RecordId], overlap: TermOverlap) -> list[Record]:
-    """A skill was saved on purpose, so it goes only if it has words that it can have got from nothing else."""
+    """Return the skills with words that can only have come from `gone`. The rest were saved on purpose, and stay."""
     skills = await rows.load_ids(db, (await _made_from(db, gone, Skill)).difference(gone))
     made_of = await _sources(db, [skill.id for skill in skills])
     return await asyncio.to_thread(

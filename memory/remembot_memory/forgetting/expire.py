@@ -1,6 +1,6 @@
-"""The job that lets time pass: decay, expiry, erasure and pruning.
+"""The job that applies decay, expiry, erasure and pruning.
 
-Each is dated by when it fell due, not by when this ran, so a week of downtime ends as a week of ticks would.
+Each change is dated by when it fell due, not by when the job ran, so downtime does not change the result.
 """
 
 from dataclasses import replace
@@ -41,6 +41,7 @@ async def _owners(engine: Engine, due: ColumnElement[bool]) -> list[PersonId]:
 
 
 async def _lapse(engine: Engine, owner: PersonId) -> None:
+    """Mark an owner's due facts as expired or decayed, and delete their old reminders."""
     async with engine.change() as change:
         await change.version(owner)
         for fact in await rows.load(change.db, Fact, records.c.owner == owner, records.c.lapses_at <= change.now):
@@ -60,6 +61,7 @@ async def _erase_forgotten(engine: Engine, owner: PersonId) -> None:
 
 
 async def _sweep(engine: Engine) -> None:
+    """Delete expired bookkeeping rows, unused entities and empty conversations."""
     now = engine.clock()
     long_ago = now - KEEP_BOOKKEEPING
     spent = {

@@ -1,4 +1,4 @@
-"""Forgetting, as a person asks for it."""
+"""Forgetting at a person's request: selecting, previewing, forgetting and erasing."""
 
 import asyncio
 from collections import Counter
@@ -8,7 +8,7 @@ from dataclasses import replace
 from sqlalchemy import func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.engine.change import FORGETTINGS, STILL_STANDS, Change, lines, newest_line
+from remembot_memory.engine.change import FORGETTINGS, NOT_UNDONE, Change, ledger_rows, newest_ledger_row
 from remembot_memory.engine.scope import Scope
 from remembot_memory.facts.learn import learn_by_rules
 from remembot_memory.forgetting.plan import NOT_FORGOTTEN, ForgetPlan, plan_forgetting, unforgotten, versions
@@ -32,10 +32,14 @@ class Forgetting:
         self._scope = scope
 
     async def select(self, words: str) -> Selection:
+        """Find what the person means by some words that they ask to forget."""
         return await select_by_words(self._scope.engine, await self._scope.viewer(), words)
 
     async def reachable(self, ids: Collection[int], *, or_forgotten: bool = False) -> list[Record]:
-        """Those of these that can be named here: in private, from any of the person's projects."""
+        """Return the records with these ids that the person can refer to here.
+
+        In private, that includes all projects.
+        """
         async with self._scope.read() as (db, viewer):
             found = await rows.load_ids(db, ids)
         heard = {record.id for record in unforgotten(found) if may_hear(viewer, record)}
@@ -43,7 +47,7 @@ class Forgetting:
         return [record for record in found if record.id in heard or record.id in theirs]
 
     async def quotes(self, selection: Selection) -> list[tuple[RecordId, str]]:
-        """Each fact whose quote was chosen, with that quote."""
+        """Return each selected quote, with the id of its fact."""
         async with self._scope.read() as (db, viewer):
             chosen = select(evidence.c.fact, evidence.c.quote).join(records, records.c.id == evidence.c.fact)
             found = await db.execute(
@@ -53,17 +57,21 @@ class Forgetting:
 
     async def preview(self, selection: Selection) -> ForgetPlan:
         async with self._scope.read() as (db, viewer):
-            return await self._fallout(db, viewer, selection)
+            return await self._plan(db, viewer, selection)
 
     async def forget(self, selection: Selection, *, erase_now: bool = False) -> ForgetPlan:
+        """Forget the selection and all that follows from it, and return what went.
+
+        With `erase_now` there is no undo.
+        """
         if selection.shown is None:
             going = await self.preview(selection)
             if not (going.chosen or selection.by_words or selection.sentences or erase_now):
                 raise not_found(selection.ids[0])
             selection = going.as_shown(keep_unrelated=selection.keep_unrelated)
-        await self._keep_the_rest(selection)
+        await self._learn_other_facts(selection)
         async with self._scope.write(alone=True) as (change, viewer):
-            going = await self._fallout(change.db, viewer, selection)
+            going = await self._plan(change.db, viewer, selection)
             await reinstate_predecessors(change, going.learned_since, actor=None, staying_away=going.records)
             gone = await carry_out(change, going, Reason.FORGOTTEN, actor=viewer.id)
             if erase_now:
@@ -71,7 +79,7 @@ class Forgetting:
             return replace(going, forgotten=tuple(record.id for record in gone))
 
     async def left_behind(self, going: ForgetPlan) -> list[Record]:
-        """The person's records that stay although they share a rare word with what goes, likeliest first."""
+        """Return the person's records that stay but share a rare word with the plan, the most similar first."""
         leaving = {record.id for record in going.records}
         async with self._scope.read() as (db, viewer):
             staying = [records.c.owner == viewer.id, NOT_FORGOTTEN, records.c.state != State.MERGED]
@@ -93,13 +101,13 @@ class Forgetting:
             await carry_out(change, ForgetPlan((record,), earlier), Reason.FORGOTTEN, actor=viewer.id)
 
     async def erase_forgotten(self, id_: int) -> bool:
-        """Cut short the wait of a record that is forgotten already, and of what was forgotten because of it."""
+        """Erase a forgotten record now, with what was forgotten because of it. Returns False if there is none."""
         async with self._scope.write(alone=True) as (change, viewer):
             found = [r for r in await rows.load_ids(change.db, [id_]) if r.state is State.FORGOTTEN]
-            entry = await newest_line(change.db, ledger.c.record == id_, FORGETTINGS) if found else None
+            entry = await newest_ledger_row(change.db, ledger.c.record == id_, FORGETTINGS) if found else None
             if entry is None or viewer.id not in (entry.owner, entry.actor):
                 return False
-            together = await lines(change.db, ledger.c.change == entry.change, FORGETTINGS, STILL_STANDS)
+            together = await ledger_rows(change.db, ledger.c.change == entry.change, FORGETTINGS, NOT_UNDONE)
             together = [line for line in together if viewer.id in (line.owner, line.actor)]
             others = [line for line in together if not line.along_with and line.owner == entry.owner and line != entry]
             going = [entry.record] if others else [line.record for line in together]
@@ -110,7 +118,7 @@ class Forgetting:
             return True
 
     async def counts(self) -> dict[str, int]:
-        """How many active records of each type the person owns, in every place and project."""
+        """Count the person's active records by type, in every place and project."""
         async with self._scope.read() as (db, viewer):
             mine = select(records.c.type, func.count()).where(records.c.owner == viewer.id, rows.IS_ACTIVE)
             return dict.fromkeys(rows.TYPES, 0) | dict((await db.execute(mine.group_by(records.c.type))).all())
@@ -120,8 +128,8 @@ class Forgetting:
             await erase_person(change, viewer.id, actor=viewer.id)
         self._scope.engine.index_cache.discard(viewer.id)
 
-    async def _keep_the_rest(self, selection: Selection) -> None:
-        """A message that goes before it was learned from would take along whatever else it says."""
+    async def _learn_other_facts(self, selection: Selection) -> None:
+        """Learn now from waiting messages that are about to go, so that their other facts are not lost."""
         whole = () if selection.by_words else selection.ids
         going = {*selection.ids, *(selection.shown or ())}.difference(whole)
         async with self._scope.read() as (db, viewer):
@@ -131,7 +139,7 @@ class Forgetting:
         words = selection.words_in(turns)
         await learn_by_rules(self._scope.engine, viewer.id, turns, worth=lambda text: words.isdisjoint(words_of(text)))
 
-    async def _fallout(self, db: AsyncConnection, viewer: Viewer, selection: Selection) -> ForgetPlan:
+    async def _plan(self, db: AsyncConnection, viewer: Viewer, selection: Selection) -> ForgetPlan:
         found = await rows.load_ids(db, selection.ids)
         asked = [record for record in found if may_forget(viewer, record)]
         if refused := [r for r in unforgotten(found) if may_hear(viewer, r) and not may_forget(viewer, r)]:
@@ -148,7 +156,7 @@ async def _erase_now(change: Change, ids: Collection[RecordId], viewer: Viewer) 
 
 
 def _by_rare_words(said: dict[int, frozenset[str]], going: ForgetPlan) -> dict[int, float]:
-    """A name counts however often it is used."""
+    """Score each record by the rare words that it shares with the plan. Names count even if they are common."""
     named = {term for r in going.records if isinstance(r, Fact) for each in r.mentions for term in terms_of(each.name)}
     shared = {id_: going.overlap.telling(words) for id_, words in said.items()}
     uses = Counter(word for words in shared.values() for word in words)

@@ -14,7 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from remembot_memory.conversations.related_turns import attached_to
 from remembot_memory.facts.reconcile import as_statement
 from remembot_memory.forgetting.derived import Cut, checksum, derived_from
-from remembot_memory.forgetting.selection import Selection, resting_on, words_of
+from remembot_memory.forgetting.selection import Selection, supported_only_by, words_of
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.english.candidates import read
 from remembot_memory.learning.statement import Relation, Statement
@@ -33,110 +33,17 @@ NOT_FORGOTTEN = records.c.state != State.FORGOTTEN
 IS_OWN_WORDS = evidence.c.type.in_(["message", "command"])
 
 
-class ForgottenFacts:
-    """What the facts that are being forgotten say. Make and ask it on a thread: there may be thousands."""
-
-    def __init__(self, facts: Sequence[Fact], quotes: Sequence[str]) -> None:
-        self.facts = facts
-        self.overlap = TermOverlap.of_texts([*(fact.text for fact in facts), *quotes])
-        self._are_personal = all(_FIRST_PERSON.search(fact.text) for fact in facts)
-        self._by_term: dict[str, list[Fact]] = defaultdict(list)
-        for fact in facts:
-            for term in terms_of(fact.text):
-                self._by_term[term].append(fact)
-
-    def is_said_by(self, statement: Statement) -> bool:
-        return any(compare(statement, fact) is Relation.SAME for fact in self._nearest(statement.text))
-
-    def is_held_by(self, fact: Fact) -> bool:
-        """Whether another fact says it too, perhaps among other things."""
-        statement = as_statement(fact)
-        contains = self.overlap.contained_in(fact.text) and not self._is_about_something_else(statement)
-        return contains or self.is_said_by(statement)
-
-    def is_restated_by(self, turn: Turn) -> bool:
-        rest = turn.text
-        if turn.role is Role.PERSON:
-            # What a later distillation would make of it, which must not bring the fact back in other words.
-            for statement in (found.statement for found in read([turn], [turn.id], UTC).candidates if found.plain):
-                if self.is_said_by(statement):
-                    return True
-                if self._is_about_something_else(statement):
-                    rest = rest.replace(statement.quote, "")
-            if self._are_personal:
-                rest = _without_impersonal_questions(rest)
-        return self.overlap.restated_in(rest)
-
-    def _nearest(self, text: str) -> list[Fact]:
-        """The few that share its rarest words."""
-        if len(self.facts) <= MOST_COMPARED:
-            return list(self.facts)
-        sharing = sorted((self._by_term.get(term, []) for term in sorted(terms_of(text))), key=len)
-        return list({fact.id: fact for fact in islice(chain(*sharing), MOST_COMPARED)}.values())
-
-    def _is_about_something_else(self, statement: Statement) -> bool:
-        alike = [f for f in self._nearest(statement.text) if TermOverlap.of_texts([f.text]).restated_in(statement.text)]
-        return bool(alike) and all(
-            compare(statement, fact) is Relation.DISTINCT or _about_someone_else(statement.text, fact) for fact in alike
-        )
-
-
-async def restatements(
-    db: AsyncConnection, stated: ForgottenFacts, besides: Sequence[Record]
-) -> tuple[list[Turn], list[RecordId]]:
-    """The owner's turns that say the same (not yet distilled, or said before a `/remember`), and summaries that may."""
-    if not stated.facts:
-        return [], []
-    talk = select(records.c.id, records.c.text, records.c.waiting).where(rows.is_a(Turn) | rows.is_a(Summary))
-    said = await rows.fetch(db, talk.where(_around(stated.facts)))
-    known, overlap = {record.id for record in besides}, stated.overlap
-    suspects = await asyncio.to_thread(
-        list,
-        (
-            row.id
-            for row in said
-            if row.id not in known and (overlap.restated_in(row.text) or (row.waiting and overlap.touches(row.text)))
-        ),
-    )
-    loaded = await rows.load_ids(db, suspects)
-    turns = await asyncio.to_thread(list, (r for r in loaded if isinstance(r, Turn) and stated.is_restated_by(r)))
-    return turns, [record.id for record in loaded if isinstance(record, Summary)]
-
-
-async def lapsed_copies(db: AsyncConnection, stated: ForgottenFacts, now: datetime) -> list[Fact]:
-    """A fact that faded and was learned afresh has no link to its earlier self."""
-    if not stated.facts:
-        return []
-    over = records.c.state.in_([State.DECAYED, State.EXPIRED]) | (records.c.lapses_at <= now)
-    lapsed = await rows.load(db, Fact, _around(stated.facts), over)
-    return await asyncio.to_thread(list, (old for old in lapsed if stated.is_said_by(as_statement(old))))
-
-
-def _about_someone_else(text: str, fact: Fact) -> bool:
-    """True of "my sister is vegetarian", but not of "my sister and I are vegetarian"."""
-    my, who, rest = [*text.lower().split(maxsplit=2), "", ""][:3]
-    return my == "my" and who in PEOPLE | PETS and who not in fact.text.lower() and not _FIRST_PERSON.search(rest)
-
-
-def _around(facts: Sequence[Fact]) -> ColumnElement[bool]:
-    projects = {fact.project for fact in facts}
-    within = true() if None in projects else records.c.project.is_(None) | records.c.project.in_(projects)
-    return (records.c.owner == facts[0].owner) & within
-
-
-def _without_impersonal_questions(text: str) -> str:
-    return " ".join(part for part in _SENTENCE.findall(text) if not part.endswith("?") or _FIRST_PERSON.search(part))
-
-
 @dataclass(frozen=True, slots=True)
 class ForgetPlan:
+    """Everything that one request to forget takes."""
+
     chosen: tuple[Record, ...]
-    """What was asked for, with the facts that rest only on a chosen turn."""
+    """The records that were asked for, and the facts whose only evidence is a chosen turn."""
     following: tuple[Record, ...] = ()
-    """Twins, earlier versions, source turns, reminders, skills, and the replies that were given any of it."""
+    """Copies in other audiences, earlier versions, source turns, reminders, skills, and replies that used any."""
     overlap: TermOverlap = field(default_factory=TermOverlap)
     already: tuple[Record, ...] = ()
-    """What would go too, had it not been forgotten before. Its words stay on disk until it is erased."""
+    """Related records that are already forgotten. Their text stays on disk until they are erased."""
     cuts: tuple[Cut, ...] = ()
     unrelated: frozenset[RecordId] = frozenset()
     """The replies among `following` that share nothing with the rest."""
@@ -144,21 +51,21 @@ class ForgetPlan:
     """The facts among `following` that were learned after the preview."""
     selection: Selection = Selection(())  # noqa: RUF009 - it is frozen.
     forgotten: tuple[RecordId, ...] = ()
-    """Once it is carried out: what was marked as forgotten, beginning with the record that an undo names."""
+    """Set once the plan is carried out: the ids marked as forgotten, starting with the one that an undo names."""
 
     @property
     def records(self) -> tuple[Record, ...]:
         return self.chosen + self.following
 
     def countable(self, viewer: Viewer) -> list[Record]:
-        """What this viewer may know of. Even the number of answers in a room where they never spoke is not theirs."""
+        """Return the records that the viewer may be told of. Even a count of replies in others' rooms is private."""
         if not viewer.alone:
             return [r for r in self.records if r.audience.room == viewer.place or may_hear(viewer, r)]
         rooms = {viewer.place, *(r.audience.room for r in self.records if r.owner == viewer.id)} - {None}
         return [*self.chosen, *(r for r in self.following if r.owner == viewer.id or r.audience.room in rooms)]
 
     def as_shown(self, *, keep_unrelated: bool = False) -> Selection:
-        """The selection that takes just this, however much later it is confirmed."""
+        """Return a selection that takes exactly this plan, however much later it is confirmed."""
         staying = {*self.selection.ids, *(self.unrelated if keep_unrelated else ())}
         forgotten = {record.id for record in self.already}
         return replace(
@@ -182,12 +89,12 @@ async def plan_forgetting(
     selection: Selection,
     viewer: Viewer | None = None,
 ) -> ForgetPlan:
-    """Another person's note goes without its sources: their own words are theirs to forget."""
+    """Work out all that forgetting `asked` takes. Another person's note goes without the messages behind it."""
     behind_facts = {turn for fact in asked if isinstance(fact, Fact) for turn in fact.turns}
     chosen = [record for record in asked if record.id not in behind_facts]
     sparing, restating, since = set(selection.sparing), list[RecordId](), list[Fact]()
     if selection.shown is None:
-        chosen = _unique([*chosen, *(f for f in await resting_on(db, _turns(chosen)) if f.id not in sparing)])
+        chosen = _unique([*chosen, *(f for f in await supported_only_by(db, _turns(chosen)) if f.id not in sparing)])
         related, stated, restating = await _saying_the_same(db, person, chosen, now, sparing)
         going = _unique([*chosen, *asked, *related])
     else:
@@ -227,11 +134,12 @@ def unforgotten(found: Iterable[Record]) -> tuple[Record, ...]:
 
 
 async def absorbed_by(db: AsyncConnection, survivors: Sequence[Record]) -> list[Fact]:
+    """Return the duplicates that were merged into these records."""
     return await rows.load(db, Fact, one_of(records.c.successor, _ids(survivors)), records.c.state == State.MERGED)
 
 
 async def versions(db: AsyncConnection, start: Sequence[Record]) -> list[Record]:
-    """These records, their twins in other audiences, and whatever any of them replaced or absorbed."""
+    """Return these records, their copies in other audiences, and whatever any of them replaced or absorbed."""
     found = {record.id: record for record in start}
     frontier = list(start)
     while frontier:
@@ -243,10 +151,108 @@ async def versions(db: AsyncConnection, start: Sequence[Record]) -> list[Record]
     return list(found.values())
 
 
+class ForgottenFacts:
+    """Tests other text against the facts being forgotten. Use it on a thread: there may be thousands of facts."""
+
+    def __init__(self, facts: Sequence[Fact], quotes: Sequence[str]) -> None:
+        self.facts = facts
+        self.overlap = TermOverlap.of_texts([*(fact.text for fact in facts), *quotes])
+        self._are_personal = all(_FIRST_PERSON.search(fact.text) for fact in facts)
+        self._by_term: dict[str, list[Fact]] = defaultdict(list)
+        for fact in facts:
+            for term in terms_of(fact.text):
+                self._by_term[term].append(fact)
+
+    def is_said_by(self, statement: Statement) -> bool:
+        return any(compare(statement, fact) is Relation.SAME for fact in self._nearest(statement.text))
+
+    def is_held_by(self, fact: Fact) -> bool:
+        """Whether another fact says one of the forgotten facts too, perhaps among other things."""
+        statement = as_statement(fact)
+        contains = self.overlap.contained_in(fact.text) and not self._is_about_something_else(statement)
+        return contains or self.is_said_by(statement)
+
+    def is_restated_by(self, turn: Turn) -> bool:
+        rest = turn.text
+        if turn.role is Role.PERSON:
+            # What a later distillation would make of it, which must not bring the fact back in other words.
+            for statement in (found.statement for found in read([turn], [turn.id], UTC).candidates if found.plain):
+                if self.is_said_by(statement):
+                    return True
+                if self._is_about_something_else(statement):
+                    rest = rest.replace(statement.quote, "")
+            if self._are_personal:
+                rest = _without_impersonal_questions(rest)
+        return self.overlap.restated_in(rest)
+
+    def _nearest(self, text: str) -> list[Fact]:
+        """Return the few forgotten facts that share the text's rarest words."""
+        if len(self.facts) <= MOST_COMPARED:
+            return list(self.facts)
+        sharing = sorted((self._by_term.get(term, []) for term in sorted(terms_of(text))), key=len)
+        return list({fact.id: fact for fact in islice(chain(*sharing), MOST_COMPARED)}.values())
+
+    def _is_about_something_else(self, statement: Statement) -> bool:
+        alike = [f for f in self._nearest(statement.text) if TermOverlap.of_texts([f.text]).restated_in(statement.text)]
+        return bool(alike) and all(
+            compare(statement, fact) is Relation.DISTINCT or _about_someone_else(statement.text, fact) for fact in alike
+        )
+
+
+async def restatements(
+    db: AsyncConnection, stated: ForgottenFacts, besides: Sequence[Record]
+) -> tuple[list[Turn], list[RecordId]]:
+    """Return the owner's other turns that state the forgotten facts, and the ids of summaries that may.
+
+    Such a turn is not linked to the fact if it has not been learned from yet, or came before a `/remember`.
+    """
+    if not stated.facts:
+        return [], []
+    talk = select(records.c.id, records.c.text, records.c.waiting).where(rows.is_a(Turn) | rows.is_a(Summary))
+    said = await rows.fetch(db, talk.where(_around(stated.facts)))
+    known, overlap = {record.id for record in besides}, stated.overlap
+    suspects = await asyncio.to_thread(
+        list,
+        (
+            row.id
+            for row in said
+            if row.id not in known and (overlap.restated_in(row.text) or (row.waiting and overlap.touches(row.text)))
+        ),
+    )
+    loaded = await rows.load_ids(db, suspects)
+    turns = await asyncio.to_thread(list, (r for r in loaded if isinstance(r, Turn) and stated.is_restated_by(r)))
+    return turns, [record.id for record in loaded if isinstance(record, Summary)]
+
+
+async def lapsed_copies(db: AsyncConnection, stated: ForgottenFacts, now: datetime) -> list[Fact]:
+    """Return expired or decayed facts that say the same. A fact that was learned again has no link to them."""
+    if not stated.facts:
+        return []
+    over = records.c.state.in_([State.DECAYED, State.EXPIRED]) | (records.c.lapses_at <= now)
+    lapsed = await rows.load(db, Fact, _around(stated.facts), over)
+    return await asyncio.to_thread(list, (old for old in lapsed if stated.is_said_by(as_statement(old))))
+
+
+def _about_someone_else(text: str, fact: Fact) -> bool:
+    """True of "my sister is vegetarian", but not of "my sister and I are vegetarian"."""
+    my, who, rest = [*text.lower().split(maxsplit=2), "", ""][:3]
+    return my == "my" and who in PEOPLE | PETS and who not in fact.text.lower() and not _FIRST_PERSON.search(rest)
+
+
+def _around(facts: Sequence[Fact]) -> ColumnElement[bool]:
+    projects = {fact.project for fact in facts}
+    within = true() if None in projects else records.c.project.is_(None) | records.c.project.in_(projects)
+    return (records.c.owner == facts[0].owner) & within
+
+
+def _without_impersonal_questions(text: str) -> str:
+    return " ".join(part for part in _SENTENCE.findall(text) if not part.endswith("?") or _FIRST_PERSON.search(part))
+
+
 async def _saying_the_same(
     db: AsyncConnection, person: PersonId, chosen: Sequence[Record], now: datetime, sparing: set[int]
 ) -> tuple[list[Record], ForgottenFacts, list[RecordId]]:
-    """The person's other records that say it, what its facts state, and the summaries that may restate those."""
+    """Return the person's other records that say the same, the facts stated, and summaries that may restate them."""
     lineage = await versions(db, [record for record in chosen if record.owner == person])
     stated = await _stated(db, lineage)
     if lapsed := await lapsed_copies(db, stated, now):
@@ -254,7 +260,7 @@ async def _saying_the_same(
     spoken = await rows.load_ids(db, [turn for fact in stated.facts for turn in fact.turns])
     restated, summaries = await restatements(db, stated, besides=[*lineage, *spoken])
     known = sparing.union(_ids(lineage))
-    siblings = [fact for fact in await resting_on(db, _ids([*spoken, *restated])) if fact.id not in known]
+    siblings = [fact for fact in await supported_only_by(db, _ids([*spoken, *restated])) if fact.id not in known]
     overlapping = await asyncio.to_thread(list, filter(stated.is_held_by, siblings))
     found = [*lineage, *spoken, *restated, *overlapping, *await absorbed_by(db, overlapping)]
     return [*found, *await attached_to(db, found)], stated, summaries
@@ -263,9 +269,9 @@ async def _saying_the_same(
 async def _learned_since(
     db: AsyncConnection, going: Sequence[Record], stated: ForgottenFacts, selection: Selection
 ) -> list[Fact]:
-    """What a shown message has given since, if it is about what was asked for. Its other facts stay."""
+    """Return the facts on the same subject that were learned from the selected messages after the preview."""
     known = {*_ids(going), *selection.sparing, *selection.forgotten_before}
-    new = [fact for fact in await resting_on(db, _turns(going)) if fact.id not in known]
+    new = [fact for fact in await supported_only_by(db, _turns(going)) if fact.id not in known]
     whole = set() if selection.by_words else set(selection.ids)
     words = selection.words_in(going)
 
@@ -278,7 +284,10 @@ async def _learned_since(
 
 
 async def _reminders(db: AsyncConnection, person: PersonId, going: Sequence[Record]) -> list[Reminder]:
-    """Those about the same thing: "see Dr Vexley" for "an appointment with Dr Vexley", but not "call Mum" for her."""
+    """Return reminders on the same subject: "see Dr Vexley" matches "an appointment with Dr Vexley".
+
+    One shared word is not enough: "call Mum" does not match every fact about her.
+    """
     reminders = await rows.load(db, Reminder, records.c.owner == person)
     said = [record.text for record in going if isinstance(record, Fact) or _is_own_words(record)]
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.conversations.related_turns import _IS_ATTACHED
+from remembot_memory.conversations.related_turns import IS_ATTACHMENT
 from remembot_memory.engine.change import Change
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.fingerprints import store_fingerprints
@@ -32,7 +32,7 @@ LARGE_DATABASE_WAIT = timedelta(hours=1)
 
 
 async def carry_out(change: Change, going: ForgetPlan, reason: Reason, *, actor: PersonId | None) -> list[Record]:
-    """Returns what it marked as forgotten, with the sentences that it cut as records of their own."""
+    """Mark a plan's records as forgotten, and return them. Sentences cut from summaries are returned as records."""
     cut_from = {(await split_off(change, cut)).id: cut.summary.id for cut in going.cuts}
     chosen = {record.id for record in going.chosen}
     # As stored, not as they stand by the clock, so that an undo puts back exactly what was there.
@@ -54,8 +54,22 @@ async def carry_out(change: Change, going: ForgetPlan, reason: Reason, *, actor:
     return leaving
 
 
+async def drop_file_evidence(db: AsyncConnection, going: Sequence[RecordId]) -> None:
+    """Delete the quotes that remaining facts took from these attachments."""
+    files = select(records.c.message).where(one_of(records.c.id, going), IS_ATTACHMENT)
+    await db.execute(delete(evidence).where(evidence.c.message.in_(files), ~one_of(evidence.c.fact, going)))
+
+
+async def drop_from_inbox(db: AsyncConnection, going: Sequence[RecordId]) -> None:
+    """Clear these messages from the inbox. One delayed by an outage would be handled again, and stored again."""
+    sent = select(records.c.message, records.c.role).where(one_of(records.c.id, going), records.c.message.is_not(None))
+    messages = {message_of(id_) if role == Role.ATTACHMENT else id_ for id_, role in await db.execute(sent)}
+    if messages:
+        await db.execute(update(inbox).where(one_of(inbox.c.message, messages)).values(event=None, process=None))
+
+
 async def _take_back_evidence(change: Change, merged: Collection[Record], ids: Collection[RecordId]) -> None:
-    """A duplicate that goes alone takes its quotes from the fact that absorbed it."""
+    """When a merged duplicate is forgotten alone, move its quotes back from the fact that absorbed it."""
     for fact in merged:
         lent = [evidence.c.moved_from == fact.id, ~one_of(evidence.c.fact, ids)]
         absorbing = select(records.c.successor).where(records.c.id == fact.id).scalar_subquery()
@@ -65,7 +79,7 @@ async def _take_back_evidence(change: Change, merged: Collection[Record], ids: C
 
 
 async def _trim_evidence(change: Change, going: ForgetPlan, ids: Collection[RecordId], actor: PersonId | None) -> None:
-    """A fact that outlives another from the same message keeps a quote only of itself."""
+    """Replace quotes that contain forgotten words with their own fact's text, or delete them if they were pasted."""
     # The turn may have been pruned, so a message is also known by its owner and its time.
     its = evidence.alias()
     said_at = select(its.c.at).where(one_of(its.c.fact, ids), its.c.type == "message")
@@ -87,6 +101,7 @@ async def _trim_evidence(change: Change, going: ForgetPlan, ids: Collection[Reco
 
 
 async def erase(change: Change, going: Sequence[Record], *, actor: PersonId | None, at: datetime | None = None) -> None:
+    """Delete records for good, keeping only their fingerprints and ledger entries."""
     by_owner: dict[PersonId, list[Record]] = defaultdict(list)
     for record in going:
         by_owner[record.owner].append(record)
@@ -102,7 +117,7 @@ async def erase(change: Change, going: Sequence[Record], *, actor: PersonId | No
 
 
 async def erase_person(change: Change, person: PersonId, *, actor: PersonId | None) -> None:
-    """Everything of theirs, and the replies to others that were written with it. One ledger entry remains."""
+    """Erase all of a person's data, and the replies to others that were written with it. One ledger entry remains."""
     await change.version(person)
     await carry_spending(change, person)
     theirs = records.alias()
@@ -116,7 +131,7 @@ async def erase_person(change: Change, person: PersonId, *, actor: PersonId | No
 
 
 class Scrubber:
-    """Rewriting a large file holds up every write, so there erasures are gathered and cleared hourly."""
+    """The job that clears erased text from the files. A large database is cleared hourly at most, as writes wait."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -134,17 +149,3 @@ class Scrubber:
 
 def _is_talk(record: Record) -> bool:
     return isinstance(record, Turn | Summary)
-
-
-async def drop_file_evidence(db: AsyncConnection, going: Sequence[RecordId]) -> None:
-    """A fact that stays no longer quotes a file that goes."""
-    files = select(records.c.message).where(one_of(records.c.id, going), _IS_ATTACHED)
-    await db.execute(delete(evidence).where(evidence.c.message.in_(files), ~one_of(evidence.c.fact, going)))
-
-
-async def drop_from_inbox(db: AsyncConnection, going: Sequence[RecordId]) -> None:
-    """A message whose answer an outage held up would be handled again, and bring its words back."""
-    sent = select(records.c.message, records.c.role).where(one_of(records.c.id, going), records.c.message.is_not(None))
-    messages = {message_of(id_) if role == Role.ATTACHMENT else id_ for id_, role in await db.execute(sent)}
-    if messages:
-        await db.execute(update(inbox).where(one_of(inbox.c.message, messages)).values(event=None, process=None))

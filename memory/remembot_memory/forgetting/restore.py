@@ -1,4 +1,4 @@
-"""Putting records back, and fitting them in among what was learned while they were away."""
+"""Restoring records, and reconciling them with what was learned while they were gone."""
 
 import asyncio
 from collections import defaultdict
@@ -8,11 +8,11 @@ from dataclasses import replace
 from sqlalchemy import select, update
 
 from remembot_memory.conversations.log import learn_now
-from remembot_memory.conversations.related_turns import _IS_ATTACHED
+from remembot_memory.conversations.related_turns import IS_ATTACHMENT
 from remembot_memory.engine import reminder_jobs
-from remembot_memory.engine.change import FORGETTINGS, STILL_STANDS, Change, lines
+from remembot_memory.engine.change import FORGETTINGS, NOT_UNDONE, Change, ledger_rows
 from remembot_memory.facts.learn import file_evidence
-from remembot_memory.facts.reconcile import add_evidence, relate_all, settle, taken_apart
+from remembot_memory.facts.reconcile import add_evidence, relate_all, separated_by_owner, settle
 from remembot_memory.forgetting.derived import rejoin
 from remembot_memory.forgetting.plan import plan_forgetting
 from remembot_memory.forgetting.selection import Selection
@@ -43,7 +43,7 @@ async def revive(change: Change, record: Record, *, actor: PersonId | None) -> R
 async def reinstate_predecessors(
     change: Change, going: Sequence[Record], *, actor: PersonId | None, staying_away: Sequence[Record] = ()
 ) -> list[Record]:
-    """It is as if these had never been said, so whatever they replaced holds again, or yields to their successor."""
+    """Restore what the `going` records replaced, or pass it on to their own successors. Returns what was restored."""
     reinstated = []
     gone = {record.id for record in (*going, *staying_away)}
     for record in going:
@@ -56,13 +56,15 @@ async def reinstate_predecessors(
 
 
 async def unforget(change: Change, asked: AnyRow, *, everything: bool) -> list[Record]:
-    """Bring back the record of a ledger entry with what followed it, or with `everything` that was forgotten then.
+    """Restore a ledger entry's record and what went with it or, with `everything`, all that the same change forgot.
 
-    Returns them without the turns and summaries that only followed.
+    Returns the restored records, without the turns and summaries that only went along.
     """
-    entries = {e.record: e for e in await lines(change.db, ledger.c.change == asked.change, FORGETTINGS, STILL_STANDS)}
+    entries = {
+        e.record: e for e in await ledger_rows(change.db, ledger.c.change == asked.change, FORGETTINGS, NOT_UNDONE)
+    }
     coming = set(entries) if everything else await _coming_with(change, asked, entries)
-    coming -= await _hand_over(change, asked, {id_: entries[id_] for id_ in coming})
+    coming -= await _pass_to_other_forgettings(change, asked, {id_: entries[id_] for id_ in coming})
     shown = []
     for record in await rows.load_ids(change.db, coming):
         entry = entries[record.id]
@@ -77,12 +79,12 @@ async def unforget(change: Change, asked: AnyRow, *, everything: bool) -> list[R
         await learn_now(change, turn)
     for orphan in await _without_a_successor(change, coming, asked.record):
         await revive(change, orphan, actor=asked.actor)
-    await refit(change, coming, as_new=asked.reason != Reason.FORGOTTEN)
+    await reconcile_restored(change, coming, as_new=asked.reason != Reason.FORGOTTEN)
     return await rows.load_ids(change.db, shown)
 
 
-async def refit(change: Change, returned: Collection[RecordId], *, as_new: bool = False) -> None:
-    """The same, or its opposite, may have been learned meanwhile. `as_new` overrules what was once taken apart."""
+async def reconcile_restored(change: Change, returned: Collection[RecordId], *, as_new: bool = False) -> None:
+    """Reconcile restored facts with those learned meanwhile. `as_new` also compares pairs that the owner separated."""
     await reminder_jobs.resume(change, returned)
     back = await rows.load(change.db, Fact, one_of(records.c.id, returned), rows.IS_ACTIVE)
     for owner in {fact.owner for fact in back}:
@@ -90,7 +92,7 @@ async def refit(change: Change, returned: Collection[RecordId], *, as_new: bool 
             change.db, Fact, records.c.owner == owner, rows.IS_ACTIVE, ~one_of(records.c.id, returned)
         )
         verdicts = await asyncio.to_thread(relate_all, back, others)
-        apart = await taken_apart(change.db, owner)
+        apart = await separated_by_owner(change.db, owner)
         for fact, other, relation in verdicts:
             if as_new or not apart(fact, other):
                 await settle(change, fact, [(other, relation)], actor=None)
@@ -110,7 +112,7 @@ async def _unmerge(change: Change, fact: Fact) -> None:
 
 
 async def _without_a_successor(change: Change, returned: Collection[RecordId], asked: RecordId) -> list[Record]:
-    """Nothing would show these: what had absorbed them, or had replaced the one asked for, is gone."""
+    """Return restored records that would stay hidden, because what absorbed or replaced them is gone."""
     later = records.alias()
     followed = select(later.c.id).where(later.c.id == records.c.successor, later.c.state != State.FORGOTTEN)
     retired = (records.c.state == State.MERGED) | ((records.c.state == State.SUPERSEDED) & (records.c.id == asked))
@@ -118,7 +120,7 @@ async def _without_a_successor(change: Change, returned: Collection[RecordId], a
 
 
 async def _coming_with(change: Change, asked: AnyRow, entries: Mapping[RecordId, AnyRow]) -> set[RecordId]:
-    """If several were chosen together, what only followed the others stays forgotten."""
+    """Return the records to restore with `asked`. What went only because of other chosen records stays forgotten."""
     if asked.along_with:
         return {asked.record}
     others = [e for e in entries.values() if e.owner == asked.owner and not e.along_with and e.id != asked.id]
@@ -129,14 +131,16 @@ async def _coming_with(change: Change, asked: AnyRow, entries: Mapping[RecordId,
     return (mine - theirs).intersection(entries) | {asked.record}
 
 
-async def _hand_over(change: Change, asked: AnyRow, coming: Mapping[RecordId, AnyRow]) -> set[RecordId]:
-    """Turns that also say something which is still forgotten stay away, and come back when that does."""
+async def _pass_to_other_forgettings(change: Change, asked: AnyRow, coming: Mapping[RecordId, AnyRow]) -> set[RecordId]:
+    """Move turns that also state something still forgotten to that other forgetting, and return their ids."""
     talk = {id_ for id_, entry in coming.items() if entry.type in _TALK and id_ != asked.record}
     given = select(sources.c.source).where(one_of(sources.c.record, talk))
     near = (ledger.c.actor == asked.actor) | ledger.c.record.in_(given)
     chosen = [ledger.c.reason == Reason.FORGOTTEN, ledger.c.along_with.is_(None), ledger.c.change != asked.change]
     forgettings: dict[str, list[AnyRow]] = defaultdict(list)
-    for entry in await lines(change.db, near, *chosen, STILL_STANDS, ledger.c.record.in_(_FORGOTTEN)) if talk else ():
+    for entry in (
+        await ledger_rows(change.db, near, *chosen, NOT_UNDONE, ledger.c.record.in_(_FORGOTTEN)) if talk else ()
+    ):
         forgettings[entry.change].append(entry)
     held: set[RecordId] = set()
     for first, *rest in forgettings.values():
@@ -149,7 +153,7 @@ async def _hand_over(change: Change, asked: AnyRow, coming: Mapping[RecordId, An
 
 
 async def _reach(change: Change, actor: PersonId, forgotten: Collection[RecordId]) -> set[RecordId]:
-    """The forgotten records that forgetting these would take."""
+    """Return the already forgotten records that forgetting these would take."""
     going = await plan_forgetting(
         change.db, actor, await rows.load_ids(change.db, forgotten), change.now, Selection(())
     )
@@ -157,8 +161,9 @@ async def _reach(change: Change, actor: PersonId, forgotten: Collection[RecordId
 
 
 async def restore_file_evidence(change: Change, back: Collection[RecordId]) -> None:
+    """Give facts back their quotes from the restored attachments."""
     db = change.db
-    files = await db.scalars(select(records.c.message).where(one_of(records.c.id, back), _IS_ATTACHED))
+    files = await db.scalars(select(records.c.message).where(one_of(records.c.id, back), IS_ATTACHMENT))
     captioned = evidence.c.message.in_({message_of(file) for file in files if file})
     for piece in (await db.execute(select(evidence).where(captioned, evidence.c.turn.is_not(None)))).all():
         [fact] = await rows.load(db, Fact, records.c.id == piece.fact)

@@ -30,14 +30,16 @@ class OldConversation:
     room: str | None
     due_at: datetime
     waiting: bool
-    """Some of it has not been distilled yet."""
+    """Whether some of its turns have not been learned from yet."""
 
 
 @dataclass(frozen=True, slots=True)
 class Retention:
+    """The retention rules in force: the operator's current settings, and any earlier ones."""
+
     policy: Policy
     earlier: tuple[tuple[Policy, datetime | None], ...] = ()
-    """The operator's other settings, each with when it was replaced. It still holds for what was said until then."""
+    """The earlier settings, each with when it was replaced. Each still applies to messages from before then."""
 
     @classmethod
     async def load(cls, db: AsyncConnection, policy: Policy) -> "Retention":
@@ -58,7 +60,7 @@ class Retention:
     async def too_old(
         self, db: AsyncConnection, owner: PersonId, chosen: int | None, now: datetime
     ) -> list[OldConversation]:
-        """A conversation's turns go together, once the last of them is old enough."""
+        """Return the conversations to prune. Their turns go together, once the last one is old enough."""
         newest = func.max(records.c.stored_at)
         held = select(records.c.conversation, records.c.room, newest, func.count().filter(records.c.waiting))
         held = held.where(records.c.owner == owner, PRUNABLE).group_by(records.c.conversation, records.c.room)
@@ -70,18 +72,19 @@ class Retention:
         ]
 
     async def count(self, db: AsyncConnection, owner: PersonId, chosen: int | None, now: datetime) -> int:
-        """How many messages go under this choice: at once, or as soon as they are distilled."""
+        """Count the messages that a retention of `chosen` days deletes, at once or as soon as they are learned from."""
         old = await self.too_old(db, owner, chosen, now)
-        return sum([len((await going_and_spared(db, owner, conversation.id))[0]) for conversation in old])
+        return sum([len((await turns_to_prune(db, owner, conversation.id))[0]) for conversation in old])
 
     async def cost_of(self, db: AsyncConnection, person: Person, chosen: int | None, now: datetime) -> int:
-        """How many messages go if the person's choice becomes this one."""
+        """Count the messages that would be deleted if the person changed their retention to `chosen` days."""
         return await self.count(db, person.id, chosen, now) if self.shortens(person.retention_days, chosen) else 0
 
 
-async def going_and_spared(
+async def turns_to_prune(
     db: AsyncConnection, owner: PersonId, conversation: ConversationId
 ) -> tuple[list[RecordId], set[RecordId]]:
+    """Return the turns of a conversation to prune, and those that their sender asked to keep."""
     spared = await kept_on_purpose(db, owner, conversation)
     turns = select(records.c.id).where(records.c.owner == owner, records.c.conversation == conversation, PRUNABLE)
     return [id_ for id_ in await db.scalars(turns) if id_ not in spared], spared
@@ -96,7 +99,7 @@ async def prune(engine: Engine) -> None:
 
 
 async def held_back(engine: Engine) -> Counter[PersonId]:
-    """How many of each person's messages only the operator's earlier settings still keep."""
+    """Count each person's messages that are kept only because the operator's retention used to be longer."""
     now, held = engine.clock(), Counter[PersonId]()
     async with engine.database.read() as db:
         retention, unheld = await Retention.load(db, engine.policy), Retention(engine.policy)
@@ -114,7 +117,10 @@ async def stop_holding_back(engine: Engine, shown: Counter[PersonId]) -> None:
 
 
 async def _note_settings(engine: Engine) -> None:
-    """A setting can also get shorter by accident, as when a command is run without the service's variables."""
+    """Store the current retention settings, and warn if they got shorter.
+
+    That can be an accident, as when a command is run without the service's variables.
+    """
     mine = {name: getattr(engine.policy, name) for name in ("retention_days", "longest_retention_days")}
     async with engine.database.write() as db:
         others = update(retention_rules).where(_differs_from(engine.policy), retention_rules.c.replaced_at.is_(None))
@@ -160,7 +166,7 @@ async def _prune(engine: Engine, owner: PersonId) -> None:
         for old in await retention.too_old(db, owner, person.retention_days, change.now):
             if old.waiting and not person.consent.refused:
                 continue
-            going, spared = await going_and_spared(db, owner, old.id)
+            going, spared = await turns_to_prune(db, owner, old.id)
             if spared:
                 await change.amend(owner, records.c.id.in_(spared), deliberate=True)
             if going:

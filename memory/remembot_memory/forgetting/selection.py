@@ -1,4 +1,4 @@
-"""What a person means by the words that they ask to forget."""
+"""Finding the records that a person means when they ask to forget some words."""
 
 import asyncio
 import re
@@ -27,31 +27,31 @@ _INSIDE_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """What to forget. It holds only numbers, so a button can hold it."""
+    """What to forget. It holds only numbers, so it can be stored in a button."""
 
     ids: Sequence[int]
     sparing: Sequence[int] = ()
     """Facts that stay although the turn that they were learned from goes."""
     sentences: Sequence[Sentence] = ()
     quotes: Sequence[int] = ()
-    """Evidence that has the words, of facts that do not."""
+    """The ids of quotes that contain the words, although their facts do not."""
     by_words: bool = False
-    """A chosen turn then takes only the facts that have one of the words."""
+    """Whether it was made from words. A chosen turn then takes only those of its facts that have one of them."""
     positions: Sequence[tuple[int, int, Sequence[int]]] = ()
     """For each chosen turn that is still to be learned from: its id, its checksum, and where it has the words."""
     guessed: bool = False
-    """Nothing had the words that were asked for, so this is the closest match."""
+    """Whether this is only the closest match, because nothing contained the words."""
     shown: Sequence[int] | None = None
-    """All else that a preview listed. Once it is set, only what has been derived since can be added."""
+    """The other records that a preview listed. Once this is set, only records derived since can be added."""
     forgotten_before: Sequence[int] = ()
-    """What was forgotten already at the preview. It is erased only if it has not been restored since."""
+    """Records that were already forgotten at the preview. They are erased only if not restored since."""
     keep_unrelated: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.ids or self.sentences or self.quotes or self.forgotten_before)
 
     def words_in(self, turns: Sequence[Record]) -> Terms:
-        """The terms that were asked for, read back from turns that have not been edited."""
+        """Return the terms that were asked for, by reading `positions` in the turns that have not been edited."""
         said = {(int(turn.id), checksum(turn.text)): turn.text for turn in turns}
         for id_, unedited, positions in self.positions:
             if (id_, unedited) in said:
@@ -60,14 +60,17 @@ class Selection:
 
 
 def words_of(text: str) -> list[str]:
-    """Its search terms, with what search passes over: "Will", the "D" of a vitamin, a name inside a file's name."""
+    """Return a text's search terms, plus words that search ignores: "Will", a vitamin's "D", a name in a file name."""
     inside = terms(parted) if (parted := _INSIDE_CAMEL_CASE.sub(" ", text)) != text else []
     short = [word.upper() if len(word) == 1 else word for word in _WORD.findall(text)]
     return [*terms(text), *inside, *(f"={word}" for word in short if word[0].isupper() and not terms(word))]
 
 
 def _wanted(words: str) -> Terms:
-    """A word that search passes over counts if it is all that there is, or if it is written as a name or a label."""
+    """Return the terms to look for.
+
+    A stop word counts if there is nothing else, or if it looks like a name or label.
+    """
     typed = _WORD.findall(words)
     marked = [word for word in typed[1:] if word[0].isupper()] + [word for word in typed[1:][-1:] if len(word) == 1]
     literal = {word for word in words_of(" ".join(marked if terms(words) else typed)) if word.startswith("=")}
@@ -75,7 +78,7 @@ def _wanted(words: str) -> Terms:
 
 
 async def select_by_words(engine: Engine, viewer: Viewer, words: str) -> Selection:
-    """All that has all these words; failing that, the best match. Never a spread of guesses."""
+    """Select every record that has all the words. If there is none, select only the best match."""
     wanted = _wanted(words)
     async with engine.database.read() as db:
         having = await _having(db, viewer, wanted) if wanted else []
@@ -85,13 +88,13 @@ async def select_by_words(engine: Engine, viewer: Viewer, words: str) -> Selecti
         return await _guess(engine, viewer, words)
     turns = [record for record in having if isinstance(record, Turn)]
     async with engine.database.read() as db:
-        learned = await resting_on(db, [turn.id for turn in turns])
+        learned = await supported_only_by(db, [turn.id for turn in turns])
         waiting = set(await db.scalars(select(records.c.id).where(records.c.owner == viewer.id, records.c.waiting)))
     return await asyncio.to_thread(_selection, having, wanted, learned, waiting, quotes)
 
 
-async def resting_on(db: AsyncConnection, turns: Collection[int]) -> list[Fact]:
-    """The facts that have no evidence but these turns."""
+async def supported_only_by(db: AsyncConnection, turns: Collection[int]) -> list[Fact]:
+    """Return the facts whose only evidence is these turns."""
     elsewhere = select(evidence.c.id).where(evidence.c.fact == records.c.id)
     elsewhere = elsewhere.where(evidence.c.turn.is_(None) | ~one_of(evidence.c.turn, turns))
     quoting = select(evidence.c.fact).where(one_of(evidence.c.turn, turns))
@@ -105,7 +108,7 @@ async def words_of_each(db: AsyncConnection, *which: ColumnElement[bool]) -> dic
 
 
 async def unless_hidden(engine: Engine, viewer: Viewer, found: list[Record]) -> list[Record]:
-    """A room is not shown that something was replaced elsewhere."""
+    """In a room, drop the records that would reveal that a fact was replaced somewhere else."""
     if viewer.alone:
         return found
     async with engine.index_cache.open(viewer) as person_index:
@@ -115,7 +118,7 @@ async def unless_hidden(engine: Engine, viewer: Viewer, found: list[Record]) -> 
 
 
 async def _having(db: AsyncConnection, viewer: Viewer, wanted: Terms) -> list[Record]:
-    """With those that are forgotten but not yet erased, since erasing has to reach them."""
+    """Return the records that have all the terms. Forgotten ones are included, because erasing must reach them."""
     near: ColumnElement[bool] = false()
     if viewer.admin and viewer.room:
         near = records.c.room.in_([viewer.room.id, viewer.room.parent]) | records.c.space.in_([viewer.room.space])
@@ -130,7 +133,7 @@ async def _having(db: AsyncConnection, viewer: Viewer, wanted: Terms) -> list[Re
 
 
 async def _quotes_having(db: AsyncConnection, viewer: Viewer, wanted: Terms, besides: Sequence[Record]) -> list[int]:
-    """A quote outlives its turn, and can have words that its fact has not."""
+    """Return the ids of quotes that have all the terms. A quote outlives its turn, and can say more than its fact."""
     theirs = select(evidence.c.id, evidence.c.fact, evidence.c.quote).join(records, records.c.id == evidence.c.fact)
     theirs = theirs.where(records.c.owner == viewer.id, records.c.text != evidence.c.quote)
     pieces = await rows.fetch(db, theirs.where(~one_of(records.c.id, [record.id for record in besides])))
@@ -170,6 +173,6 @@ async def _guess(engine: Engine, viewer: Viewer, words: str) -> Selection:
         closest = max(sentences_of(best.text), key=lambda text: len(terms_of(text) & terms_of(words)))
         return Selection((), sentences=[(best.id, checksum(closest))], guessed=True)
     async with engine.database.read() as db:
-        learned = await resting_on(db, [best.id])
+        learned = await supported_only_by(db, [best.id])
     unrelated = [fact.id for fact in learned if terms_of(words).isdisjoint(terms_of(fact.text))]
     return Selection([best.id], unrelated, guessed=True)

@@ -1,15 +1,15 @@
-"""Bringing back what left, for as long as it has not been erased."""
+"""Undoing a forgetting, replacement or merge, for as long as the records have not been erased."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, select, update
 
-from remembot_memory.engine.change import STILL_STANDS, Change, lines, newest_line
+from remembot_memory.engine.change import NOT_UNDONE, Change, ledger_rows, newest_ledger_row
 from remembot_memory.engine.scope import Scope
 from remembot_memory.forgetting.plan import ForgetPlan, absorbed_by
 from remembot_memory.forgetting.remove import carry_out
-from remembot_memory.forgetting.restore import refit, reinstate_predecessors, revive, unforget
+from remembot_memory.forgetting.restore import reconcile_restored, reinstate_predecessors, revive, unforget
 from remembot_memory.records.audience import Viewer, may_hear
 from remembot_memory.records.errors import Refused, not_found
 from remembot_memory.records.ledger import UNDO_PERIOD, Reason
@@ -21,13 +21,15 @@ from remembot_memory.storage.schema import entities, ledger, records, sources
 
 @dataclass(frozen=True, slots=True)
 class Undone:
+    """What an undo did."""
+
     restored: tuple[Record, ...] = ()
     removed: tuple[Record, ...] = ()
-    """What had taken their place."""
+    """The records that the undo removed or replaced."""
     elsewhere: int = 0
     """How many more came back that cannot be shown here."""
     split: bool = False
-    """Two entities were taken apart."""
+    """Whether two merged entities were separated."""
 
 
 class Undoing:
@@ -35,9 +37,12 @@ class Undoing:
         self._scope = scope
 
     async def last(self) -> Undone:
-        """The person's latest forgetting, replacement or merge; or if that is long past, what was just kept."""
+        """Undo the latest forgetting, replacement or merge.
+
+        If that is not recent, remove a just-saved record instead.
+        """
         async with self._scope.write(alone=True) as (change, viewer):
-            entry = await newest_line(change.db, *_undoable(change, viewer))
+            entry = await newest_ledger_row(change.db, *_undoable(change, viewer))
             if (entry is None or entry.at < change.now - IDLE) and (kept := await _just_kept(change, viewer)):
                 return await _take_back(change, viewer, kept)
             if entry is None:
@@ -49,33 +54,33 @@ class Undoing:
                 successor = select(records.c.successor).where(records.c.id == entry.record)
                 new = await rows.load_ids(change.db, list(await change.db.scalars(successor)))
                 return await _take_back(change, viewer, new)
-            first, *_ = await lines(change.db, ledger.c.change == entry.change, *_undoable(change, viewer))
+            first, *_ = await ledger_rows(change.db, ledger.c.change == entry.change, *_undoable(change, viewer))
             if not await rows.load_ids(change.db, [first.record]):
                 raise _erased(first.record)
             return _as_seen(viewer, await unforget(change, first, everything=True))
 
     async def restore(self, id_: int, *, with_all_forgotten_then: bool = False, instead: bool = False) -> Undone:
-        """One record, whatever took it. It takes the place of an edit, and with `instead` of whatever replaced it."""
+        """Restore one record, however it left. It replaces an edit of it and, with `instead`, any other successor."""
         async with self._scope.write(alone=True) as (change, viewer):
             found = await rows.load_ids(change.db, [id_])
             about = [ledger.c.record == max(0, min(id_, rows.LARGEST_ID)), ledger.c.type != "entity"]
-            entry = await newest_line(change.db, *about)
+            entry = await newest_ledger_row(change.db, *about)
             # Only whoever forgot it: owning a reply gives no right to bring back another person's fact inside it.
             if found and found[0].state is State.FORGOTTEN and entry and entry.actor == viewer.id:
                 return _as_seen(viewer, await unforget(change, entry, everything=with_all_forgotten_then))
             if not found and entry and entry.owner == viewer.id:
                 raise _erased(id_)
-            if not (visible := self._scope.sift(viewer, found)) or visible[0].owner != viewer.id:
+            if not (visible := self._scope.only_visible(viewer, found)) or visible[0].owner != viewer.id:
                 raise not_found(id_)
             if visible[0].state is State.ACTIVE:
                 raise Refused(f"#{id_} is in use already, so there is nothing to restore.")
             if isinstance(visible[0], Reminder):
                 raise Refused(f"That reminder is over. To have it again, send /remind snooze {id_} tomorrow at 9.")
-            giving_way = await _giving_way(change, visible[0], instead=instead)
+            giving_way = await _to_supersede(change, visible[0], instead=instead)
             back = await revive(change, visible[0], actor=viewer.id)
             for newer in giving_way:
                 await change.retire(newer, back, actor=viewer.id)
-            await refit(change, [back.id])
+            await reconcile_restored(change, [back.id])
             return _as_seen(viewer, await rows.load_ids(change.db, [id_]), giving_way)
 
     async def unlearn(self, ids: Sequence[int]) -> Undone:
@@ -93,11 +98,11 @@ def _undoable(change: Change, viewer: Viewer) -> list[ColumnElement[bool]]:
     replaced = replaced.where(records.c.id == ledger.c.record, records.c.state == State.SUPERSEDED)
     replacement = (ledger.c.reason == Reason.SUPERSEDED) & replaced.where(new.c.state == State.ACTIVE).exists()
     what = ledger.c.reason.in_([Reason.FORGOTTEN, Reason.MERGED]) | replacement
-    return [what, ledger.c.actor == viewer.id, ledger.c.at >= change.now - UNDO_PERIOD, STILL_STANDS]
+    return [what, ledger.c.actor == viewer.id, ledger.c.at >= change.now - UNDO_PERIOD, NOT_UNDONE]
 
 
-async def _giving_way(change: Change, old: Record, *, instead: bool) -> list[Record]:
-    """What is current in this record's place, and cannot be beside it."""
+async def _to_supersede(change: Change, old: Record, *, instead: bool) -> list[Record]:
+    """Return the active records that must be superseded for `old` to be restored."""
     if old.state is not State.SUPERSEDED:
         return []
     if not isinstance(old, Fact):
@@ -115,8 +120,8 @@ async def _giving_way(change: Change, old: Record, *, instead: bool) -> list[Rec
 
 
 async def _just_kept(change: Change, viewer: Viewer) -> list[Record]:
-    """Only if nothing has been undone since, so that a second `/undo` never eats into the facts."""
-    acted = await newest_line(change.db, ledger.c.actor == viewer.id)
+    """Return the latest new fact or reminder, unless the person has acted since: a second `/undo` takes no more."""
+    acted = await newest_ledger_row(change.db, ledger.c.actor == viewer.id)
     since = max(change.now - IDLE, acted.at) if acted else change.now - IDLE
     mine = [records.c.owner == viewer.id, records.c.stored_at > since, rows.IS_ACTIVE]
     newest = await rows.load(change.db, Record, *mine, rows.is_a(Fact) | rows.is_a(Reminder), newest=1)
@@ -128,6 +133,7 @@ def _erased(id_: int) -> Refused:
 
 
 async def _take_back(change: Change, viewer: Viewer, new: Sequence[Record]) -> Undone:
+    """Forget new records, and restore what they replaced or absorbed."""
     restored = [await revive(change, fact, actor=viewer.id) for fact in await absorbed_by(change.db, new)]
     restored += await reinstate_predecessors(change, new, actor=viewer.id)
     await carry_out(change, ForgetPlan(tuple(new)), Reason.UNDONE, actor=viewer.id)

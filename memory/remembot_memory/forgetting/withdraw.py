@@ -1,4 +1,4 @@
-"""What follows when a person edits or deletes a message on its platform."""
+"""Updating memory when a person edits or deletes a message on their chat platform."""
 
 from collections.abc import Mapping, Sequence
 
@@ -24,7 +24,7 @@ from remembot_memory.text.terms import terms
 
 
 class MessageChanges:
-    """A platform vouches for these events, and only a message's author can edit it."""
+    """Applies edits and deletions. Access is not checked: the platform lets only a message's author edit it."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -59,12 +59,12 @@ class MessageChanges:
                 await _withdraw(change, going, TermOverlap.of_texts(record.text for record in going))
 
     async def reminders(self, messages: Sequence[str]) -> list[Reminder]:
-        """Those that these messages set."""
+        """Return the reminders that these messages set."""
         async with self._engine.database.glance() as db:
             return await rows.load(db, Reminder, records.c.message.in_(messages), NOT_FORGOTTEN)
 
     async def withdraw(self, reminder: Reminder) -> bool:
-        """Whether it was still to come. Its message is then free to set another."""
+        """Forget a reminder so that its message can set another. Returns whether it was still pending."""
         async with self._engine.change(alone=True) as change:
             await change.version(reminder.owner)
             going = unforgotten(await rows.load_ids(change.db, [reminder.id]))
@@ -73,14 +73,14 @@ class MessageChanges:
         return any(record.state is State.ACTIVE for record in going)
 
     async def _author_refuses_memory(self, message: str) -> bool:
-        """Then the new words may not be kept, and the old ones are no longer what they say."""
+        """Whether the message's author has refused memory. If so, an edit counts as a deletion."""
         author = select(people.c.consent).join(records, records.c.owner == people.c.id)
         async with self._engine.database.glance() as db:
             consent = await db.scalar(author.where(records.c.message == message))
         return consent is not None and Consent(consent).refused
 
     async def _stored(self, messages: Sequence[str]) -> list[str]:
-        """Nearly all edits and deletions in a server are of messages that we never saw, and must cost no write."""
+        """Return the messages that are logged or quoted. Most in a server are neither, and must not cost a write."""
         logged = select(records.c.message).where(records.c.message.in_(messages))
         quoted = select(evidence.c.message).where(evidence.c.message.in_(messages))
         async with self._engine.database.glance() as db:
@@ -88,7 +88,7 @@ class MessageChanges:
 
 
 async def _lock_author(change: Change, message: str) -> None:
-    """Before anything is read, so that a distillation cannot add a fact from the old words behind our back."""
+    """Lock a message's author before reading, so that learning cannot add a fact from the old text meanwhile."""
     if author := await change.db.scalar(select(records.c.owner).where(records.c.message == message)):
         await change.version(author)
 
@@ -115,7 +115,11 @@ async def _unsupported(change: Change, message: str, text: str) -> list[Fact]:
 async def _withdraw(
     change: Change, going: Sequence[Record], overlap: TermOverlap, edited: Mapping[Turn, str] | None = None
 ) -> None:
-    """`edited` holds turns that stay, with their new words. Mending a typo must not cost a conversation's replies."""
+    """Forget the `going` records and what was made from them.
+
+    `edited` has the turns that stay, with their new text. Replies then go only if they overlap, so fixing a typo keeps
+    them.
+    """
     if not (touched := [*going, *(edited or ())]):
         return
     author: PersonId = touched[0].owner

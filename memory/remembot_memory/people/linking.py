@@ -1,4 +1,4 @@
-"""Joining two people who are one human, and parting an account from them again."""
+"""Linking the accounts of one human into one person, and unlinking an account again."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -38,17 +38,17 @@ STRICTEST_FIRST = (Consent.OFF, Consent.JUST_CHAT, Consent.ON, Consent.ASKED, Co
 
 @dataclass(frozen=True, slots=True)
 class LinkPlan:
-    """What linking would do. It holds no words, so a button may carry it."""
+    """What linking would do. It holds no text from chat, so it can be stored in a button."""
 
     accounts: tuple[str, ...]
     consent: Consent
     retention_days: int
     deleting: int
-    """The messages, of both people, that are older than that."""
+    """How many messages, of both people, are older than `retention_days` and would be deleted."""
 
 
 class Linking:
-    """The caller must have proof that one human holds both accounts."""
+    """Links and unlinks accounts. The caller must have proof that one human holds both accounts."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -56,13 +56,17 @@ class Linking:
     async def preview(self, account: str, person: PersonId) -> LinkPlan:
         async with self._scope.read() as (db, viewer):
             row = (await db.execute(_holder_of(account))).first()
-            return await self._plan(db, viewer.person, _still(person, row, viewer.id))
+            return await self._plan(db, viewer.person, _checked_holder(person, row, viewer.id))
 
     async def link(self, account: str, person: PersonId, shown: LinkPlan | None = None) -> Person:
-        """`person` is whose the account was when that proof was given. With no plan shown, nothing may be deleted."""
+        """Merge the person who has `account` into this one, and return the merged person.
+
+        `person` is who had the account when the proof was given. Without a `shown` plan, a link that deletes messages
+        is refused.
+        """
         async with self._scope.write(alone=True) as (change, viewer):
             row = (await change.db.execute(_holder_of(account).with_for_update())).first()
-            other = _still(person, row, viewer.id)
+            other = _checked_holder(person, row, viewer.id)
             plan = await self._plan(change.db, viewer.person, other)
             if plan != shown and (shown or plan.deleting):
                 raise Outdated("What linking would do has changed. Start again with /link.")
@@ -75,7 +79,7 @@ class Linking:
             counters = {"version": people.c.version + version, "epoch": people.c.epoch + 1}
             await change.db.execute(update(people).where(people.c.id == viewer.id).values(chosen | counters))
             await change.db.execute(delete(people).where(people.c.id == other.id))
-            # Under the number that is gone, so that it outlasts an erasure and leads a restore to both people.
+            # Entered under the old id, so that the entry survives an erasure and lets a restore find both people.
             await change.enter(other.id, Reason.MERGED, type="person", other=viewer.id)
             unsettled = update(records).where(records.c.owner == viewer.id, rows.is_a(Fact), rows.IS_ACTIVE)
             await change.db.execute(unsettled.values(waiting=True))
@@ -86,7 +90,7 @@ class Linking:
         return merged
 
     async def unlink(self, account: str) -> None:
-        """That account starts empty, and the memory stays with the others."""
+        """Detach an account, which starts again empty. The memory stays with the other accounts."""
         async with self._scope.write() as (change, viewer):
             mine = set(await change.db.scalars(select(accounts.c.id).where(accounts.c.owner == viewer.id)))
             if account not in mine or len(mine) == 1:
@@ -116,7 +120,8 @@ def _holder_of(account: str) -> Select[*tuple[Any, ...]]:
     return select(people).join(accounts).where(accounts.c.id == account)
 
 
-def _still(person: PersonId, holder: Row[Any] | None, asker: PersonId) -> Person:
+def _checked_holder(person: PersonId, holder: Row[Any] | None, asker: PersonId) -> Person:
+    """Return the account's holder, or raise unless that is still `person`."""
     if holder and holder.id == asker:
         raise Refused("Those two accounts are linked already.")
     if holder is None or holder.id != person:
@@ -125,7 +130,7 @@ def _still(person: PersonId, holder: Row[Any] | None, asker: PersonId) -> Person
 
 
 def merge_choices(one: Person, other: Person) -> Person:
-    """A choice beats a default, and of two choices the stricter holds."""
+    """Merge two people's settings. A choice beats a default, and of two choices the stricter wins."""
     return Person(
         id=one.id,
         consent=min(one.consent, other.consent, key=STRICTEST_FIRST.index),
@@ -137,6 +142,7 @@ def merge_choices(one: Person, other: Person) -> Person:
 
 
 async def move_everything(change: Change, old: PersonId, new: PersonId) -> None:
+    """Give all of one person's rows to another, as each table's ownership contract says."""
     for table, declared in personal_tables(metadata):
         theirs = table.c[declared.by] == old
         if declared.linked is Linked.DROP:
@@ -150,7 +156,7 @@ async def move_everything(change: Change, old: PersonId, new: PersonId) -> None:
 
 
 async def _merge_projects(change: Change, old: PersonId, new: PersonId) -> None:
-    """Two projects of one name become one."""
+    """Merge the projects that have the same name."""
     kept = await change.db.execute(select(projects).where(projects.c.owner == new))
     by_name = {project.name.casefold(): project.id for project in kept}
     for project in (await change.db.execute(select(projects).where(projects.c.owner == old))).all():

@@ -8,7 +8,7 @@ from sqlalchemy import exists, select, update
 
 from remembot_memory.conversations.log import end_conversation
 from remembot_memory.engine import reminder_jobs
-from remembot_memory.engine.scope import Scope, set_seat
+from remembot_memory.engine.scope import Scope, set_place_state
 from remembot_memory.forgetting.retention import PRUNABLE, Retention
 from remembot_memory.records.audience import Consent, Person
 from remembot_memory.records.errors import Outdated, Refused
@@ -45,7 +45,7 @@ class Profile:
             return replace(viewer.person, zone=zone)
 
     async def preview_retention(self, days: int) -> int | None:
-        """How many messages this would delete. None if it would keep none of theirs for less long."""
+        """Count the messages that this retention would delete. None if it shortens nothing for the person."""
         self._check_retention(days)
         async with self._scope.read() as (db, viewer):
             retention = await Retention.load(db, self._scope.engine.policy)
@@ -55,7 +55,10 @@ class Profile:
             return await retention.count(db, viewer.id, days, self._scope.engine.clock())
 
     async def set_retention(self, days: int, *, deleting: int = 0) -> Person:
-        """`deleting` is the count that they were shown."""
+        """Set the retention.
+
+        Raises Outdated unless it deletes exactly `deleting` messages, the count that was shown.
+        """
         self._check_retention(days)
         async with self._scope.write() as (change, viewer):
             retention = await Retention.load(change.db, self._scope.engine.policy)
@@ -73,14 +76,15 @@ class Profile:
         return await self._set(mode=mode)
 
     async def go_off_record(self) -> None:
-        """Start a conversation that is not stored. The fact that it is off the record is, to outlast a restart."""
+        """Start a conversation that is not stored. Only its end time is stored, so that it survives a restart."""
         async with self._scope.write() as (change, viewer):
             await end_conversation(change, viewer)
-            await set_seat(change, viewer, off_record_until=change.now + IDLE)
+            await set_place_state(change, viewer, off_record_until=change.now + IDLE)
 
     async def stay_off_record(self) -> None:
+        """Extend the current off-the-record conversation."""
         async with self._scope.write() as (change, viewer):
-            await set_seat(change, viewer, off_record_until=change.now + IDLE)
+            await set_place_state(change, viewer, off_record_until=change.now + IDLE)
 
     def _check_retention(self, days: int) -> None:
         if not 1 <= days <= (longest := self._scope.engine.policy.longest_retention_days):

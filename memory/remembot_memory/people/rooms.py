@@ -1,4 +1,4 @@
-"""Rooms as their platforms change them. A change can narrow what was said there, and never widens it."""
+"""Keeping track of rooms. A change to a room can narrow the audience of what was said there, but never widens it."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -28,7 +28,7 @@ class Rooms:
         return {row.id: Room(**row._mapping) for row in found}
 
     async def enter(self, room: Room) -> None:
-        """Note how a room stands as someone speaks in it. Until then a room has no space and no parent."""
+        """Store a room's current details when someone speaks in it. Until then a room has no space and no parent."""
         room = replace(room, title=admit_name(room.title))
         if (before := (await self.get([room.id])).get(room.id)) != room:
             async with self._engine.change(alone=True) as change:
@@ -40,7 +40,7 @@ class Rooms:
                     await _end_conversations(change, conversations.c.place == room.id)
 
     async def changed(self, now: Sequence[Room]) -> None:
-        """Update those of these rooms that anyone has spoken in, or in a thread of."""
+        """Update these rooms, skipping any where nobody has spoken, either directly or in a thread."""
         async with self._engine.database.glance() as db:
             known = {id_ for row in await db.execute(select(rooms.c.id, rooms.c.parent)) for id_ in row}
         for room in now:
@@ -48,6 +48,7 @@ class Rooms:
                 await self.enter(room)
 
     async def moved(self, old: str, new: str) -> None:
+        """Move everything stored for a room to the new id that its platform gave it."""
         async with self._engine.change(alone=True) as change:
             await _rewrite(change, records.c.room == old, room=new)
             await change.db.execute(update(conversations).where(conversations.c.place == old).values(place=new))
@@ -60,7 +61,7 @@ class Rooms:
             await change.db.execute(update(rooms).where(rooms.c.id == old).values(id=new))
 
     async def left(self, id_: str) -> None:
-        """The notes of a room or server that the bot is no longer in expire."""
+        """Expire the notes of a room or server that the bot has left, and end its conversations."""
         within = select(rooms.c.id).where(or_(rooms.c.parent == id_, rooms.c.server == id_))
         there = or_(records.c.room == id_, records.c.room.in_(within))
         async with self._engine.change(alone=True) as change:
@@ -72,7 +73,7 @@ class Rooms:
 
 
 async def _end_conversations(change: Change, there: ColumnElement[bool]) -> None:
-    """A conversation has one summary, so it must not run on into turns that have a wider audience."""
+    """End conversations, so that one summary never covers turns with different audiences."""
     await change.db.execute(update(conversations).where(there, ~conversations.c.ended).values(ended=True))
 
 

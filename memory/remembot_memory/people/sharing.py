@@ -1,11 +1,11 @@
-"""Letting a record be heard more widely, and taking that back."""
+"""Sharing a record with a wider audience, and unsharing it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from remembot_memory.engine.change import Change
 from remembot_memory.engine.scope import Scope
-from remembot_memory.forgetting.derived import replies_given
+from remembot_memory.forgetting.derived import replies_using
 from remembot_memory.forgetting.plan import ForgetPlan, unforgotten
 from remembot_memory.forgetting.remove import carry_out
 from remembot_memory.records.audience import Person, Viewer, may_hear
@@ -51,13 +51,13 @@ async def _take_back_earlier_versions(change: Change, record: Record) -> list[Re
 
 
 async def _withdraw_answers(change: Change, narrowed: Sequence[Record]) -> None:
-    """Those that were written with these records where they may no longer be heard."""
+    """Forget the replies that used these records in places where they may no longer be heard."""
 
     def may_still_hear(reply: Record) -> bool:
         room, space = reply.audience.room, reply.audience.space
         where = Room(room, server=space, public=bool(space)) if room else None
         return may_hear(Viewer(person=Person(reply.owner), room=where, project=reply.project), narrowed[0])
 
-    replies = await rows.load_ids(change.db, await replies_given(change.db, [record.id for record in narrowed]))
+    replies = await rows.load_ids(change.db, await replies_using(change.db, [record.id for record in narrowed]))
     going = unforgotten(reply for reply in replies if not may_still_hear(reply))
     await carry_out(change, ForgetPlan((), going), Reason.WITHDRAWN, actor=narrowed[0].owner)

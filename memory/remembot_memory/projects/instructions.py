@@ -16,7 +16,7 @@ class Instructions:
         self._scope = scope
 
     async def here(self) -> list[Instruction]:
-        """Those that apply, beginning with the ones written in this very place."""
+        """Return the instructions that apply here, starting with those written in this place."""
         viewer = await self._scope.viewer()
         async with self._scope.engine.index_cache.open(viewer) as person_index:
             found = [rule for rule in person_index.instructions.values() if rule.state is State.ACTIVE]

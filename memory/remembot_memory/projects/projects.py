@@ -7,8 +7,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.conversations.log import end_conversation
 from remembot_memory.engine.change import Change
-from remembot_memory.engine.scope import Scope, set_seat
-from remembot_memory.forgetting.selection import Selection, resting_on
+from remembot_memory.engine.scope import Scope, set_place_state
+from remembot_memory.forgetting.selection import Selection, supported_only_by
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.errors import NotFound, Refused
 from remembot_memory.records.jobs import JobKind
@@ -33,7 +33,10 @@ class Projects:
         self._scope = scope
 
     async def listed(self) -> list[Project]:
-        """Where others can read, only the one that was chosen there: the other names are private."""
+        """Return the person's projects.
+
+        Where others can read, return only the active one: the other names are private.
+        """
         async with self._scope.read() as (db, viewer):
             return [project for project in await _all(db, viewer) if viewer.alone or project.active]
 
@@ -58,7 +61,7 @@ class Projects:
             await _enter(change, viewer, None)
 
     async def archive(self, name: str) -> Project:
-        """Leave it in every place and put it away. Its memories stay."""
+        """Archive a project, and leave it in every place. Its memories stay."""
         async with self._scope.write() as (change, viewer):
             project = await _chosen(change.db, viewer, name)
             if project.active:
@@ -72,7 +75,7 @@ class Projects:
             return await _chosen(db, viewer, name)
 
     async def rename(self, old: str, new: str) -> Project:
-        """The old name is erased."""
+        """Rename a project, and erase its old name."""
         new = _admit_name(new)
         async with self._scope.write() as (change, viewer):
             project = await _chosen(change.db, viewer, old)
@@ -83,14 +86,16 @@ class Projects:
             return replace(project, name=new)
 
     async def contents(self, id_: int) -> Selection:
-        """All that is in it, to be erased. What was learned there and went global stays."""
+        """Select everything in a project, for erasing. Global facts that were learned there are spared."""
         async with self._scope.read() as (db, viewer):
             inside = select(records.c.id).where(records.c.owner == viewer.id, records.c.project == id_)
             ids = list(await db.scalars(inside.order_by(records.c.id)))
-            return Selection(ids, [fact.id for fact in await resting_on(db, ids) if fact.project != id_], shown=())
+            return Selection(
+                ids, [fact.id for fact in await supported_only_by(db, ids) if fact.project != id_], shown=()
+            )
 
     async def delete(self, id_: int) -> None:
-        """Once its contents are erased."""
+        """Delete a project. Its contents must have been erased first."""
         async with self._scope.write() as (change, viewer):
             if await change.db.scalar(select(exists().where(records.c.project == id_))):
                 raise Refused("Something new has arrived in that project. Send /project delete again for the rest.")
@@ -109,7 +114,7 @@ async def _erased(change: Change, viewer: Viewer, what: str, project: int) -> No
 
 
 async def _chosen(db: AsyncConnection, viewer: Viewer, name: str) -> Project:
-    """With no name, the one that they are in."""
+    """Return the project with this name or, if the name is empty, the active one."""
     mine = await _all(db, viewer)
     if project := _named(mine, name) if name else next((project for project in mine if project.active), None):
         return project
@@ -129,4 +134,4 @@ async def _enter(change: Change, viewer: Viewer, project: ProjectId | None) -> N
     if project != viewer.project:
         await end_conversation(change, viewer)
         # Someone who changes the subject has not asked to go back on the record.
-        await set_seat(change, viewer, project=project, off_record_until=viewer.off_record_until)
+        await set_place_state(change, viewer, project=project, off_record_until=viewer.off_record_until)

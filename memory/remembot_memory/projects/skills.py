@@ -30,7 +30,7 @@ class Skills:
             return await self._scope.visible(db, viewer, Skill, records.c.owner == viewer.id, rows.IS_ACTIVE)
 
     async def find(self, name: str) -> Skill | None:
-        """By name or number. A project's skill comes before a global one of the same name."""
+        """Find a skill by name or id. A project's skill wins over a global one with the same name."""
         matches = [s for s in await self.listed() if s.name == slug(name) or str(s.id) == name.lstrip("#")]
         return max(matches, key=lambda skill: (skill.project is not None, skill.id), default=None)
 
@@ -49,7 +49,10 @@ class Skills:
         instead_of: Skill | None = None,
         made_from: Collection[int] = (),
     ) -> Skill:
-        """Replaces a skill of the same name in this place and project. `instead_of` keeps that one's audience."""
+        """Save a skill, replacing any with the same name in this place and project.
+
+        With `instead_of`, that skill is replaced, and its audience and project are kept.
+        """
         if not (name := slug(admit(name, what="skill's name"))):
             raise Refused("A skill needs a name made of letters or digits, such as deploy-site.")
         when = " ".join(admit(when, what="skill's description", longest=LONGEST_DESCRIPTION).split())

@@ -1,4 +1,4 @@
-"""Reminders as their jobs see them: across people, and for sending only."""
+"""Sending everyone's due reminders, through a function that the bot supplies."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
@@ -17,7 +17,7 @@ from remembot_memory.storage.schema import jobs, people, records, rooms
 
 SENT_AT_ONCE = 8
 MOST_ATTEMPTS = 165
-"""A week of trying, since the worker soon waits an hour between attempts. Downtime uses none up."""
+"""About a week of retries, since the delay soon reaches an hour. Downtime uses up no attempts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Delivery:
 
 
 Send = Callable[[Delivery], Awaitable[None]]
-"""Raises if the reminder did not arrive, and is then called again later."""
+"""Sends a reminder. If it raises, it is called again later."""
 
 
 class DueReminders:
@@ -38,7 +38,7 @@ class DueReminders:
         self._send = send
 
     async def send(self, kinds: Collection[str]) -> None:
-        """Several at a time, because many people choose nine o'clock."""
+        """Send the due reminders of these job kinds, several at a time, because many people choose the same hour."""
         backlog = await self._engine.queue.backlog()
         due = min(sum(backlog.get(kind, 0) for kind in kinds), SENT_AT_ONCE)
         handlers = dict.fromkeys(kinds, self._run)
@@ -63,7 +63,7 @@ class DueReminders:
         return None
 
     async def _delivery(self, job: Job) -> Delivery | None:
-        """None if it is over, forgotten or erased, or has moved to another channel's job."""
+        """Return what to send, or None if the reminder is over, gone or now handled by another channel's job."""
         async with self._engine.database.read() as db:
             for reminder in await rows.load(db, Reminder, records.c.id == job.subject, rows.IS_ACTIVE):
                 room = reminder.audience.room
@@ -73,7 +73,7 @@ class DueReminders:
         return None
 
     async def _settle(self, was: Reminder, *, sent: bool) -> None:
-        """It may have been snoozed, finished or forgotten while it was on its way, and that stands."""
+        """Advance or end a reminder after sending, unless it was snoozed, finished or forgotten meanwhile."""
         async with self._engine.change() as change:
             this = records.c.id == was.id
             if owner := await change.db.scalar(select(records.c.owner).where(this)):
@@ -82,7 +82,7 @@ class DueReminders:
                 if sent:
                     reminder = await change.save(replace(reminder, sent_at=change.now))
                 if reminder.state is State.ACTIVE and reminder.due_at == was.due_at:
-                    await (reminder_jobs.move_on if sent else reminder_jobs.end)(change, reminder)
+                    await (reminder_jobs.advance if sent else reminder_jobs.end)(change, reminder)
 
 
 async def _room(db: AsyncConnection, id_: str) -> Room:

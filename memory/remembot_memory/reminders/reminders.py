@@ -29,13 +29,13 @@ class Reminders:
         self._scope = scope
 
     async def listed(self) -> list[Reminder]:
-        """Those that may be heard here, pending or over, soonest first."""
+        """Return the reminders that may be heard here, pending or over, soonest first."""
         async with self._scope.read() as (db, viewer):
             found = await self._scope.visible(db, viewer, Reminder, records.c.owner == viewer.id)
         return sorted(found, key=lambda reminder: reminder.due_at)
 
     async def set(self, text: str, schedule: Schedule, *, message: str | None, link: str | None) -> Reminder:
-        """A message that is handled again after a crash gets the reminder that it set before."""
+        """Set a reminder. A message that is handled again after a crash gets the reminder that it set before."""
         text = admit(text, what="reminder", longest=LONGEST_REMINDER)
         check_pace(schedule.repeat, in_a_room=self._scope.room is not None)
         async with self._scope.write() as (change, viewer):
@@ -57,39 +57,40 @@ class Reminders:
                 message=message,
                 link=link,
             )
-            return await reminder_jobs.arm(change, await change.add(new))
+            return await reminder_jobs.schedule_job(change, await change.add(new))
 
     async def get(self, id_: int) -> Reminder:
         async with self._scope.read() as (db, viewer):
             return _only(id_, await self._scope.visible_ids(db, viewer, [id_]))
 
     async def reschedule(self, id_: int, schedule: Schedule) -> Reminder:
-        """Without a repeat of its own, the schedule moves only the next time."""
+        """Change a reminder's next time. Its repeat changes only if the schedule has one."""
         async with self._scope.write() as (change, viewer):
             reminder = _only(id_, await self._scope.visible_ids(change.db, viewer, [id_]))
             check_pace(schedule.repeat, in_a_room=reminder.audience.room is not None)
             if reminder.state is not State.ACTIVE:
                 await _check_number(change, viewer)
             reminder = replace(reminder, repeat=schedule.repeat or reminder.repeat)
-            return await reminder_jobs.put_off(change, reminder, schedule.due_at)
+            return await reminder_jobs.postpone(change, reminder, schedule.due_at)
 
     async def cancel(self, ids: Collection[int]) -> list[Reminder]:
-        """They are forgotten, and so can be brought back. The conversations that spoke of them stay."""
+        """Forget reminders, so that an undo can restore them. The conversations that mentioned them stay."""
         async with self._scope.write(alone=True) as (change, viewer):
             going = [_only(id_, await self._scope.visible_ids(change.db, viewer, [id_])) for id_ in ids]
             await carry_out(change, ForgetPlan(tuple(going)), Reason.FORGOTTEN, actor=viewer.id)
             return going
 
     async def finish(self, id_: int) -> Reminder:
-        """A repeat goes on at its next regular time."""
+        """Mark a reminder as done. A repeating one continues at its next regular time."""
         async with self._scope.write() as (change, viewer):
             reminder = _only(id_, await self._scope.visible_ids(change.db, viewer, [id_]))
             if reminder.state is not State.ACTIVE:
                 return reminder
-            return await reminder_jobs.move_on(change, reminder, actor=viewer.id)
+            return await reminder_jobs.advance(change, reminder, actor=viewer.id)
 
 
 def check_pace(repeat: Repeat | None, *, in_a_room: bool) -> None:
+    """Refuse a repeat that is too frequent."""
     if repeat is None:
         return
     minutes = sorted(at.hour * 60 + at.minute for at in repeat.times)

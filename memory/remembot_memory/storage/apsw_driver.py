@@ -20,7 +20,7 @@ _ERRORS: dict[type[apsw.Error], type[sqlite3.Error]] = {
     apsw.NotADBError: sqlite3.DatabaseError,
     apsw.ConnectionClosedError: sqlite3.ProgrammingError,
 }
-_OTHERWISE_SPELLED = {"PRAGMA cipher_version": "PRAGMA cipher"}
+_APSW_SPELLINGS = {"PRAGMA cipher_version": "PRAGMA cipher"}
 
 
 def __getattr__(name: str) -> Any:
@@ -49,7 +49,7 @@ class Cursor:
         with _usual_errors():
             self._cursor.exec_trace = self._describe
             try:
-                self._cursor.execute(_OTHERWISE_SPELLED.get(sql, sql), parameters)
+                self._cursor.execute(_APSW_SPELLINGS.get(sql, sql), parameters)
             finally:
                 self._cursor.exec_trace = None  # A cycle would keep an unread statement, and its lock, alive.
         self._count()
@@ -78,7 +78,7 @@ class Cursor:
         self._cursor.close(force=True)
 
     def _describe(self, cursor: apsw.Cursor, *_: object) -> bool:
-        """Before the statement runs, because APSW forgets the columns of one that has no rows left."""
+        """Save the columns before the statement runs, because APSW forgets them once no rows are left."""
         self.description = cursor.description or None
         self._writes = not cursor.is_readonly
         return True
@@ -90,7 +90,7 @@ class Cursor:
 
 class Connection:
     isolation_level = None
-    """It begins no transaction by itself."""
+    """No transaction is begun implicitly."""
 
     def __init__(self, uri: str, timeout: float) -> None:
         self._db = apsw.Connection(uri, apsw.SQLITE_OPEN_URI | apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE)

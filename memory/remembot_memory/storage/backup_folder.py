@@ -19,6 +19,8 @@ ABANDONED_AFTER = timedelta(hours=6)
 
 
 class Occasion(StrEnum):
+    """Why a backup was made."""
+
     DAILY = "daily"
     MANUAL = "manual"
     UPGRADE = "before-upgrade"
@@ -52,7 +54,7 @@ class BackupFolder:
             copying.hand_over(self.path, self.path.parent)
 
     def place_for(self, at: datetime, occasion: Occasion, folder: Path | None = None, suffix: str = COPY) -> SqliteFile:
-        """A name that is free, in this folder or in another."""
+        """Return an unused name for a new backup, in the backups folder or in `folder`."""
         if folder is None:
             self.create()
         path = (folder or self.path) / f"{self.stem}-{at.astimezone(UTC):{STAMP}}-{occasion}{suffix}"
@@ -61,7 +63,7 @@ class BackupFolder:
         return SqliteFile(path, self._file.key)
 
     def backups(self) -> list[Backup]:
-        """Newest first. A file of any other name is the operator's own."""
+        """Return the backups, newest first. Files with other names are the operator's, and are left out."""
         found = [
             Backup(at, Occasion(named[2]), SqliteFile(path, self._file.key))
             for path in self.contents()
@@ -70,7 +72,7 @@ class BackupFolder:
         return sorted(found, key=lambda backup: backup.at, reverse=True)
 
     def is_in_use(self) -> bool:
-        """Whether it has a backup or a journal of this database."""
+        """Whether the folder has a backup or a journal of this database."""
         return any(self.reserves(path.name) for path in self.path.glob(f"{glob.escape(self.stem)}-*"))
 
     def reserves(self, name: str) -> bool:
@@ -78,7 +80,7 @@ class BackupFolder:
         return bool(self._name.match(name)) or UNFINISHED in name or JOURNAL in name
 
     def contents(self) -> list[Path]:
-        """All but the journal, which holds nobody's words."""
+        """Return every file in the folder except the journal, which holds no text."""
         try:
             found = self.path.iterdir() if self.path.is_dir() else ()
             return sorted(path for path in found if path.is_file() and JOURNAL not in path.name)
@@ -86,7 +88,7 @@ class BackupFolder:
             raise StorageError(f"Cannot read {self.path}: {error.strerror}. Check its permissions.") from error
 
     def sweep(self, idle: timedelta = timedelta(0)) -> None:
-        """Remove the copies that a crash cut short. The caller has the turn to back up, or is alone with the file."""
+        """Delete unfinished copies that a crash left. The caller holds the backup lock or the exclusive lock."""
         for path in self.contents():
             # One of another name may be from a bot that shares the folder.
             wait = idle if path.name.startswith(f"{self.stem}-") else ABANDONED_AFTER

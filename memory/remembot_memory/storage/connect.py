@@ -9,7 +9,7 @@ from remembot_memory.storage.database import Database, Location, file_at
 
 
 def database_at(location: Location, key: str | None = None) -> Database:
-    """Neither prepared nor migrated: `open_database` is the usual way in."""
+    """Return a database object that is neither prepared nor migrated. Most callers want `open_database`."""
     from remembot_memory.storage.postgres import Postgres
     from remembot_memory.storage.sqlite import Sqlite
 

@@ -17,13 +17,14 @@ from remembot_memory.storage.sqlite_file import PAGE_BYTES, SqliteFile
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
 MB = 2**20
-PATIENCE_MILLISECONDS = 1_000
+BUSY_MILLISECONDS = 1_000
 UNFINISHED = ".unfinished"
 STEPS_BETWEEN_LOOKS = 100_000
 
 
 @contextmanager
 def explaining(place: Path) -> Iterator[None]:
+    """Turn an OSError into a StorageError that names `place`."""
     try:
         yield
     except OSError as error:
@@ -40,13 +41,13 @@ def has_room(folder: Path, size: int) -> bool:
 
 
 def need_room(folder: Path, size: int) -> None:
-    """Asked first, because filling the disk would also stop the running bot."""
+    """Raise DiskFull unless `size` bytes fit. Check before copying, because a full disk also stops the running bot."""
     if not has_room(folder, size):
         raise DiskFull(f"The disk of {folder} is too full for a copy of the database. Free some space.")
 
 
 def hand_over(path: Path, like: Path) -> None:
-    """What `sudo remembot` makes must still be readable by the service."""
+    """When run as root, give `path` the owner of `like`, so that the service can read what `sudo remembot` made."""
     if os.name == "posix" and os.geteuid() == 0:
         with suppress(OSError):
             owner = like.stat()
@@ -97,22 +98,25 @@ def remove_side_files(file: SqliteFile) -> None:
 
 
 @contextmanager
-def workbench(file: SqliteFile) -> Iterator[Path]:
-    """An empty folder on the file's own disk. Only for whoever is alone with the file."""
-    shutil.rmtree(file.workbench, ignore_errors=True)
+def work_folder(file: SqliteFile) -> Iterator[Path]:
+    """Yield an empty temporary folder beside the file. The caller holds the exclusive lock."""
+    shutil.rmtree(file.work_folder, ignore_errors=True)
     try:
-        with explaining(file.workbench):
-            file.workbench.mkdir(mode=0o700)
-        yield file.workbench
+        with explaining(file.work_folder):
+            file.work_folder.mkdir(mode=0o700)
+        yield file.work_folder
     finally:
-        shutil.rmtree(file.workbench, ignore_errors=True)
+        shutil.rmtree(file.work_folder, ignore_errors=True)
 
 
-def fold_wal(file: SqliteFile) -> None:
-    """A WAL left beside its file's replacement would be played into that. This fails if anyone has the file open."""
+def checkpoint_wal(file: SqliteFile) -> None:
+    """Move the WAL's contents into the file and delete the WAL. Fails if anyone has the file open.
+
+    Do this before replacing the file, or SQLite would apply the old WAL to the new one.
+    """
     try:
         with file.connected() as db:
-            db.execute(f"PRAGMA busy_timeout = {PATIENCE_MILLISECONDS}")
+            db.execute(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
             db.execute("PRAGMA journal_mode = DELETE")
     except Damaged:
         raise
@@ -123,9 +127,9 @@ def fold_wal(file: SqliteFile) -> None:
 
 
 def copy_checked(source: SqliteFile, target: SqliteFile, stop: Event | None = None) -> SqliteFile:
-    """The target appears only once it is whole and sound. It has its own key, if that is another.
+    """Copy a database, encrypted with `target.key`. The target appears only after an integrity check.
 
-    The copy is written afresh from the rows, so it holds nothing that has been deleted. `stop` abandons it.
+    The copy is written afresh from the rows, so it holds nothing that has been deleted. Setting `stop` abandons it.
     """
     with drafting(target, stop, of=source.path) as draft:
         need_room(draft.path.parent, _bytes_in_use(source))
@@ -139,7 +143,7 @@ def copy_checked(source: SqliteFile, target: SqliteFile, stop: Event | None = No
 
 @contextmanager
 def drafting(target: SqliteFile, stop: Event | None = None, of: Path | None = None) -> Iterator[SqliteFile]:
-    """An empty file, which takes the target's place if the block ends well and leaves it sound."""
+    """Yield an empty database, which replaces `target` if the block succeeds and an integrity check passes."""
     with explaining(target.path), replacing(target.path.resolve()) as path:
         draft = SqliteFile(path, target.key)
         try:

@@ -23,7 +23,7 @@ Transaction = AbstractAsyncContextManager[AsyncConnection]
 
 
 class Database(ABC):
-    """All that differs between SQLite and PostgreSQL is in this class's two subclasses."""
+    """A SQLite or PostgreSQL database. All that differs between the two is in the subclasses."""
 
     file: SqliteFile | None = None
     """The SQLite file, or None on PostgreSQL."""
@@ -33,7 +33,7 @@ class Database(ABC):
     @property
     @abstractmethod
     def name(self) -> str:
-        """For messages, so it holds no password."""
+        """The name to show in messages. It never includes a password."""
 
     @abstractmethod
     async def prepare(self) -> None: ...
@@ -44,14 +44,14 @@ class Database(ABC):
 
     @abstractmethod
     def read(self) -> Transaction:
-        """A transaction whose queries all see one moment."""
+        """A transaction whose queries all see the same snapshot."""
 
     @abstractmethod
     def glance(self) -> Transaction:
-        """For a single query, which needs no transaction and is cheaper without."""
+        """A connection with no transaction, which is cheaper for a single query."""
 
     async def look_up(self, query: Prepared, /, **values: Any) -> Sequence[Any]:
-        """The rows of one prepared query, in no transaction."""
+        """Run one prepared query outside a transaction, and return its rows."""
         async with self.glance() as db:
             return await query.run(db, **values)
 
@@ -61,19 +61,19 @@ class Database(ABC):
 
     @abstractmethod
     async def exclude_others(self, db: AsyncConnection) -> None:
-        """Keep out, until this write ends, every other write that calls this."""
+        """Block every other write that calls this method, until the current write ends."""
 
     @abstractmethod
-    async def take_turns(self, db: AsyncConnection, *, alone: bool) -> None:
-        """Before any other lock. A write that is `alone` overlaps no other that calls this; the rest may overlap."""
+    async def order_writes(self, db: AsyncConnection, *, alone: bool) -> None:
+        """Take the lock that orders writes: exclusively if `alone`, otherwise shared. Take it before any other lock."""
 
     @abstractmethod
     def locks(self) -> Locks:
-        """A new holder of locks, which the caller closes."""
+        """Return a new holder of named locks, which the caller must close."""
 
     @abstractmethod
     async def size(self) -> int:
-        """In bytes."""
+        """Return the size of the database in bytes."""
 
     @abstractmethod
     async def scrub(self) -> None:
@@ -93,7 +93,7 @@ class Database(ABC):
 
 
 def file_at(location: Location, key: str | None = None) -> SqliteFile | None:
-    """The SQLite file that a path or URL names, or None if it names a PostgreSQL database."""
+    """Return the SQLite file that a path or URL names, or None if it names a PostgreSQL database."""
     scheme, is_url, rest = os.fspath(location).partition("://")
     if is_url and scheme.partition("+")[0] in ("postgres", "postgresql"):
         return None

@@ -1,4 +1,4 @@
-"""What each database's failures mean to the operator, and which of them pass by themselves."""
+"""Turning database errors into messages for the operator, and telling temporary failures from lasting ones."""
 
 import shutil
 from pathlib import Path
@@ -13,7 +13,7 @@ SIGNS_OF_DAMAGE = ("not a database", "malformed", "SQL logic error")
 _LOST_CONNECTION = "08"
 _READ_ONLY = "25006"
 # By SQLSTATE, or by its first two characters, which name a class.
-_PASSING = {
+_TEMPORARY = {
     _LOST_CONNECTION: "Check the URL, the server and the network",
     _READ_ONLY: "The server takes no writes. Point the URL at the primary",
     "40": "Another process was writing the same rows",
@@ -36,7 +36,7 @@ class Damaged(StorageError):
 
 
 class Unreadable(StorageError):
-    """It may be sound, but this version, set up as it is, cannot read it."""
+    """The file may be undamaged, but this version or configuration of Remembot cannot read it."""
 
 
 class DiskFull(StorageError):
@@ -44,6 +44,7 @@ class DiskFull(StorageError):
 
 
 def explained(name: str, cause: BaseException | None) -> StorageError:
+    """Turn a SQLite error into a StorageError that says what to do."""
     words = str(cause)
     if any(sign in words for sign in SIGNS_OF_DAMAGE):
         return Damaged(
@@ -73,7 +74,10 @@ def _disk_is_full(name: str) -> bool:
 
 
 def explained_by_postgres(opening: str, error: Exception, *, connected: bool) -> StorageError | None:
-    """None for a bug of ours, which no advice would fix. `connected` is whether the connection outlived the error."""
+    """Turn a PostgreSQL error into a StorageError that says what to do. Returns None for a bug in Remembot.
+
+    `connected` is whether the connection survived the error.
+    """
     import asyncpg
 
     cause = (error.orig.__cause__ or error.orig) if isinstance(error, DBAPIError) and error.orig else error
@@ -88,14 +92,14 @@ def explained_by_postgres(opening: str, error: Exception, *, connected: bool) ->
         state = cause.sqlstate
     elif isinstance(cause, asyncpg.TargetServerAttributeNotMatched):
         state = _READ_ONLY
-    elif isinstance(cause, asyncpg.InternalClientError):  # How it meets a server that hung up between statements.
+    elif isinstance(cause, asyncpg.InternalClientError):  # Raised if the server hung up between statements.
         state, gist = _LOST_CONNECTION, "the connection was lost"
     elif not connected and isinstance(cause, OSError | asyncpg.InterfaceError):
         state = _LOST_CONNECTION
     else:
         return None
     what = f"{opening}: {gist}"
-    for kind, advice in ((Interrupted, _PASSING), (StorageError, _LASTING)):
+    for kind, advice in ((Interrupted, _TEMPORARY), (StorageError, _LASTING)):
         if fix := advice.get(state) or advice.get(state[:2]):
             return kind(f"{what}. {fix}.")
     return None if state[:2] in _OUR_BUGS else StorageError(f"{what}. The server's log may say more.")

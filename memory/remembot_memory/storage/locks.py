@@ -1,4 +1,4 @@
-"""Named locks that die with their process, so that a restart never has to wait for a lease to run out."""
+"""Named locks that are released when their process dies, so that a restart never waits for a lease to expire."""
 
 import asyncio
 import glob
@@ -17,24 +17,24 @@ _LOOK = "BEGIN; SELECT 1 FROM sqlite_master"
 
 
 class Locks(Protocol):
-    """Names are letters, digits and dashes."""
+    """A holder of named locks. Names consist of letters, digits and dashes."""
 
     async def take(self, name: str) -> bool:
-        """False if another process holds it. A lock can be lost with a connection, so ask again now and then."""
+        """Take a lock, or return False if another process holds it. Repeat now and then: a lost connection drops it."""
 
     async def is_held(self, name: str) -> bool:
-        """By another process. Two that ask at once do not take each other for its holder."""
+        """Whether another process holds the lock. Two processes that ask at once do not see each other as holders."""
 
     async def release(self, name: str) -> None: ...
 
     async def tidy(self, prefix: str) -> None:
-        """Remove what dead processes left of the locks whose names begin so."""
+        """Delete what dead processes left behind of the locks whose names start with `prefix`."""
 
     async def close(self) -> None: ...
 
 
 class FileLocks:
-    """SQLite's own lock on an empty file beside the database, which works on every system. Nothing here waits."""
+    """Locks held as SQLite transactions on empty files beside the database. No method waits."""
 
     def __init__(self, database: Path) -> None:
         self._stem = f"{database.resolve()}-lock-"
@@ -61,7 +61,7 @@ class FileLocks:
 
     async def release(self, name: str) -> None:
         if held := self._held.pop(name, None):
-            _remove(self._stem + name)  # First, or it could be the next holder's by then.
+            _remove(self._stem + name)  # Before unlocking, or this could delete the next holder's file.
             held[0].close()
 
     async def tidy(self, prefix: str) -> None:
@@ -105,7 +105,7 @@ class SessionLocks:
                     await self._ask(f"SELECT pg_advisory_unlock({_KEY})", name)
 
     async def tidy(self, prefix: str) -> None:
-        """They leave nothing."""
+        """Do nothing: advisory locks leave nothing behind."""
 
     async def close(self) -> None:
         for name in list(self._held):

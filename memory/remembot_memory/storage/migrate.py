@@ -40,7 +40,7 @@ async def migrate(database: Database) -> None:
 
 
 def migrate_file(file: SqliteFile, *, backing_up: bool = True) -> None:
-    """In one transaction, so a failure or a crash leaves the file as it was."""
+    """Upgrade a SQLite file in one transaction, so that a failure or a crash leaves it unchanged."""
     with blocking(file) as db:
         # SQLite alters a table by copying it and dropping the old one, which would cascade to all that refers to it.
         db.exec_driver_sql("PRAGMA foreign_keys = OFF")
@@ -65,7 +65,7 @@ def migrate_file(file: SqliteFile, *, backing_up: bool = True) -> None:
 
 
 def revision_of(db: Connection, name: str) -> str | None:
-    """None for an empty database. One that this version must not touch is refused."""
+    """Return the schema revision, or None if there are no tables. Raises for foreign tables or a newer schema."""
     tables = inspect(db).get_table_names()
     if not tables:
         return None

@@ -1,4 +1,4 @@
-"""What the schema is written with: column types, and the ownership contract that each table declares.
+"""Column types, and the ownership contract that each table declares.
 
 Linking, erasing and exporting a person walk the schema and act on these declarations, so a new table cannot be missed.
 """
@@ -28,33 +28,39 @@ class Moment(TypeDecorator[datetime]):
 
 
 class Heard(Enum):
+    """Who may be shown a table's rows."""
+
     BY_AUDIENCE = auto()
-    """Wherever the record that the row is, or belongs to, may be heard."""
+    """Whoever may hear the record that the row is, or belongs to."""
     BY_OWNER = auto()
     NEVER = auto()
     """Bookkeeping, which no reply or prompt shows."""
 
 
 class Forgotten(Enum):
+    """When a table's rows are removed."""
+
     WITH_ITS_RECORD = auto()
     WITH_ITS_OWNER = auto()
-    """It holds no words from chat, so forgetting a record has nothing to take from it."""
+    """The row holds no text from chat, so it stays until its owner is erased."""
     ONCE_HANDLED = auto()
 
 
 class Linked(Enum):
+    """What happens to a table's rows when two people link their accounts."""
+
     MOVE = auto()
     DROP = auto()
-    """Short-lived, and meaningless under another owner."""
+    """The row is deleted: it is short-lived, and meaningless under another owner."""
     MERGE = auto()
-    """Both people may hold a row with one key, so `people.linking` has a rule for this table."""
+    """Both people may have a row with the same key, so `people.linking` has a rule for this table."""
     FOLLOW = auto()
-    """It hangs on a record, and goes where that goes."""
+    """The row belongs to a record, and moves with that record."""
 
 
 @dataclass(frozen=True)
 class Personal:
-    """A table of people's data. `by` names the column that holds the person, or the record that a row hangs on."""
+    """The contract of a table of people's data. `by` is the column with the id of the row's person or record."""
 
     heard: Heard
     forgotten: Forgotten
@@ -65,6 +71,8 @@ class Personal:
 
 @dataclass(frozen=True)
 class Impersonal:
+    """The contract of a table whose rows belong to no person, with the reason."""
+
     because: str
 
 
@@ -74,13 +82,14 @@ def contract(table: Table) -> Personal | Impersonal:
 
 
 def personal_tables(metadata: MetaData) -> Iterator[tuple[Table, Personal]]:
-    """Parents before the tables that refer to them."""
+    """Yield each table of people's data with its contract, parents before children."""
     for table in metadata.sorted_tables:
         if isinstance(declared := contract(table), Personal):
             yield table, declared
 
 
 def owned_by(table: Table, declared: Personal, person: int) -> ColumnElement[bool]:
+    """Return the condition that selects a person's rows in a table."""
     column = table.c[declared.by]
     if declared.linked is Linked.FOLLOW:
         records = table.metadata.tables["records"]

@@ -35,7 +35,10 @@ _IN_USE = "hashtextextended(concat(current_schema(), ' in use'), 0)"
 
 
 def with_tls(address: str) -> str:
-    """`address` is the URL after its scheme. The usual default falls back to plain text when TLS is refused."""
+    """Require TLS for a remote server, unless the URL sets `sslmode`. `address` is the URL after its scheme.
+
+    The driver's own default falls back to plain text when TLS is refused.
+    """
     base, _, query = address.partition("?")
     options = dict(parse_qsl(query))
     hosts = base.partition("/")[0].rpartition("@")[2] or options.get("host") or os.environ.get("PGHOST", "")
@@ -46,7 +49,7 @@ def with_tls(address: str) -> str:
 
 
 def for_libpq(url: str) -> tuple[str, str]:
-    """The URL without its password, and the password."""
+    """Return the URL for PostgreSQL's client tools, without its password, and the password."""
     base, _, query = with_tls(url.partition("://")[2]).partition("?")
     server, slash, name = base.partition("/")
     login, at, hosts = server.rpartition("@")
@@ -105,8 +108,8 @@ class Postgres(Database):
             raise Interrupted(f"{self.name} is being restored. Try again when that has finished.")
         return connection
 
-    async def be_alone(self, db: AsyncConnection) -> None:
-        """Until this transaction ends, no Remembot on any machine opens the database."""
+    async def lock_exclusively(self, db: AsyncConnection) -> None:
+        """Keep every Remembot from opening the database until this transaction ends. Raises if one has it open."""
         if not await db.scalar(text(f"SELECT pg_try_advisory_xact_lock({_IN_USE})")):
             raise StorageError(f"Remembot is running on {self.name}. Stop it on every machine, then try again.")
 
@@ -152,7 +155,7 @@ class Postgres(Database):
     async def exclude_others(self, db: AsyncConnection) -> None:
         await db.execute(select(func.pg_advisory_xact_lock(_key("exclusion"))))
 
-    async def take_turns(self, db: AsyncConnection, *, alone: bool) -> None:
+    async def order_writes(self, db: AsyncConnection, *, alone: bool) -> None:
         lock = func.pg_advisory_xact_lock if alone else func.pg_advisory_xact_lock_shared
         await db.execute(select(lock(_key("turns"))))
 
@@ -164,19 +167,19 @@ class Postgres(Database):
             return int((await db.execute(select(func.pg_database_size(func.current_database())))).scalar_one())
 
     async def scrub(self) -> None:
-        """The server's own vacuum reuses dead rows in time, and its WAL archives are beyond our reach."""
+        """Do nothing: the server's vacuum reuses dead rows in time, and Remembot cannot reach its WAL archives."""
 
     async def close(self) -> None:
         await self._engine.dispose()
 
 
 def _key(name: str) -> ColumnElement[int]:
-    """Advisory locks span a database, and two bots may share one in separate schemas."""
+    """Return an advisory lock's key. It includes the schema, because two bots may share one database."""
     return func.hashtextextended(func.concat(func.current_schema(), f":{name}"), 0)
 
 
 def _refuse_if_closed(connection: Any, record: Any, _: object) -> None:
-    """The pool then opens another. A ping would cost a round trip, and the driver has seen the hang-up anyway."""
+    """Make the pool replace a closed connection. The driver already knows, so this avoids the cost of a ping."""
     record.info[_DRIVER] = driver = connection.driver_connection
     if driver.is_closed():
         raise DisconnectionError

@@ -1,4 +1,7 @@
-"""Statements that every message runs. Building one, and the trip to the driver's thread, cost ten times the work."""
+"""Precompiled statements for the queries that every message runs.
+
+Building a statement and passing it to the driver's thread cost ten times as much as running it.
+"""
 
 import json
 from collections import namedtuple
@@ -16,10 +19,12 @@ from sqlalchemy.types import Text, TypeEngine
 
 Statement = Select[*tuple[Any, ...]] | UpdateBase
 DIRECT = "direct"
-"""The key, in a connection's `info`, of its `Direct` way to the driver."""
+"""The key in a connection's `info` under which its `Direct` is kept."""
 
 
 class Direct(Protocol):
+    """Runs SQL on the driver's connection, bypassing SQLAlchemy."""
+
     async def at_once(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
 
@@ -34,7 +39,7 @@ class Prepared:
         self._compiled: dict[tuple[str, ...], _Compiled] = {}
 
     async def run(self, db: AsyncConnection, /, **values: Any) -> Sequence[Any]:
-        """Its rows, as named tuples."""
+        """Run the statement, and return its rows as named tuples."""
         direct: Direct | None = db.info.get(DIRECT)
         if direct is None:
             result = await db.execute(self.statement, values)
@@ -47,7 +52,7 @@ class Prepared:
         return [row[0] for row in await self.run(db, **values)]
 
     async def scalar(self, db: AsyncConnection, /, **values: Any) -> Any:
-        """None if there is no row."""
+        """Return the first column of the first row, or None if there is no row."""
         rows = await self.run(db, **values)
         return rows[0][0] if rows else None
 

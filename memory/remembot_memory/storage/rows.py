@@ -1,4 +1,4 @@
-"""Records to rows and back."""
+"""Converting between records and database rows, and loading records."""
 
 import asyncio
 from collections import defaultdict
@@ -37,7 +37,7 @@ AnyRow = Row[*tuple[Any, ...]]
 LARGEST_ID = 2**63 - 1
 IDS_PER_QUERY = 10_000  # Both drivers refuse more than about 32,000 parameters.
 ROWS_PER_STEP = 250
-"""Larger loads give the event loop a turn after so many rows."""
+"""A large load lets the event loop run after this many rows."""
 TYPES: dict[str, type[Record]] = {
     cls.__name__.lower(): cls for cls in (Turn, Fact, Summary, Skill, Instruction, Reminder)
 }
@@ -66,7 +66,7 @@ def is_a(cls: type[Record]) -> ColumnElement[bool]:
 
 
 async def fetch(db: AsyncConnection, query: Select[*tuple[Any, ...]]) -> list[AnyRow]:
-    """Its rows, however many, without holding up the event loop."""
+    """Return all of a query's rows, letting the event loop run between batches."""
     found: list[AnyRow] = []
     for step in (await db.execute(query)).partitions(ROWS_PER_STEP):
         if found:
@@ -86,7 +86,7 @@ def to_values(record: Record) -> dict[str, Any]:
 async def load(
     db: AsyncConnection, of: type[R], *conditions: ColumnElement[bool], newest: int | None = None
 ) -> list[R]:
-    """The records that meet the conditions, oldest first. It applies no audience: that is the caller's duty."""
+    """Load the records that meet the conditions, oldest first. The caller must check who may hear them."""
     query = WITHOUT_VECTORS.where(*conditions).order_by(records.c.id.desc()).limit(newest)
     loaded: list[Record] = []
     for step in batches((await fetch(db, query if of is Record else query.where(is_a(of))))[::-1], ROWS_PER_STEP):
@@ -106,7 +106,7 @@ async def load_ids(db: AsyncConnection, ids: Collection[int]) -> list[Record]:
 
 
 class Newest(Generic[R]):
-    """`load`, prepared: for the few records of one type that every message needs."""
+    """A prepared query for the newest few records of one type."""
 
     def __init__(self, most: int, of: type[R], *conditions: ColumnElement[bool]) -> None:
         self._of = of

@@ -43,10 +43,12 @@ def _numbered(name: str, contract: Personal | Impersonal, *items: SchemaItem) ->
 
 
 def _part_of(parent: str, name: str, **options: Any) -> Column[int]:
+    """A foreign key whose row is deleted with its parent."""
     return Column(name, Id, ForeignKey(f"{parent}.id", ondelete="CASCADE"), **{"nullable": False, **options})
 
 
 def _points_to(target: str, name: str) -> Column[int]:
+    """A foreign key that becomes NULL when its target is deleted."""
     return Column(name, Id, ForeignKey(f"{target}.id", ondelete="SET NULL"))
 
 
@@ -59,7 +61,7 @@ def _sparse_index(name: str, *columns: str, where: str, unique: bool = False) ->
 
 
 def _imported() -> Column[int]:
-    """The import that brought the row, or that it was learned from."""
+    """The column for the id of the import that brought the row, or that it was learned from."""
     return Column("imported", Id)
 
 
@@ -117,7 +119,7 @@ projects = _numbered(
     _imported(),
 )
 
-# How things stand for one person in one place. The private place is the empty string.
+# One person's project and conversation state in one place. The private place is the empty string.
 seats = _table(
     "seats",
     _belonging(Linked.MERGE),
@@ -261,7 +263,7 @@ sources = _table(
     sqlite_with_rowid=False,
 )
 
-# What the answer to a turn was given: ids and numbers, never text.
+# What was in the prompt that answered a turn: ids and numbers, never text.
 traces = _table(
     "traces",
     _detail("turn", Heard.BY_OWNER),
@@ -301,14 +303,14 @@ imports = _numbered(
     Column("settings", JSON(none_as_null=True)),
 )
 
-# Keyed hashes, never text: of what an import brought, and, with no import, of what was forgotten and erased.
+# Fingerprints (keyed hashes, never text) of what an import brought or, where `imported` is NULL, of what was erased.
 marks = _numbered(
     "marks",
     _bookkeeping(Linked.MOVE),
     _owner(),
     Column("digest", LargeBinary, nullable=False),
     _imported(),
-    # The id here of what the file calls by another, and whether the import made it or found it.
+    # The id here that an id in the file maps to, and whether the import created that row.
     Column("target", Id),
     Column("made", Boolean, nullable=False, default=False),
     Index(None, "owner", "digest"),
@@ -317,7 +319,7 @@ marks = _numbered(
 
 mark_keys = _table(
     "mark_keys",
-    Impersonal("one random key: the marks of two linked people still match, and a backup names its store"),
+    Impersonal("one random key: the fingerprints of two linked people still match, and a backup names its store"),
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("key", LargeBinary, nullable=False),
 )

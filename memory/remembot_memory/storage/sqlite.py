@@ -25,7 +25,7 @@ from remembot_memory.storage.sqlite_file import BUSY_SECONDS, SqliteFile
 
 LOCKED_PAUSE_SECONDS = 0.005
 STILL_LOCKED_SECONDS = 0.5
-"""Once one write has waited in vain, those behind it would only put off the news."""
+"""The shorter wait for a lock after a write has timed out, so that the writes queued behind it fail quickly."""
 Outcome = asyncio.Future[Exception | None]
 READERS = 4
 CHECKPOINT_TRIES = 3
@@ -42,18 +42,20 @@ REWRITING = (
 
 
 class Writer:
+    """Runs writes one at a time on one connection. Writes that are queued together share a commit."""
+
     def __init__(self, db: AsyncConnection) -> None:
         self._db = db
         self._link = link_of(db)
         self._turn = asyncio.Lock()
         self._outcome: Outcome | None = None
-        """Of the open transaction, once it holds a finished write."""
+        """The result of the open transaction's commit. Set once the transaction holds a finished write."""
         self._locked_out = False
         self._committing: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[AsyncConnection]:
-        """Ends only when the write is on disk. One that raises is taken back without harm to the others."""
+        """Run one write, and return once it is on disk. If it raises, only that write is rolled back."""
         async with self._turn:
             joining = self._outcome is not None
             try:
@@ -62,7 +64,7 @@ class Writer:
                 if joining:
                     await self._link.at_once("RELEASE write")
             except BaseException as error:
-                await (self._take_back(error) if joining else self._link.abandon())
+                await (self._roll_back_write(error) if joining else self._link.abandon())
                 raise
             outcome = self._outcome or self._commit_soon()
         if failure := await asyncio.shield(outcome):
@@ -70,7 +72,7 @@ class Writer:
 
     @asynccontextmanager
     async def alone(self) -> AsyncIterator[Link]:
-        """The connection, outside any transaction, while writes wait."""
+        """Yield the connection outside any transaction, while other writes wait."""
         async with self._turn:
             await self._commit()
             yield self._link
@@ -93,7 +95,7 @@ class Writer:
                     raise
             await asyncio.sleep(LOCKED_PAUSE_SECONDS)
 
-    async def _take_back(self, cause: BaseException) -> None:
+    async def _roll_back_write(self, cause: BaseException) -> None:
         try:
             await self._link.at_once("ROLLBACK TO write")
             await self._link.at_once("RELEASE write")
@@ -105,7 +107,7 @@ class Writer:
                 raise
 
     def _commit_soon(self) -> Outcome:
-        """The commit takes its turn behind the writes that are waiting now."""
+        """Queue a commit behind the writes that are waiting now."""
 
         async def in_turn() -> None:
             async with self._turn:
@@ -140,7 +142,7 @@ class Sqlite(Database):
 
     def __init__(self, file: SqliteFile) -> None:
         self.file = file
-        self._claim: ReadWriteLock | None = None
+        self._file_lock: ReadWriteLock | None = None
         self._engine = engine_on(file)
         self._opened: list[AsyncConnection] = []
         self._writer: Writer | None = None
@@ -152,23 +154,23 @@ class Sqlite(Database):
         return str(self.file.path)
 
     async def prepare(self) -> None:
-        await asyncio.to_thread(self._claim_file)
+        await asyncio.to_thread(self._lock_file)
         with self.explaining_failures():
             writing = await self._connect()
             for pragma in ("journal_mode = WAL", *WRITING):
                 await link_of(writing).patiently(f"PRAGMA {pragma}")
             self._writer = Writer(writing)
             # Only now, because a new file gets its cipher's salt with the first write.
-            self._looking = await self._connect()
+            self._lookup_connection = await self._connect()
 
     async def _connect(self) -> AsyncConnection:
         self._opened.append(db := await connect(self._engine))
         return db
 
-    def _claim_file(self) -> None:
-        self._claim = claim_shared(self.file)
+    def _lock_file(self) -> None:
+        self._file_lock = claim_shared(self.file)
         # A restore that was killed leaves a copy there, which erasure would not reach.
-        shutil.rmtree(self.file.workbench, ignore_errors=True)
+        shutil.rmtree(self.file.work_folder, ignore_errors=True)
         self.file.create()
         self.file.check_key()
 
@@ -210,16 +212,16 @@ class Sqlite(Database):
         # On a connection of its own, so that it never waits behind long reads.
         try:
             with self.explaining_failures():
-                return await query.run(self._looking, **values)
+                return await query.run(self._lookup_connection, **values)
         except Damaged:
             with self.explaining_failures():
                 fresh = await self._connect()
-                spent, self._looking = self._looking, fresh
+                spent, self._lookup_connection = self._lookup_connection, fresh
                 await self._discard(spent)
             raise
 
     async def _discard(self, db: AsyncConnection) -> None:
-        """After one broken page, SQLCipher fails every read on that connection, also of pages that are sound."""
+        """Close a connection that met a broken page. SQLCipher would fail every later read on it."""
         self._opened.remove(db)
         await db.close()
 
@@ -236,10 +238,10 @@ class Sqlite(Database):
         return sqlite.insert(table)
 
     async def exclude_others(self, db: AsyncConnection) -> None:
-        """Every SQLite write is alone already."""
+        """Do nothing: SQLite runs one write at a time."""
 
-    async def take_turns(self, db: AsyncConnection, *, alone: bool) -> None:
-        """No two writes overlap."""
+    async def order_writes(self, db: AsyncConnection, *, alone: bool) -> None:
+        """Do nothing: SQLite runs one write at a time."""
 
     def locks(self) -> FileLocks:
         return FileLocks(self.file.path)
@@ -276,5 +278,5 @@ class Sqlite(Database):
             await self._writer.close()
         for db in self._opened:
             await db.close()
-        if self._claim is not None:
-            self._claim.close()
+        if self._file_lock is not None:
+            self._file_lock.close()

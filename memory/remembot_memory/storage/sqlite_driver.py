@@ -27,7 +27,7 @@ FROM_THE_DRIVER = (
 
 
 class Link(aiosqlite.Connection):
-    """An aiosqlite connection that can also run a short statement without visiting its thread."""
+    """An aiosqlite connection that can also run a short statement directly on the event loop."""
 
     def __init__(self, file: SqliteFile) -> None:
         super().__init__(file.connect, ROWS_AT_ONCE)
@@ -36,13 +36,14 @@ class Link(aiosqlite.Connection):
         self._queued = self._finished = 0
 
     async def at_once(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """Run a short statement on the event loop, unless earlier statements are still queued for the thread."""
         # A statement whose caller was cancelled still runs, and must not be overtaken.
         if self._queued != self._finished:
             return await self.on_thread(self._fetch, sql, parameters)  # type: ignore[no-any-return]
         return self._fetch(sql, parameters)
 
     async def patiently(self, sql: str) -> list[Any]:
-        """For a statement that may wait for the disk, or for another program."""
+        """Run a statement on the thread, because it may wait for the disk or for another program."""
         return await self.on_thread(self._fetch, sql, ())  # type: ignore[no-any-return]
 
     async def abandon(self) -> None:
@@ -119,7 +120,7 @@ def engine_on(file: SqliteFile) -> AsyncEngine:
 
 
 async def connect(engine: AsyncEngine) -> AsyncConnection:
-    """A connection to keep. Its transactions are begun and ended through `link_of`, unseen by SQLAlchemy."""
+    """Open a long-lived connection. Its transactions are run on the driver, without SQLAlchemy's knowledge."""
     db = await engine.connect()
     await db.begin()
     db.info[DIRECT] = (await db.get_raw_connection()).driver_connection
@@ -132,5 +133,5 @@ def link_of(db: AsyncConnection) -> Link:
 
 
 def _keep_the_connection(context: ExceptionContext) -> None:
-    """SQLAlchemy would close it when a task is cancelled, and with it other tasks' uncommitted writes."""
+    """Stop SQLAlchemy closing the connection when a task is cancelled, which would lose other tasks' writes."""
     context.is_disconnect = False

@@ -37,7 +37,10 @@ def is_key(text: str) -> bool:
 
 
 def look_of(path: Path) -> Look:
-    """Never ask this of a file that this process has open: closing any handle on it drops SQLite's locks."""
+    """Tell from its first page whether a file is empty, plain SQLite, encrypted or something else.
+
+    Never call this on a file that this process has open: closing any handle on a file drops SQLite's locks on it.
+    """
     try:
         with path.open("rb") as file:
             page = file.read(PAGE_BYTES)
@@ -65,7 +68,7 @@ class SqliteFile:
 
     @property
     def driver(self) -> ModuleType:
-        """Each driver has exception classes of its own."""
+        """The DB-API module that can open the file. Each has its own exception classes."""
         if self.key is None:
             return sqlite3
         return import_module("sqlcipher3" if find_spec("sqlcipher3") else "remembot_memory.storage.apsw_driver")
@@ -77,29 +80,29 @@ class SqliteFile:
 
     @property
     def temp_store(self) -> str:
-        """SQLCipher does not encrypt the files that a large sort spills into."""
+        """Where large sorts go. With a key it is memory, because SQLCipher does not encrypt temporary files."""
         return "MEMORY" if self.key else "FILE"
 
     def beside(self, suffix: str) -> Path:
-        """SQLite keeps its side files by the real file, not by a link to it."""
+        """Return the file's path with a suffix added. Links are resolved first, as SQLite does for its side files."""
         real = self.path.resolve()
         return real.with_name(real.name + suffix)
 
     @property
-    def workbench(self) -> Path:
-        """The folder where its replacement is made ready."""
+    def work_folder(self) -> Path:
+        """The folder where a replacement for the file is prepared."""
         return self.beside("-work")
 
     def uri(self, mode: str) -> str:
         return f"{self.path.absolute().as_uri()}?{mode}"
 
     def connect(self, *, read_only: bool = False) -> sqlite3.Connection:
-        """A connection that begins no transaction by itself: the driver would begin them late, and deferred."""
+        """Open a connection in autocommit mode. The driver's implicit transactions would begin late, and deferred."""
         return self._connect("mode=ro" if read_only else "mode=rw", (*PRAGMAS, f"temp_store = {self.temp_store}"))
 
     @contextmanager
     def connected(self, *, read_only: bool = False) -> Iterator[sqlite3.Connection]:
-        """For work on a thread, with failures explained."""
+        """Yield a blocking connection, and turn its errors into StorageError."""
         try:
             with closing(self.connect(read_only=read_only)) as db:
                 yield db
@@ -129,7 +132,7 @@ class SqliteFile:
         return db
 
     def as_found(self) -> "SqliteFile":
-        """Without the key if it is plain, as a backup from before the encryption may be."""
+        """Return the file without its key if it is unencrypted, as a backup from before encryption may be."""
         return SqliteFile(self.path) if look_of(self.path) == "plain" else self
 
     def recover(self) -> None:
@@ -152,7 +155,7 @@ class SqliteFile:
             raise StorageError(f"Cannot create {self.path}: {error.strerror}. Choose a writable folder.") from error
 
     def check_key(self) -> None:
-        """Raise unless the key, or the lack of one, opens the file. It changes nothing, even after a crash."""
+        """Raise unless the key, or the lack of one, opens the file. The file is never changed, even after a crash."""
         if self._is_recognised("immutable=1"):
             return
         look, wal = look_of(self.path), self.beside("-wal")
@@ -186,7 +189,7 @@ class SqliteFile:
 
 @contextmanager
 def blocking(file: SqliteFile, *, read_only: bool = False) -> Iterator[Connection]:
-    """It begins no transaction by itself."""
+    """Yield a blocking SQLAlchemy connection to the file, which begins no transaction by itself."""
     engine = create_engine(
         "sqlite://",
         module=file.driver,

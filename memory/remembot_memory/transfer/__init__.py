@@ -1,1 +1,1 @@
-"""Taking a memory out, and bringing one in."""
+"""Exporting and importing one person's memory."""

@@ -20,8 +20,54 @@ ZIP_NAME = f"{FORMAT}.zip"
 _MORE_PARTS_EACH_TRY = 1.2
 
 
+class Exports:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    async def document(self) -> Json:
+        """Return the whole export, ready for `json.dumps`."""
+        async with self._item_reader() as reader:
+            document: Json = await reader.header() | {section: [] for section in SECTIONS}
+            async for section, items in reader.pages():
+                document[section] += items
+        return document
+
+    async def files(self, largest: int | None) -> dict[str, bytes]:
+        """Return the export's files by name, each at most `largest` bytes long."""
+        header = await self.document()
+        pages, notes = [(section, header.pop(section)) for section in SECTIONS], Notes(header)
+        for page in pages:
+            notes.add(*page)
+        return await asyncio.to_thread(lambda: pack(header, pages, notes.files(), largest))
+
+    async def write_json(self, out: IO[bytes]) -> Notes:
+        """Write the JSON a page at a time, to use little memory. Returns the Markdown notes, which are not written."""
+        async with self._item_reader() as reader:
+            notes = Notes(header := await reader.header())
+            writer = await asyncio.to_thread(JsonWriter, out, header)
+            async for page in reader.pages():
+                await asyncio.to_thread(writer.add, *page)
+                notes.add(*page)
+        await asyncio.to_thread(writer.close)
+        return notes
+
+    async def write_zip(self, out: IO[bytes]) -> None:
+        with new_zip(out) as archive:
+            with archive.open(JSON_NAME, "w", force_zip64=True) as member:
+                notes = await self.write_json(member)
+            await asyncio.to_thread(lambda: add_files(archive, notes.files()))
+
+    @asynccontextmanager
+    async def _item_reader(self) -> AsyncIterator[ItemReader]:
+        await self._scope.enrolled()
+        async with self._scope.read() as (db, viewer):
+            if not viewer.alone:
+                raise Refused("An export holds your private memories too. Ask for it in private.")
+            yield ItemReader(db, viewer.id, self._scope.engine.clock())
+
+
 class JsonWriter:
-    """One item a line, so that it can be searched and compared with line tools."""
+    """Writes an export as JSON with one item a line, so that grep and diff work on it."""
 
     def __init__(self, out: IO[bytes], header: Json) -> None:
         self._out = out
@@ -60,7 +106,11 @@ def add_files(archive: zipfile.ZipFile, files: Mapping[str, str] | Mapping[str, 
 
 
 def pack(header: Json, pages: Sequence[Page], notes: Mapping[str, str], largest: int | None) -> dict[str, bytes]:
-    """The JSON and the zip; or the zip alone, which has the JSON in it; or the JSON in parts, and then the notes."""
+    """Return an export's files by name, each at most `largest` bytes.
+
+    If both fit, they are the JSON and a zip. Otherwise they are the zip alone, which includes the JSON, or else
+    numbered zips of the JSON and of the notes.
+    """
     document = _document(header, pages)
     whole = _zipped({JSON_NAME: document} | {path: text.encode() for path, text in notes.items()})
     fitting = {
@@ -99,7 +149,7 @@ def _zipped(files: Mapping[str, str] | Mapping[str, bytes]) -> bytes:
 def _split(
     items: Sequence[T], weigh: Callable[[T], int], make: Callable[[Sequence[T], int, int], bytes], largest: int
 ) -> list[bytes]:
-    """Into runs of about one weight. How well they pack is only known by trying."""
+    """Split items into evenly weighted files, trying more parts until each compresses to at most `largest` bytes."""
     weights, wanted = list(map(weigh, items)), 1
     while True:
         runs: list[list[T]] = [[]]
@@ -122,49 +172,3 @@ def _named(stem: str, parts: Sequence[bytes]) -> dict[str, bytes]:
         return {f"{stem}.zip": parts[0]}
     width = len(str(len(parts)))
     return {f"{stem}-{number:0{width}}-of-{len(parts)}.zip": part for number, part in enumerate(parts, 1)}
-
-
-class Exports:
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-
-    async def document(self) -> Json:
-        """Ready for `json.dumps`."""
-        async with self._gathering() as gathering:
-            document: Json = await gathering.header() | {section: [] for section in SECTIONS}
-            async for section, items in gathering.pages():
-                document[section] += items
-        return document
-
-    async def files(self, largest: int | None) -> dict[str, bytes]:
-        """By name, each at most `largest` bytes long."""
-        header = await self.document()
-        pages, notes = [(section, header.pop(section)) for section in SECTIONS], Notes(header)
-        for page in pages:
-            notes.add(*page)
-        return await asyncio.to_thread(lambda: pack(header, pages, notes.files(), largest))
-
-    async def write_json(self, out: IO[bytes]) -> Notes:
-        """A page at a time, so it needs little memory however many messages there are."""
-        async with self._gathering() as gathering:
-            notes = Notes(header := await gathering.header())
-            writer = await asyncio.to_thread(JsonWriter, out, header)
-            async for page in gathering.pages():
-                await asyncio.to_thread(writer.add, *page)
-                notes.add(*page)
-        await asyncio.to_thread(writer.close)
-        return notes
-
-    async def write_zip(self, out: IO[bytes]) -> None:
-        with new_zip(out) as archive:
-            with archive.open(JSON_NAME, "w", force_zip64=True) as member:
-                notes = await self.write_json(member)
-            await asyncio.to_thread(lambda: add_files(archive, notes.files()))
-
-    @asynccontextmanager
-    async def _gathering(self) -> AsyncIterator[ItemReader]:
-        await self._scope.enrolled()
-        async with self._scope.read() as (db, viewer):
-            if not viewer.alone:
-                raise Refused("An export holds your private memories too. Ask for it in private.")
-            yield ItemReader(db, viewer.id, self._scope.engine.clock())

@@ -29,7 +29,7 @@ _REMINDER = ("due_at", "repeat", "account", "sent_at", "fleeting")
 
 
 class ItemReader:
-    """It reads inside one transaction, so the export shows one moment."""
+    """Reads one person's data for an export, all from one snapshot."""
 
     def __init__(self, db: AsyncConnection, owner: PersonId, now: datetime) -> None:
         self._db = db
@@ -175,7 +175,7 @@ def _pick(holder: object, *names: str) -> Json:
 
 
 def _plain(item: Json) -> Json:
-    """Ready for `json.dumps`, and without what is empty."""
+    """Convert an item for `json.dumps`, and drop its empty values."""
 
     def plain(value: object) -> object:
         if isinstance(value, list):

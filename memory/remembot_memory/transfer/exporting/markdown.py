@@ -1,4 +1,4 @@
-"""An export's items as notes to read. Their links are plain relative ones, which Obsidian and VS Code both follow."""
+"""An export as Markdown notes. Their links are plain relative ones, which Obsidian and VS Code both follow."""
 
 import re
 from collections import Counter, defaultdict
@@ -123,7 +123,7 @@ class Notes:
         return f"- {_escape(item['text'])} _({' · '.join(details)})_"
 
     def _path(self, folder: str, name: str, ending: str) -> str:
-        """Inside the folder, and its own on any system, whatever the name holds."""
+        """Return an unused path inside `folder` that is valid on every system, whatever the name contains."""
         stem = " ".join(_UNFIT_FOR_A_NAME.sub(" ", name).split())[:LONGEST_FILE_NAME].strip(". ") or "unnamed"
         stem = f"_{stem}" if _DEVICE.fullmatch(stem) else stem
         paths = (
@@ -140,5 +140,5 @@ def _active(items: Iterable[Json]) -> list[Json]:
 
 
 def _escape(text: str) -> str:
-    """On one line, and shown as it is, so it cannot load an image or pass for a link of ours."""
+    """Escape text as one line of Markdown, so that it cannot load an image or look like one of the export's links."""
     return _LIST_MARK.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))

@@ -1,1 +1,1 @@
-"""Storing what a file holds, once, and taking it out again."""
+"""Storing a file's contents without duplicates, and undoing an import."""

@@ -1,4 +1,4 @@
-"""Where a file disagrees with what is here, or with itself, and which side holds. This only reads."""
+"""Finding where a file contradicts stored facts or itself, and which side wins. Nothing is written."""
 
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
@@ -22,14 +22,14 @@ _UNUSED_ID = 2**62
 
 
 class Outcome(Enum):
-    """Of the entry in the file."""
+    """What happens to an entry in the file that contradicts another record."""
 
     REPLACES = auto()
     OVERRIDES = auto()
-    """Inside a project, one of the two speaks for the other."""
+    """One of the two is in a project, and hides the other there."""
     OLDER = auto()
     UNDATED = auto()
-    """Like an older one, it is kept as history."""
+    """The entry has no date, so it is kept as history, like an older one."""
     BOTH_STAY = auto()
 
 
@@ -42,7 +42,7 @@ class Clash:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """The facts that a file brings, beside those that were here."""
+    """Compares a file's facts with those that were already stored."""
 
     neighbours: Neighbours
     were_here: Collection[RecordId]
@@ -52,14 +52,17 @@ class Comparison:
     def of(
         cls, arrived: Sequence[Fact], earlier: Sequence[Fact], undated: Collection[RecordId], *, listed: bool
     ) -> "Comparison":
-        """An export's facts have been compared with each other already. Those of a list have not."""
+        """Prepare a comparison.
+
+        If `listed`, the file is not an export, so its facts are also compared with each other.
+        """
         return cls(Neighbours([*(arrived if listed else ()), *earlier]), {fact.id for fact in earlier}, undated)
 
     def verdicts(self, facts: Iterable[Fact]) -> list[Verdict]:
         return [(fact, *related) for fact in facts for related in relate(fact, self.neighbours.near(fact))]
 
     def clash(self, fact: Fact, other: Fact) -> Clash:
-        """As `reconciling.settle` decides it, except that an undated entry gives way to what was here."""
+        """Decide a contradiction as `reconcile.settle` would, except that an undated entry loses to a stored fact."""
         older, newer = sorted((fact, other), key=lambda each: (each.last_said_at, each.id))
         if newer.id in self.undated:
             gives_way = newer is fact and other.id in self.were_here and fact.project == other.project
@@ -83,8 +86,8 @@ async def undated_facts(db: AsyncConnection, owner: PersonId) -> set[RecordId]:
     )
 
 
-class Forecast:
-    """The clashes of a file that is not stored yet."""
+class ClashForecast:
+    """Works out a file's clashes for a preview, before anything is stored."""
 
     def __init__(self, owner: PersonId, *, listed: bool) -> None:
         self._owner = owner
@@ -93,9 +96,11 @@ class Forecast:
         self._here: dict[int | None, RecordId | None] = {}
         self._successors: dict[int | None, int] = {}
 
-    def add(self, batch: Sequence[file.Item], sifted: FilteredBatch) -> None:
-        self._drafts += [draft for draft in sifted.new if not draft.conversation and draft.record.state is State.ACTIVE]
-        self._here |= {draft.item.id: here for draft, here in sifted.known if isinstance(draft.record, Fact)}
+    def add(self, batch: Sequence[file.Item], filtered: FilteredBatch) -> None:
+        self._drafts += [
+            draft for draft in filtered.new if not draft.conversation and draft.record.state is State.ACTIVE
+        ]
+        self._here |= {draft.item.id: here for draft, here in filtered.known if isinstance(draft.record, Fact)}
         self._successors |= {
             each.replaced_by: each.id for each in batch if isinstance(each, file.Links) and each.replaced_by
         }
@@ -119,7 +124,7 @@ class Forecast:
                 arrived.append(new)
                 undated.update([new.id] * draft.undated)
                 ended = self._here.get(self._successors[draft.item.id]) if draft.item.id in self._successors else None
-                if ended and isinstance(old := by_id.get(ended), Fact) and ends(old, new):
+                if ended and isinstance(old := by_id.get(ended), Fact) and is_replaced_by(old, new):
                     found.append(Clash(new, old, Outcome.REPLACES))
             elif isinstance(new, Skill | Instruction) and (old := by_name.get(_place(new))):
                 found.append(Clash(new, old, Outcome.OLDER if old.at > new.at else Outcome.REPLACES))
@@ -128,12 +133,12 @@ class Forecast:
         return found + comparison.clashes(comparison.verdicts(arrived))
 
 
-def ends(old: Fact, new: Fact) -> bool:
-    """The old one was here already, and an export knows of a later version."""
+def is_replaced_by(old: Fact, new: Fact) -> bool:
+    """Whether a later version from an export should replace the stored fact `old`."""
     in_force = old.state is State.ACTIVE and old.audience.reach is not Reach.NOTE
     return in_force and old.last_said_at < new.last_said_at
 
 
 def _place(record: Record) -> tuple[object, ...]:
-    """Only one skill or set of instructions holds for each."""
+    """Return the key under which only one skill, or one set of instructions, can be active."""
     return record.type, getattr(record, "name", None), record.audience.room, record.project

@@ -1,4 +1,4 @@
-"""Reading a file's items in batches, as records that are not stored yet. What a file may claim is limited here."""
+"""Turning a file's items into unsaved records, in batches. Dates and audiences from the file are limited here."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
@@ -36,13 +36,13 @@ from remembot_memory.storage import rows
 from remembot_memory.storage.schema import accounts, records
 from remembot_memory.transfer import format as file
 from remembot_memory.transfer.format import Conversation, Item, Said
-from remembot_memory.transfer.importing.progress import Run
+from remembot_memory.transfer.importing.progress import ImportWrite
 from remembot_memory.transfer.reading.assistants import CleanedMessage
 
 RECORDS_PER_BATCH = 200
 CHARACTERS_PER_BATCH = 300_000
 STILL_WORTH_SENDING = timedelta(days=7)
-"""One that fell due before that was most likely sent by the bot that exported it."""
+"""A reminder that is more overdue than this was most likely sent by the bot that exported it."""
 _UNPLACED = ConversationId(0)
 _AS_IN_THE_FILE = (
     *("kind", "importance", "applies_to", "valid_from", "valid_until", "expires_at"),
@@ -50,8 +50,132 @@ _AS_IN_THE_FILE = (
 )
 
 
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """An item from a file, with the unsaved record made from it."""
+
+    item: file.Said
+    record: Record
+    """The record, without its project and conversation, which may not exist yet."""
+    conversation: file.Conversation | None
+    wordings: tuple[str, ...]
+    """The item's text, then the text as the file has it if that differs. Earlier releases stored the second."""
+    identities: tuple[bytes, ...]
+    """The fingerprint of each wording."""
+    mark: bytes
+    """The fingerprint stored once it is imported. Unlike an identity, it tells apart equal messages of one instant."""
+
+    @property
+    def project(self) -> str | None:
+        return (self.conversation or self.item).project
+
+    @property
+    def exported(self) -> bool:
+        """Whether the item comes from a Remembot export, and not from a list or another assistant."""
+        return self.item.id is not None
+
+    @property
+    def undated(self) -> bool:
+        proof = self.item.evidence if isinstance(self.item, file.Fact) else ()
+        return self.item.at is None or {piece.type for piece in proof} == {UNDATED}
+
+
+def drafts_of(
+    items: Iterable[file.Item], owner: PersonId, now: datetime, fingerprinter: Fingerprinter
+) -> Iterator[Draft]:
+    for outer in items:
+        conversation = outer if isinstance(outer, file.Conversation) else None
+        for position, item in enumerate((*conversation.messages, *conversation.summaries) if conversation else [outer]):
+            if isinstance(item, file.Said):
+                record = _record(item, owner, now, _audience(item, conversation))
+                wordings = (item.text, item.written) if isinstance(item, CleanedMessage) else (item.text,)
+                identities = tuple(fingerprinter.identity(replace(record, text=text), item.at) for text in wordings)
+                mark = fingerprinter.mark("imported", identities[-1].hex(), item.id or (position, item.project))
+                yield Draft(item, record, conversation, wordings, identities, mark)
+
+
+def _audience(item: file.Said, conversation: file.Conversation | None) -> Audience:
+    """Return an item's audience. Anyone can edit a file, so an imported item is never a room note."""
+    room = (conversation or item).room
+    if room is None or (isinstance(item, file.Message) and item.role is Role.TRANSCRIPT):
+        room = None
+    shared = item.reach is Reach.SHARED and conversation is None
+    return Audience(room, item.space if room else None, Reach.SHARED if shared else Reach.PLACE)
+
+
+def _record(item: file.Said, owner: PersonId, now: datetime, audience: Audience) -> Record:
+    # A date in the future would beat everything that is said until then.
+    at = min(item.at or now, now)
+    said: dict[str, Any] = {"id": UNSAVED, "owner": owner, "text": item.text, "at": at, "audience": audience}
+    match item:
+        case file.Fact():
+            return _fact(item, said, now)
+        case file.Skill():
+            return Skill(**said, state=item.state, name=item.name, body=item.body)
+        case file.Reminder():
+            return _reminder(item, said, now)
+        case file.Message():
+            return Turn(**said, conversation=_UNPLACED, role=item.role, speaker=item.speaker)
+        case file.Summary():
+            return Summary(**said, conversation=_UNPLACED)
+    return Instruction(**said, state=item.state)
+
+
+def _fact(item: file.Fact, said: dict[str, Any], now: datetime) -> Fact:
+    fact = Fact(
+        **said,
+        **{name: getattr(item, name) for name in _AS_IN_THE_FILE},
+        state=item.state,
+        last_used_at=min(item.last_used_at or now, now),
+        restated_at=item.restated_at and min(item.restated_at, now),
+        mentions=tuple(Mention(named.name, named.type) for named in item.mentions),
+    )
+    if item.reach is Reach.NOTE:
+        fact = replace(fact, deliberate=True)  # As a note it did not fade either.
+    faded_in_the_file = fact.state is State.ACTIVE and as_it_stands(fact, now).state is State.DECAYED
+    return replace(fact, last_used_at=now) if faded_in_the_file else fact
+
+
+def _reminder(item: file.Reminder, said: dict[str, Any], now: datetime) -> Reminder:
+    said = {**said, "audience": Audience()}
+    reminder = Reminder(
+        **said,
+        account=item.account or "",
+        due_at=item.due_at,
+        repeat=item.repeat,
+        sent_at=item.sent_at and min(item.sent_at, now),
+        fleeting=item.fleeting,
+    )
+    if item.state is not State.ACTIVE:
+        return _over(reminder, reminder.sent_at or now)
+    if item.due_at >= now - STILL_WORTH_SENDING:
+        return reminder
+    due_at = item.repeat and item.repeat.after(now)
+    return replace(reminder, due_at=due_at) if due_at else _over(reminder, now)
+
+
+async def assign_accounts(run: ImportWrite, placed: Sequence[Record]) -> Sequence[Record]:
+    """Send reminders for unknown accounts to the importing account, and end those over the limit."""
+    if not any(isinstance(record, Reminder) for record in placed):
+        return placed
+    theirs = set(await run.change.db.scalars(select(accounts.c.id).where(accounts.c.owner == run.owner)))
+    room_for = MOST_PENDING - len(await reminder_jobs.pending(run.change, records.c.owner == run.owner))
+    found = []
+    for record in placed:
+        if isinstance(record, Reminder):
+            record = replace(record, account=record.account if record.account in theirs else run.account)
+            room_for -= record.state is State.ACTIVE
+            record = record if room_for >= 0 else _over(record, run.change.now)
+        found.append(record)
+    return found
+
+
+def _over(reminder: Reminder, since: datetime) -> Reminder:
+    return replace(reminder, state=State.EXPIRED, lapses_at=since + reminder_jobs.kept_when_over(reminder))
+
+
 async def batches_of(items: Iterable[Item]) -> AsyncIterator[list[Item]]:
-    """Each holds items of one type."""
+    """Yield the items in batches, each of one type."""
     cut = _cut(items)
     while batch := await asyncio.to_thread(next, cut, None):
         yield batch
@@ -86,123 +210,3 @@ def _cut(items: Iterable[Item]) -> Iterator[list[Item]]:
                 batch, fullness = [], 0
         if batch:
             yield batch
-
-
-def drafted(item: file.Reminder, said: dict[str, Any], now: datetime) -> Reminder:
-    said = {**said, "audience": Audience()}
-    reminder = Reminder(
-        **said,
-        account=item.account or "",
-        due_at=item.due_at,
-        repeat=item.repeat,
-        sent_at=item.sent_at and min(item.sent_at, now),
-        fleeting=item.fleeting,
-    )
-    if item.state is not State.ACTIVE:
-        return _over(reminder, reminder.sent_at or now)
-    if item.due_at >= now - STILL_WORTH_SENDING:
-        return reminder
-    due_at = item.repeat and item.repeat.after(now)
-    return replace(reminder, due_at=due_at) if due_at else _over(reminder, now)
-
-
-async def addressed(run: Run, placed: Sequence[Record]) -> Sequence[Record]:
-    """Each goes to the account that it names only if that is its owner's here too."""
-    if not any(isinstance(record, Reminder) for record in placed):
-        return placed
-    theirs = set(await run.change.db.scalars(select(accounts.c.id).where(accounts.c.owner == run.owner)))
-    room_for = MOST_PENDING - len(await reminder_jobs.pending(run.change, records.c.owner == run.owner))
-    found = []
-    for record in placed:
-        if isinstance(record, Reminder):
-            record = replace(record, account=record.account if record.account in theirs else run.account)
-            room_for -= record.state is State.ACTIVE
-            record = record if room_for >= 0 else _over(record, run.change.now)
-        found.append(record)
-    return found
-
-
-def _over(reminder: Reminder, since: datetime) -> Reminder:
-    return replace(reminder, state=State.EXPIRED, lapses_at=since + reminder_jobs.kept_when_over(reminder))
-
-
-@dataclass(frozen=True, slots=True)
-class Draft:
-    item: file.Said
-    record: Record
-    """Without its project and conversation, which may not exist yet."""
-    conversation: file.Conversation | None
-    wordings: tuple[str, ...]
-    """Its text, and then that text as the file has it, if that differs. Earlier releases stored the second."""
-    identities: tuple[bytes, ...]
-    """One for each wording."""
-    mark: bytes
-    """Says that it has been imported. Unlike an identity, it tells apart two like messages sent in one instant."""
-
-    @property
-    def project(self) -> str | None:
-        return (self.conversation or self.item).project
-
-    @property
-    def exported(self) -> bool:
-        """It comes from an export of ours, with its history, and not from a list or another assistant."""
-        return self.item.id is not None
-
-    @property
-    def undated(self) -> bool:
-        proof = self.item.evidence if isinstance(self.item, file.Fact) else ()
-        return self.item.at is None or {piece.type for piece in proof} == {UNDATED}
-
-
-def drafts_of(items: Iterable[file.Item], owner: PersonId, now: datetime, marker: Fingerprinter) -> Iterator[Draft]:
-    for outer in items:
-        conversation = outer if isinstance(outer, file.Conversation) else None
-        for position, item in enumerate((*conversation.messages, *conversation.summaries) if conversation else [outer]):
-            if isinstance(item, file.Said):
-                record = _record(item, owner, now, _audience(item, conversation))
-                wordings = (item.text, item.written) if isinstance(item, CleanedMessage) else (item.text,)
-                identities = tuple(marker.identity(replace(record, text=text), item.at) for text in wordings)
-                mark = marker.mark("imported", identities[-1].hex(), item.id or (position, item.project))
-                yield Draft(item, record, conversation, wordings, identities, mark)
-
-
-def _audience(item: file.Said, conversation: file.Conversation | None) -> Audience:
-    """Anyone can edit a file, so nothing in it is heard by others unless its owner is the one asking."""
-    room = (conversation or item).room
-    if room is None or (isinstance(item, file.Message) and item.role is Role.TRANSCRIPT):
-        room = None
-    shared = item.reach is Reach.SHARED and conversation is None
-    return Audience(room, item.space if room else None, Reach.SHARED if shared else Reach.PLACE)
-
-
-def _record(item: file.Said, owner: PersonId, now: datetime, audience: Audience) -> Record:
-    # A date in the future would beat everything that is said until then.
-    at = min(item.at or now, now)
-    said: dict[str, Any] = {"id": UNSAVED, "owner": owner, "text": item.text, "at": at, "audience": audience}
-    match item:
-        case file.Fact():
-            return _fact(item, said, now)
-        case file.Skill():
-            return Skill(**said, state=item.state, name=item.name, body=item.body)
-        case file.Reminder():
-            return drafted(item, said, now)
-        case file.Message():
-            return Turn(**said, conversation=_UNPLACED, role=item.role, speaker=item.speaker)
-        case file.Summary():
-            return Summary(**said, conversation=_UNPLACED)
-    return Instruction(**said, state=item.state)
-
-
-def _fact(item: file.Fact, said: dict[str, Any], now: datetime) -> Fact:
-    fact = Fact(
-        **said,
-        **{name: getattr(item, name) for name in _AS_IN_THE_FILE},
-        state=item.state,
-        last_used_at=min(item.last_used_at or now, now),
-        restated_at=item.restated_at and min(item.restated_at, now),
-        mentions=tuple(Mention(named.name, named.type) for named in item.mentions),
-    )
-    if item.reach is Reach.NOTE:
-        fact = replace(fact, deliberate=True)  # As a note it did not fade either.
-    faded_in_the_file = fact.state is State.ACTIVE and as_it_stands(fact, now).state is State.DECAYED
-    return replace(fact, last_used_at=now) if faded_in_the_file else fact

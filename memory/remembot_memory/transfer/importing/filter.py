@@ -26,25 +26,28 @@ _KEPT = records.c.state != State.FORGOTTEN
 
 
 class ForgottenFilter:
-    """Hashes cannot find a reply that repeats a thing in other words. So once the file itself has spelled out a
-    forgotten statement, the replies and summaries after it are searched for those words."""
+    """Recognises the items of a file that the person has forgotten.
 
-    def __init__(self, marker: Fingerprinter, forgotten: frozenset[bytes]) -> None:
-        self._marker = marker
+    Fingerprints cannot match a reply that repeats something in other words. So once the file has spelled out a
+    forgotten statement, the replies and summaries after it are searched for its words.
+    """
+
+    def __init__(self, fingerprinter: Fingerprinter, forgotten: frozenset[bytes]) -> None:
+        self._fingerprinter = fingerprinter
         self.forgotten = forgotten
         self._facts: set[frozenset[str]] = set()
         self._said_here: set[frozenset[str]] = set()
         self._conversation: int | None = None
 
-    def stops(self, draft: Draft) -> bool:
-        """Ask about every draft, in the file's order."""
+    def is_forgotten(self, draft: Draft) -> bool:
+        """Whether a draft was forgotten. Call this for every draft, in the file's order."""
         record = draft.record
         if not self.forgotten:
             return False
         if draft.conversation is None:
-            digests = {*draft.identities, *self._marker.content(record)}
+            digests = {*draft.identities, *self._fingerprinter.content(record)}
             if isinstance(draft.item, ListedFact):  # A heading does not make a forgotten thing new.
-                digests |= self._marker.content(replace(record, text=draft.item.words))
+                digests |= self._fingerprinter.content(replace(record, text=draft.item.words))
             stopped = not self.forgotten.isdisjoint(digests)
             if stopped and isinstance(record, Fact):
                 self._facts.update(TermOverlap.of_texts([record.text]).of)
@@ -59,7 +62,7 @@ class ForgottenFilter:
         return bool(stated) or repeats or not self.forgotten.isdisjoint(draft.identities)
 
     def trimmed(self, draft: Draft) -> Draft:
-        """A fact that shared a message with a forgotten one keeps a quote only of itself."""
+        """Replace any quote that includes a forgotten statement with the fact's own text."""
         if not (self.forgotten and isinstance(fact := draft.item, file.Fact)):
             return draft
         evidence = tuple(
@@ -69,7 +72,7 @@ class ForgottenFilter:
         return replace(draft, item=fact.model_copy(update={"evidence": evidence}))
 
     def _forgotten_parts(self, text: str) -> list[str]:
-        return [part for mark, part in self._marker.statements_in(text).items() if mark in self.forgotten]
+        return [part for mark, part in self._fingerprinter.statements_in(text).items() if mark in self.forgotten]
 
 
 @dataclass(slots=True)
@@ -77,23 +80,24 @@ class FilteredBatch:
     new: list[Draft] = field(default_factory=list)
     known: list[tuple[Draft, RecordId | None]] = field(default_factory=list)
     forgotten: list[Draft] = field(default_factory=list)
-    earlier_marks: int = 0
-    """Of new records that were imported once before, and have gone since without being forgotten."""
+    imported_before: int = 0
+    """How many of the new records were imported once before, and have gone since without being forgotten."""
 
 
 class ImportFilter:
-    def __init__(self, owner: PersonId, import_id: int | None, marker: Fingerprinter) -> None:
+    def __init__(self, owner: PersonId, import_id: int | None, fingerprinter: Fingerprinter) -> None:
         self._owner = owner
         self._import = import_id
-        self._marker = marker
-        self._screen = ForgottenFilter(marker, frozenset())
+        self._fingerprinter = fingerprinter
+        self._forgotten_filter = ForgottenFilter(fingerprinter, frozenset())
         self._last_forgetting: int | None = -1
         self._skills: dict[str, RecordId] = {}
         self._projects: dict[int | None, str] = {}
         self._expired: set[RecordId] = set()
         self.neighbours = Neighbours(())
 
-    async def sift(self, db: AsyncConnection, drafts: Sequence[Draft]) -> FilteredBatch:
+    async def filter_batch(self, db: AsyncConnection, drafts: Sequence[Draft]) -> FilteredBatch:
+        """Sort drafts into new, known and forgotten."""
         await self._catch_up(db)
         dated = records.c.at.in_({draft.record.at for draft in drafts if draft.item.at})
         alike = records.c.text.in_({text for draft in drafts for text in draft.wordings}) | rows.is_a(Summary)
@@ -106,29 +110,30 @@ class ImportFilter:
         messages = {row.message: row.id for row in await db.execute(logged) if row.owner == self._owner} if sent else {}
         imported = await self.marked(db, [draft.mark for draft in drafts])
         pruned = await self._pruned(db, [draft for draft in drafts if draft.mark in imported])
-        sifted = await asyncio.to_thread(self._sort, drafts, same_time, messages, imported - pruned)
-        sifted.earlier_marks = await self._marks_of(db, sifted.new)
-        return sifted
+        filtered = await asyncio.to_thread(self._sort, drafts, same_time, messages, imported - pruned)
+        filtered.imported_before = await self._fingerprints_of(db, filtered.new)
+        return filtered
 
-    async def is_outdated(self, db: AsyncConnection, sifted: FilteredBatch) -> bool:
-        """Whether something was forgotten, or another process imported the same, since the sifting."""
+    async def is_outdated(self, db: AsyncConnection, filtered: FilteredBatch) -> bool:
+        """Whether something was forgotten, or another process imported the same, since the batch was filtered."""
         forgot = await self._newest_forgetting(db) != self._last_forgetting
-        return forgot or await self._marks_of(db, sifted.new) != sifted.earlier_marks
+        return forgot or await self._fingerprints_of(db, filtered.new) != filtered.imported_before
 
     async def marked(self, db: AsyncConnection, digests: Collection[bytes]) -> set[bytes]:
+        """Return those of these fingerprints that are stored for the owner."""
         wanted = select(marks.c.digest).where(marks.c.owner == self._owner, marks.c.digest.in_(digests))
         return set(await db.scalars(wanted))
 
     def is_other(self, table: Table) -> ColumnElement[bool]:
-        """The row does not come from this import."""
+        """Select the rows of a table that do not come from this import."""
         return table.c.imported.is_distinct_from(self._import or 0)
 
-    async def _marks_of(self, db: AsyncConnection, drafts: Sequence[Draft]) -> int:
+    async def _fingerprints_of(self, db: AsyncConnection, drafts: Sequence[Draft]) -> int:
         theirs = [marks.c.owner == self._owner, marks.c.digest.in_([draft.mark for draft in drafts])]
         return await db.scalar(select(func.count()).where(*theirs)) or 0
 
     async def _pruned(self, db: AsyncConnection, brought_before: Sequence[Draft]) -> set[bytes]:
-        """The marks of messages that are gone, because earlier releases pruned imported ones too."""
+        """Return the fingerprints of imported messages that an earlier release pruned."""
         turns = {
             draft.mark: turn for draft in brought_before if isinstance(turn := draft.record, Turn) and draft.item.at
         }
@@ -148,7 +153,7 @@ class ImportFilter:
         if (newest := await self._newest_forgetting(db)) == self._last_forgetting:
             return
         self._last_forgetting, mine = newest, [records.c.owner == self._owner, _KEPT]
-        self._screen.forgotten = await forgotten_fingerprints(db, self._marker, self._owner)
+        self._forgotten_filter.forgotten = await forgotten_fingerprints(db, self._fingerprinter, self._owner)
         facts = await load_in_pages(db, Fact, *mine)
         self._expired = {fact.id for fact in facts if fact.state is State.EXPIRED}
         self.neighbours = await asyncio.to_thread(Neighbours, facts)
@@ -159,25 +164,25 @@ class ImportFilter:
     def _sort(
         self, drafts: Sequence[Draft], same_time: Sequence[Record], messages: dict[str, RecordId], imported: set[bytes]
     ) -> FilteredBatch:
-        held = {self._marker.identity(record, record.at): record.id for record in same_time}
-        sifted = FilteredBatch()
+        held = {self._fingerprinter.identity(record, record.at): record.id for record in same_time}
+        filtered = FilteredBatch()
         for draft in drafts:
-            stopped = self._screen.stops(draft)
+            stopped = self._forgotten_filter.is_forgotten(draft)
             here = next(filter(None, map(held.get, draft.identities)), None)
-            here = here or messages.get(getattr(draft.item, "platform_id", "")) or self._twin(draft)
+            here = here or messages.get(getattr(draft.item, "platform_id", "")) or self._same_as_stored(draft)
             # Earlier releases let an entry of a list expire by its words.
             revived = here in self._expired and isinstance(draft.item, ListedFact) and not draft.item.expires_at
             if stopped and (revived or not here):
-                sifted.forgotten.append(draft)
+                filtered.forgotten.append(draft)
             elif (here or draft.mark in imported) and not revived:
-                sifted.known.append((draft, here))
+                filtered.known.append((draft, here))
             else:
-                sifted.new.append(self._screen.trimmed(draft))
+                filtered.new.append(self._forgotten_filter.trimmed(draft))
                 imported.add(draft.mark)
-        return sifted
+        return filtered
 
-    def _twin(self, draft: Draft) -> RecordId | None:
-        """What already says the same as an entry of a list. One that has been replaced since is not brought back."""
+    def _same_as_stored(self, draft: Draft) -> RecordId | None:
+        """Return the stored record that says the same as a list entry. A replaced fact counts, so it is not revived."""
         new = draft.record
         if draft.exported or draft.conversation:
             return None

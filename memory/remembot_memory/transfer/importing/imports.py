@@ -1,4 +1,4 @@
-"""Importing, as a person asks for it."""
+"""Importing at a person's request: previewing, importing and undoing."""
 
 import asyncio
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from typing import IO
 
 from sqlalchemy import func, select
 
-from remembot_memory.engine.change import STILL_STANDS, newest_line
+from remembot_memory.engine.change import NOT_UNDONE, newest_ledger_row
 from remembot_memory.engine.scope import Scope
 from remembot_memory.records.audience import Consent, Viewer
 from remembot_memory.records.errors import Refused
@@ -32,15 +32,15 @@ class OldImport:
     id: int
     at: datetime
     holds: Mapping[str, int]
-    """By type of record."""
+    """The number of its records, by type."""
 
 
-async def _unheard(done: int, total: int) -> None:
+async def _ignore_progress(done: int, total: int) -> None:
     pass
 
 
 class Imports:
-    """A file must be able to seek, because it is read more than once. `encoding` overrides the guess."""
+    """One person's imports. A file must be seekable, as it is read more than once. `encoding` overrides the guess."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -48,12 +48,12 @@ class Imports:
     async def preview(self, file: IO[bytes], name: str, *, encoding: str | None = None) -> ImportReport:
         viewer = await self._viewer()
         with _about_the_file():
-            return await Importer(self._scope, await self._open(file, name, viewer, encoding), viewer.id).survey()
+            return await Importer(self._scope, await self._open(file, name, viewer, encoding), viewer.id).preview()
 
     async def bring_in(
-        self, file: IO[bytes], name: str, progress: Progress = _unheard, *, encoding: str | None = None
+        self, file: IO[bytes], name: str, progress: Progress = _ignore_progress, *, encoding: str | None = None
     ) -> ImportReport:
-        """The whole file is checked before anything is written. After an interruption, call it again."""
+        """Import a file, checking all of it before anything is written. After an interruption, call this again."""
         viewer, total = await self._viewer(), 0
         with _about_the_file():
             source = await self._open(file, name, viewer, encoding)
@@ -62,13 +62,13 @@ class Imports:
         return await Importer(self._scope, source, (await self._scope.enrolled()).id).carry_out(total, progress)
 
     async def undo(self, id_: int | None = None) -> ImportUndone:
-        """That import or the latest, with all that was learned from it."""
+        """Undo the import with this id, or the latest, with all that was learned from it."""
         if (done := await self._latest(id_)) is None:
             raise Refused("There is no import to undo." if id_ is None else "That import has been undone already.")
         return await undo(self._scope.engine, done)
 
     async def old_latest(self) -> OldImport | None:
-        """The latest import, if it is so long ago that its file may be gone."""
+        """Return the latest import if it is older than the undo period, since its file may be gone by now."""
         if (done := await self._latest()) is None or done.at >= self._scope.engine.clock() - UNDO_PERIOD:
             return None
         brought = select(records.c.type, func.count()).where(
@@ -78,12 +78,12 @@ class Imports:
             return OldImport(done.id, done.at, dict((await db.execute(brought.group_by(records.c.type))).all()))
 
     async def is_last_change(self) -> bool:
-        """Whether an import is what a bare undo should take."""
+        """Whether `/undo` with no number should undo an import."""
         if (done := await self._latest()) is None or done.at < self._scope.engine.clock() - UNDO_PERIOD:
             return False
         since = [ledger.c.actor == done.owner, ledger.c.id > done.after_entry, ledger.c.imported.is_(None)]
         async with self._scope.engine.database.glance() as db:
-            return await newest_line(db, *since, _UNDOABLE, STILL_STANDS) is None
+            return await newest_ledger_row(db, *since, _UNDOABLE, NOT_UNDONE) is None
 
     async def _latest(self, id_: int | None = None) -> AnyRow | None:
         async with self._scope.read() as (db, viewer):

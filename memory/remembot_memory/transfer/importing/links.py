@@ -1,4 +1,4 @@
-"""Restoring how an export's items stood to each other. A link is only ever set on what this import made."""
+"""Restoring the links between an export's items. Links are set only on records that this import created."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,14 +11,14 @@ from remembot_memory.records.types import Fact, PersonId, Record, RecordId, Stat
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import entities, evidence, ledger, records, sources, traces
 from remembot_memory.transfer import format as file
-from remembot_memory.transfer.importing.clashes import ends
-from remembot_memory.transfer.importing.progress import ENTITY, RECORD, Run
+from remembot_memory.transfer.importing.clashes import is_replaced_by
+from remembot_memory.transfer.importing.progress import ENTITY, RECORD, ImportWrite
 
 SOMEONE_ELSE = PersonId(-1)
 """The actor of an imported ledger entry that was not its owner's doing."""
 
 
-async def add_merges(run: Run, merges: Sequence[file.Merge]) -> None:
+async def add_merges(run: ImportWrite, merges: Sequence[file.Merge]) -> None:
     ours = await run.find(ENTITY, (merge.entity for merge in merges), only_made=True)
     into = await run.find_or_reserve(ENTITY, (merge.into for merge in merges if merge.entity in ours))
     for merge in merges:
@@ -28,7 +28,7 @@ async def add_merges(run: Run, merges: Sequence[file.Merge]) -> None:
     await run.change.start_epoch(run.owner)
 
 
-async def add_links(run: Run, batch: Sequence[file.Links]) -> None:
+async def add_links(run: ImportWrite, batch: Sequence[file.Links]) -> None:
     made = await run.find(RECORD, (links.id for links in batch), only_made=True)
     ids = await run.find_or_reserve(RECORD, (ref for links in batch if links.id in made for ref in _named(links)))
     ids |= await run.find(RECORD, (ref for links in batch for ref in (links.id, links.replaced_by)))
@@ -44,7 +44,7 @@ async def add_links(run: Run, batch: Sequence[file.Links]) -> None:
     await _add_provenance(run, ours, ids, alive)
 
 
-async def add_entries(run: Run, entries: Sequence[file.Entry]) -> None:
+async def add_entries(run: ImportWrite, entries: Sequence[file.Entry]) -> None:
     ids = {}
     for what in (RECORD, ENTITY):
         refs = [ref for e in entries if _about(e) == what for ref in (e.about, e.other, e.along_with)]
@@ -56,14 +56,14 @@ def _about(entry: file.Entry) -> str:
     return ENTITY if entry.type == ENTITY else RECORD
 
 
-def _entry_row(run: Run, entry: file.Entry, ids: Mapping[Any, int]) -> dict[str, Any]:
+def _entry_row(run: ImportWrite, entry: file.Entry, ids: Mapping[Any, int]) -> dict[str, Any]:
     return {
         **{name: getattr(entry, name) for name in ("reason", "type", "room", "was", "amount")},
         **{"owner": run.owner, "imported": run.id, "at": min(entry.at, run.change.now)},
         **{"record": ids.get(entry.about), "other": ids.get(entry.other), "along_with": ids.get(entry.along_with)},
         "actor": {"you": run.owner, "someone else": SOMEONE_ELSE, None: None}[entry.by],
         # Entries of one change are undone together, so a file must not be able to name a real one.
-        "change": run.marker.mark("change", run.id, entry.group).hex(),
+        "change": run.fingerprinter.mark("change", run.id, entry.group).hex(),
     }
 
 
@@ -74,7 +74,7 @@ def _named(links: file.Links) -> Iterator[int | None]:
 
 
 async def _add_successors(
-    run: Run, batch: Sequence[file.Links], alive: Mapping[Any, Record], made: Mapping[int, int]
+    run: ImportWrite, batch: Sequence[file.Links], alive: Mapping[Any, Record], made: Mapping[int, int]
 ) -> None:
     if not batch:
         return
@@ -83,26 +83,36 @@ async def _add_successors(
     arrived = await run.find(RECORD, (links.replaced_by for links in batch), only_made=True)
     for links in batch:
         old, new = alive.get(links.id), alive[links.replaced_by]
-        if old is None or old.type != new.type or old.id in successors or old.id in _line_from(new.id, successors):
+        if (
+            old is None
+            or old.type != new.type
+            or old.id in successors
+            or old.id in _successor_chain(new.id, successors)
+        ):
             continue
         if links.id in made and old.state in (State.SUPERSEDED, State.MERGED):
             await run.change.amend(run.owner, records.c.id == old.id, successor=new.id)
-        elif links.replaced_by in arrived and isinstance(old, Fact) and isinstance(new, Fact) and ends(old, new):
+        elif (
+            links.replaced_by in arrived
+            and isinstance(old, Fact)
+            and isinstance(new, Fact)
+            and is_replaced_by(old, new)
+        ):
             await supersede(run.change, old, new, actor=None)
         else:
             continue
         successors[old.id] = new.id
 
 
-def _line_from(id_: int, successors: Mapping[int, int]) -> Iterator[int]:
-    """A history that led back into itself would never end, so each new link is checked against this."""
+def _successor_chain(id_: int, successors: Mapping[int, int]) -> Iterator[int]:
+    """Yield a record's id and those of its successors. Each new link is checked against them, to prevent a cycle."""
     yield id_
     while id_ in successors:
         yield (id_ := successors[id_])
 
 
 async def _link_fact(
-    run: Run, links: file.Links, fact: Fact, ids: Mapping[Any, int], alive: Mapping[Any, Record]
+    run: ImportWrite, links: file.Links, fact: Fact, ids: Mapping[Any, int], alive: Mapping[Any, Record]
 ) -> None:
     db, overridden = run.change.db, alive.get(links.overrides)
     shadows = overridden.id if isinstance(overridden, Fact) and fact.project and not overridden.project else None
@@ -119,7 +129,7 @@ async def _link_fact(
 
 
 async def _add_provenance(
-    run: Run, ours: Sequence[tuple[file.Links, Record]], ids: Mapping[int, int], alive: Mapping[int, Record]
+    run: ImportWrite, ours: Sequence[tuple[file.Links, Record]], ids: Mapping[int, int], alive: Mapping[int, Record]
 ) -> None:
     db, subjects = run.change.db, [record.id for _, record in ours]
     made_from = {(record.id, alive[ref].id) for links, record in ours for ref in links.made_from if ref in alive}

@@ -1,4 +1,4 @@
-"""One import's bookkeeping, inside one write. It is all in the database, so any later run can go on from it."""
+"""One import's bookkeeping. It is all in the database, so an interrupted import can be continued."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,30 +16,34 @@ RECORD, ENTITY, CONVERSATION = "record", "entity", "conversation"
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class ImportWrite:
+    """One write transaction of an import. It maps the ids in the file to ids in the database."""
+
     change: Change
     id: int
     owner: PersonId
     account: str
-    marker: Fingerprinter
+    fingerprinter: Fingerprinter
     archived: Collection[str] = ()
     """The projects that the file calls archived."""
 
     async def insert(self, table: Table, values: Sequence[Mapping[str, Any]]) -> list[int]:
-        """The new ids, in the order of the rows."""
+        """Insert rows, and return their new ids in the same order."""
         if not values:
             return []
         return sorted(await self.change.db.scalars(insert(table).returning(table.c.id), list(values)))
 
     async def mark(self, digests: Iterable[bytes]) -> None:
+        """Store fingerprints of what this import has brought."""
         await self.insert(marks, [{"owner": self.owner, "imported": self.id, "digest": each} for each in digests])
 
     async def note(self, what: str, targets: Mapping[int, int], *, made: bool) -> None:
-        """Record which ids here the file's ids stand for."""
+        """Store which database id each of the file's ids maps to."""
         ours = {"owner": self.owner, "imported": self.id, "made": made}
         await self.insert(marks, [ours | {"digest": self._key(what, ref), "target": to} for ref, to in targets.items()])
 
     async def find(self, what: str, refs: Iterable[int | None], *, only_made: bool = False) -> dict[int, int]:
+        """Map the file's ids to database ids. With `only_made`, skip rows that existed before the import."""
         wanted = {self._key(what, ref): ref for ref in set(refs) if ref is not None}
         query = select(marks.c.digest, marks.c.target).where(marks.c.owner == self.owner)
         found: dict[int, int] = {}
@@ -49,7 +53,7 @@ class Run:
         return found
 
     async def find_or_reserve(self, what: str, refs: Iterable[int | None]) -> dict[int, int]:
-        """The ledger and traces also name things that are gone. Each gets an id that nothing else will ever have."""
+        """Like `find`, but reserve a new id for each unknown one: the ledger and traces also name deleted records."""
         wanted = {ref for ref in refs if ref is not None}
         found = await self.find(what, wanted)
         missing = sorted(wanted - found.keys())
@@ -64,7 +68,7 @@ class Run:
         return found | reserved
 
     async def projects(self, names: Iterable[str | None]) -> dict[str | None, ProjectId]:
-        """Those that the person does not have yet are made."""
+        """Return the ids of the projects with these names, creating any that are missing."""
         mine = await self.change.db.execute(select(projects).where(projects.c.owner == self.owner))
         known = {project.name.casefold(): project.id for project in mine}
         wanted = dict.fromkeys(filter(None, names))
@@ -75,4 +79,4 @@ class Run:
         return {name: known[name.casefold()] for name in wanted}
 
     def _key(self, what: str, ref: int) -> bytes:
-        return self.marker.mark("ref", self.id, what, ref)
+        return self.fingerprinter.mark("ref", self.id, what, ref)

@@ -33,8 +33,8 @@ from remembot_memory.records.types import (
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import conversations, entities, evidence, mentions, records, rooms, sources
 from remembot_memory.transfer import format as file
-from remembot_memory.transfer.importing.drafts import Draft, addressed
-from remembot_memory.transfer.importing.progress import CONVERSATION, ENTITY, RECORD, Run
+from remembot_memory.transfer.importing.drafts import Draft, assign_accounts
+from remembot_memory.transfer.importing.progress import CONVERSATION, ENTITY, RECORD, ImportWrite
 
 TURNS_BEHIND_A_REPLY = 6
 Stored = Sequence[tuple[Draft, Record]]
@@ -42,8 +42,8 @@ Stored = Sequence[tuple[Draft, Record]]
 _BLANK = {column.name: None for column in records.c if column.nullable}
 
 
-async def store(run: Run, drafts: Sequence[Draft], neighbours: Neighbours) -> Stored:
-    placed = await addressed(run, await _placed(run, drafts))
+async def store(run: ImportWrite, drafts: Sequence[Draft], neighbours: Neighbours) -> Stored:
+    placed = await assign_accounts(run, await _placed(run, drafts))
     version = await run.change.version(run.owner)
     ids = await run.insert(records, [_row(run, *pair, version) for pair in zip(drafts, placed, strict=True)])
     stored = [(d, replace(record, id=RecordId(id_))) for d, record, id_ in zip(drafts, placed, ids, strict=True)]
@@ -57,7 +57,7 @@ async def store(run: Run, drafts: Sequence[Draft], neighbours: Neighbours) -> St
         if isinstance(new, Skill | Instruction) and new.state is State.ACTIVE:
             await _keep_the_newer(run, new)
         elif isinstance(new, Reminder) and new.state is State.ACTIVE:
-            await reminder_jobs.arm(run.change, new)
+            await reminder_jobs.schedule_job(run.change, new)
     await run.change.schedule(JobKind.EMBED, run.owner)
     return stored
 
@@ -66,7 +66,7 @@ def is_to_be_learned_from(draft: Draft) -> bool:
     return isinstance(draft.item, file.Message) and draft.item.to_learn_from and draft.item.role is Role.PERSON
 
 
-async def _placed(run: Run, drafts: Sequence[Draft]) -> list[Record]:
+async def _placed(run: ImportWrite, drafts: Sequence[Draft]) -> list[Record]:
     projects = await run.projects(draft.project for draft in drafts)
     held_in = await _conversations(run, drafts, projects)
     named = select(rooms).where(rooms.c.id.in_({draft.record.audience.room or "" for draft in drafts}))
@@ -83,8 +83,10 @@ async def _placed(run: Run, drafts: Sequence[Draft]) -> list[Record]:
     return placed
 
 
-async def _conversations(run: Run, drafts: Sequence[Draft], projects: Mapping[str | None, ProjectId]) -> dict[int, int]:
-    """They are over, so none of them runs on into what is being said now."""
+async def _conversations(
+    run: ImportWrite, drafts: Sequence[Draft], projects: Mapping[str | None, ProjectId]
+) -> dict[int, int]:
+    """Find or create the drafts' conversations. They are marked as ended, so new messages never join them."""
     last = {draft.conversation.id: (draft.conversation, draft.record) for draft in drafts if draft.conversation}
     known = await run.find(CONVERSATION, last)
     # One whose turns were all pruned or forgotten since the last run has been swept away.
@@ -103,7 +105,7 @@ async def _conversations(run: Run, drafts: Sequence[Draft], projects: Mapping[st
     return known | made
 
 
-def _row(run: Run, draft: Draft, record: Record, version: int) -> dict[str, Any]:
+def _row(run: ImportWrite, draft: Draft, record: Record, version: int) -> dict[str, Any]:
     # What was stored in a room in the last half hour is context for everyone there, which a file must never be.
     stored_at = run.change.now - (IDLE + timedelta(minutes=1) if record.audience.room else timedelta())
     row = _BLANK | rows.to_values(record) | {"version": version, "stored_at": stored_at, "imported": run.id}
@@ -112,7 +114,7 @@ def _row(run: Run, draft: Draft, record: Record, version: int) -> dict[str, Any]
     return row | {"waiting": is_to_be_learned_from(draft), "link": getattr(draft.item, "link", None)}
 
 
-async def _add_evidence(run: Run, facts: Sequence[tuple[file.Fact, Fact]]) -> None:
+async def _add_evidence(run: ImportWrite, facts: Sequence[tuple[file.Fact, Fact]]) -> None:
     pieces = []
     for item, fact in facts:
         # A merged fact's evidence is with the fact that absorbed it.
@@ -122,8 +124,11 @@ async def _add_evidence(run: Run, facts: Sequence[tuple[file.Fact, Fact]]) -> No
     await run.insert(evidence, pieces)
 
 
-async def _add_mentions(run: Run, facts: Sequence[tuple[file.Fact, Fact]], neighbours: Neighbours) -> None:
-    """An export says which of its mentions are one thing. Whether that thing is known here is told as in chat."""
+async def _add_mentions(run: ImportWrite, facts: Sequence[tuple[file.Fact, Fact]], neighbours: Neighbours) -> None:
+    """Link facts to entities.
+
+    An export says which mentions are one entity, and `identify` matches it to a known one.
+    """
     noted = await run.find(ENTITY, (named.entity for item, _ in facts for named in item.mentions))
     alive = set(await run.change.db.scalars(select(entities.c.id).where(entities.c.id.in_(noted.values()))))
     known = {ref: entity for ref, entity in noted.items() if entity in alive}
@@ -144,8 +149,8 @@ async def _add_mentions(run: Run, facts: Sequence[tuple[file.Fact, Fact]], neigh
     await run.insert(mentions, values)
 
 
-async def _derive_replies(run: Run, turns: Sequence[Turn]) -> None:
-    """So that forgetting a message finds the replies that repeat it."""
+async def _derive_replies(run: ImportWrite, turns: Sequence[Turn]) -> None:
+    """Link each reply to the turns before it, so that forgetting a message finds the replies that repeat it."""
     pairs = [
         {"record": reply.id, "source": earlier.id}
         for position, reply in enumerate(turns)
@@ -157,7 +162,7 @@ async def _derive_replies(run: Run, turns: Sequence[Turn]) -> None:
         await run.change.db.execute(insert(sources), pairs)
 
 
-async def _keep_the_newer(run: Run, new: Skill | Instruction) -> None:
+async def _keep_the_newer(run: ImportWrite, new: Skill | Instruction) -> None:
     rivals = [records.c.owner == run.owner, rows.IS_ACTIVE, records.c.imported.is_distinct_from(run.id)]
     rivals += [records.c.room == new.audience.room, records.c.project == new.project]
     for old in await rows.load(run.change.db, type(new), *rivals, records.c.name == getattr(new, "name", None)):

@@ -1,4 +1,4 @@
-"""Taking an import out again. It is not forgetting: it leaves no marks, so the same file can come back."""
+"""Undoing an import. Unlike forgetting, it leaves no fingerprints, so the same file can be imported again."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, exists, select, update
 from remembot_memory.engine.change import Change
 from remembot_memory.engine.engine import Engine
 from remembot_memory.forgetting.remove import erase
-from remembot_memory.forgetting.restore import refit, revive
+from remembot_memory.forgetting.restore import reconcile_restored, revive
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import Reason
 from remembot_memory.records.types import Fact, PersonId, Record, RecordId, State
@@ -34,14 +34,14 @@ TURNS_PER_WRITE = 1_000
 class ImportUndone:
     removed: Counter[str] = field(default_factory=Counter)
     restored: int = 0
-    """What the import had replaced."""
+    """How many records that the import had replaced are back."""
     kept: int = 0
-    """Facts that the person has since said again themselves."""
+    """How many imported facts stay, because the person has since said them again."""
 
 
 async def undo(engine: Engine, done: AnyRow) -> ImportUndone:
-    """If this is cut short, it can be run again, and so can the import."""
-    owner, removal = done.owner, ImportUndone()
+    """Remove all that an import brought. After an interruption, either the undo or the import can be run again."""
+    owner, undone = done.owner, ImportUndone()
     held_in = select(conversations.c.id).where(conversations.c.owner == owner, conversations.c.imported == done.id)
     brought = (records.c.owner == owner) & (records.c.imported == done.id)
     talk = records.c.conversation.in_(held_in)
@@ -54,23 +54,23 @@ async def undo(engine: Engine, done: AnyRow) -> ImportUndone:
     while True:
         async with engine.change() as change:
             await change.version(owner)
-            if not await _remove(change, owner, talk, removal, most=TURNS_PER_WRITE):
-                await _remove_the_rest(change, done, brought, removal)
-                return removal
+            if not await _remove(change, owner, talk, undone, most=TURNS_PER_WRITE):
+                await _remove_the_rest(change, done, brought, undone)
+                return undone
 
 
 async def _remove(
-    change: Change, owner: PersonId, which: ColumnElement[bool], removal: ImportUndone, most: int | None = None
+    change: Change, owner: PersonId, which: ColumnElement[bool], undone: ImportUndone, most: int | None = None
 ) -> bool:
     going = (await change.db.execute(select(records.c.id, records.c.type).where(which).limit(most))).all()
-    removal.removed.update(row.type for row in going)
+    undone.removed.update(row.type for row in going)
     for type_, amount in Counter(row.type for row in going).items():
         await change.enter(owner, Reason.UNDONE, type=type_, amount=amount, actor=owner)
     await change.delete(owner, [row.id for row in going])
     return bool(going)
 
 
-async def _remove_the_rest(change: Change, done: AnyRow, brought: ColumnElement[bool], removal: ImportUndone) -> None:
+async def _remove_the_rest(change: Change, done: AnyRow, brought: ColumnElement[bool], undone: ImportUndone) -> None:
     db, owner = change.db, done.owner
     after = records.c.successor.in_(select(records.c.id).where(brought).correlate(None))
     followed = await rows.load(
@@ -78,38 +78,40 @@ async def _remove_the_rest(change: Change, done: AnyRow, brought: ColumnElement[
     )
     back = [await revive(change, fact, actor=owner) for fact in followed if fact.state is State.MERGED]
 
-    removal.kept = await _spare_what_was_said_again(change, done.id, brought)
+    undone.kept = await _spare_what_was_said_again(change, done.id, brought)
     back += await _reinstate(change, [record for record in followed if record.state is State.SUPERSEDED], brought)
-    removal.restored = len(back)
+    undone.restored = len(back)
 
-    await _remove(change, owner, brought, removal)
+    await _remove(change, owner, brought, undone)
     theirs = select(records.c.id).where(records.c.owner == owner, rows.is_a(Fact))
     await db.execute(delete(evidence).where(evidence.c.fact.in_(theirs), evidence.c.imported == done.id))
     await _remove_containers(change, done)
-    await refit(change, [record.id for record in back])
+    await reconcile_restored(change, [record.id for record in back])
     await change.schedule(JobKind.SCRUB, None)
 
 
 async def _spare_what_was_said_again(change: Change, import_id: int, brought: ColumnElement[bool]) -> int:
-    """A fact that only another import also bears out now belongs to that one."""
+    """Keep the facts that have other evidence, and count them. One that only another import supports passes to it."""
     elsewhere = [evidence.c.fact == records.c.id, evidence.c.imported.is_distinct_from(import_id)]
-    heir = select(evidence.c.imported).where(*elsewhere).order_by(evidence.c.imported.nulls_first()).limit(1)
-    sparing = update(records).where(brought, exists().where(*elsewhere)).values(imported=heir.scalar_subquery())
+    successor_id = select(evidence.c.imported).where(*elsewhere).order_by(evidence.c.imported.nulls_first()).limit(1)
+    sparing = update(records).where(brought, exists().where(*elsewhere)).values(imported=successor_id.scalar_subquery())
     return (await change.db.execute(sparing)).rowcount
 
 
 async def _reinstate(change: Change, replaced: Sequence[Record], going: ColumnElement[bool]) -> list[Record]:
-    """Each holds again, unless what replaced it has in turn been replaced by something that stays."""
+    """Restore the records that the import replaced, unless a later record that stays has replaced them in turn."""
     successors = dict((await change.db.execute(select(records.c.id, records.c.successor).where(going))).all())
     back = []
     for record in replaced:
-        heir: RecordId | None = await change.db.scalar(select(records.c.successor).where(records.c.id == record.id))
-        while heir in successors:
-            heir = successors[heir]
-        if heir is None:
+        successor_id: RecordId | None = await change.db.scalar(
+            select(records.c.successor).where(records.c.id == record.id)
+        )
+        while successor_id in successors:
+            successor_id = successors[successor_id]
+        if successor_id is None:
             back.append(await revive(change, record, actor=record.owner))
         else:
-            await change.amend(record.owner, records.c.id == record.id, successor=heir)
+            await change.amend(record.owner, records.c.id == record.id, successor=successor_id)
     return back
 
 
