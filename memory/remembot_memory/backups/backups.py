@@ -112,7 +112,7 @@ def back_up_before_upgrade(store: Store, now: datetime) -> None:
         return
     newest = next(iter(store.folder.backups()), None)
     if newest and newest.occasion is Occasion.UPGRADE and newest.at > now - INTERVAL:
-        return  # Or a service whose upgrade fails again and again would fill the disk.
+        return  # Otherwise a service whose upgrade fails again and again would fill the disk.
     try:
         back_up(store, now, occasion=Occasion.UPGRADE)
     except StorageError as error:

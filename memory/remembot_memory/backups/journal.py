@@ -182,7 +182,7 @@ class Journal:
             _put(log, entries, [entry._asdict() for entry in new])
             try:
                 store.read(partial(self._note_what_is_left, log=log, new=new))
-            except Damaged as error:  # The entries alone keep out whole people and whole records.
+            except Damaged as error:  # The entries alone still let a restore remove whole records.
                 damage = error
             _drop_the_erased(log, new)
         if damage:

@@ -68,7 +68,9 @@ class JournalWriter:
             if not lineage.is_behind(await db.run_sync(lineage.numbers), noted):
                 return
         async with engine.change(alone=True) as change:
-            if lineage.is_behind(await change.db.run_sync(lineage.numbers), noted):  # Or another process was first.
+            if lineage.is_behind(
+                await change.db.run_sync(lineage.numbers), noted
+            ):  # Another process may have been first.
                 await bring_up_to_date(engine.database, change, self.journal, None)
                 await change.schedule(JobKind.SCRUB, None)
                 log.warning("%s is an older copy. What people removed since has been taken out.", self._store.name)

@@ -182,7 +182,7 @@ def _ready(store: Store, since: _Since, outcome: Outcome, swap: Swap) -> Restora
 
     async def carry_out(now: datetime) -> Path | None:
         with copying.explaining(store.file.path):
-            if since.journal.exists():  # First: it may hold what only the replaced database knew.
+            if since.journal.exists():  # Saved first: it may have entries from the replaced database.
                 store.folder.create()
                 copying.remove_side_files(SqliteFile(journal.path))
                 copy_checked(SqliteFile(since.journal.path), SqliteFile(journal.path))

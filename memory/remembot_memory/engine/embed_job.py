@@ -40,7 +40,7 @@ _PENDING = Prepared(
     .where(_unembedded(bindparam("owner"), bindparam("embedder")))
     .limit(RECORDS_PER_RUN)
 )
-# One that changed meanwhile may have other words now, so it waits for the next run.
+# A record that changed meanwhile may have other words now, so it waits for the next run.
 _STORE_IF_UNCHANGED = Prepared(
     update(records)
     .where(records.c.id == bindparam("record"), records.c.version == bindparam("read_at"))

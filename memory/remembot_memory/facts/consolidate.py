@@ -29,7 +29,7 @@ NIGHT = time(3)
 LARGEST_CORE_PROFILE = 5_000
 CANDIDATES_PER_FACT = 3
 FACTS_PER_CALL = 4
-# Everyone else's writes wait for each of these.
+# Kept small, because everyone else's writes wait for each write.
 VERDICTS_PER_WRITE = 10
 SETTLED_PER_WRITE = 1_000
 

@@ -113,7 +113,7 @@ async def erase(change: Change, going: Sequence[Record], *, actor: PersonId | No
         await store_fingerprints(change.db, owner, theirs)
         await change.delete(owner, [record.id for record in theirs])
     await change.schedule(JobKind.SCRUB, None)
-    claim_of.cache_clear()  # It holds whole sentences.
+    claim_of.cache_clear()  # Its keys are whole sentences, which may just have been erased.
 
 
 async def erase_person(change: Change, person: PersonId, *, actor: PersonId | None) -> None:

@@ -90,7 +90,7 @@ class BackupFolder:
     def sweep(self, idle: timedelta = timedelta(0)) -> None:
         """Delete unfinished copies that a crash left. The caller holds the backup lock or the exclusive lock."""
         for path in self.contents():
-            # One of another name may be from a bot that shares the folder.
+            # A file with another prefix may be from a bot that shares the folder.
             wait = idle if path.name.startswith(f"{self.stem}-") else ABANDONED_AFTER
             if UNFINISHED in path.name and path.stat().st_mtime <= time.time() - wait.total_seconds() + 1:
                 path.unlink()

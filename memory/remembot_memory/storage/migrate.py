@@ -56,7 +56,7 @@ def migrate_file(file: SqliteFile, *, backing_up: bool = True) -> None:
                     "gone. Go back to the Remembot that you had, and report this."
                 )
         except Exception:
-            if kept:  # Or a service that is restarted again and again would fill the disk.
+            if kept:  # Otherwise a service that is restarted again and again would fill the disk.
                 kept.path.unlink()
             raise
         db.commit()

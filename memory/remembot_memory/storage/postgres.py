@@ -99,7 +99,7 @@ class Postgres(Database):
             await _keep_alive(connection)
             admitted = not self._serving or await connection.fetchval(f"SELECT pg_try_advisory_lock_shared({_IN_USE})")
         except ValueError:
-            # Its text can quote a part of the password.
+            # The error's text can quote a part of the password.
             raise StorageError("The database URL should read postgresql://USER:PASSWORD@HOST:PORT/NAME.") from None
         except Exception as error:
             raise explained_by_postgres(f"Cannot connect to {self.name}", error, connected=False) or error from None
@@ -121,7 +121,7 @@ class Postgres(Database):
         self._serving = True
         async with self.glance() as db:
             encoding = await db.scalar(select(func.current_setting("server_encoding")))
-        if encoding not in ("UTF8", "SQL_ASCII"):  # The second keeps whatever bytes it is given.
+        if encoding not in ("UTF8", "SQL_ASCII"):  # SQL_ASCII keeps whatever bytes it is given.
             raise StorageError(
                 f"{self.name} is in {encoding}, which cannot hold every language. "
                 "Create another with `createdb -E UTF8 -T template0`."

@@ -121,7 +121,7 @@ class SqliteFile:
             if self.key:
                 db.execute("PRAGMA cipher_log_level = NONE")
                 db.execute(f'PRAGMA key = "{self.raw_key}"')
-                # A build without the cipher ignores the key without a word.
+                # A build without the cipher silently ignores the key.
                 if not db.execute("PRAGMA cipher_version").fetchall():
                     raise StorageError("This build of sqlcipher3 cannot encrypt. Reinstall it from its wheel.")
             for pragma in pragmas:
@@ -202,5 +202,5 @@ def blocking(file: SqliteFile, *, read_only: bool = False) -> Iterator[Connectio
             yield db
     except DBAPIError as error:
         if not isinstance(error.orig, file.driver.Error):
-            raise  # Another database's.
+            raise  # The error is from another database.
         raise explained(str(file.path), error.orig) from error

@@ -89,7 +89,7 @@ async def _conversations(
     """Find or create the drafts' conversations. They are marked as ended, so new messages never join them."""
     last = {draft.conversation.id: (draft.conversation, draft.record) for draft in drafts if draft.conversation}
     known = await run.find(CONVERSATION, last)
-    # One whose turns were all pruned or forgotten since the last run has been swept away.
+    # A conversation whose turns were all pruned or forgotten since the last run has been deleted.
     alive = set(await run.change.db.scalars(select(conversations.c.id).where(conversations.c.id.in_(known.values()))))
     new = {
         ref: {
