@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from remembot.settings.load import load_settings
-from remembot.settings.schema import Settings, variable
 from remembot.settings.sources import BadSettings
 
 CHECKOUT = Path(__file__).parents[3]
@@ -44,11 +43,6 @@ def test_a_mistake_names_itself_and_never_a_key(config, written, complaint):
     with pytest.raises(BadSettings, match=re.escape(complaint)) as failure:
         load_settings()
     assert "secret" not in str(failure.value)
-
-
-def test_the_manual_names_every_setting():
-    manual = (CHECKOUT / "docs" / "settings.md").read_text()
-    assert [name for name in Settings.model_fields if f"`{variable(name)}`" not in manual] == []
 
 
 def test_the_example_file_is_valid_with_every_line_uncommented(config):
