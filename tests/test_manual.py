@@ -1,4 +1,4 @@
-"""The manual's tables match the code, and its links lead somewhere."""
+"""The manual's tables match the code, its links lead somewhere, and its example of a channel runs."""
 
 import re
 from pathlib import Path
@@ -8,6 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from docs.generate_tables import TABLES, regenerated
+from tests.chat import Chat
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -67,3 +68,21 @@ def test_every_page_that_the_code_or_config_names_exists():
     named = {page for file in files for page in re.findall(r"docs/[\w/-]+\.md", file.read_text(encoding="utf-8"))}
     assert named
     assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+async def test_the_example_channel_is_answered_from_memory(location, clock, tmp_path, monkeypatch, capsys):
+    [source] = [
+        token.content
+        for token in tokens_of(ROOT / "docs" / "architecture.md")
+        if token.info == "python" and "class FileChannel" in token.content
+    ]
+    example = {}
+    exec(source, example)
+    messages = tmp_path / "messages.txt"
+    messages.write_text("Remember that my bike is green\nWhat colour is my bike?\n")
+    monkeypatch.setenv("MESSAGES_FILE", str(messages))
+    async with Chat(location, clock, embedder="none") as chat:
+        channel = example["create"](chat.app.services.settings)
+        chat.app.add(channel)
+        await channel.run(chat.app.pipeline)
+    assert re.search(r"• .*bike is green", capsys.readouterr().out)
