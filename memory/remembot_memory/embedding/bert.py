@@ -44,7 +44,7 @@ def read_weights(path: Path) -> Weights:
 
 
 def _map_tensors(path: Path) -> dict[str, Vectors]:
-    """Maps the file rather than reading it: most of it is vocabulary that no text will ever touch."""
+    """Memory-map a safetensors file instead of reading it, since most of it is vocabulary that is never used."""
     content = np.asarray(np.memmap(path, dtype=np.uint8, mode="r"))
     start = HEADER_LENGTH_BYTES + int.from_bytes(content[:HEADER_LENGTH_BYTES].tobytes(), "little")
     tensors = {}
@@ -59,7 +59,10 @@ def _map_tensors(path: Path) -> dict[str, Vectors]:
 
 
 def _minilm_tensors(path: Path) -> dict[str, Vectors]:
-    """Under the names that safetensors gives them. ONNX names a matrix only in the node that multiplies by it."""
+    """Read MiniLM's tensors from an ONNX file, under their safetensors names.
+
+    ONNX names a matrix only in the node that multiplies by it.
+    """
     graph = _message(_message(memoryview(path.read_bytes()))[GRAPH][0])
     stored = dict(_tensor(tensor) for tensor in map(_message, graph[TENSORS]) if tensor[TYPE][0] in TYPES)
     if np.shape(stored.get("embeddings.word_embeddings.weight_quantized", ())) != MINILM_VOCABULARY:
@@ -87,7 +90,7 @@ def _minilm_tensors(path: Path) -> dict[str, Vectors]:
 def _tensor(fields: dict[int, list[Any]]) -> tuple[str, NDArray[Any]]:
     kind = TYPES[fields[TYPE][0]]
     if fields[INTEGERS]:
-        values = np.array(list(_integers(fields[INTEGERS][0])), np.uint64).astype(kind)
+        values = np.array(list(_varints(fields[INTEGERS][0])), np.uint64).astype(kind)
     else:
         values = np.frombuffer((fields[BYTES] or fields[FLOATS])[0], kind).copy()
     return str(fields[TENSOR_NAME][0], "utf-8"), values.reshape(fields[SHAPE])
@@ -97,8 +100,8 @@ def _message(data: memoryview) -> dict[int, list[Any]]:
     """A protobuf message's fields by number. The messages read here hold only integers and bytes."""
     fields: dict[int, list[Any]] = defaultdict(list)
     while data:
-        tag, data = _integer(data)
-        value, data = _integer(data)
+        tag, data = _varint(data)
+        value, data = _varint(data)
         if tag & 7:
             fields[tag >> 3].append(data[:value])
             data = data[value:]
@@ -107,14 +110,14 @@ def _message(data: memoryview) -> dict[int, list[Any]]:
     return fields
 
 
-def _integers(data: memoryview) -> Iterator[int]:
+def _varints(data: memoryview) -> Iterator[int]:
     while data:
-        value, data = _integer(data)
+        value, data = _varint(data)
         yield value
 
 
-def _integer(data: memoryview) -> tuple[int, memoryview]:
-    """Seven bits to a byte, lowest first, and what follows them."""
+def _varint(data: memoryview) -> tuple[int, memoryview]:
+    """Read a protobuf varint (seven bits to a byte, lowest first). Returns its value and the remaining bytes."""
     value = 0
     for position, byte in enumerate(data[:10]):
         value |= (byte & 127) << 7 * position
@@ -131,7 +134,7 @@ class Bert:
         self._threads = ThreadpoolController()
 
     def __call__(self, tokens: NDArray[np.int64]) -> Vectors:
-        """One row per token. On one thread: on a busy machine, several stall each other tenfold."""
+        """One vector for each token. It uses one thread, because on a busy machine several are ten times slower."""
         with self._threads.limit(limits=1, user_api="blas"):
             return self._forward(tokens)
 

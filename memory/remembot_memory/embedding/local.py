@@ -51,7 +51,10 @@ class Encoder:
         return total / np.linalg.norm(total)
 
     def _windows(self, text: str) -> list[NDArray[np.int64]]:
-        """A long text is read in pieces; of a very long one, the first, the last and some between."""
+        """Split a text's tokens into pieces that fit the model.
+
+        A very long text keeps its first, its last and some between.
+        """
         if len(text) > MOST_CHARACTERS:
             text = f"{text[: MOST_CHARACTERS // 2]} {text[-MOST_CHARACTERS // 2 :]}"
         text = text.encode(errors="replace").decode()  # The tokenizer refuses lone surrogates.
@@ -64,8 +67,73 @@ class Encoder:
         return [np.concatenate([opening, pieces[number], closing]) for number in chosen]
 
 
+class LocalEmbedder:
+    """An embedder that runs on this machine, and loads its model on first use.
+
+    `model` is a preset, "minilm" or "multilingual", or a folder.
+    """
+
+    def __init__(self, model: str = "minilm") -> None:
+        self._model = model
+        self._name = PRESETS[model].repository if model in PRESETS else _folder_name(Path(model).expanduser())
+        self._encoder: Encoder | None = None
+        self._loading: Future[None] | None = None
+        self._failure = "The embedder could not be loaded."
+        self._ended = 0.0
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    async def load(self) -> None:
+        """Downloads the model if need be, and loads it. Raises EmbedderUnavailable."""
+        await self._loaded()
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit-length row for each text. Batches have their own thread, so a question never waits for one.
+
+        Texts are encoded one at a time, because in a batch the quantized model's vectors depend on the other texts.
+        """
+        encoder = await self._loaded()
+        rows: list[Vectors] = []
+        loop, threads = asyncio.get_running_loop(), _FOR_BATCHES if len(texts) > 1 else _FOR_QUESTIONS
+        for start in range(0, len(texts), SLICE):
+            rows += await loop.run_in_executor(threads, _encode, encoder, texts[start : start + SLICE])
+        return np.array(rows, dtype=np.float32) if rows else np.zeros((0, 0), dtype=np.float32)
+
+    async def _loaded(self) -> Encoder:
+        """Wait for the encoder to load.
+
+        All callers share one attempt, which continues if they are cancelled. A failure is retried after
+        `COOL_DOWN_SECONDS`.
+        """
+        if self._encoder is None:
+            if self._loading is None or (self._loading.done() and time.monotonic() - self._ended >= COOL_DOWN_SECONDS):
+                self._loading = Future()
+                self._loading.set_running_or_notify_cancel()
+                # A daemon, so that quitting does not wait for a download.
+                threading.Thread(target=self._load, args=[self._loading], name="embedder", daemon=True).start()
+            await asyncio.wrap_future(self._loading)
+        if self._encoder is None:
+            raise EmbedderUnavailable(self._failure)
+        return self._encoder
+
+    def _load(self, loading: Future[None]) -> None:
+        try:
+            self._encoder = load_encoder(self._model)
+        except (EmbedderUnavailable, OSError) as error:
+            self._failure = str(error)
+        finally:
+            self._ended = time.monotonic()
+            loading.set_result(None)
+
+
+def _encode(encoder: Encoder, texts: Sequence[str]) -> list[Vectors]:
+    return [encoder.encode(text) for text in texts]
+
+
 def uses_onnxruntime(weights: Path) -> bool:
-    """NumPy gives nearly the same vectors, so stored ones stay good when onnxruntime comes or goes."""
+    """Whether onnxruntime runs these weights. NumPy gives nearly the same vectors, so stored ones work with either."""
     return weights.suffix == ".onnx" and find_spec("onnxruntime") is not None
 
 
@@ -93,7 +161,7 @@ def _open(files: ModelFiles, _modified: int) -> Encoder:
 
 
 def _onnx(weights: Path) -> Network:
-    # Or importing it stores a device id and starts an uploader, before the call below can object.
+    # Without this, the import itself stores a device id and starts an uploader, before the call below disables them.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
@@ -112,65 +180,7 @@ def _onnx(weights: Path) -> Network:
     return run
 
 
-class LocalEmbedder:
-    """`model` is a preset, "minilm" or "multilingual", or a folder. Nothing is loaded until it is needed."""
-
-    def __init__(self, model: str = "minilm") -> None:
-        self._model = model
-        self._name = PRESETS[model].repository if model in PRESETS else _folder_name(Path(model).expanduser())
-        self._encoder: Encoder | None = None
-        self._loading: Future[None] | None = None
-        self._failure = "The embedder could not be loaded."
-        self._ended = 0.0
-
-    @property
-    def name(self) -> str:
-        return self._name
-
-    async def load(self) -> None:
-        """Downloads the model if need be, and loads it. Raises EmbedderUnavailable."""
-        await self._loaded()
-
-    async def embed(self, texts: Sequence[str]) -> Vectors:
-        """Batches have a thread of their own, so a question never waits for one.
-
-        Texts go through one at a time: in a batch, the quantized model's vectors depend on their batch mates.
-        """
-        encoder = await self._loaded()
-        rows: list[Vectors] = []
-        loop, threads = asyncio.get_running_loop(), _FOR_BATCHES if len(texts) > 1 else _FOR_QUESTIONS
-        for start in range(0, len(texts), SLICE):
-            rows += await loop.run_in_executor(threads, _encode, encoder, texts[start : start + SLICE])
-        return np.array(rows, dtype=np.float32) if rows else np.zeros((0, 0), dtype=np.float32)
-
-    async def _loaded(self) -> Encoder:
-        """Everyone waits on one attempt, which goes on if they give up. A failure stands until it has cooled down."""
-        if self._encoder is None:
-            if self._loading is None or (self._loading.done() and time.monotonic() - self._ended >= COOL_DOWN_SECONDS):
-                self._loading = Future()
-                self._loading.set_running_or_notify_cancel()
-                # A daemon, so that quitting does not wait for a download.
-                threading.Thread(target=self._load, args=[self._loading], name="embedder", daemon=True).start()
-            await asyncio.wrap_future(self._loading)
-        if self._encoder is None:
-            raise EmbedderUnavailable(self._failure)
-        return self._encoder
-
-    def _load(self, loading: Future[None]) -> None:
-        try:
-            self._encoder = load_encoder(self._model)
-        except (EmbedderUnavailable, OSError) as error:
-            self._failure = str(error)
-        finally:
-            self._ended = time.monotonic()
-            loading.set_result(None)
-
-
-def _encode(encoder: Encoder, texts: Sequence[str]) -> list[Vectors]:
-    return [encoder.encode(text) for text in texts]
-
-
 def _folder_name(folder: Path) -> str:
-    """Stays the same when the folder moves, and changes when other weights are put in it."""
+    """An embedder's name for a folder. It stays the same when the folder moves, and changes with the weights."""
     weights = weights_in(folder)
     return f"folder:{folder.resolve().name}:{weights.stat().st_size if weights else 0}"

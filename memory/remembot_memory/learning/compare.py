@@ -1,4 +1,4 @@
-"""How a statement stands to a stored fact: by rules where they can tell, and otherwise by a model."""
+"""Deciding whether a statement repeats or contradicts a stored fact: by rules if possible, otherwise by a model."""
 
 import json
 import re
@@ -25,8 +25,8 @@ from remembot_memory.text.words import FUNCTION_WORDS, word_set
 _OCCASIONS = frozenset({Kind.EVENT, Kind.PLAN})
 _STAY_TRUE = frozenset({Kind.EVENT, Kind.FAILURE})
 # Little words that change what is said: a flight to Rome is not a flight from Rome.
-_TELLING = word_set("from before after with without until was were had will would should must can only or")
-_LIGHT = frozenset(terms("usually generally normally mostly every kind sort person someone thing get go"))
+_SIGNIFICANT_WORDS = word_set("from before after with without until was were had will would should must can only or")
+_VAGUE_TERMS = frozenset(terms("usually generally normally mostly every kind sort person someone thing get go"))
 # These mark an addition ("no, I have been to Rome") or an ending, and not one value put for another.
 _NO_SUBSTITUTION = re.compile(r"(?i)\b(?:have|like|love|speak|know|visited|been|met|went|any ?more|no longer)\b")
 _WORDS_OF_A_SUBJECT = 3
@@ -43,14 +43,49 @@ _CONTROLS = {
     ("I walk to the quarry every day", "I go to the quarry on foot daily"): Relation.SAME,
     ("I collect fossils", "I collect old maps"): Relation.DISTINCT,
 }
-_TELLING_IN_A_CHOICE = word_set("i keep host hold deploy send")
+_SIGNIFICANT_IN_A_CHOICE = word_set("i keep host hold deploy send")
 _MATERIAL_TOKENS = 2500
 _TOKENS_PER_VERDICT = 10
 _TOKENS_AROUND_VERDICTS = 30
 
 
-def allowed_verdicts(new: Statement, old: Fact) -> set[Relation]:
-    """What even a weak model is believed on. DISTINCT is always allowed, and is not listed."""
+def compare(new: Statement, old: Fact) -> Relation | None:
+    """How a statement relates to a stored fact, by rules alone. None when the rules cannot tell."""
+    texts = comparable_words(new.text, old.text)
+    ours, theirs = map(claim_of, texts)
+    if new.text == old.text or _worded_alike(ours, theirs):
+        if other_occasion(new, old):
+            return Relation.DISTINCT
+        return Relation.SAME if ours.denial == theirs.denial and loses_nothing(*texts) else None
+    if new.expires_at and new.kind is not Kind.PLAN and not old.expires_at:
+        return Relation.DISTINCT  # A temporary fact must not replace a lasting one.
+    if conflict(ours, theirs, corrected=was_a_correction(new.quote)) or takes_back(new.quote, ours, theirs):
+        return None if _differ_in_symbols(ours, theirs, *texts) else Relation.CONTRADICTS
+    return Relation.DISTINCT if _can_both_hold(ours, theirs) else None
+
+
+async def judge(pairs: Sequence[tuple[Statement, Fact]], *, person: PersonId, model: LanguageModel) -> list[Relation]:
+    """Decide the relation of each pair, with at most one call to the model. Raises ModelUnavailable.
+
+    The call ends with control pairs whose answers are known. A model that gets those right is trusted in more cases.
+    """
+    relations = [compare(new, old) for new, old in pairs]
+    open_ = [place for place, relation in enumerate(relations) if relation is None]
+    safe = {place: verdicts_for_any_model(*pairs[place]) for place in open_}
+    wider = {place: safe[place] | verdicts_for_a_capable_model(*pairs[place]) for place in open_}
+    asked = _fitting({place: (pairs[place][1].text, pairs[place][0].text) for place in open_ if wider[place]})
+    controls = _CONTROLS if any(wider[place] != safe[place] for place in asked) else {}
+    verdicts = await _ask([*asked.values(), *controls], person, model)
+    allowed = wider if verdicts[len(asked) :] == list(controls.values()) else safe
+    # With one too many or too few, no verdict can be matched to its line.
+    if len(verdicts) in (len(asked), len(asked) + len(controls)):
+        for place, verdict in zip(asked, verdicts, strict=False):
+            relations[place] = Relation(verdict) if verdict in allowed[place] else None
+    return [relation or Relation.DISTINCT for relation in relations]
+
+
+def verdicts_for_any_model(new: Statement, old: Fact) -> set[Relation]:
+    """The verdicts on this pair that are accepted from any model. DISTINCT is always accepted, and is not listed."""
     ours, theirs = claim_of(new.text), claim_of(old.text)
     if not _about_the_same_people(ours, theirs):
         return set()
@@ -61,8 +96,11 @@ def allowed_verdicts(new: Statement, old: Fact) -> set[Relation]:
     return {relation for relation, holds in possible.items() if holds}
 
 
-def plausible_verdicts(new: Statement, old: Fact) -> set[Relation]:
-    """What a capable model is believed on. Even so, it cannot merge away a detail, or end a constraint or an event."""
+def verdicts_for_a_capable_model(new: Statement, old: Fact) -> set[Relation]:
+    """The verdicts on this pair that are accepted from a model that answered the control pairs correctly.
+
+    Even that model may not merge away a detail, or end a constraint or an event.
+    """
     ours, theirs = claim_of(new.text), claim_of(old.text)
     if not _about_the_same_people(ours, theirs) or Kind.CONSTRAINT in (new.kind, old.kind) or ours.adds:
         return set()
@@ -79,12 +117,12 @@ def plausible_verdicts(new: Statement, old: Fact) -> set[Relation]:
 
 
 def loses_nothing(new: str, old: str) -> bool:
-    """Whether `old` can stand for `new` in all that their claims' words leave out."""
+    """Whether keeping only `old` loses no reason, side remark or meaningful spelling of `new`."""
     return claim_of(new).aside in ((), claim_of(old).aside) and not spelled_apart(new, old)
 
 
 def other_occasion(new: Statement, old: Fact) -> bool:
-    """Two visits to the dentist can be told in the same words."""
+    """Whether these are events or plans on different dates, such as two dentist visits told in the same words."""
     dated = new.valid_from and old.valid_from and new.valid_from != old.valid_from
     return bool(dated) and new.kind in _OCCASIONS and old.kind in _OCCASIONS
 
@@ -103,16 +141,16 @@ def _may_merge(new: Statement, old: Fact) -> bool:
 
 
 def _about_the_same_people(ours: Claim, theirs: Claim) -> bool:
-    return _others(ours) <= set(theirs.words) and _others(theirs) <= set(ours.words)
+    return _other_subjects(ours) <= set(theirs.words) and _other_subjects(theirs) <= set(ours.words)
 
 
-def _others(claim: Claim) -> set[str]:
-    """Who it is about, if not its author."""
+def _other_subjects(claim: Claim) -> set[str]:
+    """Whom a claim is about, if not its author."""
     return set(claim.words[:_WORDS_OF_A_SUBJECT]) & (PEOPLE | PETS) | set(claim.words[:1]) & claim.names
 
 
 def _could_be_same(ours: Claim, theirs: Claim) -> bool:
-    """A merge keeps the old wording, so the new one may add nothing to it, and may leave out little."""
+    """Whether the new claim adds nothing to the old one and leaves out little. A merge keeps the old wording."""
     said, kept = _topic(ours), _topic(theirs)
     left_out = set(kept) - set(said)
     return (
@@ -125,7 +163,7 @@ def _could_be_same(ours: Claim, theirs: Claim) -> bool:
 
 
 def _could_conflict(ours: Claim, theirs: Claim, new: Statement, old: Fact) -> bool:
-    """They must be about one thing, and something in the words must mark a change."""
+    """Whether both claims are about one thing, and the words signal a change."""
     said, kept = set(_topic(ours)), set(_topic(theirs))
     if ours.adds or ours.words == theirs.words or "and" in theirs.words:
         return False
@@ -144,57 +182,22 @@ def _could_conflict(ours: Claim, theirs: Claim, new: Statement, old: Fact) -> bo
 
 
 def _frame(claim: Claim) -> list[str]:
-    """What is left with the names and numbers blanked."""
+    """A claim's words, with "#" in place of its names and numbers."""
     blanked = ("#" if word in claim.names or is_value(word) else word for word in claim.words)
     return [word for word, _ in groupby(blanked)]
 
 
 def _topic(claim: Claim) -> list[str]:
     line = " ".join(word for word in claim.words if word not in FUNCTION_WORDS)
-    return [term for term in terms(line) if term not in _LIGHT]
+    return [term for term in terms(line) if term not in _VAGUE_TERMS]
 
 
 def _particulars(claim: Claim) -> list[str]:
-    """The names, numbers, units and telling little words, in order, and a mark for the past tense."""
+    """A claim's names, numbers, units and significant small words in order, and "past" if it is in the past tense."""
     units = {word for before, word in pairwise(claim.words) if is_value(before)} - FUNCTION_WORDS
-    telling = claim.names | units | _TELLING
-    found = [word for word in claim.words if word in telling or is_value(word)]
+    significant = claim.names | units | _SIGNIFICANT_WORDS
+    found = [word for word in claim.words if word in significant or is_value(word)]
     return found + ["past"] * claim.happened
-
-
-def compare(new: Statement, old: Fact) -> Relation | None:
-    """None when rules cannot tell."""
-    texts = comparable_words(new.text, old.text)
-    ours, theirs = map(claim_of, texts)
-    if new.text == old.text or _worded_alike(ours, theirs):
-        if other_occasion(new, old):
-            return Relation.DISTINCT
-        return Relation.SAME if ours.denial == theirs.denial and loses_nothing(*texts) else None
-    if new.expires_at and new.kind is not Kind.PLAN and not old.expires_at:
-        return Relation.DISTINCT  # What holds for a while must not end what holds for good.
-    if conflict(ours, theirs, corrected=was_a_correction(new.quote)) or takes_back(new.quote, ours, theirs):
-        return None if _of_other_things(ours, theirs, *texts) else Relation.CONTRADICTS
-    return Relation.DISTINCT if _side_by_side(ours, theirs) else None
-
-
-async def judge(pairs: Sequence[tuple[Statement, Fact]], *, person: PersonId, model: LanguageModel) -> list[Relation]:
-    """A relation for each pair, from at most one call. Raises ModelUnavailable.
-
-    The call ends with a few pairs whose answers we know. A model that gets those right is believed in more cases.
-    """
-    relations = [compare(new, old) for new, old in pairs]
-    open_ = [place for place, relation in enumerate(relations) if relation is None]
-    safe = {place: allowed_verdicts(*pairs[place]) for place in open_}
-    wider = {place: safe[place] | plausible_verdicts(*pairs[place]) for place in open_}
-    asked = _fitting({place: (pairs[place][1].text, pairs[place][0].text) for place in open_ if wider[place]})
-    controls = _CONTROLS if any(wider[place] != safe[place] for place in asked) else {}
-    verdicts = await _ask([*asked.values(), *controls], person, model)
-    allowed = wider if verdicts[len(asked) :] == list(controls.values()) else safe
-    # With one too many or too few, no verdict can be matched to its line.
-    if len(verdicts) in (len(asked), len(asked) + len(controls)):
-        for place, verdict in zip(asked, verdicts, strict=False):
-            relations[place] = Relation(verdict) if verdict in allowed[place] else None
-    return [relation or Relation.DISTINCT for relation in relations]
 
 
 def _worded_alike(ours: Claim, theirs: Claim) -> bool:
@@ -203,21 +206,22 @@ def _worded_alike(ours: Claim, theirs: Claim) -> bool:
     if ours.choice and theirs.choice:
         picked_alike = (ours.choice.picked, ours.choice.purpose) == (theirs.choice.picked, theirs.choice.purpose)
         no_more = ours.choice.dropped in ("", theirs.choice.dropped) and ours.choice.when in ("", theirs.choice.when)
-        return picked_alike and no_more and _TELLING_IN_A_CHOICE.isdisjoint(set(ours.words) ^ set(theirs.words))
+        return picked_alike and no_more and _SIGNIFICANT_IN_A_CHOICE.isdisjoint(set(ours.words) ^ set(theirs.words))
     if ours.slot and ours.slot == theirs.slot:
         return set(ours.words) <= set(theirs.words)  # "I live in Berlin" adds nothing to "I moved to Berlin in May".
     return ours.words == theirs.words
 
 
-def _of_other_things(ours: Claim, theirs: Claim, one: str, other: str) -> bool:
-    """Whether symbols, which claims leave out, may be what lets both hold: "I like 🍕", "I don't like 🍣"."""
+def _differ_in_symbols(ours: Claim, theirs: Claim, one: str, other: str) -> bool:
+    """Whether two texts differ in symbols, which claims ignore, so both may be true: "I like 🍕", "I don't like 🍣"."""
     if ours.slot and theirs.slot and ours.slot.single and ours.slot.value != theirs.slot.value:
         return False
     our_symbols, their_symbols = set(symbols(one)), set(symbols(other))
     return signs(one) != signs(other) or not (our_symbols <= their_symbols or their_symbols <= our_symbols)
 
 
-def _side_by_side(ours: Claim, theirs: Claim) -> bool:
+def _can_both_hold(ours: Claim, theirs: Claim) -> bool:
+    """Whether two claims fill different slots, or put different values in a slot that holds several."""
     if not ours.slot or not theirs.slot:
         return False
     if ours.slot.name != theirs.slot.name or ours.slot.subject != theirs.slot.subject:
@@ -227,7 +231,7 @@ def _side_by_side(ours: Claim, theirs: Claim) -> bool:
 
 
 def _fitting(pairs: Mapping[int, tuple[str, str]]) -> dict[int, tuple[str, str]]:
-    """As many pairs as fit in a small context. The rest stay distinct."""
+    """The pairs that fit in a small model's context. The rest are treated as distinct."""
     fitting = {}
     room = _MATERIAL_TOKENS
     for place, pair in pairs.items():

@@ -1,7 +1,7 @@
 """Turning a batch of turns into statements and a summary, with a model if there is one.
 
-Code finds the clauses that could be facts. A model can only pick among them, reword one within what it says, and
-label it, so no model makes the result worse than rules alone.
+Code finds the clauses that could be facts. A model can only pick among them, reword one without adding to it, and label
+it, so no model makes the result worse than rules alone.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ from remembot_memory.learning.english.describe import IMPORTANCE, is_definite, s
 from remembot_memory.learning.spelling import spelled_apart
 from remembot_memory.learning.statement import Distillation, Statement
 from remembot_memory.learning.summary import extractive, is_faithful
-from remembot_memory.learning.verify import bears_out, find_quote
+from remembot_memory.learning.verify import find_quote, supports
 from remembot_memory.records.errors import BadModelOutput
 from remembot_memory.records.protocols import LanguageModel
 from remembot_memory.records.types import Kind, Mention, PersonId, RecordId, Role, Turn
@@ -78,8 +78,8 @@ _CONTEXT_TOKENS = 40
 _MOST_TOKENS = 5000
 _IMPORTANCE_LEEWAY = 2
 _SHARE_KEPT_BY_A_REWORDING = 0.8
-_SHARE_THAT_POINTS_TO_A_CLAUSE = 0.5
-# What a model may call a note that rules would keep anyway. The other kinds would shorten its life.
+_SHARE_OF_A_CLAUSE_QUOTED = 0.5
+# The kinds that a model may give to a note that the rules would keep anyway. Other kinds would make it decay sooner.
 _LONG_LIVED = frozenset({Kind.PROFILE, Kind.CONSTRAINT, Kind.PREFERENCE, Kind.CONVENTION, Kind.DECISION, Kind.FAILURE})
 
 
@@ -156,22 +156,22 @@ async def distil(
     zone: tzinfo,
     model: LanguageModel | None,
 ) -> Distillation:
-    """Learns from the person's own turns among `fresh`. Raises ModelUnavailable."""
+    """Learn statements from the person's own turns among `fresh`, and update the summary. Raises ModelUnavailable."""
     reading = await asyncio.to_thread(read, turns, fresh, zone)
     answers: list[Proposals] = []
     if model is not None and reading.candidates:
         so_far = summary
-        for page in await asyncio.to_thread(_pages, turns, fresh):
+        for page in await asyncio.to_thread(_pages_for_the_model, turns, fresh):
             answers.append(await propose(page, summary=so_far, person=turns[0].owner, model=model))
             so_far = answers[-1].summary or so_far
-    return await asyncio.to_thread(_conclude, reading, answers, summary, zone)
+    return await asyncio.to_thread(_combine, reading, answers, summary, zone)
 
 
-def _pages(turns: Sequence[Turn], fresh: Collection[RecordId]) -> list[str]:
-    """The model never sees the bot's replies or pasted text, so it cannot learn from them."""
+def _pages_for_the_model(turns: Sequence[Turn], fresh: Collection[RecordId]) -> list[str]:
+    """The pages that the model is shown. They omit the bot's replies and pasted text, so it cannot learn from those."""
     own = {turn.id: own_words(turn.text).replace(GAP, " ") for turn in turns if turn.role is Role.PERSON}
     new = [text for turn, text in own.items() if turn in fresh]
-    # Past the limit every message gives up its end, so that none is left out. The rules have read them whole.
+    # Over the limit, every message is shortened, so that none is left out. The rules have read them whole.
     share = _MOST_TOKENS // (len(new) if sum(map(count_tokens, new)) > _MOST_TOKENS else 1)
     lines = [
         ("PERSON", clip(text, share)) if turn in fresh else ("EARLIER", clip(text, _CONTEXT_TOKENS))
@@ -181,7 +181,7 @@ def _pages(turns: Sequence[Turn], fresh: Collection[RecordId]) -> list[str]:
 
 
 def pages(lines: Sequence[tuple[str, str]]) -> Iterator[str]:
-    """The labelled lines, in as few pages as fit the model. A line too long for one page goes on in the next."""
+    """Pack labelled lines into as few pages as fit the model. A line too long for one page continues on the next."""
     page: list[str] = []
     room = MATERIAL_TOKENS
     for label, text in lines:
@@ -208,7 +208,10 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 async def propose(page: str, *, summary: str | None, person: PersonId, model: LanguageModel) -> Proposals:
-    """An empty answer if the model's cannot be read in `ATTEMPTS` tries. Raises ModelUnavailable."""
+    """Ask the model for one page's facts and a summary. Raises ModelUnavailable.
+
+    The result is empty if no answer can be read in `ATTEMPTS` tries.
+    """
     material = f"SUMMARY SO FAR: {clip(summary, _SUMMARY_TOKENS)}\n{page}" if summary else page
     for attempt in range(ATTEMPTS):
         instructions = _INSTRUCTIONS + (_SECOND_TRY if attempt else "")
@@ -223,6 +226,7 @@ async def propose(page: str, *, summary: str | None, person: PersonId, model: La
 
 
 def json_object(answer: str) -> dict[str, Any]:
+    """Parse a model's answer, which may be in a code fence, as a JSON object. Raises BadModelOutput."""
     fenced = _FENCE.fullmatch(answer)
     try:
         found = json.loads(fenced["body"] if fenced else answer)
@@ -233,11 +237,14 @@ def json_object(answer: str) -> dict[str, Any]:
     return found
 
 
-def _conclude(reading: Reading, answers: Sequence[Proposals], earlier: str | None, zone: tzinfo) -> Distillation:
+def _combine(reading: Reading, answers: Sequence[Proposals], earlier: str | None, zone: tzinfo) -> Distillation:
+    """Combine the candidates that the rules found with the model's proposals."""
     proposals = [proposal for answer in answers for proposal in answer.facts]
     statements = []
     for candidate in reading.candidates:
-        if proposal := next((proposal for proposal in proposals if _points_to(proposal, candidate.statement)), None):
+        if proposal := next(
+            (proposal for proposal in proposals if _quotes_clause(proposal, candidate.statement)), None
+        ):
             statements.append(with_plan_expiry(_improved(candidate, proposal), zone))
         elif candidate.plain:
             statements.append(candidate.statement)
@@ -247,9 +254,9 @@ def _conclude(reading: Reading, answers: Sequence[Proposals], earlier: str | Non
     return Distillation(tuple(statements), written if faithful else extractive(earlier, stated, reading.requests))
 
 
-def _points_to(proposal: Proposal, statement: Statement) -> bool:
-    """Whether its quote holds this clause or is a good part of it. Weak models garble the punctuation."""
-    if _share(proposal.quote, of=statement.quote) < _SHARE_THAT_POINTS_TO_A_CLAUSE:
+def _quotes_clause(proposal: Proposal, statement: Statement) -> bool:
+    """Whether a proposal quotes this clause or much of it. Punctuation is ignored, because weak models garble it."""
+    if _share(proposal.quote, of=statement.quote) < _SHARE_OF_A_CLAUSE_QUOTED:
         return False
     quoted, said = ("".join(filter(str.isalnum, quote.casefold())) for quote in (proposal.quote, statement.quote))
     return said in quoted or quoted in said
@@ -261,10 +268,10 @@ def _share(part: str, *, of: str) -> float:
 
 
 def _improved(candidate: Candidate, proposal: Proposal) -> Statement:
-    """The model's wording and labels where they hold up. Where they stray, the person's own words stand."""
+    """Apply the model's wording and labels where the person's words support them, and keep the rules' otherwise."""
     statement = candidate.statement
     mentions = _mentions(statement, proposal)
-    if not bears_out(statement.text, proposal.text):
+    if not supports(statement.text, proposal.text):
         return replace(statement, mentions=mentions)
     kind = _kind(candidate, proposal.kind)
     usual = statement.importance if kind is statement.kind else IMPORTANCE[kind]
@@ -282,7 +289,10 @@ def _improved(candidate: Candidate, proposal: Proposal) -> Statement:
 
 
 def _kind(candidate: Candidate, proposed: Kind | None) -> Kind:
-    """Profile facts and constraints never decay and leave their project, so the words must allow for one too."""
+    """Accept the model's kind for a note, or keep the kind that the rules gave.
+
+    Profile facts and constraints never decay and apply outside their project, so the words must support those kinds.
+    """
     kind, text = candidate.statement.kind, candidate.statement.text
     if kind is not Kind.NOTE or proposed is None or (candidate.plain and proposed not in _LONG_LIVED):
         return kind
@@ -294,7 +304,7 @@ def _kind(candidate: Candidate, proposed: Kind | None) -> Kind:
 
 
 def _applies_to(statement: Statement, proposal: Proposal) -> str | None:
-    """A model may name the subject from the person's words, but cannot make a preference apply everywhere."""
+    """A preference's subject. A model may pick it from the person's words, but cannot make it apply everywhere."""
     subject = subject_of(statement.text)
     return subject and (find_quote(proposal.applies_to or "", statement.text) or subject)
 

@@ -41,16 +41,18 @@ _WORDS_IN_A_CLAUSE = 3
 
 
 def labelled(labels: tuple[str, ...], words: str) -> str:
+    """Join labels and words into one text, such as "Health: Allergies: peanuts"."""
     return ": ".join((*labels, words))
 
 
 def is_a_title(label: str) -> bool:
+    """Whether a label only names the file, as "My notes" does."""
     words = set(_WORD.findall(label.lower()))
     return words <= _TITLE_WORDS | _PLAIN and not words.isdisjoint(_TITLE_WORDS | {"about", "things"})
 
 
 def is_a_topic(label: str) -> bool:
-    """Whether it only sorts what its author says of themselves, by subject or by day."""
+    """Whether a label only groups the author's own facts, by subject or by day."""
     known = _CALENDAR if _DIGIT.search(label) else _KNOWN
     return set(_WORD.findall(label.lower())) <= known
 
@@ -61,7 +63,7 @@ def names_someone(text: str) -> bool:
 
 
 def is_about_its_author(text: str) -> bool:
-    """Whether nothing in its labels points to someone else. An unknown word may be a name, so in doubt it is not."""
+    """Whether none of a text's labels points to someone else. An unknown word may be a name, so it gives False."""
     labels: list[str] = []
     while len(labels) < _MOST_LABELS and (found := _LABEL.match(text)):
         labels.append(found[1])
@@ -72,12 +74,12 @@ def is_about_its_author(text: str) -> bool:
 
 
 def without_topics(text: str) -> str:
-    """The sentence in "Home: I live in Porto". In "Allergies: peanuts" the label is part of what is said, and stays."""
+    """Remove the topic from "Home: I live in Porto". In "Allergies: peanuts" the label is needed, and stays."""
     return _split(text)[2]
 
 
 def comparable_words(one: str, other: str) -> tuple[str, str]:
-    """Two facts without their topics and days, unless those are what tells them apart."""
+    """Two facts without their topics and days, unless the topics or days are what makes them different."""
     (day, topics, words), (other_day, other_topics, other_words) = _split(one), _split(other)
     other_subject = topics and other_topics and topics != other_topics
     other_occasion = day and other_day and day != other_day and words == other_words
@@ -86,7 +88,7 @@ def comparable_words(one: str, other: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=_CACHED_TEXTS)
 def _split(text: str) -> tuple[str, str, str]:
-    """Its day, its topics and its sentence."""
+    """Split a labelled text into its day, its topics and its sentence."""
     day, topics, rest = "", "", text
     for _ in range(_MOST_LABELS):
         if not ((found := _LABEL.match(rest)) and is_a_topic(label := found[1])):
@@ -98,7 +100,7 @@ def _split(text: str) -> tuple[str, str, str]:
 
 
 def _is_the_authors(label: str) -> bool:
-    """As "Foods I love", "Asthma" and "Always answer briefly" are, and "Zebulon" and "Notes on Zebulon" are not."""
+    """Whether a label is about the author. "Foods I love" and "Asthma" are, and "Notes on Zebulon" is not."""
     words = _WORD.findall(label)
     named = any(word[0].isupper() and word.lower() not in _KNOWN for word in words[1:])
     of_theirs = any(word.lower() in _TOPICS | _THE_AUTHOR for word in words)

@@ -11,6 +11,8 @@ MOST_COMPARED = 40
 
 
 class Neighbours:
+    """An index of facts by their words, their slot (such as "I live in") and the names that they mention."""
+
     def __init__(self, facts: Iterable[Fact]) -> None:
         self._by_key: dict[Hashable, list[Fact]] = defaultdict(list)
         self._by_name: dict[str, list[Fact]] = defaultdict(list)
@@ -24,7 +26,7 @@ class Neighbours:
             self._by_name[named.name.casefold()].append(fact)
 
     def near(self, fact: Fact) -> list[Fact]:
-        """Those that share its rarest words, or its subject and slot."""
+        """The facts that share the rarest words of `fact`, or its subject and slot."""
         found: dict[RecordId, Fact] = {}
         for sharing in sorted((self._by_key.get(key, []) for key in _keys(fact)), key=len):
             if (room := MOST_COMPARED - len(found)) > 0:
@@ -32,6 +34,7 @@ class Neighbours:
         return list(found.values())
 
     def naming(self, name: str) -> list[Fact]:
+        """The latest facts that mention a name."""
         return self._by_name.get(name.casefold(), [])[-MOST_COMPARED:]
 
 

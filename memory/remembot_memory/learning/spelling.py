@@ -1,4 +1,4 @@
-"""What a text says by how it is written, which its standard wording leaves out: symbols, capitals and plurals."""
+"""Differences of meaning that the standard wording drops: symbols, capitals and plurals."""
 
 import re
 import unicodedata
@@ -20,8 +20,8 @@ _PUNCTUATION = re.compile(
 _SENTENCE_END = re.compile(r"[.!?:] |\n")
 _RAISED_OR_LOWERED = "²³¹¼-¾\u2070-\u209f\u2150-\u215e"
 _TOKEN = re.compile(rf"(?P<word>[^\W{_RAISED_OR_LOWERED}]+)|\S")
-# Small words that the standard wording drops, where they are no small talk: "vitamin A", "still water", "just fish".
-_TELLING = re.compile(
+# Small words that the standard wording drops, but that matter here: "vitamin A", "still water", "just fish".
+_SIGNIFICANT_WORDS = re.compile(
     r"(?<=\w )A\b|\ba(?![ '.-]?\w)|\ba lot\b|(?:(?<=not )|(?<=n't ))(?:love|adore)\b"
     r"|(?<=\w )(?<!\b[Ii] )(?<!\b[Ww]e )(?<!\b[Ii]s )(?<!m )(?<!\bare )(?:still|just)(?! \w+ed\b)\b"
 )
@@ -33,7 +33,7 @@ class _Word:
     text: str
     before: str
     after: str
-    """The tokens next to it, in lower case."""
+    """`before` and `after` are the neighbouring tokens, in lower case."""
     opens_a_sentence: bool
 
 
@@ -48,13 +48,13 @@ def signs(text: str) -> list[str]:
 
 
 def spelled_apart(one: str, other: str) -> bool:
-    """Whether two texts may differ in meaning even if they have the same standard wording."""
-    (our_marks, ours), (their_marks, theirs) = _read(one), _read(other)
+    """Whether two texts differ in symbols, capitals or plurals in a way that may change their meaning."""
+    (our_marks, ours), (their_marks, theirs) = _symbols_and_words(one), _symbols_and_words(other)
     return (
         our_marks != their_marks
-        or _other_case(one, ours, other, theirs)
-        or _other_number(ours, theirs)
-        or _other_number(theirs, ours)
+        or _differ_in_case(one, ours, other, theirs)
+        or _gains_a_plural(ours, theirs)
+        or _gains_a_plural(theirs, ours)
     )
 
 
@@ -67,11 +67,11 @@ def _regular(text: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def _read(text: str) -> tuple[list[tuple[str, ...]], list[_Word]]:
-    """Its symbols, each with what it stands between, and its words."""
+def _symbols_and_words(text: str) -> tuple[list[tuple[str, ...]], list[_Word]]:
+    """A text's symbols, each with its neighbouring tokens, and the text's words."""
     tokens, regular = _tokens(text), _regular(text)
     around = ["", *(token[0].lower() for token in tokens), ""]
-    marks: list[tuple[str, ...]] = [(word.lower(),) for word in _TELLING.findall(regular)]
+    marks: list[tuple[str, ...]] = [(word.lower(),) for word in _SIGNIFICANT_WORDS.findall(regular)]
     words: list[_Word] = []
     end = 0
     for token, before, after in zip(tokens, around, around[2:], strict=False):
@@ -84,32 +84,37 @@ def _read(text: str) -> tuple[list[tuple[str, ...]], list[_Word]]:
     return marks, words
 
 
-def _other_case(one: str, ours: list[_Word], other: str, theirs: list[_Word]) -> bool:
-    """Case tells 5 MB from 5 Mb, and Turkey from turkey. It tells less in a text that is all in one case."""
+def _differ_in_case(one: str, ours: list[_Word], other: str, theirs: list[_Word]) -> bool:
+    """Whether capitals change a word's meaning: 5 MB or 5 Mb, Turkey or turkey.
+
+    Capitals count for less in a text that is all in one case.
+    """
     names = set(uncapitalised_names(one.lower()))
     if (slot := claim_of(one).slot) and slot.single:
         names.update(slot.value.split())
     shouted, no_capitals = one.isupper() or other.isupper(), one.islower() or other.islower()
 
-    def tells(word: _Word, twin: _Word) -> bool:
+    def case_matters(word: _Word, counterpart: _Word) -> bool:
         lower = word.text.lower()
-        if word.text == twin.text or lower in _SPELLED_ANY_WAY:
+        if word.text == counterpart.text or lower in _SPELLED_ANY_WAY:
             return False
-        by_habit = word.text[1:] == twin.text[1:] and (no_capitals or word.opens_a_sentence or twin.opens_a_sentence)
+        by_habit = word.text[1:] == counterpart.text[1:] and (
+            no_capitals or word.opens_a_sentence or counterpart.opens_a_sentence
+        )
         return _is_code(word) or not (shouted or by_habit or lower in names)
 
-    twins: dict[str, deque[_Word]] = defaultdict(deque)
+    counterparts: dict[str, deque[_Word]] = defaultdict(deque)
     for word in theirs:
-        twins[word.text.lower()].append(word)
-    return any(tells(word, left.popleft()) for word in ours if (left := twins[word.text.lower()]))
+        counterparts[word.text.lower()].append(word)
+    return any(case_matters(word, left.popleft()) for word in ours if (left := counterparts[word.text.lower()]))
 
 
 def _is_code(word: _Word) -> bool:
-    """A unit after a number, an id, or a part of a path."""
+    """Whether a word is a unit after a number, an id or part of a path."""
     return word.before[-1:].isdigit() or not word.text.isalpha() or word.before in ("/", "\\", "-")
 
 
-def _other_number(singular: list[_Word], plural: list[_Word]) -> bool:
+def _gains_a_plural(singular: list[_Word], plural: list[_Word]) -> bool:
     """Whether a word gains an "s" where all else stays: "my son" and "my sons", "Andrea" and "Andreas"."""
     places = {(word.text.lower(), side) for word in plural for side in (("<", word.before), (">", word.after))}
     spelled = {word.text.lower() for word in singular}

@@ -9,11 +9,11 @@ from remembot_memory.records.types import Kind, Mention, RecordId
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Statement:
-    """A fact-to-be. The fields mean what they do on Fact."""
+    """A proposed fact that is not stored yet. Its fields mean the same as those of `Fact`."""
 
     text: str
     quote: str
-    """The person's own words that bear it out, exactly as they stand in the turn."""
+    """The person's own words that support the statement, exactly as they are in the turn."""
     at: datetime
     turn: RecordId | None = None
     kind: Kind = Kind.NOTE
@@ -26,13 +26,15 @@ class Statement:
 
 @dataclass(frozen=True, slots=True)
 class Distillation:
+    """What was learned from a batch of turns."""
+
     statements: tuple[Statement, ...]
     summary: str | None
-    """The whole conversation so far, or None when nothing in it is worth a line."""
+    """A summary of the whole conversation so far. None when nothing in it is worth keeping."""
 
 
 class Relation(StrEnum):
-    """How a statement stands to a stored fact. It does not say which of the two is the newer."""
+    """How a statement relates to a stored fact. It does not say which of the two is newer."""
 
     SAME = "same"
     CONTRADICTS = "contradicts"

@@ -1,4 +1,4 @@
-"""A conversation's summary: the model's if the person's words bear it out, and otherwise those words themselves."""
+"""Summarising a conversation. A model's summary is used if the person's words support it, and otherwise those words."""
 
 import re
 from collections.abc import Sequence
@@ -18,48 +18,54 @@ _REPORTING = frozenset(
     terms("""user person asked asks asking said says mentioned told shared discussed talked wanted wants requested
     explained noted conversation help advice tips ideas information named called""")
 )
-_SHARE_BORNE_OUT = 0.75
+_SHARE_SUPPORTED = 0.75
 _SHARE_COVERED = 0.5
 
 
 def extractive(earlier: str | None, stated: Sequence[str], requests: Sequence[str]) -> str | None:
-    """What was said and asked. When it is too long, the lines that matter least go, but never the opening."""
+    """A summary made of the person's own statements and questions.
+
+    When it is too long, the least important lines are dropped. The first line always stays.
+    """
     lines = _sentences(earlier or "")
     for clause in stated[-_MOST_LINES:]:
         lines = [line for line in lines if not conflict(claim_of(clause), claim_of(line), corrected=False)]
         lines.append(_line(clause))
     lines = list(dict.fromkeys([*lines, *(_line(ASKED + request) for request in requests[-_MOST_LINES:])]))
-    for line in [*sorted(lines[1:-1], key=_worth), *lines[1:][-1:]]:
+    for line in [*sorted(lines[1:-1], key=_priority), *lines[1:][-1:]]:
         if len(" ".join(lines)) > LONGEST_SUMMARY:
             lines.remove(line)
     return " ".join(lines)[:LONGEST_SUMMARY] or None
 
 
 def is_faithful(summary: str, earlier: str | None, stated: Sequence[str], requests: Sequence[str]) -> bool:
-    """Whether it invents nothing, and leaves out neither the earlier summary nor what was stated."""
+    """Whether a summary invents nothing, and covers both the earlier summary and the new statements."""
     sources = [*_sentences(earlier or ""), *stated, *requests]
     return (
         0 < len(summary) <= LONGEST_SUMMARY
-        and all(_is_borne_out(sentence, sources) for sentence in _sentences(summary))
+        and all(_is_supported(sentence, sources) for sentence in _sentences(summary))
         and all(_share(part, within=summary) >= _SHARE_COVERED for part in (earlier or "", " ".join(stated)))
     )
 
 
-def _worth(line: str) -> int:
-    """Questions go first, then what is kept as a fact anyway. The rest is nowhere else once its turn is pruned."""
+def _priority(line: str) -> int:
+    """A line's priority. Questions are dropped first, then lines that are kept as facts anyway.
+
+    Any other line is stored nowhere else once its turn is pruned.
+    """
     if line.startswith(ASKED):
         return 0
     return 1 if is_plainly_a_fact(line, Kind.NOTE, known=()) else 2
 
 
-def _is_borne_out(sentence: str, sources: Sequence[str]) -> bool:
+def _is_supported(sentence: str, sources: Sequence[str]) -> bool:
     drawn_on = [source for source in sources if _share(source, within=sentence) >= _SHARE_COVERED and _topic(source)]
     basis = " ".join(drawn_on)
     return (
         _topic(" ".join(capitalised(f"The {sentence}"))) <= _topic(basis)
         and set(numbers(sentence)) <= set(numbers(basis))
         and bool(negations(sentence)) == bool(negations(basis))
-        and _share(sentence, within=basis) >= _SHARE_BORNE_OUT
+        and _share(sentence, within=basis) >= _SHARE_SUPPORTED
     )
 
 

@@ -22,8 +22,8 @@ from remembot_memory.text.words import (
 )
 
 # What a statement may add to make a sentence.
-_GLUE = frozenset(terms("user person name named called years old currently now actually"))
-# Each of these must be in both or in neither, or the statement is surer, or truer today, than what was said.
+_MAY_BE_ADDED = frozenset(terms("user person name named called years old currently now actually"))
+# Each of these must be in both or in neither, or the statement changes the quote's certainty or tense.
 _QUALIFIERS = tuple(
     phrases(table)
     for table in (
@@ -60,16 +60,16 @@ def find_quote(quote: str, text: str) -> str | None:
 
 
 def ground(statement_text: str, quote: str) -> str:
-    """The statement if the quote bears it out, and otherwise the quote itself."""
+    """Return the statement if the quote supports it, and otherwise the quote itself."""
     found = clauses(asks_to_remember(quote) or quote)
     meant = [clause.whole for clause in found if clause.speech not in (Speech.UNREAL, Speech.QUESTION)]
-    if any(bears_out(clause, statement_text) for clause in meant[:_MOST_CLAUSES]):
+    if any(supports(clause, statement_text) for clause in meant[:_MOST_CLAUSES]):
         return statement_text
     return statement_text if len(meant) == len(found) and _restates(quote, statement_text) else quote
 
 
-def bears_out(clause: str, statement: str) -> bool:
-    """Whether one clause says all that the statement does, of the same subject, and as firmly."""
+def supports(clause: str, statement: str) -> bool:
+    """Whether a clause says everything that the statement does, about the same subject and with the same certainty."""
     if signs(statement) != signs(clause) or not _in_order(symbols(statement), symbols(clause)):
         return False
     said, claimed = claim_of(clause), claim_of(statement)
@@ -85,9 +85,9 @@ def bears_out(clause: str, statement: str) -> bool:
 
 
 def _restates(quote: str, statement: str) -> bool:
-    """Across clauses, a statement must keep nearly all, or it could join one's subject to another's object."""
+    """Whether a statement repeats nearly all of a quote. With less, it could mix up the subjects of two clauses."""
     share = len(set(_topic(statement))) / max(len(set(_topic(quote))), 1)
-    return share >= _SHARE_OF_A_LONG_QUOTE and numbers(quote) == numbers(statement) and bears_out(quote, statement)
+    return share >= _SHARE_OF_A_LONG_QUOTE and numbers(quote) == numbers(statement) and supports(quote, statement)
 
 
 def _is_spaced(character: str) -> bool:
@@ -96,11 +96,11 @@ def _is_spaced(character: str) -> bool:
 
 def _topic(text: str) -> list[str]:
     spelled = " ".join(NUMBER_WORDS.get(word, word) for word in words(text)) if text.isascii() else text
-    return [term for term in terms(spelled) if term not in _GLUE]
+    return [term for term in terms(spelled) if term not in _MAY_BE_ADDED]
 
 
 def _adds_nothing(clause: str, statement: str) -> bool:
-    """Every name, number and content word is in the clause, and in the same order."""
+    """Whether every name, number and content word of the statement is in the clause, in the same order."""
     claimed = _topic(statement)
     return (
         bool(claimed)
@@ -112,7 +112,7 @@ def _adds_nothing(clause: str, statement: str) -> bool:
 
 
 def _skips_nothing(clause: str, statement: str) -> bool:
-    """A statement may stop early or start late, but "I am *seeing* a doctor" is not "I am a doctor"."""
+    """Whether the statement omits no word from the middle: "I am *seeing* a doctor" is not "I am a doctor"."""
     said, claimed = claim_of(clause).words, claim_of(statement).words
     shared = [place for place, word in enumerate(said) if word in claimed]
     if not shared:
@@ -139,18 +139,18 @@ def _same_polarity(clause: str, statement: str) -> bool:
 
 
 def _denied(text: str) -> list[str]:
-    """The first content word after each English negation: what it is that is denied."""
+    """What a text denies: the first content word after each English negation."""
     return [term for rest in re.split(r"\b(?:not|never|no)\b(?!,)", plain(text))[1:] for term in _topic(rest)[:1]]
 
 
 def _same_subject(clause: str, statement: str) -> bool:
-    """Neither "my sister is vegan" nor "Ana is vegan" bears out "I am vegan"."""
+    """Whether both are about the same person. "My sister is vegan" does not support "I am vegan"."""
     said, claimed = words(clause), words(statement)
     shared = set(_topic(statement))
     last = max((place for place, word in enumerate(said) if shared.intersection(_topic(word))), default=0)
     others = {word for word in said[:last] if word.removesuffix("s") in _OTHERS}
     if not others <= set(claimed):
-        return claimed[0] in capitalised(clause)  # "My sister Ana is vegan" does bear out "Ana is vegan".
+        return claimed[0] in capitalised(clause)  # "My sister Ana is vegan" does support "Ana is vegan".
     if _ABOUT_THE_SPEAKER.match(plain(statement)):
         return bool(_SPEAKER.intersection(said[: last + 1]))
     return bool(others) or _topic(clause)[0] in shared or said[0] in _SPEAKER

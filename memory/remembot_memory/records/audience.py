@@ -1,4 +1,4 @@
-"""People, and who may hear which record. Every read of a record passes through `may_hear`."""
+"""People, and the rules for who may hear, inspect or forget a record. Every read passes through `may_hear`."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
@@ -9,18 +9,20 @@ from remembot_memory.records.types import Audience, PersonId, ProjectId, Reach, 
 from remembot_memory.records.zones import zone_named
 
 NOBODY = PersonId(0)
-"""Stands for an account that has stored nothing yet, so that reading never creates a person."""
+"""The id of an account that has stored nothing yet. Reading never has to create a person."""
 PRIVATE = ""
 """The key of a person's private place, which all their accounts share."""
 TERMINAL = "terminal"
 
 
 class Consent(StrEnum):
+    """Whether a person has agreed to be remembered."""
+
     UNASKED = "unasked"
     ASKED = "asked"
     ON = "on"
     JUST_CHAT = "just_chat"
-    """Nothing is kept but what they save on purpose, and that is recalled."""
+    """Only what the person saves on purpose is kept and recalled."""
     OFF = "off"
     """Nothing is kept, recalled or learned."""
 
@@ -31,6 +33,8 @@ class Consent(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Person:
+    """One human and their settings. A person may have several accounts."""
+
     id: PersonId = NOBODY
     consent: Consent = Consent.UNASKED
     zone: str | None = None
@@ -45,18 +49,21 @@ class Person:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Viewer:
-    """One person in one place, as the database had them a moment ago."""
+    """One person in one place, as just read from the database."""
 
     person: Person
     room: Room | None = None
     aside: bool = False
-    """They stand in the room, but what is read is shown to them alone."""
+    """True when the person is in a room, but the output is shown only to them."""
     admin: bool = False
     project: ProjectId | None = None
     fresh_since: datetime | None = None
+    """When the person last started a new conversation here on purpose."""
     off_record_until: datetime | None = None
     version: int = 0
+    """Counts changes to the person's records, so that a cached index knows when to update."""
     epoch: int = 0
+    """Counts the changes after which a cached index must be built again."""
 
     @property
     def id(self) -> PersonId:
@@ -68,10 +75,11 @@ class Viewer:
 
     @property
     def alone(self) -> bool:
+        """Whether nobody else will see the output."""
         return self.room is None or self.aside
 
     def audience(self, reach: Reach = Reach.PLACE) -> Audience:
-        """Of whatever they say here."""
+        """The audience of whatever the person says in this place."""
         return Audience(self.room.id, self.room.space, reach) if self.room else Audience(reach=reach)
 
 
@@ -85,38 +93,45 @@ class HasAudience(Protocol):
 
 
 def may_hear(viewer: Viewer, record: HasAudience) -> bool:
+    """Whether a record may be used for this person, in this place and project."""
     if record.audience.reach is Reach.NOTE and _note_reaches(record.audience, viewer.room):
         return True
     if record.owner != viewer.id or record.project not in (None, viewer.project):
         return False
-    return viewer.alone or record.audience.reach is Reach.SHARED or _said_around(record.audience, viewer.room)
+    return (
+        viewer.alone
+        or record.audience.reach is Reach.SHARED
+        or _said_in_this_room_or_space(record.audience, viewer.room)
+    )
 
 
 def may_see_evidence(viewer: Viewer, record: HasAudience) -> bool:
-    """Sharing a fact, or saving it for a room, passes on its text and never the words behind it."""
-    return record.owner == viewer.id and (viewer.alone or _said_around(record.audience, viewer.room))
+    """Whether the viewer may see the quotes behind a fact. Sharing a fact or a room note passes on only its text."""
+    return record.owner == viewer.id and (viewer.alone or _said_in_this_room_or_space(record.audience, viewer.room))
 
 
 def may_forget(viewer: Viewer, record: HasAudience) -> bool:
-    """Someone who alone sees the preview reaches all their projects."""
+    """Whether the viewer may forget a record. An owner who sees the preview privately reaches all their projects."""
     if record.owner == viewer.id:
         return viewer.alone or may_hear(viewer, record)
     return viewer.admin and may_hear(viewer, record)
 
 
 def aloud(viewer: Viewer) -> Viewer:
+    """The same viewer, for output that the whole room sees."""
     return replace(viewer, aside=False)
 
 
-def _said_around(audience: Audience, room: Room | None) -> bool:
+def _said_in_this_room_or_space(audience: Audience, room: Room | None) -> bool:
     if room is None or audience.room is None:
         return False
     return audience.room == room.id or (audience.space is not None and audience.space == room.space)
 
 
 def _note_reaches(audience: Audience, room: Room | None) -> bool:
-    return room is not None and (_said_around(audience, room) or audience.room == room.parent)
+    return room is not None and (_said_in_this_room_or_space(audience, room) or audience.room == room.parent)
 
 
 def channel_of(account: str) -> str:
+    """The channel of an account: "telegram" for "telegram:7"."""
     return account.partition(":")[0]

@@ -1,4 +1,4 @@
-"""When a fact lapses. These are functions of the clock alone, so it never matters how often a job ran."""
+"""When a fact expires or decays. The result depends only on the clock, never on how often a job ran."""
 
 import math
 from dataclasses import replace
@@ -27,6 +27,7 @@ def applies_everywhere(fact: Fact) -> bool:
 
 
 def rate(fact: Fact) -> float:
+    """The fact's daily rate of decay. Zero means that it never decays."""
     lasts = fact.pinned or fact.deliberate or applies_everywhere(fact) or fact.audience.reach is Reach.NOTE
     return 0.0 if lasts else DAILY_RATE[fact.kind]
 
@@ -36,11 +37,11 @@ def idle_since(fact: Fact) -> datetime:
 
 
 def lapse(fact: Fact) -> tuple[datetime, State] | None:
-    """When and how an active fact will leave, if nothing uses it first."""
+    """When an active fact will expire or decay unless it is used first, and its state then. None if it never will."""
     if fact.state is not State.ACTIVE:
         return None
     if fact.expires_at:
-        # Something with a date of its own, such as a trip next year, must not fade while it waits.
+        # Something with a date of its own, such as a trip next year, must not decay before that date.
         return fact.expires_at, State.EXPIRED
     if not rate(fact):
         return None
@@ -49,7 +50,7 @@ def lapse(fact: Fact) -> tuple[datetime, State] | None:
 
 
 def as_it_stands(fact: Fact, now: datetime) -> Fact:
-    """The fact as it will be stored once the job that ages facts catches up."""
+    """The fact with any expiry or decay that is due by `now`, even if the ageing job has not stored that yet."""
     if (end := lapse(fact)) and end[0] <= now:
         return replace(fact, state=end[1], valid_until=end[0])
     return fact

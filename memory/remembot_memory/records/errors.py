@@ -1,4 +1,4 @@
-"""The errors that memory raises, and retrying after those that pass by themselves. Each message says what to do."""
+"""The errors that memory raises. Each message says what to do."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -19,15 +19,15 @@ class RemembotError(Exception):
 
 
 class Refused(RemembotError, ValueError):
-    """The request cannot be carried out as it stands. Nothing was changed."""
+    """The request is invalid or not allowed. Nothing was changed."""
 
 
 class Outdated(Refused):
-    """It would no longer do what its preview showed. Nothing was changed."""
+    """A confirmed action would no longer do what its preview showed. Nothing was changed."""
 
 
 class NotFound(RemembotError, LookupError):
-    """No such record is visible from here, whether or not someone else has one."""
+    """The viewer can see no such record. The error does not reveal whether someone else has one."""
 
 
 class StorageError(RemembotError):
@@ -35,7 +35,7 @@ class StorageError(RemembotError):
 
 
 class EmbedderUnavailable(RemembotError):
-    """No vector can be had just now. Search goes on by keywords."""
+    """The embedder cannot be used just now. Search falls back to keywords."""
 
 
 class ModelUnavailable(RemembotError):
@@ -47,7 +47,7 @@ class BadModelOutput(RemembotError):
 
 
 class Interrupted(StorageError):
-    """Trying again may well work. A write that was just committing may have gone through."""
+    """A temporary database failure, which is worth retrying. A write that was committing may have succeeded."""
 
 
 def not_found(id_: int, of: type[Record] = Record) -> NotFound:

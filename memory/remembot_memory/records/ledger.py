@@ -10,13 +10,15 @@ UNDO_PERIOD = timedelta(days=7)
 
 
 class Reason(StrEnum):
+    """Why a record left active memory or came back."""
+
     FORGOTTEN = "forgotten"
     WITHDRAWN = "withdrawn"
-    """The message behind it was edited or deleted, or the room may no longer hear what it was written with."""
+    """The source message was edited or deleted, or the room may no longer hear a record that this one used."""
     EDITED = "edited"
-    """Its message was edited, and the old words are gone."""
+    """The record's message was edited, and the old words are gone."""
     UNDONE = "undone"
-    """Its owner undid the learning of it."""
+    """The owner undid the learning of the fact."""
     SUPERSEDED = "superseded"
     MERGED = "merged"
     EXPIRED = "expired"
@@ -28,14 +30,16 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entry:
+    """One line of the ledger. It holds ids, never text."""
+
     at: datetime
     reason: Reason
     actor: PersonId | None
-    """None when it happened by itself."""
+    """Who made the change. None for an automatic one."""
     record: RecordId | None
     type: str
     other: RecordId | None
-    """What superseded or absorbed the record."""
+    """The record that superseded this one, or that this one was merged into."""
     amount: int
     followers: int
-    """How many turns, summaries and versions went along with it."""
+    """How many turns, summaries and versions were removed or restored with the record."""

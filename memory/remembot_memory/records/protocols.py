@@ -23,15 +23,19 @@ def system_clock() -> datetime:
 
 
 class Embedder(Protocol):
+    """Turns texts into vectors, for search by meaning."""
+
     @property
     def name(self) -> str:
-        """Tags the stored vectors, so it changes whenever they would."""
+        """A name that is stored with each vector. It must change whenever the vectors would."""
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """One unit-length row per text. Raises EmbedderUnavailable."""
 
 
 class LanguageModel(Protocol):
+    """A model that background learning can ask for JSON."""
+
     async def complete(
         self, instructions: str, material: str, *, schema: Mapping[str, Any], max_tokens: int, person: PersonId
     ) -> str:
@@ -43,6 +47,8 @@ class LanguageModel(Protocol):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Policy:
+    """The operator's limits."""
+
     retention_days: int = 30
     """How long raw turns are kept for someone who has not chosen."""
     longest_retention_days: int = 365
@@ -54,4 +60,5 @@ class Policy:
     """Whether to leave a job for the bot to tell people what was learned."""
 
     def retention(self, chosen: int | None) -> int:
+        """How many days to keep the turns of a person who chose `chosen`."""
         return min(chosen or self.retention_days, self.longest_retention_days)

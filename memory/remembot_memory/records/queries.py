@@ -1,4 +1,4 @@
-"""What a search is asked, and what it answers."""
+"""The requests and results of a search."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from remembot_memory.records.types import Audience, Kind, PersonId, ProjectId, R
 
 @dataclass(frozen=True, slots=True)
 class RecordGroup:
-    """All that decides whether a record may be searched. A person has few shelves, however many records."""
+    """The fields that decide whether a record may be searched. Many records share one group, which is tested once."""
 
     type: type[Record]
     owner: PersonId
@@ -41,13 +41,15 @@ class SearchFilter:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """A record that a search found, with its score."""
+
     record: Record
     parts: Mapping[str, float]
-    """Each signal's addend to the score."""
+    """The parts that add up to the score, by name."""
     words: tuple[str, ...] = ()
     """The question's words that the record matched, as the question spelled them."""
     relevant: bool = True
-    """Whether it clears the floor that keeps noise out of a prompt."""
+    """Whether the match is strong enough to go into a prompt."""
 
     @property
     def id(self) -> RecordId:
@@ -64,6 +66,8 @@ class Hit:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Search:
+    """A request for the best `k` records that match `text`."""
+
     text: str
     k: int = 10
     types: tuple[type[Record], ...] = (Record,)
@@ -73,7 +77,7 @@ class Search:
     past: bool = False
     """Include facts that no longer hold, even if the question does not ask about the past."""
     earlier: Sequence[str] = ()
-    """The conversation so far, which a follow-up question is read with."""
+    """The conversation's earlier messages, which give a follow-up question its subject."""
     skip: Collection[RecordId] = ()
 
 
@@ -83,6 +87,6 @@ class SearchResult:
     by_meaning: bool
     """False when there was no embedder, and only keywords were searched."""
     taking_stock: bool = False
-    """The question asks where things stand."""
+    """Whether the question asks for the status of some work, such as "where did we leave off?"."""
     about_the_bot: bool = False
-    """It asks what the bot said."""
+    """Whether the question asks what the bot said."""

@@ -1,4 +1,4 @@
-"""When a repeating reminder comes round."""
+"""The rule of a repeating reminder, and the times at which it is due."""
 
 from calendar import monthrange
 from dataclasses import dataclass
@@ -26,24 +26,27 @@ class Unit(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Repeat:
-    """Every time in it is read off a wall clock in `zone`. That is UTC for minutes, which count time as it passes."""
+    """How a reminder repeats.
+
+    All its times are local times in `zone`. A rule in minutes uses UTC, so that daylight saving does not affect it.
+    """
 
     unit: Unit
     every: int = 1
     zone: str = "UTC"
     start: datetime
-    """Nothing comes earlier, and `every` counts from here."""
+    """The earliest possible time. `every` counts from here."""
     until: datetime | None = None
     times: tuple[time, ...] = ()
     weekdays: tuple[int, ...] = ()
     """Monday is 0."""
     days: tuple[int, ...] = ()
-    """Of the month. In a month that is too short, its last day stands in."""
+    """Days of the month. A month that is too short uses its last day."""
     nth: int | None = None
     """Which of a month's `weekdays`: 1 to 4, or LAST."""
 
     def after(self, now: datetime) -> datetime | None:
-        """The next time, however many were missed. None when it has run out."""
+        """The first time after `now`, however many were missed. None when the rule has ended."""
         due = self._next_minute(now) if self.unit is Unit.MINUTE else self._next_day(now)
         return due if due and (self.until is None or due <= instant(self.until, self.zone)) else None
 
@@ -64,11 +67,11 @@ class Repeat:
         return not self.days or day.day in [length if wanted == LAST else min(wanted, length) for wanted in self.days]
 
     def to_json(self) -> Any:
-        return _stored().dump_python(self, mode="json", exclude_defaults=True)
+        return _json_adapter().dump_python(self, mode="json", exclude_defaults=True)
 
     @staticmethod
     def from_json(stored: Any) -> "Repeat | None":
-        return None if stored is None else _stored().validate_python(stored)
+        return None if stored is None else _json_adapter().validate_python(stored)
 
     def _next_minute(self, now: datetime) -> datetime:
         start, step = instant(self.start, self.zone), timedelta(minutes=self.every)
@@ -85,16 +88,20 @@ class Repeat:
 
 
 def instant(wall: datetime, zone: str) -> datetime:
-    """Where the clocks skip 02:30, that is 03:30. Where they show it twice, it is the first, unless `wall.fold`."""
+    """Convert a local time to UTC.
+
+    Where the clocks skip 02:30, it becomes 03:30. Where they show it twice, it is the first, unless `wall.fold` is set.
+    """
     return wall.replace(tzinfo=zone_named(zone)).astimezone(UTC)
 
 
 def wall_clock(at: datetime, zone: str) -> datetime:
+    """Convert a moment to the local time in `zone`, without a tzinfo."""
     return at.astimezone(zone_named(zone)).replace(tzinfo=None)
 
 
 @cache
-def _stored() -> TypeAdapter[Repeat]:
+def _json_adapter() -> TypeAdapter[Repeat]:
     return TypeAdapter(Repeat)
 
 

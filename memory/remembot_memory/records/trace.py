@@ -1,4 +1,4 @@
-"""What an answer was given. It holds ids and numbers, so forgetting a record leaves nothing of it here."""
+"""Which records an answer was given. A trace holds only ids and numbers, so no forgotten text stays in it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -9,11 +9,13 @@ from remembot_memory.records.types import RecordId
 
 
 class Use(StrEnum):
+    """Why a record was put into a prompt, or why it was left out."""
+
     INSTRUCTION = "instruction"
     HOT = "hot"
     RECALLED = "recalled"
     BACKGROUND = "background"
-    """Brought along as the history of what was recalled, or as the state of a project."""
+    """Added as the history of a recalled fact, or as the state of a project."""
     LOOKED_UP = "looked_up"
     CONVERSATION = "conversation"
     TOO_WEAK = "too_weak"
@@ -25,6 +27,8 @@ MISSED = (Use.TOO_WEAK, Use.NO_ROOM)
 
 @dataclass(frozen=True, slots=True)
 class Traced:
+    """One record in a trace, with the parts of its search score if it has one."""
+
     id: RecordId
     use: Use
     parts: Mapping[str, float] = field(default_factory=dict)
@@ -34,19 +38,20 @@ class Traced:
 class Trace:
     items: tuple[Traced, ...]
     model: str | None
-    """None when the notebook answered."""
+    """The model that answered. None when the answer came straight from memory."""
     tokens: int = 0
     budget: int = 0
     by_meaning: bool = True
 
     @property
     def used(self) -> set[RecordId]:
-        """What the message called for. Merely sitting in the hot cache earns no score, and is not use."""
+        """The records that count as used, which delays their decay. Being in the hot cache alone does not count."""
         called_for = (Use.BACKGROUND, Use.LOOKED_UP)
         return {item.id for item in self.items if item.use in called_for or (item.parts and item.use not in MISSED)}
 
     @property
     def given(self) -> set[RecordId]:
+        """The records that the model was shown."""
         return {item.id for item in self.items if item.use not in MISSED}
 
     def to_json(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ ProjectId = NewType("ProjectId", int)
 ConversationId = NewType("ConversationId", int)
 EntityId = NewType("EntityId", int)
 IDLE = timedelta(minutes=30)
+"""A conversation ends after this long without a message."""
 LONGEST_WINDOW = 60
 
 
@@ -42,11 +43,11 @@ class State(StrEnum):
 
 
 PAST = frozenset({State.SUPERSEDED, State.EXPIRED, State.DECAYED})
-"""Out of ordinary recall, but still an answer to a question about the past."""
+"""The states that ordinary recall leaves out, but that can answer a question about the past."""
 
 
 class Reach(StrEnum):
-    """How far a record travels from the place where it was said."""
+    """Where a record is used: where it was said, wherever its owner asks (shared), or for all in its room (note)."""
 
     PLACE = "place"
     SHARED = "shared"
@@ -58,7 +59,7 @@ class Role(StrEnum):
     BOT = "bot"
     TRANSCRIPT = "transcript"
     ATTACHMENT = "attachment"
-    """A file's text or a picture's description. It came from the person, but is not their words."""
+    """A file's text or a picture's description. The person sent it, but it is not their own words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,11 +90,13 @@ class Audience:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
+    """The fields that every stored item has."""
+
     id: RecordId
     owner: PersonId
     text: str
     at: datetime
-    """When it was said."""
+    """When the words were said."""
     state: State = State.ACTIVE
     audience: Audience = field(default_factory=Audience)
     project: ProjectId | None = None
@@ -119,7 +122,7 @@ class Turn(Record):
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """A thing that a fact names. The name lives with the fact, so it is heard and forgotten with it."""
+    """A person or thing that a fact names. The name is stored with the fact, and is heard and forgotten with it."""
 
     name: str
     type: str = "thing"
@@ -135,7 +138,7 @@ class Fact(Record):
     applies_to: str | None = None
     """The subject that a preference is limited to. None means everywhere."""
     valid_from: datetime | None = None
-    """When it happened or became true, if the words say so."""
+    """When the fact happened or became true, if the words say so."""
     valid_until: datetime | None = None
     expires_at: datetime | None = None
     deliberate: bool = False
@@ -145,15 +148,15 @@ class Fact(Record):
     last_used_at: datetime | None = None
     restated_at: datetime | None = None
     successor: RecordId | None = None
-    """The fact that superseded or absorbed this one."""
+    """The fact that superseded this one, or that this one was merged into."""
     same_as: RecordId | None = None
     """Facts that say the same thing to different audiences share this label."""
     shadows: RecordId | None = None
     """The global fact that this one overrides inside its project."""
     turns: tuple[RecordId, ...] = ()
-    """The turns that it was learned from."""
+    """The turns that the fact was learned from."""
     speaker: str = ""
-    """The display name of whoever saved it."""
+    """The display name of whoever saved the fact."""
     mentions: tuple[Mention, ...] = ()
 
     @property
@@ -168,7 +171,7 @@ class Evidence:
     quote: str
     at: datetime
     type: str = "message"
-    """Or `command` for what was saved on purpose; `url`, `output` or `file` for what came beside the words."""
+    """`message`, `command` (saved on purpose), or `url`, `output` or `file` for what came with a message."""
     turn: RecordId | None = None
     message: str | None = None
     link: str | None = None
@@ -176,7 +179,7 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Summary(Record):
-    """What a conversation was about. It outlives the turns."""
+    """What a conversation was about. It is kept after the turns are pruned."""
 
     conversation: ConversationId
 
@@ -200,19 +203,19 @@ class Instruction(Record):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reminder(Record):
-    """Words to be said back where they were said. It is active while it has a time ahead, and then expires."""
+    """Text to send later, in the place where it was set. It expires once its last time has passed."""
 
     account: str
-    """Which of its owner's accounts it goes to."""
+    """The owner's account that the reminder is sent to."""
     due_at: datetime
-    """Its next time; or once it has expired, its last."""
+    """The next time, or the last one once the reminder has expired."""
     repeat: Repeat | None = None
     sent_at: datetime | None = None
     fleeting: bool = False
-    """Set while nothing was being recorded, so it does not stay on as a memory."""
+    """True if the reminder was set while nothing was being recorded, so it is not kept as a memory afterwards."""
     lapses_at: datetime | None = None
-    """When it is pruned, once it has expired."""
+    """When an expired reminder is pruned."""
     speaker: str = ""
-    """The display name of whoever set it."""
+    """The display name of whoever set the reminder."""
     message: str | None = None
     link: str | None = None

@@ -1,4 +1,4 @@
-"""A stored time zone's name, as a `tzinfo`."""
+"""Turning a stored time zone's name into a `tzinfo`."""
 
 import re
 from datetime import timedelta, timezone, tzinfo

@@ -24,14 +24,14 @@ _NOTICEABLE_LOSS = -1.0
 
 
 def explain(hit: Hit) -> str:
-    """Such as: matches “lab”, “zebrafish”; similar meaning; from that date."""
+    """Say why a hit matched, such as: matches “lab”, “zebrafish”; similar meaning; from that date."""
     reasons = []
     if hit.words:
         reasons.append("matches " + ", ".join(f"“{word}”" for word in hit.words[:MOST_WORDS]))
     elif hit.parts.get("words", 0) > 0:
         reasons.append("has a similar word")
-    for part, addend in sorted(hit.parts.items(), key=lambda item: -item[1]):
-        reasons += [phrase for least, phrase in _FOR.get(part, ()) if addend >= least][:1]
+    for part, points in sorted(hit.parts.items(), key=lambda item: -item[1]):
+        reasons += [phrase for least, phrase in _FOR.get(part, ()) if points >= least][:1]
     if not hit.relevant and not hit.words:
         reasons = []
     reasons = reasons[:MOST_REASONS] or ["only loosely related"]

@@ -1,4 +1,4 @@
-"""One person's records, arranged for search, and the ranking of them."""
+"""A person's search index, and ranking its records for a question."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ CANDIDATES = 120
 COMPARED_FOR_REPEATS = 24
 NEGLIGIBLE = 0.005
 LONGEST_PLEASANTRY = 3
-"""In words."""
+"""The most words that a bare greeting or thanks has."""
 PARTS = {
     "words": ("words", "coverage", "words_alone"),
     "meaning": ("meaning", "meaning_alone", "commonplace"),
@@ -45,6 +45,48 @@ _REPEAT = list(PARTS).index("repeat")
 SELECTION_BYTES_PER_ROW = 64
 
 
+class Index:
+    """One person's searchable records. Calls block, and must not overlap.
+
+    With no calibration there is no embedder, and search is by keywords.
+    """
+
+    def __init__(self, calibration: Calibration | None) -> None:
+        self._calibration = calibration
+        self._table = Table()
+        self._selection: Rows | None = None
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    @property
+    def nbytes(self) -> int:
+        return self._table.nbytes + SELECTION_BYTES_PER_ROW * len(self._table)
+
+    def put(self, entries: Sequence[Entry]) -> None:
+        """Insert each record, or replace the one with its id. A record with no vector is found only by keywords."""
+        if entries:
+            self._selection = None
+            self._table.put(entries if self._calibration else [(record, None) for record, _ in entries])
+
+    def drop(self, ids: Collection[RecordId]) -> None:
+        if ids:
+            self._selection = None
+            self._table.drop(ids)
+
+    def search(self, question: Question, vector: Vectors | None, scope: SearchFilter, k: int) -> list[Hit]:
+        """The best `k` records that `scope` allows, however weak. `Hit.relevant` tells which are worth using."""
+        matched = self.match(question, vector, scope)
+        return rank(matched, k) if k > 0 and matched.selection.size else []
+
+    def match(self, question: Question, vector: Vectors | None, scope: SearchFilter) -> Match:
+        """Compare the question with every allowed record. Used by `search`, and for fitting the weights."""
+        chosen = Filter.of(scope, self._table)
+        if self._selection is None or self._selection.filter != chosen:
+            self._selection = Rows(self._table, chosen)
+        return match(question, vector, self._selection, self._calibration)
+
+
 @dataclass(frozen=True, slots=True)
 class _Scored:
     positions: Positions
@@ -53,6 +95,7 @@ class _Scored:
 
 
 def rank(match: Match, k: int) -> list[Hit]:
+    """Score the candidate turns and facts, and return the best `k`."""
     selection = match.selection
     count = max(CANDIDATES, k)
     groups = []
@@ -70,8 +113,8 @@ def rank(match: Match, k: int) -> list[Hit]:
     top = _order(parts, ids)[:k]
     held = (match.counts[:, positions[top]] >= 1).T.tolist()
     hits = (
-        Hit(selection.record(position), _named(addends), _words(match, holds), cleared)
-        for position, addends, holds, cleared in zip(
+        Hit(selection.record(position), _named(points_by_part), _words(match, holds), cleared)
+        for position, points_by_part, holds, cleared in zip(
             positions[top].tolist(), parts[top].tolist(), held, relevant[top].tolist(), strict=True
         )
     )
@@ -79,7 +122,7 @@ def rank(match: Match, k: int) -> list[Hit]:
 
 
 def _is_near_by_chance(hit: Hit) -> bool:
-    """A bare "hi" or "thanks" has so little meaning that any odd word resembles it."""
+    """Whether a hit is a bare "hi" or "thanks" that matched only by meaning. Such a vector resembles any rare word."""
     if hit.words or not isinstance(hit.record, Turn) or len(hit.text.split()) > LONGEST_PLEASANTRY:
         return False
     return SMALL_TALK.issuperset(terms(hit.text)) and hit.parts.get("meaning", 0) > hit.parts.get("context", 0)
@@ -95,7 +138,7 @@ def _weigh(candidates: Candidates, weights: Mapping[str, float]) -> _Scored:
 
 
 def _order(parts: NDArray[np.float64], ids: NDArray[np.int64]) -> Positions:
-    """Best first. Of two equals, the newer."""
+    """The positions by score, highest first. The newer record wins a tie."""
     return np.lexsort((-ids, -parts.sum(axis=1)))
 
 
@@ -111,52 +154,13 @@ def _repetition(match: Match, positions: Positions) -> NDArray[np.floating]:
     return repetition * (positions < selection.turn_count)
 
 
-def _named(addends: list[float]) -> dict[str, float]:
-    return {name: addend for name, addend in zip(PARTS, addends, strict=True) if addend}
+def _named(points_by_part: list[float]) -> dict[str, float]:
+    return {name: points for name, points in zip(PARTS, points_by_part, strict=True) if points}
 
 
 def _words(match: Match, holds: list[bool]) -> tuple[str, ...]:
     spelled = tuple(dict.fromkeys(match.question.words[term] for term in compress(match.terms, holds)))
     if match.question.latin:
         return spelled
-    # A script without spaces matches by pairs and by single letters; the pair says it all.
+    # A script without spaces matches by pairs and by single letters; the pair is enough to show.
     return tuple(word for word in spelled if len(word) > 1 or not any(word in other != word for other in spelled))
-
-
-class Index:
-    """Its calls block, and must not overlap. With no calibration there is no embedder, and search is by keywords."""
-
-    def __init__(self, calibration: Calibration | None) -> None:
-        self._calibration = calibration
-        self._table = Table()
-        self._selection: Rows | None = None
-
-    def __len__(self) -> int:
-        return len(self._table)
-
-    @property
-    def nbytes(self) -> int:
-        return self._table.nbytes + SELECTION_BYTES_PER_ROW * len(self._table)
-
-    def put(self, entries: Sequence[Entry]) -> None:
-        """Inserts each record, or replaces the one with its id. With no vector, it is found by keywords alone."""
-        if entries:
-            self._selection = None
-            self._table.put(entries if self._calibration else [(record, None) for record, _ in entries])
-
-    def drop(self, ids: Collection[RecordId]) -> None:
-        if ids:
-            self._selection = None
-            self._table.drop(ids)
-
-    def search(self, question: Question, vector: Vectors | None, scope: SearchFilter, k: int) -> list[Hit]:
-        """The best `k` in the scope, however weak. `Hit.relevant` tells which are worth using."""
-        matched = self.match(question, vector, scope)
-        return rank(matched, k) if k > 0 and matched.selection.size else []
-
-    def match(self, question: Question, vector: Vectors | None, scope: SearchFilter) -> Match:
-        """What `search` ranks from, and what the weights are fitted on."""
-        chosen = Filter.of(scope, self._table)
-        if self._selection is None or self._selection.filter != chosen:
-            self._selection = Rows(self._table, chosen)
-        return match(question, vector, self._selection, self._calibration)

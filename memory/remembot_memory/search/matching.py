@@ -1,7 +1,7 @@
 """Choosing the rows that a search may see, and comparing each with the question by words and by meaning.
 
-Every signal is computed from positions in a selection, never from the table's rows. That is why a record outside the
-scope cannot affect a score, and why a turn's neighbours are simply the positions beside it.
+A position is an index into those selected rows. Every signal is computed from positions, never from the table's rows.
+So a record that is filtered out cannot affect a score, and a turn's neighbours are the positions beside it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from remembot_memory.records.queries import Period, SearchFilter
 from remembot_memory.records.types import Record, RecordId, Role, Turn
 from remembot_memory.search.postings import Floats, Mask, Positions, damping, holders_of, rarity
 from remembot_memory.search.question import Aim, Question
-from remembot_memory.search.table import Table, Voice
+from remembot_memory.search.table import Speaker, Table
 from remembot_memory.search.vectors import Calibration, products, unit
 from remembot_memory.text.terms import terms
 
@@ -29,12 +29,13 @@ SHORTEST_NICKNAME = 3
 DAY = 86_400.0
 MOST_TERMS = 48
 ASIDE_SHARE = 0.3
-"""What a word counts for when it only names a date, a kind or a speaker, which have signals of their own."""
+"""The weight of a word that only names a date, a kind or a speaker, which have signals of their own."""
 NO_TOPIC_SHARE = 0.35
-"""What words and meaning count for when a date or a kind is all that is asked for, as in: what didn't work?"""
+"""The weight of words and meaning when a question asks only for a date or a kind, as in "what didn't work?"."""
 BORROWED_SHARE = 0.6
+"""The weight of a word that a follow-up question takes from earlier messages."""
 FOREIGN_SHARE = 0.15
-"""What meaning counts for when the embedder cannot read the question's script."""
+"""The weight of meaning when the embedder cannot read the question's script."""
 DAYS_TOLD_AFTER = 7.0
 DAYS_TOLD_BEFORE = 2.0
 RECENCY_DAYS = 30.0
@@ -44,33 +45,36 @@ GATHER_BELOW = 0.2
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """A scope, with its test already put to each shelf, so that two can be compared."""
+    """A `SearchFilter` with its test applied to each record group, so that two filters can be compared."""
 
-    turn_shelves: tuple[bool, ...]
-    fact_shelves: tuple[bool, ...]
+    turn_groups: tuple[bool, ...]
+    fact_groups: tuple[bool, ...]
     hidden: frozenset[RecordId]
     period: Period | None
 
     @classmethod
     def of(cls, scope: SearchFilter, table: Table) -> "Filter":
-        verdicts = [(scope.admits(shelf), issubclass(shelf.type, Turn)) for shelf in table.shelves.numbers]
+        allowed = [(scope.admits(group), issubclass(group.type, Turn)) for group in table.groups.numbers]
         return cls(
-            (False, *(admitted and is_turn for admitted, is_turn in verdicts)),
-            (False, *(admitted and not is_turn for admitted, is_turn in verdicts)),
+            (False, *(admitted and is_turn for admitted, is_turn in allowed)),
+            (False, *(admitted and not is_turn for admitted, is_turn in allowed)),
             scope.hidden,
             scope.period,
         )
 
 
 class Rows:
-    """Turns come first, in the order of their conversations. Facts follow, and summaries and skills count as facts."""
+    """The rows that a filter allows.
+
+    Turns come first, in the order of their conversations. Facts follow, and summaries and skills count as facts.
+    """
 
     def __init__(self, table: Table, chosen: Filter) -> None:
         self.table = table
         self.filter = chosen
         allowed = _allowed(table, chosen)
-        turns = np.flatnonzero(np.take(chosen.turn_shelves, table["shelf"]) & allowed)
-        facts = np.flatnonzero(np.take(chosen.fact_shelves, table["shelf"]) & allowed)
+        turns = np.flatnonzero(np.take(chosen.turn_groups, table["group"]) & allowed)
+        facts = np.flatnonzero(np.take(chosen.fact_groups, table["group"]) & allowed)
         turns = turns[np.lexsort((table["id"][turns], table["at"][turns], table["conversation"][turns]))]
         self.rows: Positions = np.concatenate([turns, facts[np.argsort(table["id"][facts], kind="stable")]])
         self.size = len(self.rows)
@@ -83,8 +87,8 @@ class Rows:
         self.scales: Floats = table["scale"][self.rows]
         self.embedded: Mask = self.scales > 0
         self.has_vectors = bool(self.embedded.any())
-        self._accents: dict[tuple[int, ...], Vectors] = {}
-        self.voices: Positions = table["voice"][turns].astype(np.intp)
+        self._speaker_directions: dict[tuple[int, ...], Vectors] = {}
+        self.speaker_numbers: Positions = table["speaker"][turns].astype(np.intp)
         conversations = table["conversation"][turns]
         self.starts: Positions = np.flatnonzero(np.diff(conversations, prepend=conversations[:1] - 1))
         """Where each conversation starts."""
@@ -94,7 +98,7 @@ class Rows:
         return self.table.record(self.rows[position])
 
     def vectors(self, positions: Positions) -> Vectors:
-        """At unit length."""
+        """The unit-length vectors at these positions."""
         vectors: Vectors = self._packed(positions).astype(np.float32)
         vectors *= self.scales[positions, np.newaxis]
         return vectors
@@ -112,13 +116,13 @@ class Rows:
 
     @cached_property
     def bursts(self) -> Positions:
-        """Numbers the runs of messages that one speaker sent in a row."""
-        return np.cumsum(np.diff(self.voices, prepend=0) != 0)
+        """For each turn, the number of its burst: a run of consecutive messages from one speaker."""
+        return np.cumsum(np.diff(self.speaker_numbers, prepend=0) != 0)
 
     @cached_property
-    def speakers(self) -> dict[Voice, int]:
-        heard = np.bincount(self.voices, minlength=len(self.table.voices) + 1)
-        return {voice: number for voice, number in self.table.voices.numbers.items() if heard[number]}
+    def speakers(self) -> dict[Speaker, int]:
+        counts = np.bincount(self.speaker_numbers, minlength=len(self.table.speakers) + 1)
+        return {speaker: number for speaker, number in self.table.speakers.numbers.items() if counts[number]}
 
     @cached_property
     def turn_centre(self) -> Vectors:
@@ -128,19 +132,20 @@ class Rows:
     def fact_centre(self) -> Vectors:
         return self._mean(np.arange(self.turn_count, self.size))
 
-    def accent(self, voices: tuple[int, ...]) -> Vectors:
+    def speaker_direction(self, numbers: tuple[int, ...]) -> Vectors:
         """The direction in which these speakers' vectors differ from everyone else's."""
-        if voices not in self._accents:
-            theirs = np.logical_or.reduce([self.voices == voice for voice in voices])
-            self._accents[voices] = unit(self._mean(np.flatnonzero(theirs)) - self._mean(np.flatnonzero(~theirs)))
-        return self._accents[voices]
+        if numbers not in self._speaker_directions:
+            theirs = np.logical_or.reduce([self.speaker_numbers == number for number in numbers])
+            difference = self._mean(np.flatnonzero(theirs)) - self._mean(np.flatnonzero(~theirs))
+            self._speaker_directions[numbers] = unit(difference)
+        return self._speaker_directions[numbers]
 
     def _packed(self, positions: Positions) -> NDArray[np.int8]:
         return self.table["vector"].take(self.rows[positions], axis=0)
 
     def _mean(self, positions: Positions) -> Vectors:
         positions = positions[self.embedded[positions]]
-        # An even step would hear only one side of a dialogue.
+        # An even step would sample only one side of a dialogue.
         sample = positions[:: len(positions) // SAMPLE | 1]
         mean: Vectors = np.einsum("i,ij->j", self.scales[sample], self._packed(sample))
         mean /= len(sample) + IMAGINED_VECTORS
@@ -160,12 +165,14 @@ def _allowed(table: Table, chosen: Filter) -> Mask:
 
 @dataclass(frozen=True, slots=True)
 class Subject:
+    """The speaker that a question is about."""
+
     named: tuple[int, ...]
-    """The voices of the first speaker that the question names."""
+    """The speaker numbers that match the first name in the question."""
     names: frozenset[str]
     """The question's terms that name a speaker."""
     mismatch: Floats
-    """For each voice: 0 if the question is about them or about nobody, up to 1 if it is about someone else."""
+    """For each speaker: 0 if the question is about them or about nobody, up to 1 if it is about someone else."""
 
 
 def subject_of(question: Question, selection: Rows) -> Subject:
@@ -178,7 +185,7 @@ def subject_of(question: Question, selection: Rows) -> Subject:
     names = frozenset(term for found in naming.values() for term in found)
     first = next((term for term in question.words if term in names), None)
     named = tuple(number for number, found in naming.items() if first in found)
-    mismatch = np.zeros(len(selection.table.voices) + 1, dtype=np.float32)
+    mismatch = np.zeros(len(selection.table.speakers) + 1, dtype=np.float32)
     for (role, _), number in selection.speakers.items():
         if number in named or role is question.said_by:
             continue
@@ -204,7 +211,10 @@ def _parts(name: str) -> list[list[str]]:
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """Arrays have an entry for each position of the selection; `counts` has a line for each term."""
+    """A question compared with every selected row.
+
+    The arrays have an entry for each position, and `counts` has a line for each term.
+    """
 
     question: Question
     selection: Rows
@@ -220,11 +230,14 @@ class Match:
     understood: bool
     """Whether there is a vector, from an embedder that reads the question's script."""
     closeness: Floats
-    """Zero where there is no vector."""
+    """Each record's similarity of meaning, where 1 is a typical answer. Zero where there is no vector."""
 
     @property
     def aim(self) -> Aim:
-        """A question is not taken for general knowledge if it names a speaker, or if only its words can be read."""
+        """The question's aim.
+
+        A question is not general knowledge if it names a speaker, or is in a script that the embedder cannot read.
+        """
         doubtful = self.subject.names or not (self.understood or self.question.latin)
         return Aim.RECALL if doubtful and self.question.aim is Aim.WORLD else self.question.aim
 
@@ -233,7 +246,10 @@ class Match:
         return not self.question.topic <= self.subject.names
 
     def findable(self, span: slice, words: Floats, dates: Floats | None) -> Mask:
-        """Without a vector, a record is found only by its words, or by its date if the question names nothing else."""
+        """Which records can be found.
+
+        One with no vector needs a matching word, or its date if the question has no topic.
+        """
         findable = words > 0
         if self.calibration is not None:
             findable |= self.selection.embedded[span]
@@ -251,7 +267,7 @@ class Match:
         return held * (_wording_share(self.question) / max(float(self.weights.sum()), 1e-6))
 
     def commonplace(self, positions: Positions, centre: Vectors) -> Floats:
-        """How much more than the others each record resembles the lot. Such a one is near every question."""
+        """How much closer than usual each record is to the mean vector. Such a record resembles every question."""
         embedded = self.selection.embedded[positions]
         if self.calibration is None or not self.understood:
             return np.zeros(len(positions), dtype=np.float32)
@@ -293,7 +309,10 @@ def match(question: Question, vector: Vectors | None, selection: Rows, calibrati
 
 
 def nearness(times: NDArray[np.float64], periods: Sequence[Period]) -> Floats:
-    """1 inside a period, fading outside it: things are told some days after they happen, or just before."""
+    """How near each time is to a period: 1 inside it, and less outside.
+
+    The score falls more slowly afterwards, since people mention things days after they happen, or just before.
+    """
     spans = np.array(
         sorted((period.start.timestamp(), period.end.timestamp()) for period in periods if period.start and period.end)
     )
@@ -324,11 +343,14 @@ def _share(term: str, question: Question, subject: Subject) -> float:
 
 
 def _without_speaker(vector: Vectors, subject: Subject, selection: Rows) -> Vectors:
-    """A name in a question draws all that its bearer ever said. The speaker signal sees to that; this takes it out."""
+    """Remove a named speaker's direction from the question's vector.
+
+    Otherwise the name attracts everything that the speaker said, which the speaker signal already accounts for.
+    """
     if not subject.named or len(selection.speakers) < 2:
         return vector
-    accent = selection.accent(subject.named)
-    return vector - accent * float(vector @ accent)
+    direction = selection.speaker_direction(subject.named)
+    return vector - direction * float(vector @ direction)
 
 
 def _cosines(vector: Vectors, selection: Rows) -> Floats:

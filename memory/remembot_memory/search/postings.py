@@ -16,23 +16,26 @@ SATURATION = 0.7
 LENGTH_PENALTY = 0.5
 IMAGINED_TEXTS = 50
 """Added to every collection, so that in a memory of one or two items a match still counts as rare."""
-KIN_SHARE = 0.5
-"""What a related form counts for, such as "mentor" for "mentorship", or an ending that no stemmer here knows."""
-KIN_PREFIX = 4
-KIN_ENDING = 2
+RELATED_SHARE = 0.5
+"""The weight of a related form, such as "mentor" for "mentorship", or a word with an ending that no stemmer knows."""
+RELATED_PREFIX = 4
+RELATED_ENDING = 2
 BYTES_PER_TERM = 24
-"""A place in the list, and a share of the string, which for all but rare words is one that other indexes hold too."""
+"""A term's list entry and part of its string, since other indexes share the strings of all but rare words."""
 _LAST_LETTER = chr(0x10FFFF)
 
 
 class Postings:
-    """One array lists the rows of every term, as an object for each term would weigh several times as much."""
+    """An inverted index: the rows that hold each term.
+
+    One array lists the rows of every term, because an object for each term would take several times the RAM.
+    """
 
     def __init__(self) -> None:
         self._terms: list[str] = []
-        """Sorted, which puts a term's related forms beside it. A term's number is its place here."""
+        """The terms, sorted so that related forms are adjacent. A term's number is its index here."""
         self._rows: NDArray[np.int32] = np.zeros(0, dtype=np.int32)
-        """Term by term. A row is listed once for each time that it uses the term."""
+        """The rows of each term in turn. A row is listed once for each time that it uses the term."""
         self._starts: NDArray[np.int32] = np.zeros(1, dtype=np.int32)
         """Where each term's rows start, and lastly where they all end."""
 
@@ -41,25 +44,25 @@ class Postings:
         return self._rows.nbytes + (BYTES_PER_TERM + self._starts.itemsize) * len(self._terms)
 
     def add(self, texts: Mapping[int, Sequence[str]]) -> None:
-        """Takes the terms of each row."""
+        """Index new rows, given as the terms of each row."""
         uses: dict[str, list[int]] = defaultdict(list)
         for row, terms in texts.items():
             for term in terms:
                 uses[term].append(row)
-        if not (arriving := sorted(uses)):
+        if not (added := sorted(uses)):
             return
-        self._enter([term for term in arriving if self._number(term) is None])
-        places = np.array([bisect_left(self._terms, term) for term in arriving])
-        numbers = places.repeat([len(uses[term]) for term in arriving])
-        self._rows = np.insert(self._rows, self._starts[numbers], [row for term in arriving for row in uses[term]])
+        self._insert_terms([term for term in added if self._number(term) is None])
+        places = np.array([bisect_left(self._terms, term) for term in added])
+        numbers = places.repeat([len(uses[term]) for term in added])
+        self._rows = np.insert(self._rows, self._starts[numbers], [row for term in added for row in uses[term]])
         self._starts[1:] += np.bincount(numbers, minlength=len(self._terms)).cumsum()
 
     def remove(self, rows: Sequence[int]) -> None:
         if not rows:
             return
-        leaving = np.flatnonzero(np.isin(self._rows, rows))
-        self._rows = np.delete(self._rows, leaving)
-        self._starts -= np.searchsorted(leaving, self._starts)
+        removed = np.flatnonzero(np.isin(self._rows, rows))
+        self._rows = np.delete(self._rows, removed)
+        self._starts -= np.searchsorted(removed, self._starts)
         used = np.diff(self._starts) > 0
         self._terms = list(compress(self._terms, used.tolist()))
         self._starts = self._starts[np.append(used, True)]
@@ -70,13 +73,13 @@ class Postings:
         for line, term in zip(counts, terms, strict=True):
             if (number := self._number(term)) is not None:
                 np.add.at(line, positions.take(self._rows_of(number)), np.float32(1))
-            for number in self._kin(term):
+            for number in self._related(term):
                 holding = positions.take(self._rows_of(number))
-                line[holding] = np.maximum(line[holding], KIN_SHARE)
+                line[holding] = np.maximum(line[holding], RELATED_SHARE)
         return counts[:, :size]
 
-    def _enter(self, terms: Sequence[str]) -> None:
-        """Gives these sorted terms their places, with no rows yet."""
+    def _insert_terms(self, terms: Sequence[str]) -> None:
+        """Insert these sorted terms, with no rows yet."""
         if places := [bisect_left(self._terms, term) for term in terms]:
             self._starts = np.insert(self._starts, places, self._starts[places])
             for place, term in zip(reversed(places), reversed(terms), strict=True):
@@ -89,24 +92,24 @@ class Postings:
         number = bisect_left(self._terms, term)
         return number if self._terms[number : number + 1] == [term] else None
 
-    def _kin(self, term: str) -> list[int]:
-        if not _may_have_kin(term):
+    def _related(self, term: str) -> list[int]:
+        if not _may_have_related_forms(term):
             return []
-        prefix = term[:KIN_PREFIX]
+        prefix = term[:RELATED_PREFIX]
         family = range(bisect_left(self._terms, prefix), bisect_left(self._terms, prefix + _LAST_LETTER))
-        return [number for number in family if _is_kin(term, self._terms[number])]
+        return [number for number in family if _is_related(term, self._terms[number])]
 
 
-def _is_kin(term: str, other: str) -> bool:
-    """Whether one extends the other, or they differ only in a short ending."""
-    if other == term or not _may_have_kin(other):
+def _is_related(term: str, other: str) -> bool:
+    """Whether one term extends the other, or the two differ only in a short ending."""
+    if other == term or not _may_have_related_forms(other):
         return False
-    stem = max(len(term), len(other)) - KIN_ENDING
+    stem = max(len(term), len(other)) - RELATED_ENDING
     return other.startswith(term) or term.startswith(other) or term[:stem] == other[:stem]
 
 
-def _may_have_kin(term: str) -> bool:
-    return len(term) >= KIN_PREFIX and term.isalpha()
+def _may_have_related_forms(term: str) -> bool:
+    return len(term) >= RELATED_PREFIX and term.isalpha()
 
 
 def holders_of(counts: Floats) -> Floats:
@@ -127,7 +130,7 @@ def damping(lengths: Floats) -> Floats:
 
 
 def bm25(counts: Floats, weights: Floats, dampings: Floats) -> Floats:
-    """Each term's addend to each text's score."""
+    """What each term adds to each text's score."""
     scores = counts + dampings
     np.divide(counts, scores, out=scores)
     scores *= (weights * (SATURATION + 1))[:, np.newaxis]

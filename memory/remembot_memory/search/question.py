@@ -14,7 +14,7 @@ from remembot_memory.records.types import Kind, Role
 from remembot_memory.text.dates import DatePhrase, find_dates
 from remembot_memory.text.terms import spellings, terms
 
-_TAKING_STOCK = (
+_STATUS_PHRASES = (
     r"(?:leave|left) off|where (?:were|was|are) (?:we|i)(?: at| up to| with| on|(?=\W*$))|things stand|we stand"
     r"|catch me up|pick up where|(?:latest|current|the|my|our|any) (?:status|progress)|how far (?:did|have|along)"
     r"|(?:was i|were we) (?:working on|doing)|where do(?:es)? (?:\w+ ){1,3}stand|up to speed|status (?:update|report)"
@@ -70,7 +70,7 @@ ARITHMETIC = frozenset(
 )
 OPERATOR = re.compile(r"\d\s*[+*/×÷^%=]|\d\s+[-−]\s+\d|\d\s*x\s*\d|\bis \d+-\d+\W*$")
 LONGEST_READ = 2000
-"""Of a longer message, such as a pasted log, only the start and the end are read: the request is at one of them."""
+"""Of a longer message, such as a pasted log, only the start and the end are read, since the request is there."""
 FOLLOW_UP_TERMS = 3
 CONTEXT_MESSAGES = 4
 CONTEXT_CHARACTERS = 200
@@ -95,10 +95,10 @@ ABOUT_PAST = _any(
 
 PAST_TENSE = _any(r"did(?:n't)?|was|were|had|have (?:i|we)|said|told|\w{3,}ed|earlier")
 
-TAKING_STOCK = _any(_TAKING_STOCK, r"pull request|pr description|release notes|hand-?(?:off|over) notes?")
+ASKS_FOR_STATUS = _any(_STATUS_PHRASES, r"pull request|pr description|release notes|hand-?(?:off|over) notes?")
 
 KINDS = {
-    Kind.PROGRESS: _any(_TAKING_STOCK),
+    Kind.PROGRESS: _any(_STATUS_PHRASES),
     Kind.DECISION: _any(r"decided?|decisions?|(?:did|have) (?:we|i) (?:choose|chosen|pick|go with|settle on|agree)"),
     Kind.FAILURE: _any(
         r"(?:didn't|didnt|did not|hasn't|has not) work(?:ed)?|(?:what|which)(?: \w+)? failed|failures?|went wrong",
@@ -138,24 +138,26 @@ WANTS_NUMBER = _any(r"how (?:many|much|long|old|often|far|big)|number|price|cost
 
 POINTS_BACK = _any(r"he|she|it|they|him|her|his|hers|its|them|their|(?<!is )(?<!are )there|that|those|one|ones|else")
 
-ASKS_OF_A_LIFE = _any(r"(?:did|do|am|was|were|have) (?:i|we)|did (?:you|u)|who (?:is|was)|when|where|my|our")
+ASKS_ABOUT_THE_PERSON = _any(r"(?:did|do|am|was|were|have) (?:i|we)|did (?:you|u)|who (?:is|was)|when|where|my|our")
 
 
 class Aim(Enum):
-    """What a message is after. It decides how close a memory must be to be worth bringing up."""
+    """What a message wants. This decides how closely a memory must match to be relevant."""
 
     ADVICE = auto()
     """A suggestion or a task, which a memory may shape without being named."""
     RECALL = auto()
     """Something from the asker's own life."""
     WORLD = auto()
-    """General knowledge, by the look of it."""
+    """Something that looks like general knowledge."""
     NOTHING = auto()
     """A greeting, thanks or a sum."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Question:
+    """A message, parsed for search."""
+
     text: str
     """What to embed. For a follow-up it starts with the context."""
     now: datetime
@@ -169,20 +171,20 @@ class Question:
     kinds: frozenset[Kind]
     said_by: Role | None
     about_past: bool
-    """Whether facts that are no longer true may answer it."""
+    """Whether facts that are no longer true may answer the question."""
     taking_stock: bool
-    """Whether it asks where things stand."""
+    """Whether the question asks for the status of some work, such as "where did we leave off?"."""
     aim: Aim
     wants_time: bool
     wants_name: bool
     wants_number: bool
     wants_question: bool
     latin: bool
-    """Whether it is mostly in the Latin script."""
+    """Whether the question is mostly in the Latin script."""
 
 
 def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[str] = ()) -> Question:
-    """`earlier` holds the conversation's previous messages, oldest first."""
+    """Parse a message for search. `earlier` holds the conversation's previous messages, oldest first."""
     if len(text) > LONGEST_READ:
         text = f"{text[: LONGEST_READ // 2]} {text[-LONGEST_READ // 2 :]}"
     plain = _plain(text)
@@ -197,7 +199,7 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
     set_aside = terms(" ".join([*(dated.phrase for dated in dates), *kinds.values()]))
     said_by = _said_by(plain) or _said_by(whole)
     about_past = bool(ABOUT_PAST.search(plain))
-    taking_stock = bool(TAKING_STOCK.search(plain))
+    taking_stock = bool(ASKS_FOR_STATUS.search(plain))
     return Question(
         text=f"{context} {text}" if context else text,
         now=now,
@@ -223,7 +225,7 @@ def _plain(text: str) -> str:
 
 
 def _dates(plain: str, now: datetime, zone: tzinfo) -> list[DatePhrase]:
-    """ "What shall I cook today?" is no question about what was said today."""
+    """The dates to search in. "Today" needs a past tense: "what shall I cook today?" is not about today's messages."""
     dates = find_dates(plain, now=now, zone=zone)
     return [dated for dated in dates if not _PRESENT.match(dated.phrase) or PAST_TENSE.search(plain)]
 
@@ -238,7 +240,7 @@ def _follows_up(plain: str) -> bool:
     subject = set(terms(plain)) - FRAMING
     if not subject:
         return bool(re.match(r"why|when|where|who|which|how (?!are|is it)|what (?!is up)|tell me more|and\b", plain))
-    if subject <= SMALL_TALK and not ASKS_OF_A_LIFE.search(plain):
+    if subject <= SMALL_TALK and not ASKS_ABOUT_THE_PERSON.search(plain):
         return False
     if CONTINUES.match(plain):
         return len(subject) <= 2 * FOLLOW_UP_TERMS
@@ -246,7 +248,7 @@ def _follows_up(plain: str) -> bool:
 
 
 def _context(earlier: Sequence[str]) -> str:
-    """The last message that stands on its own, and any after it. An answer is read with what it answered."""
+    """A follow-up's context: the last message that stands alone, any after it, and the question that it answered."""
     taken: list[str] = []
     for message in reversed(earlier[-CONTEXT_MESSAGES:]):
         plain = _plain(message[:CONTEXT_CHARACTERS])
@@ -263,7 +265,7 @@ def _context(earlier: Sequence[str]) -> str:
 
 def _aim(text: str, words: Mapping[str, str], *, has_context: bool) -> Aim:
     plain = _plain(text)
-    if _is_idle(plain, words, has_context=has_context):
+    if _is_small_talk_or_a_sum(plain, words, has_context=has_context):
         return Aim.NOTHING
     if THE_BOT_SAID.search(plain):
         return Aim.RECALL
@@ -275,8 +277,8 @@ def _aim(text: str, words: Mapping[str, str], *, has_context: bool) -> Aim:
     return Aim.RECALL if SHARED_THING.search(plain) and not encyclopaedic else Aim.WORLD
 
 
-def _is_idle(plain: str, words: Mapping[str, str], *, has_context: bool) -> bool:
+def _is_small_talk_or_a_sum(plain: str, words: Mapping[str, str], *, has_context: bool) -> bool:
     spoken = {term for term in words if not term.replace("x", "").isdigit()}
     if spoken <= ARITHMETIC and (OPERATOR.search(plain) or (spoken and len(words) > 1)):
         return True
-    return not has_context and words.keys() <= SMALL_TALK and not ASKS_OF_A_LIFE.search(plain)
+    return not has_context and words.keys() <= SMALL_TALK and not ASKS_ABOUT_THE_PERSON.search(plain)

@@ -17,19 +17,19 @@ from remembot_memory.text.terms import terms
 
 REACH = 4
 OFFSETS = np.arange(-REACH, REACH + 1)[:, np.newaxis]
-FADING = np.array([0.3, 0.4, 0.7, 0.8, 1.0, 0.5, 0.5, 0.3, 0.3], dtype=np.float32)[:, np.newaxis]
-"""What a word counts for at each offset. What was said before sets a message's subject more than what follows."""
+OFFSET_WEIGHTS = np.array([0.3, 0.4, 0.7, 0.8, 1.0, 0.5, 0.5, 0.3, 0.3], dtype=np.float32)[:, np.newaxis]
+"""The weight of a word at each offset. Earlier messages set a message's subject more than later ones do."""
 OPENING_BURSTS = 2
 USUAL_IMPORTANCE = 5
 SEEDS = 3
-"""How many of the best direct matches a hop may start from."""
-CLOSE_CIRCLE = 4
-"""An entity with more other facts than this says less about each of them."""
+"""How many of the best direct matches have their links followed."""
+FEW_LINKED_FACTS = 4
+"""A link through an entity is weaker when the entity has more other facts than this."""
 STRONG_LINK = 0.6
 
 
-def evidence(match: Match, positions: Positions, closeness: Floats, coverage: Floats) -> Floats:
-    """Meaning and words as one number. Where meaning is unknown, words count for more."""
+def match_strength(match: Match, positions: Positions, closeness: Floats, coverage: Floats) -> Floats:
+    """The strength of each match, by meaning and words together. Where meaning is unknown, words count for more."""
     return np.where(
         match.by_meaning(positions), np.maximum(closeness, 0) + FLOOR.words * coverage, FLOOR.words_alone * coverage
     )
@@ -38,9 +38,10 @@ def evidence(match: Match, positions: Positions, closeness: Floats, coverage: Fl
 def clears_floor(
     match: Match, positions: Positions, closeness: Floats, coverage: Floats, dates: Floats | None, *, turns: bool
 ) -> Mask:
+    """Which records match well enough to be relevant."""
     if match.aim is Aim.NOTHING:
         return np.zeros(len(positions), dtype=bool)
-    strength = evidence(match, positions, closeness, coverage)
+    strength = match_strength(match, positions, closeness, coverage)
     cleared = (strength >= _floor(match, turns=turns)) | (coverage >= FLOOR.every_word)
     if dates is not None and match.aim is not Aim.WORLD:
         cleared |= (dates == 1) & enough_with_a_cue(match, strength)
@@ -48,20 +49,21 @@ def clears_floor(
 
 
 def enough_with_a_cue(match: Match, strength: Floats) -> Mask:
-    """For a record of the very date or kind that was asked for, which may be all that the question says."""
+    """Which records clear the lower floor for a record of exactly the date or kind that was asked for."""
     return strength >= (FLOOR.with_a_cue if match.has_topic else 0)
 
 
 def _floor(match: Match, *, turns: bool) -> float:
-    """The more records there are, the closer the nearest comes by chance, so the floor rises with their number."""
+    """The strength that a relevant hit needs. It rises with the number of records, as chance matches get closer."""
     selection = match.selection
-    rivals = selection.turn_count if turns else selection.size - selection.turn_count
+    records = selection.turn_count if turns else selection.size - selection.turn_count
     base, rise = (FLOOR.turns if turns else FLOOR.facts)[match.aim]
     noise = match.calibration.noise if match.calibration and match.understood else FLOOR.noise_of_words
-    return base + rise * noise * math.log10(min(rivals, FLOOR.most_rivals))
+    return base + rise * noise * math.log10(min(records, FLOOR.most_records))
 
 
 def turn_candidates(match: Match, count: int) -> Candidates:
+    """The `count` most promising turns, with all their signals."""
     selection = match.selection
     turns = slice(selection.turn_count)
     weights = _word_weights(match)
@@ -70,7 +72,7 @@ def turn_candidates(match: Match, count: int) -> Candidates:
         "words": words.sum(axis=0),
         "meaning": match.closeness[turns],
         "conversation": _conversation_scores(match, weights)[selection.conversations],
-        "other_speaker": match.subject.mismatch[selection.voices],
+        "other_speaker": match.subject.mismatch[selection.speaker_numbers],
     }
     if match.question.periods:
         everywhere["date"] = nearness(selection.at[turns], match.question.periods)
@@ -85,7 +87,7 @@ def turn_candidates(match: Match, count: int) -> Candidates:
         **context,
         **_detail(match, window, positions),
         "coverage": coverage,
-        # Words and meaning mostly tell the same story, so meaning counts for more where words are missing.
+        # Words and meaning mostly agree, so meaning counts for more where words are missing.
         "meaning_alone": own["meaning"] * (1 - coverage),
         "commonplace": match.commonplace(positions, selection.turn_centre),
         "recency": match.recency(positions),
@@ -99,13 +101,13 @@ def turn_candidates(match: Match, count: int) -> Candidates:
 
 @dataclass(frozen=True, slots=True)
 class _Window:
-    """What surrounds each candidate: a line for each offset, a column for each candidate."""
+    """The turns around each candidate: a line for each offset, and a column for each candidate."""
 
     positions: Positions
     present: Mask
     """Whether there is a turn at that offset in the same conversation."""
     asked: Mask
-    """Whether it is a question in the burst of messages that the candidate replies to."""
+    """Whether that turn is a question in the burst of messages that the candidate replies to."""
 
     @classmethod
     def around(cls, candidates: Positions, selection: Rows) -> "_Window":
@@ -119,9 +121,9 @@ class _Window:
 
 
 def _context(match: Match, window: _Window, words: Floats) -> dict[str, Floats]:
-    """What the neighbours add. A word counts once, wherever in the window it is strongest."""
+    """The signals from neighbouring turns. A word counts once, wherever in the window it is strongest."""
     words = words.take(window.positions, axis=1)
-    extra_words = np.maximum(words * (FADING * window.present) - words[:, REACH, np.newaxis], 0)
+    extra_words = np.maximum(words * (OFFSET_WEIGHTS * window.present) - words[:, REACH, np.newaxis], 0)
     meaning = np.maximum(match.closeness[window.positions], 0) * window.present
     return {
         "words_nearby": extra_words.max(axis=1).sum(axis=0),
@@ -133,14 +135,14 @@ def _context(match: Match, window: _Window, words: Floats) -> dict[str, Floats]:
 
 
 def _detail(match: Match, window: _Window, positions: Positions) -> dict[str, Floats | Mask]:
-    """Whether a turn tells something, and the sort of thing that the question wants."""
+    """The signals for whether a turn gives information, and the sort of information that the question wants."""
     selection, question = match.selection, match.question
     columns = selection.table["traits"][selection.rows[positions]].T.astype(np.float32)
     traits = dict(zip(Traits._fields, columns, strict=True))
     names = np.log1p(traits["names"])
     first_bursts = selection.bursts[selection.starts[selection.conversations[positions]]]
     return {
-        "news": _news(selection, window),
+        "news": _new_terms(selection, window),
         "opening": selection.bursts[positions] - first_bursts < OPENING_BURSTS,
         "about_self": traits["about_self"],
         "names": names,
@@ -155,7 +157,7 @@ def _detail(match: Match, window: _Window, positions: Positions) -> dict[str, Fl
 
 
 def _word_weights(match: Match) -> Floats:
-    """Term weights on a scale where a long question does not outshout the other signals."""
+    """Term weights, scaled so that a long question does not outweigh the other signals."""
     return match.weights / max(math.sqrt(match.weights @ match.known), 1.0)
 
 
@@ -176,8 +178,8 @@ def _rough_scores(match: Match, everywhere: dict[str, Floats]) -> Floats:
     return np.where(match.findable(slice(len(scores)), everywhere["words"], everywhere.get("date")), scores, -np.inf)
 
 
-def _news(selection: Rows, window: _Window) -> Floats:
-    """Grows with the terms that a turn brings in, rather than echoes from the two before it."""
+def _new_terms(selection: Rows, window: _Window) -> Floats:
+    """A signal that grows with the number of terms that a turn has and the two turns before it lack."""
     last_three = slice(REACH - 2, REACH + 1)
     signatures = selection.table["signature"].take(selection.rows[window.positions[last_three]], axis=0)
     first, second, own = signatures * window.present[last_three, :, np.newaxis]
@@ -186,18 +188,21 @@ def _news(selection: Rows, window: _Window) -> Floats:
 
 
 def fact_candidates(match: Match, count: int) -> Candidates:
+    """The `count` most promising facts, with all their signals."""
     selection = match.selection
-    everyone = np.arange(selection.turn_count, selection.size)
-    everywhere, relevant = _first_look(match, everyone)
+    all_facts = np.arange(selection.turn_count, selection.size)
+    everywhere, relevant = _cheap_fact_signals(match, all_facts)
     findable = relevant | match.findable(
         slice(selection.turn_count, None), everywhere["coverage"], everywhere.get("date")
     )
     chosen = best(np.where(findable, _weighed(everywhere), -np.inf), count)
 
-    positions = everyone[chosen]
+    positions = all_facts[chosen]
     records = [selection.record(position) for position in positions.tolist()]
     own = {name: values[chosen] for name, values in everywhere.items()}
-    astray = [_is_astray(record, match, near) for record, near in zip(records, own["meaning"].tolist(), strict=True)]
+    off_subject = [
+        _is_off_subject(record, match, near) for record, near in zip(records, own["meaning"].tolist(), strict=True)
+    ]
     signals = {
         **own,
         "commonplace": match.commonplace(positions, selection.fact_centre),
@@ -210,19 +215,19 @@ def fact_candidates(match: Match, count: int) -> Candidates:
         # The later signals may have closed the gap that the link was measured by.
         unlinked = _weighed({**signals, "link": np.zeros(len(positions))})
         signals["link"] = np.minimum(signals["link"], unlinked.max() - unlinked)
-    return Candidates(positions, signals, relevant[chosen] & ~np.array(astray, dtype=bool))
+    return Candidates(positions, signals, relevant[chosen] & ~np.array(off_subject, dtype=bool))
 
 
-def _first_look(match: Match, everyone: Positions) -> tuple[dict[str, Floats], Mask]:
+def _cheap_fact_signals(match: Match, all_facts: Positions) -> tuple[dict[str, Floats], Mask]:
     """The signals that are cheap enough to work out for every fact, and which facts clear the floor."""
-    coverage, meaning, dates = match.coverage(everyone), match.closeness[everyone], _dates(match, everyone)
-    signals = {"meaning": meaning, "coverage": coverage, "words_alone": coverage * ~match.by_meaning(everyone)}
-    direct = clears_floor(match, everyone, meaning, coverage, dates, turns=False)
-    signals["link"], linked = _hop(match, _weighed(signals), direct)
-    signals["kind"] = kinds = _kinds(match, everyone)
+    coverage, meaning, dates = match.coverage(all_facts), match.closeness[all_facts], _dates(match, all_facts)
+    signals = {"meaning": meaning, "coverage": coverage, "words_alone": coverage * ~match.by_meaning(all_facts)}
+    direct = clears_floor(match, all_facts, meaning, coverage, dates, turns=False)
+    signals["link"], linked = _follow_links(match, _weighed(signals), direct)
+    signals["kind"] = kinds = _kinds(match, all_facts)
     if dates is not None:
         signals["date"] = dates
-    of_the_kind = (kinds > 0) & enough_with_a_cue(match, evidence(match, everyone, meaning, coverage))
+    of_the_kind = (kinds > 0) & enough_with_a_cue(match, match_strength(match, all_facts, meaning, coverage))
     return signals, direct | linked | of_the_kind | ((kinds >= 1) & match.question.taking_stock)
 
 
@@ -238,7 +243,7 @@ def _dates(match: Match, positions: Positions) -> Floats | None:
 
 
 def _kinds(match: Match, positions: Positions) -> Floats:
-    """1 for a fact of a kind that is asked for. Asked where things stand, the newest of each sort counts double."""
+    """1 for a fact of a kind that is asked for. For a status question, the newest progress and summary get 1 more."""
     selection, question = match.selection, match.question
     if not question.kinds and not question.taking_stock:
         return np.zeros(len(positions), dtype=np.float32)
@@ -258,11 +263,11 @@ def _newest(times: NDArray[np.float64], among: Mask) -> int:
     return int(np.flatnonzero(among & (times == times[among].max()))[-1])
 
 
-def _hop(match: Match, scores: Floats, direct: Mask) -> tuple[Floats, Mask]:
-    """From the best direct matches to the other facts that mention the same things.
+def _follow_links(match: Match, scores: Floats, direct: Mask) -> tuple[Floats, Mask]:
+    """Follow links from the best direct matches to other facts that mention the same entities.
 
-    Gives the score that each is drawn up by, which never takes it past the match that led to it, and whether the link
-    is strong enough to make it relevant.
+    Returns what each fact's score gains, which never takes it past the match that led to it, and whether the link is
+    strong enough to make the fact relevant.
     """
     selection = match.selection
     lifts, linked = np.zeros_like(scores), np.zeros_like(direct)
@@ -271,7 +276,7 @@ def _hop(match: Match, scores: Floats, direct: Mask) -> tuple[Floats, Mask]:
         for entity in entities_of(selection.record(selection.turn_count + seed)):
             others = selection.positions[selection.table.mentioning(entity)] - selection.turn_count
             others = others[(others < len(scores)) & (others != seed)]
-            pull = math.sqrt(CLOSE_CIRCLE / max(len(others), CLOSE_CIRCLE))
+            pull = math.sqrt(FEW_LINKED_FACTS / max(len(others), FEW_LINKED_FACTS))
             lifts[others] = np.maximum(lifts[others], pull * (scores[seed] - scores[others]))
             linked[others] |= pull * scores[seed] >= STRONG_LINK * scores[seeds].max()
     return lifts, linked
@@ -283,13 +288,13 @@ def _importance(record: Record) -> float:
     return (record.importance - USUAL_IMPORTANCE) / USUAL_IMPORTANCE + record.pinned
 
 
-def _is_astray(record: Record, match: Match, closeness: float) -> bool:
+def _is_off_subject(record: Record, match: Match, closeness: float) -> bool:
     """Whether a preference that is limited to one subject has come up outside it."""
     if not isinstance(record, Fact) or not record.applies_to or record.kind in match.question.kinds:
         return False
     topic = match.question.topic
     shared = topic.intersection(terms(record.text))
     # Two texts that both say "prefer" are near for that reason alone.
-    if match.understood and closeness >= FLOOR.own_lane * (2 if shared & LIKING else 1):
+    if match.understood and closeness >= FLOOR.unnamed_subject * (2 if shared & LIKING else 1):
         return False
     return topic.isdisjoint(terms(record.applies_to)) and 2 * len(shared - LIKING) <= len(topic)

@@ -1,4 +1,4 @@
-"""An index's records, a row each, in columns that NumPy can read whole."""
+"""The records of a search index, one to a row, stored as NumPy columns."""
 
 import math
 import mmap
@@ -43,30 +43,32 @@ _ANOTHER_SENTENCE = re.compile(r"[.!?\n](?:[^\S\n]+|\n[^\S\n]*)\w|[。！？]\w"
 _UNMARKED_QUESTION = re.compile(
     r"(?:what|where|when|who|why|how|which)(?:'?s| is| are| do| did| was)\b|(?:do|did|are|have) (?:you|u)\b"
 )
-Voice = tuple[Role, str]
+Speaker = tuple[Role, str]
 """Who said a turn: the role, and the display name."""
 Entry = tuple[Record, bytes | None]
 """A record, and its packed vector if it has one."""
 EMPTY = 0
-"""The shelf number of a row that holds nothing."""
+"""The group number of a row that holds nothing."""
 KIND_NUMBERS = {kind: number for number, kind in enumerate(Kind, 1)}
 BYTES_PER_LABEL = 350
 BYTES_PER_RECORD = 350
 BYTES_PER_TURN = 50
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_OF_THE_RECORD: dict[str, DTypeLike] = {
+_RECORD_COLUMNS: dict[str, DTypeLike] = {
     "id": np.int64,
-    "shelf": np.int32,
+    "group": np.int32,
     "at": np.int64,
     "happened": np.int64,
     "conversation": np.int64,
-    "voice": np.int32,
+    "speaker": np.int32,
     "kind": np.int8,
 }
 
 
 class Columns:
+    """Named arrays of one length, which grow together."""
+
     def __init__(self, types: Mapping[str, DTypeLike]) -> None:
         self.length = 0
         self._capacity = 0
@@ -77,7 +79,7 @@ class Columns:
 
     @property
     def nbytes(self) -> int:
-        """The spare end of a mapped array takes no RAM until it is written to."""
+        """The RAM in use. The unused end of a memory-mapped array takes none until it is written to."""
         return sum(
             (self[name] if array.nbytes >= MAPPED_FROM_BYTES else array).nbytes for name, array in self._arrays.items()
         )
@@ -96,7 +98,7 @@ class Columns:
 
 
 class Labels(Generic[Key]):
-    """Numbers, from 1, for values that many rows share."""
+    """Gives each distinct value a number, starting at 1, so that a column can hold the number instead."""
 
     def __init__(self) -> None:
         self.numbers: dict[Key, int] = {}
@@ -115,13 +117,15 @@ class Labels(Generic[Key]):
 
 
 def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """A large array is mapped, so that the system gets it back. The allocator would keep each outgrown one."""
+    """An array of zeros. A large one is memory-mapped, because the allocator would not return it to the system."""
     if (size := math.prod(shape) * dtype.itemsize) < MAPPED_FROM_BYTES:
         return np.zeros(shape, dtype)
     return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)
 
 
 class Traits(NamedTuple):
+    """Features of a text that ranking uses."""
+
     asks: bool
     only_asks: bool
     tells_time: bool
@@ -146,14 +150,14 @@ def traits_of(text: str) -> Traits:
 
 
 def signature(terms: Iterable[str]) -> bytes:
-    """A set of terms as a few machine words, a bit to a term, so that whole columns can be compared at once."""
+    """A set of terms as a bitmap with one hashed bit for each term, so that whole columns can be compared at once."""
     bits = 0
     for term in terms:
         bits |= 1 << crc32(term.encode()) % (64 * SIGNATURE_WORDS)
     return bits.to_bytes(8 * SIGNATURE_WORDS, "little")
 
 
-_OF_ITS_TEXT: dict[str, DTypeLike] = {
+_TEXT_COLUMNS: dict[str, DTypeLike] = {
     "length": np.float32,
     "traits": (np.uint8, len(Traits._fields)),
     "signature": (np.uint64, SIGNATURE_WORDS),
@@ -163,16 +167,16 @@ _OF_ITS_TEXT: dict[str, DTypeLike] = {
 
 
 class Table:
-    """Rows are changed in batches, as NumPy takes about as long to set a hundred as to set one."""
+    """The rows of an index. They are changed in batches, as NumPy sets a hundred about as fast as one."""
 
     def __init__(self) -> None:
-        self.shelves = Labels[RecordGroup]()
-        self.voices = Labels[Voice]()
+        self.groups = Labels[RecordGroup]()
+        self.speakers = Labels[Speaker]()
         self.postings = Postings()
-        self._columns = Columns(_OF_THE_RECORD | _OF_ITS_TEXT)
+        self._columns = Columns(_RECORD_COLUMNS | _TEXT_COLUMNS)
         self._columns.widen("vector", 0)
         self._held: list[Record | bytes] = []
-        """Of a turn only the text is held, as the columns have the rest."""
+        """Each row's record. For a turn it is only the text, as the columns have the rest."""
         self._held_bytes = 0
         self._mentions: NDArray[np.int64] = np.zeros((0, 2), dtype=np.int64)
         """Pairs of an entity and a row."""
@@ -186,21 +190,21 @@ class Table:
 
     @property
     def nbytes(self) -> int:
-        labels = BYTES_PER_LABEL * (len(self.shelves) + len(self.voices))
+        labels = BYTES_PER_LABEL * (len(self.groups) + len(self.speakers))
         return self._columns.nbytes + self.postings.nbytes + self._held_bytes + self._mentions.nbytes + labels
 
     def record(self, row: int) -> Record:
         if isinstance(held := self._held[row], Record):
             return held
-        shelf, (role, speaker) = self.shelves[self["shelf"].item(row)], self.voices[self["voice"].item(row)]
+        group, (role, speaker) = self.groups[self["group"].item(row)], self.speakers[self["speaker"].item(row)]
         return Turn(
             id=self["id"].item(row),
-            owner=shelf.owner,
+            owner=group.owner,
             text=held.decode(),
             at=_EPOCH + self["at"].item(row) * _MICROSECOND,
-            state=shelf.state,
-            audience=shelf.audience,
-            project=shelf.project,
+            state=group.state,
+            audience=group.audience,
+            project=group.project,
             conversation=self["conversation"].item(row),
             role=role,
             speaker=speaker,
@@ -212,14 +216,14 @@ class Table:
 
     def rows_of(self, ids: Collection[RecordId]) -> Positions:
         rows = np.flatnonzero(_among(self["id"], ids))
-        return np.compress(self["shelf"][rows] != EMPTY, rows)
+        return np.compress(self["group"][rows] != EMPTY, rows)
 
     def mentioning(self, entity: EntityId) -> NDArray[np.int64]:
         return np.compress(self._mentions[:, 0] == entity, self._mentions[:, 1])
 
     def put(self, entries: Sequence[Entry]) -> None:
-        """No two of the entries may have one id."""
-        vectors = self._fitting([vector for _, vector in entries])
+        """Insert or replace records. The entries must have different ids."""
+        vectors = self._unpack_vectors([vector for _, vector in entries])
         records = [record for record, _ in entries]
         found = self.rows_of([record.id for record in records])
         known: dict[RecordId, int] = dict(zip(self["id"][found].tolist(), found.tolist(), strict=True))
@@ -231,21 +235,21 @@ class Table:
             if record.id not in known or searched_text(self.record(row)) != searched_text(record)
         }
         self.postings.remove([row for row in known.values() if row in texts])
-        self._read(texts)
-        self._unfile(found.tolist())
-        self._file(rows, records)
+        self._index_texts(texts)
+        self._clear_records(found.tolist())
+        self._store_records(rows, records)
         self["vector"][rows], self["scale"][rows] = vectors, inverse_lengths(vectors)
 
     def drop(self, ids: Collection[RecordId]) -> None:
         rows = self.rows_of(ids).tolist()
         self.postings.remove(rows)
-        self._unfile(rows)
-        self["shelf"][rows] = EMPTY
+        self._clear_records(rows)
+        self["group"][rows] = EMPTY
         self["vector"][rows] = self["scale"][rows] = 0
         self._free += rows
 
-    def _fitting(self, packed: Sequence[bytes | None]) -> NDArray[np.int8]:
-        """The first vector to arrive sets the column's width."""
+    def _unpack_vectors(self, packed: Sequence[bytes | None]) -> NDArray[np.int8]:
+        """Unpack vectors for the vector column. The first vector ever stored sets the column's width."""
         width = self["vector"].shape[1]
         for given in {len(vector) for vector in packed if vector} - {width}:
             if width:
@@ -260,7 +264,7 @@ class Table:
         self._held += [b""] * len(added)
         return [*reused, *added]
 
-    def _read(self, texts: dict[int, str]) -> None:
+    def _index_texts(self, texts: dict[int, str]) -> None:
         if not texts:
             return
         rows, found = np.array(list(texts)), {row: terms(text) for row, text in texts.items()}
@@ -270,17 +274,17 @@ class Table:
         signatures = np.frombuffer(b"".join(map(signature, found.values())), dtype=np.uint64)
         self["signature"][rows] = signatures.reshape(len(rows), SIGNATURE_WORDS)
 
-    def _file(self, rows: list[int], records: Sequence[Record]) -> None:
+    def _store_records(self, rows: list[int], records: Sequence[Record]) -> None:
         for row, record in zip(rows, records, strict=True):
             self._held[row] = record.text.encode() if isinstance(record, Turn) else record
             self._held_bytes += _size(self._held[row])
         places, cells = np.array(rows), np.array([self._cells(record) for record in records], dtype=np.int64)
-        for column, values in zip(_OF_THE_RECORD, cells.T, strict=True):
+        for column, values in zip(_RECORD_COLUMNS, cells.T, strict=True):
             self[column][places] = values
         if pairs := [(e, row) for row, record in zip(rows, records, strict=True) for e in entities_of(record)]:
             self._mentions = np.concatenate([self._mentions, pairs])
 
-    def _unfile(self, rows: list[int]) -> None:
+    def _clear_records(self, rows: list[int]) -> None:
         if mentioned := [row for row in rows if isinstance(held := self._held[row], Fact) and held.mentions]:
             self._mentions = self._mentions[~_among(self._mentions[:, 1], mentioned)]
         for row in rows:
@@ -288,14 +292,14 @@ class Table:
             self._held[row] = b""
 
     def _cells(self, record: Record) -> tuple[int, ...]:
-        """In the order of `_OF_THE_RECORD`."""
-        shelf, at = self.shelves.number(RecordGroup.of(record)), _microseconds(record.at)
+        """A record's values, in the order of `_RECORD_COLUMNS`."""
+        group, at = self.groups.number(RecordGroup.of(record)), _microseconds(record.at)
         if isinstance(record, Turn):
-            return record.id, shelf, at, at, record.conversation, self.voices.number((record.role, record.speaker)), 0
+            return record.id, group, at, at, record.conversation, self.speakers.number((record.role, record.speaker)), 0
         if isinstance(record, Fact):
             happened = _microseconds(record.valid_from) if record.valid_from else at
-            return record.id, shelf, at, happened, 0, 0, KIND_NUMBERS[record.kind]
-        return record.id, shelf, at, at, 0, 0, 0
+            return record.id, group, at, happened, 0, 0, KIND_NUMBERS[record.kind]
+        return record.id, group, at, at, 0, 0, 0
 
 
 def entities_of(record: Record) -> set[EntityId]:
@@ -304,7 +308,7 @@ def entities_of(record: Record) -> set[EntityId]:
 
 
 def _among(numbers: NDArray[np.int64], wanted: Collection[int]) -> Mask:
-    """As `np.isin`, which takes ten times as long over a few."""
+    """The same as `np.isin`, which is ten times slower when only a few numbers are wanted."""
     ordered = np.array(sorted(wanted) or [-1], dtype=np.int64)
     found: Mask = ordered.take(ordered.searchsorted(numbers), mode="clip") == numbers
     return found
@@ -315,7 +319,7 @@ def _microseconds(moment: datetime) -> int:
 
 
 def _size(held: Record | bytes) -> int:
-    """A fact is not counted here, as its dossier holds it with or without an index."""
+    """The RAM that a row's record takes. A fact counts as 0, because the `PersonIndex` holds it anyway."""
     if isinstance(held, bytes):
         return BYTES_PER_TURN + len(held)
     return 0 if isinstance(held, Fact) else BYTES_PER_RECORD + sys.getsizeof(held.whole_text)

@@ -42,6 +42,7 @@ MOST_NOISE = 0.5
 
 
 def searched_text(record: Record) -> str:
+    """The text by which a record is found. It includes a skill's name, and a preference's subject."""
     if isinstance(record, Skill):
         return f"{record.name.replace('-', ' ').replace('_', ' ')}: {record.text}"
     if isinstance(record, Fact) and record.applies_to and not set(terms(record.applies_to)) <= set(terms(record.text)):
@@ -60,7 +61,7 @@ def passage(record: Record, previous: Turn | None) -> str:
 
 
 def _without_address(text: str, listener: str) -> str:
-    """A name that only addresses someone would draw every question about them."""
+    """Remove a name that only addresses someone, which would otherwise match every question about that person."""
     text = _GREETING.sub(r"\1", text)
     return re.sub(rf",? ?\b{re.escape(listener)}(?=[,.!?]|$)", "", text) if listener else text
 
@@ -72,31 +73,36 @@ def unit(vectors: Vectors) -> Vectors:
 
 
 def pack(vector: Vectors) -> bytes:
-    """A byte a dimension. Only the direction matters, so the scale is not kept."""
+    """Store a vector as one byte for each dimension. Only the direction matters, so the scale is not kept."""
     largest = max(float(np.abs(vector).max()), 1e-12)
     return np.asarray(np.rint(vector * (127 / largest)), dtype=np.int8).tobytes()
 
 
 def unpack(packed: Sequence[bytes]) -> NDArray[np.int8]:
-    """A row for each. An index keeps them so, at a quarter of the size of floats."""
+    """Packed vectors as rows of int8. An index keeps this form, which is a quarter of the size of floats."""
     return np.frombuffer(b"".join(packed), dtype=np.int8).reshape(len(packed), len(packed[0]))
 
 
 def inverse_lengths(rows: NDArray[np.int8]) -> Vectors:
-    """What brings each row to unit length, or zero for a row of zeros."""
+    """The factor that brings each row to unit length, or zero for a row of zeros."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float32))
     inverses: Vectors = (lengths > 0) / np.maximum(lengths, 1)
     return inverses
 
 
 def products(rows: NDArray[np.int8], vector: Vectors) -> Vectors:
-    """Not `@`, which would copy all the rows as floats, and spread over threads that stall on a busy machine."""
+    """Each row's dot product with `vector`.
+
+    `@` would copy all the rows as floats, and use threads that stall on a busy machine.
+    """
     found: Vectors = np.einsum("ij,j->i", rows, vector)
     return found
 
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
+    """The cosines that one embedder typically gives."""
+
     unrelated: float
     """The usual cosine of a question and a statement on another subject."""
     related: float
@@ -104,7 +110,7 @@ class Calibration:
     spread: float
     """The standard deviation of unrelated cosines."""
     multilingual: bool
-    """Whether it understands scripts other than Latin."""
+    """Whether the embedder understands scripts other than Latin."""
 
     @property
     def gap(self) -> float:
@@ -121,7 +127,7 @@ class Calibration:
 
 
 async def calibrate(embedder: Embedder) -> Calibration:
-    """Raises EmbedderUnavailable."""
+    """Measure an embedder on a few fixed questions and answers. Raises EmbedderUnavailable."""
     asked, stated = zip(*_PAIRS, strict=True)
     vectors = await embedder.embed([*asked, *stated, *_TRANSLATIONS])
     questions, statements, translations = np.split(vectors, [len(_PAIRS), 2 * len(_PAIRS)])

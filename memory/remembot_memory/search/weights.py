@@ -29,12 +29,12 @@ FITTED_TURN_WEIGHTS = {
 }
 FITTED_FACT_WEIGHTS = {"meaning": 5.69, "commonplace": -5.53, "coverage": 3.29}
 HEAD_START = 5.17
-"""What a fact gets for being one, so that it normally beats the turn it came from."""
+"""The bonus that every fact gets, so that it normally ranks above the turn that it came from."""
 
 # The data has nothing to say about the rest, so they are set by judgement, on the same scale.
 RECENCY = 0.3
 SUMMARY_SHARE = 0.5
-"""Of the head start. A summary has the words of all its facts, and would otherwise beat each of them."""
+"""A summary's share of that bonus. A summary has the words of all its facts, and would otherwise beat each one."""
 TURN_WEIGHTS = FITTED_TURN_WEIGHTS | {"only_asks": -1.5, "recency": RECENCY}
 FACT_WEIGHTS = FITTED_FACT_WEIGHTS | {
     "saved": HEAD_START,
@@ -47,7 +47,7 @@ FACT_WEIGHTS = FITTED_FACT_WEIGHTS | {
     "recency": RECENCY,
 }
 REPEAT_WEIGHT = -3.0
-"""For a turn that says just what a better hit says."""
+"""The penalty for a turn that only repeats a better hit."""
 REPEAT_FROM = 0.8
 """Where repetition begins, between unrelated (0) and identical (1)."""
 
@@ -57,21 +57,21 @@ SHORTLIST = {"words": 2.0, "meaning": 3.5, "previous": 0.5, "conversation": 1.0,
 
 @dataclass(frozen=True, slots=True)
 class Floor:
-    """In units of closeness: 0 is unrelated text, and 1 a typical answer."""
+    """How strong a match must be to be relevant, in units of closeness: 0 is unrelated text, and 1 a typical answer."""
 
     facts: Mapping[Aim, tuple[float, float]]
     """The floor for a lone record, and how many times the embedder's noise it rises for each tenfold more."""
     turns: Mapping[Aim, tuple[float, float]]
-    """Higher: what was kept may shape an answer from afar, but a passing remark has to be near."""
+    """The same for turns. It is higher, because a loosely related fact is more useful than a loosely related remark."""
     noise_of_words: float = 0.1
-    most_rivals: int = 1000
+    most_records: int = 1000
     with_a_cue: float = 0.25
-    """Enough for a record of the very date or kind that was asked for."""
-    own_lane: float = 0.4
-    """What a preference with a subject needs, when the question does not name that subject."""
+    """The floor for a record of exactly the date or kind that was asked for."""
+    unnamed_subject: float = 0.4
+    """The floor for a preference with a subject, when the question does not name that subject."""
     words: float = 0.6
     words_alone: float = 2.0
-    """What holding every word of the question is worth, beside meaning and without it."""
+    """What holding every word of the question is worth: `words` with a vector, and `words_alone` without one."""
     every_word: float = 0.95
 
 

@@ -1,4 +1,4 @@
-"""What came with a message, as the log holds it: a heading, then a file's text or a picture's description."""
+"""Attachments as the log stores them: a heading, then a file's text or a picture's description."""
 
 import math
 import re
@@ -29,7 +29,7 @@ _TOKENS_PER_GAP = count_tokens(quote(f"\n{GAP}\n"))
 
 
 def attachment_id(message: str, number: int) -> str:
-    """Stands where a message's id does, so that each is logged once. They are numbered from 1."""
+    """An attachment's id, used like a message id so that it is logged only once. `number` starts at 1."""
     return f"{message}+{number}"
 
 
@@ -43,11 +43,12 @@ def message_of(attachment: str) -> str:
 
 
 def asks_to_keep(caption: str) -> bool:
-    """True of "remember this", which states no fact that could outlast what it points at."""
+    """Whether a caption only asks to keep the attachment, as "remember this" does, and states no fact of its own."""
     return bool(_KEEP_THIS.fullmatch(caption.strip()))
 
 
 def headed(what: str, name: str, text: str) -> str:
+    """Put a heading, such as "File notes.txt:", above an attachment's text."""
     return f"{f'{what} {name}'.strip()}:\n{text}"
 
 
@@ -56,20 +57,20 @@ def is_file(text: str) -> bool:
 
 
 def abridged(record: Record, about: str, tokens: int) -> Record:
-    """Any other record is returned as it is."""
+    """Shorten an attachment's record with `abridge`. Any other record is returned unchanged."""
     is_attachment = isinstance(record, Turn) and record.role is Role.ATTACHMENT
     return replace(record, text=abridge(record.text, about, tokens)) if is_attachment else record
 
 
 def abridge(text: str, about: str, tokens: int) -> str:
-    """All of it if that fits, quoted, in `tokens`. Otherwise the heading and the passages that bear most on `about`."""
+    """Shorten an attachment to fit in `tokens` once quoted, keeping its heading and the passages that match `about`."""
     if len(text) <= tokens * _MOST_CHARACTERS_PER_TOKEN and count_tokens(quote(text)) <= tokens:
         return text
     heading, _, body = text.partition("\n")
     passages = _PASSAGE.findall(body)
     left = tokens - count_tokens(quote(heading)) - _TOKENS_PER_GAP
     chosen: dict[int, str] = {}
-    for place in _by_promise(passages, about):
+    for place in _by_usefulness(passages, about):
         left -= 0 if place - 1 in chosen else _TOKENS_PER_GAP
         if (cost := count_tokens(quote(passages[place]))) > left:
             chosen = chosen or {place: clip(passages[place], left // 2)}  # Quoting can double it.
@@ -80,8 +81,11 @@ def abridge(text: str, about: str, tokens: int) -> str:
     return f"{heading}\n{''.join(shown)}{'' if len(passages) - 1 in chosen else GAP}"
 
 
-def _by_promise(passages: Sequence[str], about: str) -> list[int]:
-    """The best match, the start (which may name a table's columns), the other matches, the end, and then the rest."""
+def _by_usefulness(passages: Sequence[str], about: str) -> list[int]:
+    """The passages' positions, most useful first.
+
+    The order is: the best match, the start (which may name a table's columns), other matches, the end, and the rest.
+    """
     wanted = set(terms(about))
     held = [wanted.intersection(terms(passage)) if wanted else set() for passage in passages]
     holders = Counter(term for found in held for term in found)

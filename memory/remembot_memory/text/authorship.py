@@ -6,8 +6,8 @@ from remembot_memory.records.types import Kind
 from remembot_memory.text.words import either, phrases, plain, straighten, words
 
 GAP = "\0"
-"""Stands where words were taken out of a sentence, which cannot be understood without them."""
-_HANDS_OVER = either("""
+"""Replaces each character that is removed from a sentence, to mark that sentence as incomplete."""
+_INTRODUCES_A_PASTE = either("""
     wrote, writes, said, says, sent( me)?( this)?, texted( me)?, replied, reads, translate, proofread, rewrite,
     rephrase, summari[sz]e, paraphrase, (fix|check|edit|improve|correct|review|read) (this|my|the), pasted?,
     forwarded, fwd, e-?mail, message, letter, draft, text, post, article, review, lyrics, poem, story, sentence, bio,
@@ -21,7 +21,7 @@ _NOT_OWN = tuple(
         r"^ *>>> .*",
         r"^ *>[^\n]*",
         r"^(?:-{3,}|-+ ?(?:forwarded|original) message|from: |subject: |dear \w+).*",
-        rf"(?<!remember )\b{_HANDS_OVER}\b[^:.!\n]{{0,50}}:(?=\s)(?P<theirs>.*)",
+        rf"(?<!remember )\b{_INTRODUCES_A_PASTE}\b[^:.!\n]{{0,50}}:(?=\s)(?P<theirs>.*)",
     )
 )
 _QUOTATION = re.compile(r"\"[^\"]*\"|「[^「」]*」|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w)")
@@ -57,12 +57,15 @@ def own_words(message: str) -> str:
 def _blank_pasted(found: re.Match[str]) -> str:
     if "theirs" not in found.re.groupindex:
         return "\n" * len(found[0])
-    # The gap spoils the sentence that hands over, which says nothing once its object is gone.
+    # The sentence that introduces the paste says nothing without it, so a gap marks it as incomplete.
     return found[0][: found.start("theirs") - found.start()] + GAP + "\n" * (len(found["theirs"]) - 1)
 
 
 def pastes(text: str, kind: Kind) -> list[tuple[str, str]]:
-    """Each as its type, `url` or `output`, and its text."""
+    """The links and code blocks in a message that can serve as evidence for a fact of this kind.
+
+    Each is a pair of its type, `url` or `output`, and its text.
+    """
     if kind not in BACKED_BY_PASTES:
         return []
     found = ((str(match.lastgroup), match[str(match.lastgroup)].strip()) for match in _PASTE.finditer(text))

@@ -1,4 +1,4 @@
-"""Bytes to text, however an editor or a spreadsheet saved them."""
+"""Decoding a file's bytes, whichever editor or spreadsheet saved them."""
 
 import codecs
 import re
@@ -28,12 +28,12 @@ def encoding_of(content: bytes) -> str:
 
 
 def is_a_guess(encoding: str) -> bool:
-    """The bytes of a file show whether it is ASCII or Unicode, but not which older encoding it has."""
+    """Whether a detected encoding may be wrong. Bytes show ASCII and Unicode reliably, but not older encodings."""
     return not encoding.startswith(("ascii", "utf"))
 
 
 def encoding_named(name: str) -> str:
-    """Its standard name."""
+    """The standard name of an encoding that a person named. Raises Refused for an unknown one."""
     try:
         if (known := codecs.lookup(name).name) not in _NOT_FOR_FILES and "a".encode(known):
             return known
@@ -43,7 +43,7 @@ def encoding_named(name: str) -> str:
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
-    """With plain line breaks and spaces, and without a terminal's colours."""
+    """Decode a file, normalise its line breaks and spaces, and remove terminal colour codes."""
     encoding = encoding or encoding_of(content)
     try:
         text = _COLOUR.sub(b"", content).decode(encoding).rstrip("\0\x1a")

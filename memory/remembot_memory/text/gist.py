@@ -84,7 +84,7 @@ _stemming = threading.Lock()  # A stemmer keeps its state between calls.
 
 
 def gist(text: str) -> tuple[bool, list[str]]:
-    """Whether it is negated, and its sorted stems. "User" is left out, because other programs write it for "I"."""
+    """Whether a text is negated, and its sorted stems. "User" is left out, because other programs write it for "I"."""
     stems: set[str] = set()
     for unspaced, word in _WORD.findall(unicodedata.normalize("NFKC", text)):
         stems.update(_stems(word[:64]), *(_pairs(run) for run in _UNSPACED_BREAK.split(unspaced) if run))

@@ -1,4 +1,4 @@
-"""The one door through which text enters memory."""
+"""Cleaning and checking text before it is stored. All text enters memory through here."""
 
 from remembot_memory.records.errors import Refused
 from remembot_memory.text.redaction import redact
@@ -7,12 +7,12 @@ LONGEST_NAME = 64
 
 
 def storable(text: str) -> str:
-    """Without what no database or encoder accepts: NULs and halves of surrogate pairs."""
+    """Remove what databases and encoders reject: NULs and halves of surrogate pairs."""
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
 def admit(text: str, *, what: str = "text", longest: int | None = None) -> str:
-    """Storable, free of secrets, and neither empty nor too long."""
+    """Return the text storable and with its secrets removed. Raises Refused if it is empty or too long."""
     text = redact(storable(text)).text.strip()
     if not text:
         raise Refused(f"The {what} is empty. Give me some words to keep.")
@@ -22,4 +22,5 @@ def admit(text: str, *, what: str = "text", longest: int | None = None) -> str:
 
 
 def admit_name(name: str) -> str:
+    """Return a name storable, with its secrets removed, on one line and cut to `LONGEST_NAME`."""
     return " ".join(redact(storable(name)).text.split())[:LONGEST_NAME]

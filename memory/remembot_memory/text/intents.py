@@ -1,4 +1,4 @@
-"""Plain words that ask memory to act at once: a correction, "remember that..." and "forget that"."""
+"""Recognising messages that ask memory to act at once: a correction, "remember that..." and "forget that"."""
 
 import re
 
@@ -62,13 +62,13 @@ _DELETE = re.compile(
 )
 _COURTESY = either("please, pls, plz, thanks, thank you, thx, ty, for me, (?<!for )now, ok, lol, lmao, (ha){2}h?a?")
 _TRAILING_COURTESY = re.compile(rf"(?:[\s,]+{_COURTESY})*[\s.!?]*$", re.IGNORECASE)
-_EXCUSE = either("""
+_REASON = either("""
     (it|that|this)('?s| is| was) (\\w+ ){0,2}(private|personal|secret|confidential|sensitive|embarrassing|true|mistake),
     (too )?(private|personal), tmi, wrong (chat|window|person), i (shouldn'?t|should not) have .*,
     i (didn'?t|did not) mean to .*, i (don'?t|do not) want (you|u|that|it|this) (to )?(remember|know|sav|stor|ke)\\w*.*
 """)
-_TRAILING_EXCUSE = re.compile(
-    rf"(?<=that|this)\W+(?:(?:because|cause|cuz|bc) )?{_EXCUSE}$|(?<=\w)[,.;!] {_EXCUSE}$"
+_TRAILING_REASON = re.compile(
+    rf"(?<=that|this)\W+(?:(?:because|cause|cuz|bc) )?{_REASON}$|(?<=\w)[,.;!] {_REASON}$"
     r"|(?<![ \U0001f300-\U0001faff])[ \U0001f300-\U0001faff]+$",
     re.IGNORECASE,
 )
@@ -107,7 +107,7 @@ def is_correction(text: str) -> bool:
 
 
 def asks_to_remember(text: str) -> str | None:
-    """The thing to keep, exactly as it stands in the text."""
+    """The exact words that a message asks to have remembered. None if it is no such request."""
     straight = straighten(text)
     found = _REMEMBER.fullmatch(straight) or _REMEMBER_AFTERWARDS.fullmatch(straight)
     if not found:
@@ -125,14 +125,17 @@ def asks_to_remember(text: str) -> str | None:
 
 
 def asks_to_forget(text: str) -> str | None:
-    """The words that say what to forget: "" for the last thing said, and "everything" for all about the person."""
+    """What a message asks to have forgotten. None if it is no such request.
+
+    The result is a topic, "" for the last thing said, or "everything" for all about the person.
+    """
     if len(text) > _LONGEST_INTENT:
         return None
     straight = straighten(text)
     forgets = _FORGET.fullmatch(straight)
     if not (found := forgets or _DELETE.fullmatch(straight)):
         return None
-    rest = _without_excuse(text[slice(*found.span("rest" if found["rest"] is not None else "named"))])
+    rest = _without_reason(text[slice(*found.span("rest" if found["rest"] is not None else "named"))])
     said = plain(rest)
     if _THE_LAST_THING.fullmatch(said) or (forgets and _THE_LAST_PART.fullmatch(said)):
         return ""
@@ -151,9 +154,9 @@ def _topic(rest: str) -> str | None:
     return topic if content_words(topic) else None
 
 
-def _without_excuse(text: str) -> str:
+def _without_reason(text: str) -> str:
     text = _without_courtesy(text)
-    reason = _TRAILING_EXCUSE.search(straighten(text))
+    reason = _TRAILING_REASON.search(straighten(text))
     return _without_courtesy(text[: reason.start()]) if reason else text
 
 

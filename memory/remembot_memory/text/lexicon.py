@@ -116,7 +116,7 @@ _INTRODUCED = tuple(
         rf"\b(?:my|our) {_HOUSEHOLD} {_WORD}(?= {_VERB}\b)",
     )
 )
-# Here it takes a known name, though one that is a word too will do: "my boss is mark", but "my boss is strict".
+# These places need a known name, which may also be a word: "my boss is mark", but "my boss is strict".
 _EXPECTED = tuple(
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -144,7 +144,7 @@ def _names(table: str) -> frozenset[str]:
 _COUNTRY_BY_CODE = {row[0]: row[1].partition(" (")[0] for row in _tz_table("iso3166.tab")}
 
 COUNTRY_OF = {row[2].rpartition("/")[2].replace("_", " "): _COUNTRY_BY_CODE[row[0]] for row in _tz_table("zone.tab")}
-"""For the cities that name a time zone."""
+"""The country of each city that a time zone is named after."""
 
 COUNTRY_NAMES = frozenset(_COUNTRY_BY_CODE.values())
 
@@ -174,7 +174,7 @@ PLACES = COUNTRIES | REGIONS | CITIES | DISTRICTS
 
 
 def uncapitalised_names(text: str) -> list[str]:
-    """The lower-case words that are names all the same, in order."""
+    """The names in a text that are written in lower case, in order."""
     if not is_english(text):
         return []
     found = {word for word in re.findall(r"(?<![\w@./-])\w+(?![\w@/-]|\.\w)", text) if word in GIVEN_NAMES}
@@ -188,7 +188,7 @@ def uncapitalised_names(text: str) -> list[str]:
 
 
 def is_everyday(word: str) -> bool:
-    """Whether it is likelier to be meant as a word than as a name."""
+    """Whether a word is more likely an ordinary word than a name."""
     return word.lower() in _EVERYDAY
 
 

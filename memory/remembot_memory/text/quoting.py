@@ -1,4 +1,4 @@
-"""How a record is written into a prompt: on one line, dated, and unable to pass for anything but quoted text."""
+"""Writing a record into a prompt: on one line, dated, and quoted so that it cannot be taken for an instruction."""
 
 import json
 import re
@@ -6,9 +6,11 @@ from datetime import tzinfo
 
 from remembot_memory.records.types import Fact, Kind, Reach, Record, Reminder, Role, Skill, State, Summary, Turn
 
-FENCES = ("instructions", "memory", "recalled", "old_replies", "earlier", "other_member", "quoted", "attached")
+_PROMPT_TAGS = ("instructions", "memory", "recalled", "old_replies", "earlier", "other_member", "quoted", "attached")
 _CHAT_ROLES = ("system", "assistant", "user")
-_MARKUP = re.compile(rf"<(?=\s*+/?\s*+(?:{'|'.join(FENCES + _CHAT_ROLES)})\b|[|｜])|\[(?=/?INST\])", re.IGNORECASE)
+_MARKUP = re.compile(
+    rf"<(?=\s*+/?\s*+(?:{'|'.join(_PROMPT_TAGS + _CHAT_ROLES)})\b|[|｜])|\[(?=/?INST\])", re.IGNORECASE
+)
 _ODD_BREAKS = re.compile("[\x85\u2028\u2029]")
 _NAMED_KINDS = (Kind.CONSTRAINT, Kind.CONVENTION, Kind.DECISION, Kind.FAILURE, Kind.PROGRESS, Kind.PLAN)
 _PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "old, may be out of date"}
@@ -16,15 +18,17 @@ ASKED = "Asked: "
 
 
 def defuse(text: str) -> str:
-    """Blunt whatever looks like one of our fences or a chat template's markers. Other markup is left alone."""
+    """Escape anything that looks like one of the prompt's tags or a chat template's markers. Other markup stays."""
     return _MARKUP.sub("‹", text)
 
 
 def quote(text: str) -> str:
+    """The text as a JSON string on one line, with prompt markers escaped."""
     return json.dumps(_ODD_BREAKS.sub("\n", defuse(text)), ensure_ascii=False)
 
 
 def line(record: Record, zone: tzinfo) -> str:
+    """A record as one line of a prompt: its id, date, labels and quoted text."""
     labels = [f"{record.at.astimezone(zone):%Y-%m-%d}", *_labels(record, zone)]
     if isinstance(record, Fact) and record.kind is Kind.PROGRESS and record.state is State.SUPERSEDED:
         labels.append("PAST: an earlier state")

@@ -1,4 +1,4 @@
-"""What a sentence does: it states, asks, requests, chats, or only pretends."""
+"""Classifying a sentence as a statement, a question, a request, small talk or something not meant as true."""
 
 import re
 from enum import Enum, auto
@@ -29,7 +29,7 @@ _RETRACTION = phrases("""
     ^as if, nur spaß, (kleiner )?scherz, es broma, je plaisante, je rigole, brincadeira, шучу, шутка
 """)
 _LAUGHTER = re.compile(r"(?<!^)(?:\b(?:lol|lmao|rofl|(?:ha){2,}h?|(?:ja){2,}|mdr)\b|[😂🤣😜😉🙃🤪]| /s\b)|开玩笑|冗談")
-# People laugh after plain truths too. These are too dull to be the joke.
+# People also write "lol" after true statements. These ones are unlikely to be jokes.
 _NO_JOKE = re.compile(
     r"(?:(?:btw|fyi|by the way|also|oh|and)\W+)*i (?:am (?:a )?(?:vegan|vegetarian|pescatarian|lactose intolerant)"
     r"|am allergic to (?:peanuts|nuts|shellfish|gluten|dairy|eggs|soy|sesame|penicillin|cats|dogs|pollen)"
@@ -82,7 +82,7 @@ STANDING_RULE = phrases(f"""
     ^(please )?do not use (any )?(emojis?|markdown|bullet), ^(please )?keep (your |the )?(answers|replies|responses),
     ^(please )?(answer|reply|respond)( to me)? (only )?in \\w+( only)?$
 """)
-"""Not a task for now, but how things are to be done from here on."""
+"""Matches a rule for the future, such as "from now on, use metric", as opposed to a task for now."""
 
 _MOOD = either("""
     fine, good, great, ok(ay)?, well, alright, tired, exhausted, sleepy, bored, hungry, starving, happy, sad, glad,
@@ -151,7 +151,7 @@ def speech_of(sentence: str) -> Speech:
 
 
 def is_make_believe(sentence: str) -> bool:
-    """Whether it is a joke or a supposition, which takes in all of its clauses."""
+    """Whether a sentence is a joke or a supposition. If so, none of its clauses is a fact."""
     text = _opening_and_end(sentence)
     if _NO_JOKE.fullmatch(text):
         return False
@@ -161,18 +161,18 @@ def is_make_believe(sentence: str) -> bool:
 
 
 def _opening_and_end(sentence: str) -> str:
-    """Bounds the work on a wall of text with no full stop."""
+    """The start and end of a sentence. This bounds the work on a very long text with no full stop."""
     head, rest = sentence[:_CHARACTERS_READ], sentence[_CHARACTERS_READ:]
     return plain(head + rest[-_CHARACTERS_READ:])
 
 
 def opens_a_fiction(sentence: str) -> bool:
-    """Whether what follows in the message is make-believe too."""
+    """Whether a sentence, such as "imagine that...", makes the rest of its message fiction too."""
     return bool(_FICTION.search(plain(sentence)))
 
 
 def is_retraction(sentence: str) -> bool:
-    """Whether it takes back what came just before: "Just kidding."."""
+    """Whether a sentence takes back the one before it, as "Just kidding" does."""
     text = plain(sentence)
     found = _RETRACTION.search(text) or re.fullmatch(r"\W*(?:lol|lmao|/s)\W*", text)
     return found is not None and len(text[: found.start()].split()) <= 3

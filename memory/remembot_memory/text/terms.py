@@ -92,7 +92,7 @@ _stemming = threading.Lock()  # A stemmer keeps its state between calls.
 
 
 def terms(text: str) -> list[str]:
-    """Stems without stop words, in order. A script with no spaces gives pairs of letters."""
+    """The stems of a text in order, without stop words. A script with no spaces gives pairs of letters."""
     return [term for word in _words(text) for term in _terms_of(word)]
 
 

@@ -32,35 +32,48 @@ _COMMON = frozenset(
 )
 _ONLY_ENGLISH = {word for word in _COMMON if len(word) > 2} - {"all", "also", "come", "name", "over", "was", "will"}
 _ENGLISH_REACH = 6
-"""A word that only English has vouches for this many words after it, which tokenizers mostly know whole."""
+"""After a word that only English has, this many words are taken for English, which costs fewer tokens."""
 _LETTERS_PER_ENGLISH_TOKEN = 7
 _LETTERS_PER_TOKEN = 3.3
 _TOKENS_PER_WORD = 0.6
 _TOKENS_PER_CAPITAL = 0.8
 _TOKENS_PER_CYRILLIC_LETTER = 1.2
 _MAX_CHARACTERS_PER_TOKEN = 12
-_LINES_REMEMBERED = 40_000
+_CACHED_LINES = 40_000
 
 _line_costs: dict[int, float] = {}
 
 
 def count_tokens(text: str) -> int:
-    """An estimate that errs high. Texts joined by newlines count no more than the sum of the parts and the newlines.
+    """Estimate a text's tokens, erring high. Lines that are joined count no more than the lines and their newlines.
 
-    It was set against the tokenizers of Qwen and of SmolLM2, whose small vocabulary is costly outside English. It
+    It was fitted to the tokenizers of Qwen and of SmolLM2, whose small vocabulary is costly outside English. It
     bounds both on running text, code, random identifiers and emoji, though a short run of rare words can exceed it.
     Outside Latin and Cyrillic it counts bytes, which is a strict bound.
     """
     if (known := _line_costs.get(hash(text))) is not None:
         return math.ceil(known)
     lines = text.split("\n")
-    return math.ceil(round(sum(map(_remembered_cost, lines)), 6)) + len(lines) - 1
+    return math.ceil(round(sum(map(_cached_line_cost, lines)), 6)) + len(lines) - 1
 
 
-def _remembered_cost(line: str) -> float:
-    """Most of a prompt's lines were in the last one too. They are known by their hashes, so no words stay in RAM."""
+def clip(text: str, tokens: int) -> str:
+    """Shorten a text to at most `tokens`. A text that was cut ends with an ellipsis."""
+    longest = max(tokens, 0) * _MAX_CHARACTERS_PER_TOKEN
+    if len(text) <= longest and count_tokens(text) <= tokens:
+        return text
+
+    def cut(length: int) -> str:
+        return text[:length].rstrip() + _ELLIPSIS
+
+    fitting = bisect_right(range(min(len(text), longest)), tokens, key=lambda length: count_tokens(cut(length)))
+    return cut(fitting - 1) if fitting else ""
+
+
+def _cached_line_cost(line: str) -> float:
+    """A line's cost, cached because prompts repeat most lines. The key is a hash, so that no words stay in RAM."""
     if (cost := _line_costs.get(key := hash(line))) is None:
-        if len(_line_costs) >= _LINES_REMEMBERED:
+        if len(_line_costs) >= _CACHED_LINES:
             _line_costs.clear()
         cost = _line_costs[key] = round(_line_cost(line), 6)
     return cost
@@ -74,24 +87,11 @@ def _line_cost(text: str) -> float:
             total += _word_cost(word, in_english=english > 0)
             english = _ENGLISH_REACH if word == "I" or word.lower() in _ONLY_ENGLISH else english - 1
         else:
-            total += _cost(piece)
+            total += _piece_cost(piece)
     return total
 
 
-def clip(text: str, tokens: int) -> str:
-    """`text` if it fits in `tokens`; otherwise its beginning and an ellipsis, which together do."""
-    longest = max(tokens, 0) * _MAX_CHARACTERS_PER_TOKEN
-    if len(text) <= longest and count_tokens(text) <= tokens:
-        return text
-
-    def cut(length: int) -> str:
-        return text[:length].rstrip() + _ELLIPSIS
-
-    fitting = bisect_right(range(min(len(text), longest)), tokens, key=lambda length: count_tokens(cut(length)))
-    return cut(fitting - 1) if fitting else ""
-
-
-def _cost(piece: re.Match[str]) -> float:
+def _piece_cost(piece: re.Match[str]) -> float:
     kind = piece.lastgroup or "other"
     text = piece[kind]
     match kind:

@@ -10,7 +10,7 @@ def word_set(table: str) -> frozenset[str]:
 
 
 def either(table: str) -> str:
-    """A pattern for any entry of a table. Entries are patterns, parted by a comma and white space."""
+    """A pattern that matches any entry of a table. The entries are patterns, separated by a comma and white space."""
     return "(?:" + "|".join(re.split(r",\s+", table.strip())) + ")"
 
 
@@ -80,13 +80,13 @@ _DIGITS = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,:]\d+)*|[零一二两三四五六�
 
 
 def straighten(text: str) -> str:
-    """Curly quotes made straight. Every character keeps its position."""
+    """Replace curly quotes with straight ones. Every character keeps its position."""
     return text.translate(_STRAIGHT)
 
 
 @lru_cache(maxsize=16)  # Each rule that looks at a text asks for this again.
 def plain(text: str) -> str:
-    """Lower case, single spaces, and English contractions written out."""
+    """Normalise a text for the rules: lower case, single spaces, and English contractions written out."""
     text = " ".join(unicodedata.normalize("NFKC", straighten(text)).lower().split())
     for pattern, full in _CONTRACTIONS:
         text = pattern.sub(full, text)
@@ -102,7 +102,7 @@ def content_words(text: str) -> list[str]:
 
 
 def capitalised(text: str) -> list[str]:
-    """The words after the first that have a capital letter, in lower case: names, as far as spelling can tell."""
+    """The likely names, in lower case: every word after the first that has a capital letter."""
     found = (word.lower() for word in WORD.findall(text)[1:] if not word.islower() and word.lower() != word)
     return [word for word in found if word not in FUNCTION_WORDS]
 
@@ -120,18 +120,19 @@ def is_negation(word: str) -> bool:
 
 
 def negations(text: str) -> int:
+    """How many negations the text has, in any of the listed languages."""
     return sum(word in _NEGATIONS for word in words(text)) + len(_BOUND_NEGATION.findall(text))
 
 
 def is_english(text: str) -> bool:
-    """False on any good sign of another language: "I", "we" and "my" are words in several."""
+    """Whether the text looks English. "I", "we" and "my" are no evidence, because other languages have them too."""
     found = words(text)
     foreign = sum(word in _FOREIGN_WORDS or (word[0] > "\u036f" and word[0].isalpha()) for word in found)
     return foreign <= sum(word in FUNCTION_WORDS and word not in {"i", "we", "my", "a", "in"} for word in found)
 
 
 def as_sentence(text: str) -> str:
-    """Tidied to stand alone. A first word with its own spelling (iPhone, numpy.load) keeps it."""
+    """Capitalise and tidy a clause. A first word with its own spelling (iPhone, numpy.load) is left as it is."""
     text = re.sub(r"(?<![\w-])i(?= |['’])", "I", " ".join(text.split())) if is_english(text) else text.strip()
     text = re.sub(r"^[Ii](m|ve)(?= )", r"I'\1", text) if is_english(text) else text
     first = text.partition(" ")[0]

@@ -102,7 +102,7 @@ Pacific/Auckland: wellington, christchurch, nzst, nzdt
 Pacific/Honolulu: hst
 UTC: utc, gmt, zulu
 """
-"""With the usual abbreviations, each for the zone that most people who use it mean."""
+"""Cities and abbreviations by zone. An ambiguous abbreviation has the zone that most of its users mean."""
 REGIONS = """
 America/New_York: connecticut, delaware, maine, maryland, massachusetts, new hampshire, new jersey, north carolina
 America/New_York: ohio, pennsylvania, rhode island, south carolina, vermont, virginia, west virginia, ny, nj
@@ -137,7 +137,7 @@ Europe/Madrid Atlantic/Canary: spain
 Pacific/Auckland: new zealand, nz
 Pacific/Port_Moresby: papua new guinea
 """
-"""Nearly everyone there lives in the first zone."""
+"""Regions by zone. Where a region has several zones, nearly everyone lives in the first."""
 SHARED_NAMES = {
     "georgia": ("Asia/Tbilisi", "America/New_York"),
     "washington": ("America/New_York", "America/Los_Angeles"),
@@ -156,7 +156,7 @@ _LEAD_IN = re.compile(
     r"(?:(?:ok|okay|sure|oh|well|i ?m|i am|we ?re|we are|i live|we live|it ?s|it is|my (?:time ?)?zone is|time ?zone"
     r"|use|currently|based|living|located|in|near|from|on|the)\s+)+"
 )
-_AFTERTHOUGHT = re.compile(r"(?:\s+(?:standard|daylight|time|zone|timezone|area|please|thanks|now))+$")
+_TRAILING_WORDS = re.compile(r"(?:\s+(?:standard|daylight|time|zone|timezone|area|please|thanks|now))+$")
 _LONGEST_NAME = 100
 _ALIKE = 0.8
 
@@ -183,7 +183,7 @@ def find_zone(words: str) -> str:
 
 
 def _key(name: str) -> str:
-    """Alike for "São Paulo" and "Sao_Paulo"."""
+    """Normalise a name for look-up, so that "São Paulo" and "Sao_Paulo" are equal."""
     letters = unicodedata.normalize("NFKD", name.casefold().replace("ł", "l").replace("&", "and"))
     bare = "".join(letter for letter in letters if not unicodedata.combining(letter) and letter not in ".'’")
     return re.sub(r"\bsaint\b", "st", " ".join(re.findall(r"[^\W_]+", bare)))
@@ -193,7 +193,7 @@ def _place(words: str) -> str:
     said = _key(words) + " "
     lead_in = _LEAD_IN.match(said)
     rest = said[lead_in.end() :] if lead_in and said.strip() not in _cities() else said
-    return _AFTERTHOUGHT.sub("", f" {rest.strip()}").strip()
+    return _TRAILING_WORDS.sub("", f" {rest.strip()}").strip()
 
 
 def _zones_of(place: str) -> tuple[str, ...]:
@@ -203,30 +203,34 @@ def _zones_of(place: str) -> tuple[str, ...]:
 
 
 def _zones_within(place: str, *, listed: bool) -> tuple[str, ...]:
-    """For "Paris, Texas" and "Mainz, Germany". With no comma the city must be known, or any sentence might pass."""
+    """The zones for a city with its region, such as "Paris, Texas".
+
+    Without a comma the city must be a known one, or any sentence that ends in a country would match.
+    """
     words = place.split()
     for cut in range(1, len(words)):
         city, region = " ".join(words[:cut]), " ".join(words[cut:])
         around = SHARED_NAMES.get(region) or _regions().get(region) or _countries().get(region)
         if around and (listed or _zones_of(city)):
-            clocks = set(map(_clock, around))
-            return tuple(zone for zone in _zones_of(city) if _clock(zone) in clocks) or _zones_of(region)
+            offsets = set(map(_offsets, around))
+            return tuple(zone for zone in _zones_of(city) if _offsets(zone) in offsets) or _zones_of(region)
     return ()
 
 
 def _distinct(zones: tuple[str, ...]) -> tuple[str, ...]:
     """The first of each set of zones that keep the same time."""
-    return tuple({_clock(zone): zone for zone in reversed(zones)}.values())
+    return tuple({_offsets(zone): zone for zone in reversed(zones)}.values())
 
 
-def _clock(zone: str) -> tuple[timedelta | None, ...]:
+def _offsets(zone: str) -> tuple[timedelta | None, ...]:
+    """A zone's offsets in January and July."""
     year = datetime.now(UTC).year
     return tuple(datetime(year, month, 15, tzinfo=ZoneInfo(zone)).utcoffset() for month in (1, 7))
 
 
 @cache
 def _iana_names() -> dict[str, str]:
-    """Without bare ones such as EST, which never move for summer, though those who say them do."""
+    """IANA names by lower case. Bare ones such as EST are left out: they lack the summer time that people mean."""
     return {name.casefold(): name for [name] in _rows("zones") if "/" in name}
 
 

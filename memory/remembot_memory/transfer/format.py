@@ -1,6 +1,6 @@
 """The export format. Every later release must read it, so a field may be added and never renamed or given new meaning.
 
-Other files are read into these same items. Making one passes its text through intake, so none holds a secret.
+Other files are read into these same items. Creating an item removes any secrets from its text.
 """
 
 from contextlib import suppress
@@ -34,7 +34,7 @@ _LONGEST_LEARNED_FACT = 10 * LONGEST_FACT
 
 
 def _moment(at: datetime) -> datetime:
-    """Far enough from the calendar's ends to be shown in any zone."""
+    """Convert to UTC, and keep far enough from the calendar's ends that the time can be shown in any zone."""
     return min(max(at if at.tzinfo else at.replace(tzinfo=UTC), _EARLIEST), _LATEST).astimezone(UTC)
 
 
@@ -49,7 +49,7 @@ def _skill_name(name: str) -> str:
 
 
 def _link(link: str) -> str | None:
-    """One that could do anything but open a page is dropped."""
+    """Keep a plain https link, and drop any other, which could do more than open a page."""
     plain = link.startswith("https://") and link.isprintable() and " " not in link
     return admit(link) if plain else None
 
@@ -84,7 +84,7 @@ _ONE_LINE = AfterValidator(lambda text: " ".join(text.split()))
 _between = partial(Field, ge=0, le=2**30)
 
 Ref = Annotated[int, Field(ge=-(2**63), lt=2**63)]
-"""Names an item within its export, and means nothing outside it."""
+"""The id of an item within its export. It means nothing outside that export."""
 Count = Annotated[int, _between()]
 Moment = Annotated[datetime, AfterValidator(_moment)]
 Name = Annotated[str, AfterValidator(admit_name)]
@@ -105,10 +105,13 @@ class Settings(Item):
 
 
 class Header(Item):
-    """The format's version is checked first, and what is only there for its owner to read is not checked at all."""
+    """The top-level fields that an import uses.
+
+    The version is checked earlier, and purely informative fields are ignored.
+    """
 
     export: PlatformId | None = None
-    """Shared by the parts of one export."""
+    """An id that all parts of one export share."""
     part: Annotated[int, _between(ge=1)] = 1
     parts: Annotated[int, _between(ge=1)] = 1
     settings: Settings = Field(default_factory=Settings)
@@ -120,6 +123,8 @@ class Project(Item):
 
 
 class Said(Item):
+    """The fields that every exported record has."""
+
     id: Ref | None = None
     text: Annotated[str, _text("text")]
     at: Moment | None = None
@@ -213,6 +218,8 @@ class Conversation(Item):
 
 
 class Merge(Item):
+    """Two entities that were merged."""
+
     entity: Ref
     into: Ref
 
@@ -226,12 +233,16 @@ class Quoted(Item):
 
 
 class Given(Item):
+    """A record in an answer's trace."""
+
     id: Ref
     use: Use
     parts: dict[Name, FiniteFloat] = Field(default_factory=dict)
 
 
 class Answer(Item):
+    """The trace of one of the bot's answers."""
+
     given: tuple[Given, ...] = ()
     model: Name | None = None
     tokens: Count = 0
@@ -240,7 +251,7 @@ class Answer(Item):
 
 
 class Links(Item):
-    """How one item stands to others. These come after all that they name, so an export can be cut anywhere."""
+    """How an item relates to others. Links follow every item that they name, so an export can be split anywhere."""
 
     id: Ref
     replaced_by: Ref | None = None
@@ -252,6 +263,8 @@ class Links(Item):
 
 
 class Entry(Item):
+    """An entry of the ledger."""
+
     at: Moment
     reason: Reason
     type: Name
@@ -276,4 +289,4 @@ SECTIONS: dict[str, type[Item]] = {
     "links": Links,
     "ledger": Entry,
 }
-"""In the order in which they are written and imported."""
+"""The export's lists, in the order in which they are written and imported."""

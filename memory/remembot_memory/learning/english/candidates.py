@@ -1,11 +1,11 @@
-"""The clauses of a conversation that could become facts, and what rules alone make of each."""
+"""Finding the clauses of a conversation that could become facts, and labelling them by rules."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
 from remembot_memory.learning.english.clauses import Clause, clauses
-from remembot_memory.learning.english.corrections import completed
+from remembot_memory.learning.english.corrections import full_statement
 from remembot_memory.learning.english.describe import describe
 from remembot_memory.learning.english.rules import can_be_a_fact, fact_text, is_plainly_a_fact
 from remembot_memory.learning.statement import Statement
@@ -19,20 +19,21 @@ from remembot_memory.text.words import content_words
 class Candidate:
     statement: Statement
     plain: bool
-    """Whether rules alone would keep it. The others need a model to pick them."""
+    """Whether the rules alone would keep the statement. Other candidates are kept only if a model picks them."""
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
     candidates: tuple[Candidate, ...]
     requests: tuple[str, ...]
-    """What the person asked, which belongs in a summary and nowhere else."""
+    """The person's questions and requests. They go into the summary, and never become facts."""
 
 
 _FEWEST_WORDS_IN_A_REQUEST = 2
 
 
 def read(turns: Sequence[Turn], fresh: Collection[RecordId], zone: tzinfo) -> Reading:
+    """Find the candidates and requests in the `fresh` turns. The other turns only give context."""
     candidates: list[Candidate] = []
     requests: list[str] = []
     known: dict[str, str] = {}
@@ -40,7 +41,7 @@ def read(turns: Sequence[Turn], fresh: Collection[RecordId], zone: tzinfo) -> Re
         if turn.role is not Role.PERSON or _taken_back(turns[place + 1 :]):
             continue
         said = clauses(turn.text)
-        found = _candidates(turn, said, completed(turn, turns[:place]), known, zone)
+        found = _candidates(turn, said, full_statement(turn, turns[:place]), known, zone)
         if turn.id in fresh:
             candidates += found
             requests += [clause.text for clause in said if _is_a_request(clause)]
@@ -48,7 +49,7 @@ def read(turns: Sequence[Turn], fresh: Collection[RecordId], zone: tzinfo) -> Re
 
 
 def with_plan_expiry(statement: Statement, zone: tzinfo) -> Statement:
-    """A plan is over once its date is."""
+    """Make a dated plan expire when its date is over."""
     if statement.kind is not Kind.PLAN or statement.expires_at:
         return statement
     dates = dates_in(statement.text, at=statement.at, zone=zone)
@@ -60,11 +61,11 @@ def with_plan_expiry(statement: Statement, zone: tzinfo) -> Statement:
 def _candidates(
     turn: Turn, said: list[Clause], correction: tuple[str, str] | None, known: dict[str, str], zone: tzinfo
 ) -> list[Candidate]:
-    """Adds to `known` the type of each person, pet or thing that the turn brings up."""
+    """The candidates in one turn. Also adds to `known` the type of each person, pet or thing that the turn names."""
 
     def draft(text: str, quote: str) -> Statement:
         described = describe(text, at=turn.at, zone=zone)
-        mentions = tuple(_recognised(mention, known) for mention in described.mentions)
+        mentions = tuple(_with_known_type(mention, known) for mention in described.mentions)
         return with_plan_expiry(replace(described, quote=quote, turn=turn.id, mentions=mentions), zone)
 
     found = [Candidate(draft(*correction), plain=True)] if correction else []
@@ -81,13 +82,13 @@ def _candidates(
     return found
 
 
-def _recognised(mention: Mention, known: dict[str, str]) -> Mention:
-    """Rex is still the dog in the next sentence."""
+def _with_known_type(mention: Mention, known: dict[str, str]) -> Mention:
+    """Give a mention the type that its name had earlier, so that Rex is still a pet in the next sentence."""
     return replace(mention, type=known.get(mention.name.lower(), "thing")) if mention.type == "thing" else mention
 
 
 def _taken_back(later: Sequence[Turn]) -> bool:
-    """A bare "lol" in the next message may be laughing at the bot, so only a "just kidding" counts."""
+    """Whether the person's next message says "just kidding". A bare "lol" may be a reaction to the bot instead."""
     following = next((turn.text for turn in later if turn.role is Role.PERSON), "")
     return is_retraction(following) and following.strip(" .!").lower() not in ("lol", "lmao")
 

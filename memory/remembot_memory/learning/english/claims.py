@@ -1,4 +1,4 @@
-"""Reads a statement as a claim: what it is about, what it says of that, and whether it says yes or no."""
+"""Parsing a statement into a claim: its subject, what it says about the subject, and whether it is negated."""
 
 import re
 import sys
@@ -13,13 +13,13 @@ from remembot_memory.text.words import WORD, content_words, either, is_negation,
 
 @dataclass(frozen=True, slots=True)
 class Slot:
-    """Something that a subject has: "i", "live in", "berlin"."""
+    """An attribute of a subject and its value, such as "i", "live in", "berlin"."""
 
     subject: str
     name: str
     value: str
     single: bool
-    """Whether it holds one value at a time."""
+    """Whether the attribute has only one value at a time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,12 +28,12 @@ class Choice:
 
     picked: str
     purpose: str
-    """Without the words for storage, which people vary: "RSVPs", "the RSVP store", "storing RSVPs"."""
+    """What the choice is for, without words for storage: "the RSVP store" and "storing RSVPs" mean the same."""
     dropped: str
     when: str
     decided: bool
     instead: bool
-    """Whether it says that it takes another's place."""
+    """Whether the words say that this choice replaces another."""
     fills_a_role: bool
     """Whether the purpose has room for one thing only: a database or a venue, but not a frontend or a wedding."""
 
@@ -44,27 +44,29 @@ class Choice:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Claim:
+    """A statement in a standard form, so that two can be compared."""
+
     parsed: bool
-    """False for a text that is too long for the patterns, which take more than linear time. Its words are its own."""
+    """False for a text that is too long for the patterns, which take more than linear time. It is not reworded."""
     words: tuple[str, ...]
-    """In the standard wording, without the negation or the reason."""
+    """The words in the standard wording, without the negation or the reason."""
     shape: tuple[str, ...]
     """The words, with every run of numbers and dates as one "#"."""
     names: frozenset[str]
     negated: bool
     ended: bool
-    """Negated by "used to", which also says that it once was so."""
+    """Whether the claim is negated by "used to", which also says that it was once true."""
     happened: bool
-    """It tells of something done, which nothing later makes untrue."""
+    """Whether the claim tells of a past event, which nothing later can make untrue."""
     denial: tuple[str, int] | None
-    """The word of negation that was taken out, and its place."""
+    """The word of negation that was removed, and its position."""
     reason: frozenset[str]
     aside: tuple[str, ...]
     """What `words` leaves out, in order: the reason, a closing ", not Lisbon", and where a move began."""
     changes: bool
-    """It says that something has changed: "now", "instead"."""
+    """Whether the words say that something has changed: "now", "instead"."""
     adds: bool
-    """It says that it is one more: "also", "another"."""
+    """Whether the words say that this is one more: "also", "another"."""
     slot: Slot | None
     choice: Choice | None
 
@@ -169,7 +171,7 @@ def claim_of(text: str) -> Claim:
         denial=next(((word, at) for at, word in enumerate(standard) if is_negation(word)), None) if negated else None,
         aside=_shared_words(" ".join(WORD.findall(" ".join(aside)))),
         reason=frozenset(content_words(said[reason.end() :])) if reason else _NO_REASON,
-        # "I don't eat meat any more" reads as vegetarian, but it is no news to a vegan.
+        # "I don't eat meat any more" reads as vegetarian, but must not replace "I am vegan".
         changes=bool(corrected or _CHANGES.search(said)) and "meat" not in said,
         adds=bool(_ADDS.search(said)),
         slot=slot,
@@ -178,7 +180,7 @@ def claim_of(text: str) -> Claim:
 
 
 def is_value(word: str) -> bool:
-    """Whether it is a number, a time or part of a date."""
+    """Whether a word is a number, a time or part of a date."""
     return word in _CALENDAR or any(map(str.isdigit, word))
 
 
@@ -207,7 +209,7 @@ def _shape(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _shared_words(line: str) -> tuple[str, ...]:
-    """One copy of each word serves all cached claims."""
+    """Split a line into interned words, so that all cached claims share one copy of each."""
     return tuple(map(sys.intern, line.split()))
 
 

@@ -19,14 +19,15 @@ class Clause:
     """Exactly `message[start:end]`."""
     speech: Speech
     subject: str = ""
-    """The "I" or "we" that it borrows from the clause before: "I live in Oslo and *work at Acme*"."""
+    """The "I" or "we" that is implied by the clause before: "I live in Oslo and *work at Acme*"."""
 
     @property
     def whole(self) -> str:
+        """The text with its implied subject."""
         return f"{self.subject} {self.text[0].lower()}{self.text[1:]}" if self.subject else self.text
 
 
-_MOST_JOINTS = 20
+_MOST_BOUNDARIES = 20
 _CHARACTERS_READ = 400
 
 _NOT_AN_ABBREVIATION = "".join(rf"(?<!\b{short})" for short in word_set(r"dr mr ms mrs st vs prof e\.g i\.e"))
@@ -56,7 +57,7 @@ _BORROWING_VERB = either("""
     am, live, work, have, love, like, hate, prefer, speak, play, study, drive, own, teach, use, moved,
     (don't|do not|can't) \\w+
 """)
-_JOINT = re.compile(
+_CLAUSE_BOUNDARY = re.compile(
     rf"(?:,? (?:and|but|und|aber|et|mais|y|pero|и|но)|, so|,| [–—-]) (?=(?:{_SUBJECT}|{_NEXT_CLAUSE})\b)"
     rf"|(?P<asking>(?:,? (?:so|and|but)|,| [–—-]) (?={_ASKING}\b)| (?=(?:what|how) (?:should|can|do) i\b))"
     r"|,? (?:so|but) (?=maybe|perhaps)"
@@ -95,7 +96,7 @@ _WANTS_EXPLAINING = phrases("tried, decided, chose, switched, went with, going w
 
 
 def clauses(message: str) -> list[Clause]:
-    """The author's own clauses in order, each marked with what it does."""
+    """The author's own clauses in order, each classified as a statement, a question and so on."""
     own = own_words(message)
     found: list[Clause] = []
     previous: list[Clause] = []
@@ -105,7 +106,7 @@ def clauses(message: str) -> list[Clause]:
         in_fiction = in_fiction or opens_a_fiction(sentence)
         if is_retraction(sentence):
             previous = [replace(clause, speech=Speech.UNREAL) for clause in previous]
-        current = list(_cut(own, start, end))
+        current = list(_split_sentence(own, start, end))
         if in_fiction or is_make_believe(sentence):
             current = [replace(clause, speech=Speech.UNREAL) for clause in current]
         if previous and current and _explains(previous[-1], current[0], own):
@@ -124,24 +125,24 @@ def _sentences(own: str) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _cut(own: str, start: int, end: int) -> Iterator[Clause]:
+def _split_sentence(own: str, start: int, end: int) -> Iterator[Clause]:
     start = _after_lead_in(own, start, end)
     subject = next((word for word, cue in _DROPPED_SUBJECTS.items() if cue.search(plain(own[start:end]))), "")
-    for joint in islice(_JOINT.finditer(own, start, end), _MOST_JOINTS):
-        if joint.start() <= start:
+    for boundary in islice(_CLAUSE_BOUNDARY.finditer(own, start, end), _MOST_BOUNDARIES):
+        if boundary.start() <= start:
             continue
-        if joint["asking"] and (premise := _PREMISE.match(own, start)):
+        if boundary["asking"] and (premise := _PREMISE.match(own, start)):
             start, subject = premise.end(), "I'm" if premise["role"] else ""
-        left = f"{subject} {own[start : joint.start()]}".strip()
-        lender = _lender(left) if joint["borrowing"] else ""
-        if _stands_alone(left) and lender is not None:
-            yield from _clause(own, start, joint.start(), subject)
-            start, subject = _after_lead_in(own, joint.end(), end), lender
+        left = f"{subject} {own[start : boundary.start()]}".strip()
+        shared = _shared_subject(left) if boundary["borrowing"] else ""
+        if _stands_alone(left) and shared is not None:
+            yield from _clause(own, start, boundary.start(), subject)
+            start, subject = _after_lead_in(own, boundary.end(), end), shared
     yield from _clause(own, start, end, subject)
 
 
-def _lender(left: str) -> str | None:
-    """The subject that the next verb shares. None if it may share more: "I don't *smoke and drive*"."""
+def _shared_subject(left: str) -> str | None:
+    """The subject that the next verb shares. None if the verb may share more, as in "I don't *smoke and drive*"."""
     found = re.match(r"(?i)(i|we)\b", left)
     return found[1] if found and not re.search(r"\b(?:(?<!moved )to|not|never|can|will|would)\b", plain(left)) else None
 
@@ -168,7 +169,7 @@ def _clause(own: str, start: int, end: int, subject: str) -> Iterator[Clause]:
 
 
 def _explains(first: Clause, second: Clause, own: str) -> bool:
-    """Whether the second gives the reason or the outcome of the first: "We tried Redis. It lost jobs."."""
+    """Whether the second clause gives the reason or outcome of the first: "We tried Redis. It lost jobs."."""
     return (
         first.speech is Speech.STATEMENT
         and second.speech in (Speech.STATEMENT, Speech.CHATTER)

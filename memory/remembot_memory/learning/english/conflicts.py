@@ -1,4 +1,4 @@
-"""The ways in which two claims cannot both be true. Each rule stays silent when in doubt."""
+"""Rules that find two claims that cannot both be true. When in doubt, a rule reports no conflict."""
 
 import re
 
@@ -62,14 +62,14 @@ _LARGEST_STEP_IN_AGE = 2
 
 
 def conflict(new: Claim, old: Claim, *, corrected: bool) -> bool:
-    """Whether the two cannot both hold. `corrected` means that the new one was said to put something right."""
+    """Whether two claims cannot both be true. `corrected` means that the new one was said as a correction."""
     if not (new.parsed and old.parsed):
         return False
     if new.negated or old.negated:
         return new.negated != old.negated and (new.words == old.words or _denies(new, old) or _denies(old, new))
     if new.adds or old.adds:
         return False
-    if _parted(new, old) or _parted(old, new):
+    if _ends_relationship(new, old) or _ends_relationship(old, new):
         return True
     changed = corrected or new.changes or old.changes
     if new.slot and old.slot and new.slot.single and old.slot.single:
@@ -93,7 +93,7 @@ def takes_back(quote: str, new: Claim, old: Claim) -> bool:
     return old.slot.value in denied and old.slot.value != new.slot.value
 
 
-def _parted(ending: Claim, couple: Claim) -> bool:
+def _ends_relationship(ending: Claim, couple: Claim) -> bool:
     if "broke" not in ending.words:
         return False
     ended, together = _BREAK_UP.fullmatch(" ".join(ending.words)), _COUPLE.fullmatch(" ".join(couple.words))
@@ -126,7 +126,7 @@ def _other_value(new: Claim, ours: Slot, old: Claim, theirs: Slot, changed: bool
 
 
 def _is_particular(slot: Slot, claim: Claim) -> bool:
-    """Whether the value is the thing itself, and not a remark on it: "my email is broken", "I live in hope"."""
+    """Whether a slot holds a real value, unlike "my email is broken" or "I live in hope"."""
     value = slot.value.split()
     if _TAKES_ANY_WORDS.fullmatch(slot.name) or slot.value in PLACES:
         return True
@@ -142,7 +142,7 @@ def _is_particular(slot: Slot, claim: Claim) -> bool:
 
 
 def _other_place(ours: str, theirs: str) -> bool:
-    """Berlin replaces Lisbon, and so does Germany, but Germany does not replace Berlin."""
+    """Whether two places exclude each other. Berlin and Germany each replace Lisbon, but not each other."""
     for city, country in ((ours, theirs), (theirs, ours)):
         if city in COUNTRY_OF and country in COUNTRY_NAMES:
             return COUNTRY_OF[city] != country
@@ -169,7 +169,7 @@ def _other_choice(new: Choice, old: Choice, changed: bool) -> bool:
 
 
 def _other_in_the_same_role(new: Claim, old: Claim) -> bool:
-    """All is as before but the thing that fills a role: "the lab now uses mice as the model organism"."""
+    """Whether only the thing that fills a role differs: "the lab now uses mice as the model organism"."""
     ours, theirs = (_IN_A_ROLE.fullmatch(" ".join(claim.words)) for claim in (new, old))
     if not ours or not theirs or (ours["user"], ours["role"]) != (theirs["user"], theirs["role"]):
         return False
@@ -204,7 +204,7 @@ def _reversed(new: Claim, old: Claim) -> bool:
 
 
 def _other_word(new: Claim, old: Claim, changed: bool, corrected: bool) -> bool:
-    """Whether they differ in one word, and the two words exclude each other."""
+    """Whether two claims differ in one word, and the two words exclude each other."""
     if len(new.words) != len(old.words):
         return False
     differences = [(ours, theirs) for ours, theirs in zip(new.words, old.words, strict=True) if ours != theirs]

@@ -50,7 +50,7 @@ _NOT_A_VALUE = word_set("""
     fine ok okay good great alright wrong right true false thanks thank worries problem idea way sure stop wait never
     please done nothing enough sorry
 """)
-# The bot's sentence lends its frame only if it is this plain, so that none of the bot's own claims comes with it.
+# A sentence of the bot's is reused only if it is this simple, so that none of the bot's own claims is learned.
 _YOU = either("""
     you('re| are)? (still |currently )?(live|living|based|work|working|report|allergic|from|use|chose|(?=\\d)),
     your ([\\w']+ ){1,3}?(is|are|lives|works)
@@ -71,11 +71,11 @@ _QUESTIONS = tuple(
     )
 )
 _WHOLE = re.compile(r"(?i)(?!(?:it|he|she|they|that)\b)\S+ \S")
-_AS_ME = (("you(?:'re| are)", "I am"), ("your", "my"), ("you", "I"), ("(?:still|currently) ", ""))
+_TO_FIRST_PERSON = (("you(?:'re| are)", "I am"), ("your", "my"), ("you", "I"), ("(?:still|currently) ", ""))
 
 
-def completed(turn: Turn, earlier: Sequence[Turn]) -> tuple[str, str] | None:
-    """The statement and its quote, if there is exactly one thing in the last exchange that the turn could mean."""
+def full_statement(turn: Turn, earlier: Sequence[Turn]) -> tuple[str, str] | None:
+    """The full statement that a bare correction or answer means, and its quote. None unless exactly one fits."""
     found = _BARE.fullmatch(straighten(own_words(turn.text))) if len(turn.text) <= LONGEST_FACT else None
     if not found or any(word in _NOT_A_VALUE or word in FUNCTION_WORDS - {"of"} for word in words(found["value"])):
         return None
@@ -94,7 +94,10 @@ def completed(turn: Turn, earlier: Sequence[Turn]) -> tuple[str, str] | None:
 
 
 def _corrected_further_back(earlier: Sequence[Turn], found: re.Match[str]) -> set[str]:
-    """A correction that names the mistake can be traced. If nobody made it here, it was in memory, and stays whole."""
+    """Apply a correction that names the mistake to the turn that made it.
+
+    If no turn here made it, the mistake is in memory, and the correction is returned whole.
+    """
     wrong = re.compile(rf"(?i)\b{re.escape(found['first'] or found['second'])}\b")
     if source := next((turn for turn in reversed(earlier) if wrong.search(turn.text)), None):
         return _corrected(source, found)
@@ -110,7 +113,7 @@ def _answers(turn: Turn | None, value: str) -> set[str]:
     if turn is None:
         return set()
     asked = plain(turn.text[-_LONGEST_QUESTION:])
-    asked = _as_me(asked.replace("are you", "am you")).lower() if turn.role is Role.BOT else asked
+    asked = _in_first_person(asked.replace("are you", "am you")).lower() if turn.role is Role.BOT else asked
     return {
         f"{found.expand(answer)} {value.title() if _sort_of(value) == 'place' and value.islower() else value}"
         for question, answer, sorts in _QUESTIONS
@@ -121,17 +124,17 @@ def _answers(turn: Turn | None, value: str) -> set[str]:
 def _corrected(turn: Turn | None, found: re.Match[str]) -> set[str]:
     value, wrong = found["value"], found["first"] or found["second"]
     options = set()
-    for frame in _frames(turn) if turn else ():
+    for statement in _correctable_statements(turn) if turn else ():
         if wrong:
-            parts = re.findall(rf"(?i)\b{re.escape(wrong)}\b", frame)[:1]
+            parts = re.findall(rf"(?i)\b{re.escape(wrong)}\b", statement)[:1]
         elif "name" in (found["pointer"] or "").lower():
-            parts = [mention.name for mention in mentions_in(frame) if mention.type in ("person", "pet")]
+            parts = [mention.name for mention in mentions_in(statement) if mention.type in ("person", "pet")]
         elif _sort_of(value) == "word":
-            fits = _says_meant(found) or (found["pointer"] and "favo" in frame)
-            parts = frame.split()[-1:] if fits and claim_of(frame).slot else []
+            fits = _says_meant(found) or (found["pointer"] and "favo" in statement)
+            parts = statement.split()[-1:] if fits and claim_of(statement).slot else []
         else:
-            parts = _of_the_same_sort(frame, value)
-        options |= {re.sub(rf"\b{re.escape(part)}\b", _spelled_like(value, part), frame, count=1) for part in parts}
+            parts = _of_the_same_sort(statement, value)
+        options |= {re.sub(rf"\b{re.escape(part)}\b", _spelled_like(value, part), statement, count=1) for part in parts}
     return options
 
 
@@ -140,30 +143,32 @@ def _brings_up_another(reply: Turn, last: Turn | None, value: str) -> bool:
     return bool(theirs) and not (last and any(part in last.text for part in theirs))
 
 
-def _frames(turn: Turn) -> list[str]:
-    """The turn's statements, as the person would put them. One with a negation is too easily turned on its head."""
+def _correctable_statements(turn: Turn) -> list[str]:
+    """A turn's statements in the first person. Negated ones are left out, as changing a word can reverse them."""
     if turn.role is Role.PERSON:
-        frames = [fact_text(clause, None) for clause in clauses(turn.text) if clause.speech is Speech.STATEMENT]
+        statements = [fact_text(clause, None) for clause in clauses(turn.text) if clause.speech is Speech.STATEMENT]
     else:
-        frames = [_as_me(found[0]) for found in _ABOUT_YOU.finditer(straighten(turn.text).replace("*", ""))]
-    return [frame for frame in frames if not negations(frame) and _WHOLE.match(frame)]
+        statements = [
+            _in_first_person(found[0]) for found in _ABOUT_YOU.finditer(straighten(turn.text).replace("*", ""))
+        ]
+    return [statement for statement in statements if not negations(statement) and _WHOLE.match(statement)]
 
 
-def _as_me(frame: str) -> str:
-    for theirs, mine in _AS_ME:
-        frame = re.sub(rf"(?i)\b{theirs}\b", mine, frame)
-    return frame
+def _in_first_person(statement: str) -> str:
+    for theirs, mine in _TO_FIRST_PERSON:
+        statement = re.sub(rf"(?i)\b{theirs}\b", mine, statement)
+    return statement
 
 
-def _of_the_same_sort(frame: str, value: str) -> list[str]:
+def _of_the_same_sort(statement: str, value: str) -> list[str]:
     sort = _sort_of(value)
     if sort == "date":
-        options = _DATE.findall(frame)
+        options = _DATE.findall(statement)
     elif sort == "number":
-        options = _NUMBER.findall(frame)
+        options = _NUMBER.findall(statement)
     else:
-        named = [(mention.name, mention.type) for mention in mentions_in(frame)]
-        named += [(word, "place") for word in frame.split() if word in PLACES]
+        named = [(mention.name, mention.type) for mention in mentions_in(statement)]
+        named += [(word, "place") for word in statement.split() if word in PLACES]
         options = [name for name, kind in named if sort in (kind, "name") or (sort, kind) == ("place", "thing")]
     return [option for option in options if option.lower() != value.lower()]
 

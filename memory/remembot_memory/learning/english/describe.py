@@ -201,6 +201,27 @@ _SCOPE = re.compile(
 _LIKED = re.compile(rf"\b(?:{_LIKING}|favou?rite) (?P<subject>.+?)(?= because| since| is | are |[.;]|$)")
 
 
+def describe(text: str, *, at: datetime, zone: tzinfo) -> Statement:
+    """Label a text by rules, as a statement that quotes itself. It expires only if the text says until when."""
+    opening = text[:_CHARACTERS_READ]
+    dates = dates_in(opening, at=at, zone=zone)
+    kind = _kind_of(opening, dates, at)
+    applies_to = subject_of(opening) if kind is Kind.PREFERENCE else None
+    everywhere = kind is Kind.PREFERENCE and applies_to is None
+    return Statement(
+        text=text,
+        quote=text,
+        at=at,
+        kind=kind,
+        importance=_IMPORTANCE_OF_A_PREFERENCE_FOR_EVERYWHERE if everywhere else IMPORTANCE[kind],
+        applies_to=applies_to,
+        # A lasting fact may name a date without starting on it: "we decided to launch on Friday".
+        valid_from=dates.start if kind is Kind.PLAN or (dates.start and dates.start <= at) else None,
+        expires_at=dates.until,
+        mentions=mentions_in(opening),
+    )
+
+
 def is_a_constraint(text: str) -> bool:
     said = plain(text).rstrip(".! ")
     return bool(_CONSTRAINT.search(said) or (_UNABLE.search(said) and not _FOR_NOW.search(said)))
@@ -214,7 +235,7 @@ def is_a_profile_fact(text: str) -> bool:
 
 
 def is_definite(text: str) -> bool:
-    """Whether it gives a name, a place, an age or a role, and not for the moment only."""
+    """Whether a text gives a name, a place, an age or a role, and is not only about the present moment."""
     said = in_english(plain(text).rstrip(".!。 "))
     somewhere = _SOMEWHERE.search(said)
     if _UNWELL.search(said) or (_FOR_NOW.search(said) and not somewhere):
@@ -243,7 +264,7 @@ def mentions_in(text: str) -> tuple[Mention, ...]:
 
 
 def occurrence(name: str, text: str) -> str | None:
-    """A name that is known already, as the text spells it. None if it is absent, or may be meant as a word."""
+    """Find a known name in a text, as spelled there. None if it is absent, or may be meant as an ordinary word."""
     if is_everyday(name) or name.lower() in _EVERYDAY:
         return None
     found = re.search(rf"(?<![\w@./-]){re.escape(name)}(?![\w@/-]|\.\w)", text, re.IGNORECASE)
@@ -251,7 +272,7 @@ def occurrence(name: str, text: str) -> str | None:
 
 
 def role_of(name: str, text: str) -> str | None:
-    """What the text says that `name` is to its author: "sister", "colleague", "dog". It tells two Sams apart."""
+    """The role that the text gives to `name`, such as "sister" or "dog". Roles tell two people of one name apart."""
     before, after = _around(name, text)
     found = _ROLE_BEFORE.search(before.replace("'s name", " 's name")) or _ROLE_AFTER.match(after)
     return found["role"] if found else None
@@ -294,29 +315,8 @@ def _around(name: str, text: str) -> tuple[str, str]:
     return plain(before) + " ", (" " if after[:1].isspace() else "") + plain(after)
 
 
-def describe(text: str, *, at: datetime, zone: tzinfo) -> Statement:
-    """A statement whose text and quote are `text`. It expires only if it says until when."""
-    opening = text[:_CHARACTERS_READ]
-    dates = dates_in(opening, at=at, zone=zone)
-    kind = _kind_of(opening, dates, at)
-    applies_to = subject_of(opening) if kind is Kind.PREFERENCE else None
-    everywhere = kind is Kind.PREFERENCE and applies_to is None
-    return Statement(
-        text=text,
-        quote=text,
-        at=at,
-        kind=kind,
-        importance=_IMPORTANCE_OF_A_PREFERENCE_FOR_EVERYWHERE if everywhere else IMPORTANCE[kind],
-        applies_to=applies_to,
-        # A lasting fact may name a date without starting on it: "we decided to launch on Friday".
-        valid_from=dates.start if kind is Kind.PLAN or (dates.start and dates.start <= at) else None,
-        expires_at=dates.until,
-        mentions=mentions_in(opening),
-    )
-
-
 def subject_of(preference: str) -> str | None:
-    """What a preference is limited to. None when it is about how to answer, whatever the topic."""
+    """The subject that a preference is limited to. None for a preference about how to answer on any topic."""
     said = plain(preference).rstrip(".! ")
     scope = _SCOPE.search(said)
     if _ANSWERING.search(said):

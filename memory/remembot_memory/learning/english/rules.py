@@ -52,7 +52,7 @@ _OF_THE_MOMENT = phrases("""
     you, your, ^(i|we) (\\w+ ){1,2}(it|them|this|that)(?! (week|month|year|morning|i|we|my)),
     ^i (\\w+ )?(felt|knew|know|realized|realised)(?! how to), ^we (\\w+ )?(can|all), in the (pic|picture|photo)
 """)
-_LEANS_ON_CONTEXT = phrases("it, that, this one, them, those, these, there, here, him, you, so$")
+_NEEDS_CONTEXT = phrases("it, that, this one, them, those, these, there, here, him, you, so$")
 _TO_THE_BOT = re.compile(r"i (?:do not )?(?:prefer|like|hate|want)\b.*\b(?:when you|you to|if you|your answers)\b")
 _PRONOUN = re.compile(r"(?i)(?:he|she|his|her)\b")
 _SOMEONE = re.compile(
@@ -62,13 +62,16 @@ _FEWEST_WORDS_TO_STAND_ALONE = 3
 
 
 def fact_text(clause: Clause, before: str | None) -> str:
-    """The clause as a sentence of its own."""
+    """The clause as a sentence of its own. `before` is the previous statement, which may say who "he" or "she" is."""
     text = _OBJECTION.sub("", clause.whole) or clause.whole
     return as_sentence(_with_its_subject(text, before) if before else text)
 
 
 def is_plainly_a_fact(text: str, kind: Kind, known: Collection[str]) -> bool:
-    """`known` holds the lower-case names that the person has already brought up as their own."""
+    """Whether the rules would keep a text with no model's help.
+
+    `known` holds the lower-case names that the person has already mentioned as part of their own life.
+    """
     said = plain(text)
     if kind is Kind.FAILURE and len(content_words(said)) < _FEWEST_WORDS_TO_STAND_ALONE:
         return False  # "My code doesn't work" teaches nothing.
@@ -90,17 +93,17 @@ def is_plainly_a_fact(text: str, kind: Kind, known: Collection[str]) -> bool:
 
 
 def can_be_a_fact(clause: Clause, text: str) -> bool:
-    """Whether it states something, and would still make sense away from the conversation."""
+    """Whether a clause is a statement that would still make sense outside its conversation."""
     said = plain(text)
     if clause.speech is not Speech.STATEMENT or len(text) > LONGEST_FACT:
         return False
     if not is_english(text) or STANDING_RULE.search(said):
         return True
-    leans = _LEANS_ON_CONTEXT.search(said) and len(content_words(said)) < _FEWEST_WORDS_TO_STAND_ALONE
-    return not leans and not _POINTS_ELSEWHERE.match(said)
+    needs_context = _NEEDS_CONTEXT.search(said) and len(content_words(said)) < _FEWEST_WORDS_TO_STAND_ALONE
+    return not needs_context and not _POINTS_ELSEWHERE.match(said)
 
 
-def _cast(text: str) -> dict[str, str | None]:
+def _people_and_pets(text: str) -> dict[str, str | None]:
     """The people and pets in the text, by name if they have one, each with their role."""
     named = {m.name: role_of(m.name, text) for m in mentions_in(text) if m.type in ("person", "pet")}
     unnamed = {re.sub(r"^an? ", "my ", found[0]): found["role"].lower() for found in _SOMEONE.finditer(text)}
@@ -108,12 +111,12 @@ def _cast(text: str) -> dict[str, str | None]:
 
 
 def _with_its_subject(text: str, before: str) -> str:
-    """Puts a name for "he" or "she", if the clause before speaks of just one person or pet that fits."""
+    """Replace "he" or "she" with a name, if the clause before mentions exactly one person or pet that fits."""
     pronoun = _PRONOUN.match(text)
     if not pronoun:
         return text
     ruled_out = WOMEN if pronoun[0].lower() in ("he", "his") else MEN
-    options = [who for who, role in _cast(before).items() if role not in ruled_out]
+    options = [who for who, role in _people_and_pets(before).items() if role not in ruled_out]
     if len(options) != 1:
         return text
     rest = re.sub(r"^['’]s\b", " is", re.sub(r"^['’]s (?:got|(?=been))", " has ", text[pronoun.end() :]))

@@ -55,7 +55,7 @@ _DEGREES = phrases("""
     a lot$
 """)
 _DENIED_DEGREE = re.compile(r"\bnot .*\b(?:severe|serious|bad|strict)\b")
-_THEIRS = (
+_THIRD_PERSON = (
     (r"^(?:the )?(?:user|person)'s\b", "my"),
     (r"^(?:the )?(?:user|person) is\b", "i am"),
     (r"^(?:the )?(?:user|person) has\b", "i have"),
@@ -165,7 +165,7 @@ _TASTES = (
 )
 _REWRITES = tuple(
     (re.compile(pattern), standard)
-    for pattern, standard in (*_THEIRS, *_FORMS, *_HOME, *_NAMES_AND_AGES, *_WORK, *_HEALTH, *_TASTES)
+    for pattern, standard in (*_THIRD_PERSON, *_FORMS, *_HOME, *_NAMES_AND_AGES, *_WORK, *_HEALTH, *_TASTES)
 )
 _SYNONYMS = {
     **{"is": "am", "are": "am", "has": "have", "favorite": "favourite", "fave": "favourite", "color": "colour"},
@@ -174,7 +174,7 @@ _SYNONYMS = {
     **{"apartment": "flat", "coworker": "colleague", "reply": "answer", "replies": "answer", "responses": "answer"},
     **{"brief": "short", "concise": "short", "movie": "film", "movies": "film", "never": "not"},
 }
-_SILENT = word_set("a an the do does")
+_DROPPED_WORDS = word_set("a an the do does")
 _NAMED_LINK = re.compile(r"\b(?:boss|manager|supervisor|manages?)\b|^i am \w+$")
 _OPENING_TIME = re.compile(r"^(?:as of )?((?:last|this) \w+|yesterday|today|\w+ \w+ ago),? ((?:i|we|my) .+)")
 _MOVED = re.compile(
@@ -183,7 +183,7 @@ _MOVED = re.compile(
 
 
 def in_english(said: str) -> str:
-    """Takes text that has been through `plain`. What it does not know comes back unchanged."""
+    """Translate a few common openings, such as "ich wohne in". Takes text from `plain`. Other text is unchanged."""
     for opening, english in _OPENINGS:
         if opening.match(said):
             return " ".join(_LOCAL_NAMES.get(word, word) for word in opening.sub(english, said).split())
@@ -191,15 +191,16 @@ def in_english(said: str) -> str:
 
 
 def standard_words(text: str) -> tuple[str, ...]:
+    """The words of a text in the standard wording."""
     said = _without_fillers(_LEAD_IN.sub("", plain(text)).rstrip(".!。 "))
     said = re.sub(r"\w+", lambda word: NUMBER_WORDS.get(word[0], word[0]), said)
     names = _names_in(text)
-    said = _settled(_OPENING_TIME.sub(r"\2 \1", in_english(said)), names)
+    said = _move_as_home(_OPENING_TIME.sub(r"\2 \1", in_english(said)), names)
     if _NAMED_LINK.search(said):  # "§" marks a name: "my boss is Ana" says who, and "my boss is strict" does not.
         said = re.sub(r"\w+", lambda word: "§" * (word[0] in names) + word[0], said)
     for pattern, standard in _REWRITES:
         said = pattern.sub(standard, said)
-    return tuple(_standard(word) for word in WORD.findall(said.replace("'s", "")) if word not in _SILENT)
+    return tuple(_standard(word) for word in WORD.findall(said.replace("'s", "")) if word not in _DROPPED_WORDS)
 
 
 def standard_names(text: str) -> frozenset[str]:
@@ -220,8 +221,8 @@ def _names_in(text: str) -> frozenset[str]:
     return frozenset((*capitalised(f"The {text}"), *uncapitalised_names(text))) - PEOPLES_AND_TONGUES
 
 
-def _settled(said: str, names: frozenset[str]) -> str:
-    """Turns a move into where someone lives, unless it was to a tool or a team, or in some named year."""
+def _move_as_home(said: str, names: frozenset[str]) -> str:
+    """Rewrite "moved to" as "live in", unless the move was to a tool or a team, or in a named year."""
     if said.removeprefix("i left ") in PLACES:
         return said.replace("i left ", "i used to live in ")
     moved = _MOVED.fullmatch(said)

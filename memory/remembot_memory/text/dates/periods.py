@@ -1,4 +1,4 @@
-"""Dates and spans of time, as people write them in English or in ISO form."""
+"""The periods that a search asks about, written in English or in ISO form. A date with no year is read as past."""
 
 import re
 from collections.abc import Callable
@@ -40,7 +40,7 @@ _Reader = Callable[[dict[str, str], date], list[Days]]
 
 @dataclass(frozen=True, slots=True)
 class DatePhrase:
-    """A phrase that names a time."""
+    """A phrase that names a time, and the periods that it may mean."""
 
     phrase: str
     periods: tuple[Period, ...]
@@ -108,10 +108,12 @@ def _periods(read: _Reader, match: re.Match[str], today: date, zone: tzinfo) -> 
 
 
 def _days(first: date, count: int = 1) -> Days:
+    """A span of `count` days."""
     return first, first + timedelta(count - 1)
 
 
 def _in_years(found: dict[str, str], today: date, span: Callable[[int], Days]) -> list[Days]:
+    """The span in the year that is named, or otherwise in each recent year."""
     if "year" in found:
         return [span(int(found["year"]))]
     spans = []

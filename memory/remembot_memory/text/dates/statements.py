@@ -1,4 +1,4 @@
-"""Resolves the dates in a person's words against the time they were said, in the person's own zone."""
+"""The dates in a person's statement, relative to when it was said and in the person's time zone."""
 
 import re
 from collections.abc import Callable
@@ -23,12 +23,14 @@ from remembot_memory.text.words import NUMBER_WORDS, phrases, plain
 
 @dataclass(frozen=True, slots=True)
 class Dates:
+    """When a statement happens, and when it stops being true."""
+
     start: datetime | None = None
     """The start of the day, week, month or year that the words point to."""
     end: datetime | None = None
-    """Its last second. None for "since March", which has no end."""
+    """The last second of that span. None for "since March", which has no end."""
     until: datetime | None = None
-    """When the words say that it stops being true."""
+    """When the statement stops being true, as in "until Friday"."""
 
 
 _Reader = Callable[[re.Match[str], date, bool], Days]
@@ -53,6 +55,7 @@ _PAST = phrases("""
 
 
 def dates_in(text: str, *, at: datetime, zone: tzinfo) -> Dates:
+    """Read the dates in a statement made at `at`. Its tense decides whether "on Friday" is past or future."""
     said = _WEEKDAY_OF_A_DATE.sub("", plain(text))
     today = at.astimezone(zone).date()
     ahead = not _PAST.search(said) or bool(re.search(r"\b(?:will|going to|booked|scheduled|moved to \w+day)\b", said))
@@ -71,7 +74,7 @@ def dates_in(text: str, *, at: datetime, zone: tzinfo) -> Dates:
 
 
 def parse_expiry(text: str, *, now: datetime, zone: tzinfo) -> datetime | None:
-    """The end of the day that `text` names. None when it names none, or one that is over."""
+    """The end of the day that `text` names. None if it names no day, or one that is over."""
     said = re.sub(
         r"^(?:(?:until|till|for|in|on|the|end of) )+", "", _WEEKDAY_OF_A_DATE.sub("", plain(text)).strip(" .")
     )
@@ -100,7 +103,7 @@ def _until(said: str, today: date) -> tuple[int, date] | None:
 
 
 def _all_dates(said: str, today: date, ahead: bool) -> list[tuple[int, Days]]:
-    """With their positions, in order. Words that one form has read are hidden from the vaguer forms after it."""
+    """Each date with its position, in order. Words that a pattern matched are hidden from later, vaguer ones."""
     dates = []
     for pattern, read in _FORMS:
         if matches := list(pattern.finditer(said)):
@@ -110,6 +113,7 @@ def _all_dates(said: str, today: date, ahead: bool) -> list[tuple[int, Days]]:
 
 
 def _whole_date(said: str, today: date) -> Days | None:
+    """The date that the whole text names, read as a future one."""
     for pattern, read in _FORMS:
         if found := pattern.fullmatch(said):
             return _read(read, found, today, ahead=True)

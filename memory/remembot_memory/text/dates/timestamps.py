@@ -1,4 +1,4 @@
-"""Dates as people and spreadsheets write them."""
+"""The timestamps in imported files, as people and spreadsheets write them. An ambiguous date is refused."""
 
 import re
 from collections.abc import Iterable
@@ -19,14 +19,17 @@ _LAST_SHORT_YEAR_OF_THIS_CENTURY = 68
 
 
 def day_comes_first(column: Iterable[str]) -> bool | None:
-    """Whether 01/02/2024 is in February, as far as the other dates of its column show."""
+    """Whether a column writes the day before the month. None if its dates do not show that, or disagree."""
     found = [match for text in column if (match := _NUMERIC.fullmatch(_TIME.sub("", text.strip().lower())))]
     orders = {int(match[1]) > 12 for match in found if max(int(match[1]), int(match[3])) > 12}
     return orders.pop() if len(orders) == 1 else None
 
 
 def read_timestamp(text: str, zone: tzinfo, day_first: bool | None = None) -> datetime:
-    """A day with no time starts at midnight."""
+    """Read a date with an optional time, a Unix time or a spreadsheet's serial number.
+
+    A date with no time is read as midnight. Raises Refused if the date is unreadable or ambiguous.
+    """
     spelled = " ".join(text.lower().split())
     if re.fullmatch(r"1\d{9}(\d{3})?", spelled):
         return datetime.fromtimestamp(int(spelled[:10]), zone)
@@ -42,6 +45,7 @@ def read_timestamp(text: str, zone: tzinfo, day_first: bool | None = None) -> da
 
 
 def is_timestamp(text: str, zone: tzinfo) -> bool:
+    """Whether the text is a date, in either order of day and month. A bare number does not count."""
     with suppress(Refused):
         return not text.isdecimal() and bool(read_timestamp(text, zone, day_comes_first([text]) is not False))
     return False

@@ -1,1 +1,1 @@
-"""Files of every kind, read as the items of an export. Nothing here touches the database, and all of it blocks."""
+"""Reading files of every kind into the items of an export. All of it blocks, and none of it uses the database."""

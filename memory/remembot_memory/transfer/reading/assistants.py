@@ -1,4 +1,4 @@
-"""The data exports of ChatGPT and Claude. Neither has a published schema, so what is not needed is not looked at.
+"""Reading the data exports of ChatGPT and Claude. Neither has a published schema, so only needed fields are checked.
 
 The summaries and memory files are Markdown. None says when a thing was said, so they all count as undated.
 """
@@ -23,7 +23,7 @@ from remembot_memory.transfer.reading.notes import FRONT_MATTER, facts_in_notes
 
 Json = Mapping[str, Any]
 Line = tuple[Role, str, Any]
-"""Who spoke, their words, and when as the file spells it."""
+"""A message: who spoke, their words, and the time as the file writes it."""
 _ROLES = {"user": Role.PERSON, "human": Role.PERSON, "assistant": Role.BOT}
 _SPOKEN = ("text", "multimodal_text")
 _UNSPOKEN = ("thinking", "tool_use", "tool_result", "injected_prompt_block")
@@ -47,10 +47,11 @@ _PIECE = re.compile(rf".{{1,{_LONGEST_PARAGRAPH}}}(?:[.!?](?= )|。|$)|.{{1,{_LO
 
 class CleanedMessage(Message):
     written: str
-    """With ChatGPT's markup, as earlier releases stored it."""
+    """The text with ChatGPT's markup, as earlier releases stored it."""
 
 
 def maker_of(conversation: object) -> str | None:
+    """ "ChatGPT" or "Claude", by the keys of a conversation. None for anything else."""
     if not isinstance(conversation, dict):
         return None
     if "mapping" in conversation:
@@ -80,7 +81,7 @@ def without_markup(text: str) -> str:
 
 
 def _shown(span: re.Match[str]) -> str:
-    """A name or a link is part of its sentence. A citation or a widget is not."""
+    """The text to keep for a span of markup. Names and links are kept, and citations and widgets are dropped."""
     words = ""
     match span[2].split("\ue202"):
         case ["entity" | "product_entity", named, *_]:
@@ -93,7 +94,7 @@ def _shown(span: re.Match[str]) -> str:
 
 
 def _name_in(entity: str) -> str:
-    """It is written as ["city", "Porto", "in Portugal"], or as the bare name."""
+    """The name of an entity, which is written as ["city", "Porto", "in Portugal"] or as the bare name."""
     with suppress(ValueError, RecursionError):
         match json.loads(entity[:_LONGEST_ENTITY]):
             case [_, str(name), *_]:
@@ -131,7 +132,7 @@ def _chatgpt_words(part: object) -> str:
 
 
 def _claude(conversation: Json, skipped: Skipped) -> Iterator[Line]:
-    """Attachments are left out: they are not the person's own words."""
+    """The messages of a Claude conversation. Attachments are left out, as they are not the person's own words."""
     messages: list[Json] = list(_OBJECTS.validate_python(conversation["chat_messages"] or []))
     nodes = {str(message.get("uuid")): message for message in messages}
     # Older exports have no parents, and are one branch.
@@ -149,7 +150,7 @@ def _claude(conversation: Json, skipped: Skipped) -> Iterator[Line]:
 
 
 def _claude_words(message: Json, skipped: Skipped) -> str:
-    """`text` also holds thinking, and placeholders for tools, so it serves only where there are no blocks."""
+    """A message's text, from its blocks if it has any. The `text` field also holds thinking and tool placeholders."""
     blocks = message.get("content")
     if isinstance(blocks, list) and blocks:
         texts = [block.get("text") for block in map(_object, blocks) if block.get("type") not in _UNSPOKEN]
@@ -162,7 +163,10 @@ def _claude_words(message: Json, skipped: Skipped) -> str:
 def _branch(
     nodes: Mapping[str, Json], parent: str, leaf: object, written: Callable[[str], Any], skipped: Skipped
 ) -> list[Json]:
-    """From the root to the leaf that was on screen, or else to the newest. Edits and retries are the other branches."""
+    """The messages from the root to the leaf that was on screen, or else the newest.
+
+    Other branches are edits and retries.
+    """
     if not (isinstance(leaf, str) and leaf in nodes):
         parents = {str(node.get(parent)) for node in nodes.values()}
         leaf = max((id_ for id_ in reversed(list(nodes)) if id_ not in parents), key=written, default=None)
@@ -194,7 +198,10 @@ class Account(BaseModel):
 
 
 def zips_in_manifest(manifest: Mapping[str, Any]) -> str:
-    """Their names, or "" if it is no manifest. Its links give access to the export, and are never repeated."""
+    """The names of the zips that a Claude manifest lists, or "" if it is not a manifest.
+
+    Its links give access to the export, so they are never shown.
+    """
     if not isinstance(files := manifest.get("data_files"), list):
         return ""
     names = [str(file.get("filename")) for file in files if isinstance(file, dict)]
@@ -215,7 +222,7 @@ def facts_in_memories(accounts: Sequence[Any], reader: Reader) -> list[Fact]:
 
 
 def _texts(account: Account) -> Iterator[tuple[str, tuple[str, ...], bool]]:
-    """Each with its labels, and whether it is about the person."""
+    """Each text of an account's memory, with its labels and whether it is about the person."""
     files = [(PurePosixPath(file.path.strip("/")), file.content) for file in account.memory_files or ()]
     check_count(len(files))
     projects = {
@@ -225,7 +232,7 @@ def _texts(account: Account) -> Iterator[tuple[str, tuple[str, ...], bool]]:
     }
 
     def project(id_: str) -> str:
-        """Only some exports give its name."""
+        """The project's label. Only some exports give its name."""
         return projects.setdefault(id_, f"Claude project {len(projects) + 1}")
 
     yield account.conversations_memory or "", (), True
@@ -245,6 +252,6 @@ def _texts(account: Account) -> Iterator[tuple[str, tuple[str, ...], bool]]:
 
 
 def _tidied(text: str) -> str:
-    """Without Claude's own bookkeeping. Nobody can edit an export, so a paragraph too long for one fact is parted."""
+    """Remove Claude's own markers, and split paragraphs too long for one fact, since nobody can edit an export."""
     text = _STATED.sub(r"\1", FRONT_MATTER.sub("", text))
     return _LONG_LINE.sub(lambda line: "\n\n".join(map(str.strip, _PIECE.findall(line[0]))), text)

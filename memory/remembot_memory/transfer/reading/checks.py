@@ -1,4 +1,4 @@
-"""What a file may not exceed, and saying what is wrong with it or left out of it."""
+"""The limits on an imported file, and reporting its errors and what was skipped."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +13,9 @@ from remembot_memory.text.redaction import redact
 MB = 10**6
 LARGEST_FILE = 4_000 * MB
 LARGEST_UNPACKED = 2_000 * MB
-"""Of the files in a zip that are read. Pictures and the like are never unpacked."""
+"""The total size of the files that are read from a zip. Pictures and the like are never unpacked."""
 LARGEST_ITEM = 32 * MB
-"""One conversation, or anything else that is held in memory whole."""
+"""The size of one conversation, or of anything else that is held in RAM whole."""
 LARGEST_TEXT = 5 * MB
 MOST_LISTED_FACTS = 10_000
 MOST_LINES = 100_000
@@ -26,21 +26,22 @@ MOST_ZIP_MEMBERS = 50_000
 MOST_EXPANSION = 500
 """Real text packs to a tenth, and a zip bomb to a thousandth."""
 MOST_VALUES_PER_PACKED_BYTE = 4
-"""Of JSON values, or of lines and punctuation marks, in a zip. An export has about one, and a zip bomb a hundred."""
+"""Counts JSON values, or lines and punctuation, in a zip. An export has about one, and a zip bomb a hundred."""
 FEWEST_BYTES_PER_VALUE = 8
-"""In JSON, over the whole file. An export has twenty or more."""
+"""The average over a whole JSON file. An export has twenty or more."""
 FEW_VALUES = 50_000
-"""So many cost little, however tightly they are packed."""
+"""This many values are always allowed, however tightly they are packed."""
 MOST_VALUES_IN_AN_ITEM = 1_000_000
 MOST_CELLS = 300_000
 MOST_MARKDOWN_TOKENS = 80_000
-"""A bullet takes five."""
+"""One bullet takes five tokens."""
 EXAMPLES = 3
 LONGEST_EXAMPLE = 2_000
 
 
 @contextmanager
 def within(where: str) -> Iterator[None]:
+    """Turn a validation error or a refusal into a refusal that starts with `where`, such as "Line 3"."""
     try:
         yield
     except ValidationError as error:
@@ -59,7 +60,7 @@ class LeftOut:
 
 
 class Skipped(dict[str, LeftOut]):
-    """By the reason, which reads on from "Skipped"."""
+    """What an import left out, by reason. A reason completes a sentence that starts with "Skipped"."""
 
     def add(self, reason: str, example: str = "", count: int = 1) -> None:
         if not count:

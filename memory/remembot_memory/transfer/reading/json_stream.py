@@ -1,4 +1,4 @@
-"""Reading JSON of any size one item at a time, and Remembot's own export."""
+"""Streaming JSON of any size one item at a time, and reading Remembot's own export."""
 
 import codecs
 import json
@@ -32,7 +32,7 @@ _ESCAPE = re.compile(r"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-
 _LONGEST_ESCAPE = 12
 _OPEN_ESCAPES = re.compile(r"[\\u0-9a-fA-F]*")
 Members = Callable[[], Iterator[tuple[str, Any, bool]]]
-"""Reads the file from its start."""
+"""A function that reads a file's members from the start."""
 _HEADER_KEYS = ("format", "version", *Header.model_fields)
 
 
@@ -43,11 +43,11 @@ class JsonStream:
         self._events: Iterator[tuple[str, Any]] = ijson.basic_parse(self._source, buf_size=CHUNK_BYTES)
 
     def members(self) -> Iterator[tuple[str, Any, bool]]:
-        """Each key of the outer object with its value, or with each element of its list, and whether it is one.
+        """Yield (key, value, is_element) for the outer object. A list yields each of its elements separately.
 
         An outer list has the key "".
         """
-        with self._explaining():
+        with self._errors_as_refusals():
             event, _ = next(self._events)
             if event == "start_array":
                 yield from self._elements("")
@@ -81,7 +81,7 @@ class JsonStream:
             raise Refused("Its JSON has far more values than an export of its size. Import the export itself.")
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _errors_as_refusals(self) -> Iterator[None]:
         try:
             yield
         except Refused:
@@ -98,7 +98,7 @@ class JsonStream:
 
 
 class _Utf8:
-    """The source as clean UTF-8."""
+    """Wraps a file so that it reads as valid UTF-8, and limits the size of each item."""
 
     def __init__(self, source: IO[bytes], encoding: str | None) -> None:
         self._source = source
@@ -126,7 +126,7 @@ class _Utf8:
 
 
 def outline(members: Members) -> tuple[Header, list[str]] | None:
-    """The header, and the sections that hold anything. None if it is not an export of ours."""
+    """An export's header, and its sections that hold anything. None if the file is not a Remembot export."""
     found: dict[str, Any] = {}
     for key, value, listed in members():
         if key == "":
@@ -136,16 +136,16 @@ def outline(members: Members) -> tuple[Header, list[str]] | None:
         if key in _HEADER_KEYS or (key in SECTIONS and listed):
             found[key] = value
         if key == "version" and found.get("format") == FORMAT:
-            _check(value)
+            _check_version(value)
     if found.get("format") != FORMAT:
         return None
-    _check(found.get("version"))
+    _check_version(found.get("version"))
     with within("Its header"):
         return Header.model_validate(found), [section for section in SECTIONS if section in found]
 
 
 def items(members: Members, sections: list[str]) -> Iterator[Item]:
-    """In the format's order. That takes one pass, unless another program has sorted the keys."""
+    """An export's items, in the format's order. That takes one pass, unless another program has sorted the keys."""
     pending = list(sections)
     for _ in sections:
         for section, group in groupby(members() if pending else (), key=lambda member: member[0]):
@@ -157,7 +157,7 @@ def items(members: Members, sections: list[str]) -> Iterator[Item]:
                 del pending[0]
 
 
-def _check(version: object) -> None:
+def _check_version(version: object) -> None:
     if not isinstance(version, int) or version < 1:
         raise Refused("It has no valid “version”. Export it again, and import it unedited.")
     if version > VERSION:

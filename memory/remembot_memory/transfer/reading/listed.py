@@ -1,4 +1,4 @@
-"""A fact that someone wrote down in a list."""
+"""Turning an entry of an imported list into a fact, and the limits on such lists."""
 
 import re
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ _LONG_BEFORE = timedelta(days=400)
 
 class ListedFact(Fact):
     words: str
-    """Without its headings and other columns."""
+    """The entry's own words, without its headings and other columns."""
 
 
 def check_count(facts: int) -> None:
@@ -49,25 +49,25 @@ def check_lines(text: str) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """One reading of a file. Words such as "tomorrow" are read by when and where the person is."""
+    """The context for reading one file. `now` and `zone` give words such as "tomorrow" their meaning."""
 
     now: datetime
     zone: tzinfo
     encoding: str | None = None
-    """The one that the person named."""
+    """The encoding that the person named, if any."""
     skipped: Skipped = field(default_factory=Skipped)
 
     def fact(self, text: str, words: str, at: datetime | None = None, *, own: bool = True, **given: Any) -> ListedFact:
-        """As /remember would save it, but for what the list says itself. It expires only if the list says when.
+        """Label an entry by rules, as for a fact saved on purpose. Fields in `given` override the rules.
 
-        `own` is False if the file shows that it is about someone or something else.
+        The fact expires only if the list says when. `own` is False if the file shows that it is about someone else.
         """
         text = admit(text, what="fact", longest=LONGEST_FACT)
         at = at if at and at <= self.now else None
         said = whole = describe(text, at=at or self.now, zone=self.zone)
         if said.kind is not Kind.CONSTRAINT and (sentence := without_topics(text)) != text:
             said = describe(sentence, at=said.at, zone=self.zone)
-        elif said.kind is Kind.PLAN and at:  # The day that dates it is no day that is still to come.
+        elif said.kind is Kind.PLAN and at:  # The entry's own date must not make it look like a plan.
             said = describe(words, at=at, zone=self.zone)
         kind = Kind.CONSTRAINT if said.kind is Kind.NOTE and _LISTS_CONSTRAINTS.search(text) else said.kind
         if kind in _ONLY_OF_THE_PERSON and not (own and is_about_its_author(text)):
@@ -77,11 +77,11 @@ class Reader:
             "kind": kind,
             "importance": said.importance if kind is said.kind else IMPORTANCE[kind],
             "applies_to": said.applies_to if kind is said.kind else None,
-            "valid_from": whole.valid_from if at else self._whenever_written(text, whole.valid_from),
+            "valid_from": whole.valid_from if at else self._absolute_date(text, whole.valid_from),
             "mentions": tuple(Mention(name=named.name, type=named.type) for named in whole.mentions),
         }
         return ListedFact(text=text, words=words, at=at, deliberate=True, **described | given)
 
-    def _whenever_written(self, text: str, day: datetime | None) -> datetime | None:
-        """In an entry with no date, "3 May 2027" is a known day, and "yesterday" is not."""
+    def _absolute_date(self, text: str, day: datetime | None) -> datetime | None:
+        """Keep `day` only if it does not depend on when the entry was written: "3 May 2027", but not "yesterday"."""
         return day if day and describe(text, at=self.now - _LONG_BEFORE, zone=self.zone).valid_from == day else None

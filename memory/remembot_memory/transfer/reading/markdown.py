@@ -1,4 +1,4 @@
-"""Markdown as a flat list of blocks, and its markup as plain words."""
+"""Parsing Markdown into a flat list of blocks, and inline markup into plain words."""
 
 import re
 from collections.abc import Iterator
@@ -24,12 +24,12 @@ _WRAPPED_FROM = 50
 class Block:
     kind: Literal["heading", "underlined", "text", "bullet", "code", "table", "rule"]
     line: int
-    """The first, counted from 1."""
+    """The block's first line, counted from 1."""
     end: int
     text: str
-    """Still with its markup."""
+    """The text, still with its markup."""
     depth: int
-    """A heading's level, or else how far it is indented."""
+    """A heading's level, or the indentation of any other block."""
 
 
 class _Tokens(list[Token]):
@@ -44,7 +44,7 @@ class _Tokens(list[Token]):
 
 
 def blocks_in(text: str, *, wrapped: bool) -> Iterator[Block]:
-    """`wrapped` says that a sentence may run on in the next line."""
+    """The blocks of a text. `wrapped` means that a sentence may continue on the next line."""
     text = _OTHER_BULLET.sub(r"\1- ", _QUOTE_MARK.sub("", text))
     lines, tokens, number = text.split("\n"), _Tokens(), 0
     _PARSER.block.parse(text, _PARSER, {"wrapped": wrapped}, tokens)
@@ -58,7 +58,7 @@ def blocks_in(text: str, *, wrapped: bool) -> Iterator[Block]:
         elif token.type == "underlined":
             yield Block("underlined", first + 1, end, token.content, 1 if token.markup == "=" else 2)
         elif token.type == "entry" and place and (item := tokens[place - 1]).type == "list_item_open":
-            # A number that does not count the items is part of what is said, as in "25. März 2024".
+            # A number that does not count the items is part of the text, as in "25. März 2024".
             counts = not item.info or int(item.info) in (0, 1, number, number + 1) or _is_followed(tokens, place)
             number = int(item.info) if item.info else number
             yield Block("bullet", first + 1, end, token.content if counts else f"{item.info}. {token.content}", indent)
@@ -76,7 +76,7 @@ def _is_followed(tokens: list[Token], place: int) -> bool:
 
 
 def plain_words(text: str, skipped: Skipped) -> str:
-    """Without emphasis. A link keeps its address, code its backticks, and what is struck out is left out."""
+    """Remove emphasis and struck-out text. A link keeps its address, and code its backticks."""
     if not _MARKUP.search(text):
         return text
     tokens = _PARSER.parseInline(text)[0].children or []
@@ -90,7 +90,7 @@ def plain_words(text: str, skipped: Skipped) -> str:
             inside = "".join(pieces[first_piece:])
             before = pieces[first_piece - 1][-1:] if first_piece else ""
             after = tokens[place + 1].content[:1] if place + 1 < len(tokens) else ""
-            pieces[first_piece:] = [_closed(tokens[start], inside, before + after, skipped)]
+            pieces[first_piece:] = [_span_text(tokens[start], inside, before + after, skipped)]
         elif token.type == "image":
             pieces.append(f"{token.content} ({token.attrs['src']})".strip())
         elif token.type == "code_inline":
@@ -100,7 +100,7 @@ def plain_words(text: str, skipped: Skipped) -> str:
     return re.sub(" {2,}", " ", "".join(pieces)).strip()
 
 
-def _closed(opening: Token, inside: str, neighbours: str, skipped: Skipped) -> str:
+def _span_text(opening: Token, inside: str, neighbours: str, skipped: Skipped) -> str:
     if opening.type == "link_open":
         return inside if opening.markup == "autolink" else f"{inside} ({opening.attrs['href']})"
     if opening.type == "s_open":
@@ -114,10 +114,10 @@ def _closed(opening: Token, inside: str, neighbours: str, skipped: Skipped) -> s
 
 
 def _entry(state: StateBlock, start: int, last: int, silent: bool) -> bool:
-    """In place of Markdown's paragraph, which would join a list that has one fact a line."""
+    """A parser rule that replaces Markdown's paragraph, which would join the lines of a list with one fact a line."""
     end = start + 1
     underlined = end < last and not state.level and _UNDERLINE.fullmatch(_line(state, end))
-    while not underlined and end < last and _runs_on(state, end, last):
+    while not underlined and end < last and _continues(state, end, last):
         end += 1
     token = state.push("underlined" if underlined else "entry", "", 0)
     token.content = " ".join(_line(state, line) for line in range(start, end))
@@ -127,7 +127,7 @@ def _entry(state: StateBlock, start: int, last: int, silent: bool) -> bool:
     return True
 
 
-def _runs_on(state: StateBlock, line: int, last: int) -> bool:
+def _continues(state: StateBlock, line: int, last: int) -> bool:
     words, before = _line(state, line), _line(state, line - 1)
     if not words or any(starts(state, line, last, True) for starts in state.md.block.ruler.getRules("paragraph")):
         return False

@@ -1,4 +1,4 @@
-"""Lists of facts as prose files: MEMORY.md, USER.md and plain text. An entry keeps the labels above it."""
+"""Reading facts from MEMORY.md, USER.md and plain text. Each entry keeps the headings and labels above it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -54,26 +54,25 @@ class Label:
     block: Block
     used: bool = False
     runs_on: bool = False
-    """It also holds for the lines that follow it without a gap, though they are not indented."""
+    """Whether the label also applies to unindented lines that follow it without a gap."""
 
 
 def facts_in_notes(
     text: str, reader: Reader, *, markdown: bool, above: tuple[str, ...] = (), own: bool = True
 ) -> Iterator[Fact]:
-    """`above` are labels for all of it, and `own` is as for `Reader.fact`."""
+    """The facts in a text. `above` holds labels for all of them, and `own` is passed to `Reader.fact`."""
     text = _without(FRONT_MATTER, text, "as front matter", reader.skipped)
     text = _without(_COMMENT, text, "as a comment", reader.skipped)
-    check_count(
-        len(_BULLET.findall(text)) * 2 // 3
-    )  # Some are only labels. This spares parsing a list that is too long.
+    # Refuse a list that is too long before parsing it. A third is allowed for bullets that are only labels.
+    check_count(len(_BULLET.findall(text)) * 2 // 3)
     check_cells(text, "|")
     sign = _SECTION_SIGN if _SECTION_SIGN.search(text) else _INLINE_SECTION_SIGN
     separated = sign.search(text) and (sign is _SECTION_SIGN or not _BULLET.search(text))
-    blocks = list(_between(sign, text) if separated else blocks_in(text, wrapped=markdown))
+    blocks = list(_sections(sign, text) if separated else blocks_in(text, wrapped=markdown))
     check_count(sum(block.kind in ("text", "bullet") for block in blocks) * 2 // 3)
     entries = [Entry(each.block, above + each.labels) for each in _Outline(reader, markdown).entries(blocks)]
     check_count(len(entries))
-    dated = [_dated(entry, reader) for entry in entries]
+    dated = [_split_date(entry, reader) for entry in entries]
     day_first = day_comes_first(day for _, day, _ in dated)
     for entry, day, given in dated:
         block = entry.block
@@ -92,7 +91,7 @@ def facts_in_notes(
 
 
 class _Outline:
-    """Tells the entries from the headings and labels, and which of those stand above each."""
+    """Separates entries from headings and labels, and finds the labels that apply to each entry."""
 
     def __init__(self, reader: Reader, markdown: bool) -> None:
         self._skipped = reader.skipped
@@ -101,7 +100,7 @@ class _Outline:
         self._entries: list[Entry] = []
 
     def entries(self, blocks: Sequence[Block]) -> list[Entry]:
-        blocks = [_as_meant(block) for block in blocks]
+        blocks = [_heading_or_text(block) for block in blocks]
         for before, block, after in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):
             if block.kind == "rule" or _RULE.fullmatch(block.text):
                 self._close(_LABEL_OF_LABELS)
@@ -141,7 +140,7 @@ class _Outline:
                 self._open.append(Label(rank, words, block, used=True))
 
     def _introduce(self, label: Label, beside: Block | None) -> None:
-        """`beside` is the next block, unless that is indented or listed under the label."""
+        """Open a label. `beside` is the next block, unless that block is indented or listed under the label."""
         above = self._open[-1] if self._open else None
         if above and above.rank == _BOLD_LINE and is_a_topic(above.text) and _BOLD.fullmatch(label.block.text):
             self._close(_BOLD_LINE)  # "**Allergies**", and later "**Likes:**"
@@ -183,7 +182,7 @@ class _Outline:
         self._entries.append(Entry(block, tuple(_shortened(label.text) for label in self._open if label.text)))
 
     def _add_code(self, code: Block, before: Block) -> None:
-        """It belongs to the entry just above it."""
+        """Attach a code block to the entry just above it, or make it an entry if it does not fit there."""
         last = self._entries[-1]
         if last.block.end == before.end and len(text := f"{last.block.text}\n{code.text}") <= LONGEST_FACT:
             self._entries[-1] = replace(last, block=replace(last.block, text=text, end=code.end))
@@ -191,8 +190,8 @@ class _Outline:
             self._add(code)
 
 
-def _as_meant(block: Block) -> Block:
-    """Dashes under a sentence part it from the next one, and make no heading of it."""
+def _heading_or_text(block: Block) -> Block:
+    """Decide whether underlined text is a heading. Dashes under a full sentence are only a separator."""
     if block.kind != "underlined":
         return block
     is_a_sentence = block.depth == 2 and not _is_a_phrase(block.text)
@@ -220,12 +219,12 @@ def _is_under(block: Block, parent: Block) -> bool:
 
 
 def _is_a_phrase(words: str) -> bool:
-    """In doubt it is a statement, which is kept as a fact of its own."""
+    """Whether the words could be a label. When in doubt they are a statement, which is kept as a fact."""
     return len(words.split()) <= _MOST_WORDS_IN_A_LABEL and not _STATES_SOMETHING.search(words)
 
 
 def _heads_a_group(block: Block, words: str, after: Block | None) -> bool:
-    """As "ALLERGIES" does in plain text, with the lines directly below it."""
+    """Whether a plain line, such as "ALLERGIES", is a label for the lines directly below it."""
     if not (after and block.kind == after.kind == "text" and after.line == block.end + 1):
         return False
     in_capitals = (
@@ -238,13 +237,13 @@ def _heads_a_group(block: Block, words: str, after: Block | None) -> bool:
 
 
 def _is_a_hint(block: Block, words: str) -> bool:
-    """Such as "_Fill this in._" and "Pronouns: _(optional)_"."""
+    """Whether a block is a template's placeholder, such as "_Fill this in._" or "Pronouns: _(optional)_"."""
     aside = block.kind == "text" and _ITALIC.fullmatch(block.text) and not _FIRST_PERSON.match(words)
     return bool(aside or _HINT.fullmatch(block.text))
 
 
 def _tells_of_someone(words: str, bullet: Block) -> bool:
-    """As in "Clara is my sister", followed by "- allergic to peanuts"."""
+    """Whether a line names whom the next bullet is about: "Clara is my sister", then "- allergic to peanuts"."""
     return names_someone(words) and not _FIRST_PERSON.match(bullet.text)
 
 
@@ -254,7 +253,7 @@ def _shortened(label: str) -> str:
 
 
 def _words(block: Block, skipped: Skipped, markdown: bool) -> str:
-    """Code, and whatever is too long to be a fact, stays as it is."""
+    """A block's text without markup. Code, and anything too long to be a fact, is left unchanged."""
     words, fence, code = block.text.partition("\n```")
     if block.kind == "code":
         return f"\n{block.text}"
@@ -264,7 +263,7 @@ def _words(block: Block, skipped: Skipped, markdown: bool) -> str:
 
 
 def _without(pattern: re.Pattern[str], text: str, reason: str, skipped: Skipped) -> str:
-    """The lines keep their numbers."""
+    """Remove a pattern's matches, and report them as skipped. Line numbers do not change."""
 
     def blank(found: re.Match[str]) -> str:
         skipped.add(reason, found[0].strip("<!->\n "))
@@ -273,8 +272,8 @@ def _without(pattern: re.Pattern[str], text: str, reason: str, skipped: Skipped)
     return pattern.sub(blank, text)
 
 
-def _between(sign: re.Pattern[str], text: str) -> Iterator[Block]:
-    """All that stands between two section signs is one entry, but for the headings that it opens with."""
+def _sections(sign: re.Pattern[str], text: str) -> Iterator[Block]:
+    """Split a text at its section signs (§). Each section is one entry, apart from any headings at its start."""
     end = 1
     check_count(len(parts := sign.split(text, 2 * MOST_LISTED_FACTS + 1)) // 2)
     for part in parts:
@@ -290,8 +289,8 @@ def _between(sign: re.Pattern[str], text: str) -> Iterator[Block]:
                 break
 
 
-def _dated(entry: Entry, reader: Reader) -> tuple[Entry, str, dict[str, Any]]:
-    """The day on which it was written, if it or a heading gives one, and what an export of ours says of it."""
+def _split_date(entry: Entry, reader: Reader) -> tuple[Entry, str, dict[str, Any]]:
+    """Split out an entry's date, from its text or a heading, and any fields that a Remembot export wrote after it."""
     text = entry.block.text
     words, _, tail = text.rpartition(" _(")
     if words and tail.endswith(")_") and (details := _OUR_DETAILS.fullmatch(tail[:-2])):

@@ -1,4 +1,4 @@
-"""Telling what a file is, by what is in it more than by its name, and choosing what to read in a zip."""
+"""Detecting a file's format, mainly from its content, and choosing which files of a zip to read."""
 
 import hashlib
 import json
@@ -51,7 +51,7 @@ _WANTED = (
     r"(memory|user|skill)\.md",
 )
 _READABLE = (".json", ".md", ".txt", ".csv", ".tsv")
-_MARKS_IN_TEXT = f"{string.punctuation}\t\r\n§".encode()
+_SEPARATORS_IN_TEXT = f"{string.punctuation}\t\r\n§".encode()
 _ENCRYPTED = 0x1
 _CLAUDES_OTHER_FILES = re.compile(r"(?:^|/)(?:users\.json|login_history\.json|(?:projects|design_chats)/[^/]+\.json)$")
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{"]|\]\s*$))')
@@ -59,84 +59,10 @@ _NOT_AN_EXPORT = "It is JSON, but not an export from Remembot, ChatGPT or Claude
 _SINGLE_KEYS = ("mapping", "chat_messages", "data_files", "account_uuid", *MEMORY_KEYS)
 
 
-def items_in_text(text: str, name: str, reader: Reader) -> Iterable[Item]:
-    path = PurePosixPath(name.lower())
-    if re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.IGNORECASE):
-        raise Refused("It is a web page. From a ChatGPT or Claude export, import the zip or conversations.json.")
-    check_lines(text)
-    text = "\n".join(_unfenced(text.split("\n")))
-    if path.name == "skill.md" or looks_like_a_skill(text):
-        return [read_skill(text)]
-    markdown = path.suffix in (".md", ".markdown")
-    table = None if markdown or _MARKDOWN_TABLE.search(text) else find_table(text)
-    if path.suffix in (".csv", ".tsv") or (table and table.known > 1):
-        return facts_in_table(text, table or guess_table(text, reader), reader)
-    return facts_in_notes(text, reader, markdown=markdown)
-
-
-def _unfenced(lines: list[str]) -> list[str]:
-    """Asked to list what it remembers, an assistant puts it all in one code block."""
-    filled = [number for number, line in enumerate(lines) if line.strip()]
-    fences = [number for number in filled if lines[number].startswith("```")]
-    whole = len(filled) > 1 and fences == [filled[0], filled[-1]]
-    return ["" if whole and number in fences else line for number, line in enumerate(lines)]
-
-
-def members_to_read(archive: zipfile.ZipFile, zip_size: int, skipped: Skipped) -> list[zipfile.ZipInfo]:
-    if len(archive.infolist()) > MOST_ZIP_MEMBERS:
-        raise Refused(f"It holds more than {MOST_ZIP_MEMBERS:,} files. Zip only the ones to import.")
-    paths = {member: PurePosixPath(member.filename.replace("\\", "/").lower()) for member in archive.infolist()}
-    paths = {member: path for member, path in paths.items() if not (member.is_dir() or path.name.startswith("."))}
-    chosen = sorted(_choose(paths), key=lambda member: member.filename)
-    size = sum(member.file_size for member in chosen)
-    packed = min(sum(member.compress_size for member in chosen), zip_size)
-    if size > LARGEST_UNPACKED:
-        raise Refused(f"It unpacks to more than my limit of {LARGEST_UNPACKED // MB:,} MB. Import it in parts.")
-    if size > max(LARGEST_TEXT, packed * MOST_EXPANSION):
-        raise Refused(f"It unpacks to more than {MOST_EXPANSION} times its size, which no export does.")
-    if any(member.flag_bits & _ENCRYPTED for member in chosen):
-        raise Refused("It has a password. Unzip it, and import the file inside.")
-    # Python unpacks the other methods without a bound.
-    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in chosen):
-        raise Refused("It is packed in an unusual way. Unzip it, and import the file inside.")
-    _count_values(archive, chosen, FEW_VALUES + packed * MOST_VALUES_PER_PACKED_BYTE)
-    if paths[chosen[0]].name != JSON_NAME:  # The notes beside an export of ours only repeat it.
-        for member in sorted(paths.keys() - chosen, key=lambda member: member.filename):
-            skipped.add("as a file in the zip that I don't read", member.filename)
-    return chosen
-
-
-def _count_values(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], most: int) -> None:
-    """By the marks between them, which is a hundred times quicker than parsing."""
-    for member in members:
-        marks = b",[{" if member.filename.lower().endswith(".json") else _MARKS_IN_TEXT
-        with archive.open(member) as content:
-            while chunk := content.read(MB):
-                most -= len(chunk) - len(chunk.translate(None, marks)) + chunk.count(rb"\n")
-                if most < 0:
-                    raise Refused(
-                        "It unpacks to far more values than an export of its size. If it is one, unzip it first."
-                    )
-
-
-def _choose(paths: Mapping[zipfile.ZipInfo, PurePosixPath]) -> list[zipfile.ZipInfo]:
-    for wanted in _WANTED:
-        if chosen := [member for member, path in paths.items() if re.search(rf"(?:^|/)(?:{wanted})$", str(path))]:
-            return chosen
-    names = {member: path.name for member, path in paths.items()}
-    if any(_CLAUDES_OTHER_FILES.search(str(path)) for path in paths.values()):
-        raise Refused("It holds neither conversations nor memories. Import conversations-000.zip or memories-000.zip.")
-    if "[content_types].xml" in names.values() or "mimetype" in names.values():
-        raise Refused("It is a spreadsheet or a document. Save it as CSV or plain text.")
-    if any(name.endswith(".zip") for name in names.values()):
-        raise Refused("It holds another zip. Unzip it, and import the one with the conversations.")
-    if len(readable := [member for member, name in names.items() if name.endswith(_READABLE)]) == 1:
-        return readable
-    raise Refused(f"It has no conversations.json, memories.json, {JSON_NAME}, MEMORY.md, USER.md or SKILL.md.")
-
-
 @dataclass(frozen=True, slots=True)
 class Member:
+    """One file to read: the upload itself, or a file inside a zip."""
+
     name: str
     size: int
     open: Callable[[], AbstractContextManager[IO[bytes]]]
@@ -149,19 +75,22 @@ class Member:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Source:
+    """An opened file, ready to import."""
+
     kind: str
-    """As in "That is a ..."."""
+    """The format's name, which completes "That is a ..."."""
     items: Callable[[], Iterator[Item]]
-    """Reads it from the start. Raises Refused at the first thing that is wrong."""
+    """Reads the file from the start. Raises Refused at the first error."""
     name: str
-    """The same for every copy of the file, and every part of one export."""
+    """An id that is the same for every copy of the file, and every part of one export."""
     header: Header = field(default_factory=Header)
     skipped: Skipped = field(default_factory=Skipped)
-    """Complete once the items have been read."""
+    """What was left out. It is complete once the items have been read."""
     guessed_encodings: tuple[str, ...] = ()
 
 
 def open_source(file: IO[bytes], name: str, reader: Reader) -> Source:
+    """Detect a file's format, and open it for reading. Raises Refused if it cannot be imported."""
     if (size := file.seek(0, os.SEEK_END)) > LARGEST_FILE:
         raise Refused(
             f"It is larger than my limit of {LARGEST_FILE // MB:,} MB. Import only the conversations from it."
@@ -230,7 +159,7 @@ def _is_json(member: Member) -> bool:
 
 
 def _objects(member: Member) -> Iterator[Any]:
-    """Those of the outer list, or of the list "conversations". A small file may also be a single one."""
+    """The objects in the outer list, or in the list "conversations". A small file may also be a single object."""
     single: dict[str, Any] = {}
     for key, value, listed in member.json():
         if listed and key in ("", "conversations"):
@@ -244,7 +173,7 @@ def _objects(member: Member) -> Iterator[Any]:
 
 
 def _assistants_export(members: list[Member], reader: Reader, name: str) -> Source:
-    """The first object of each file says what the file holds."""
+    """Open a ChatGPT or Claude export. The first object of each file shows what that file holds."""
     chats, memories, maker = [], [], None
     for member in members:
         if (first := next(_objects(member), None)) is None and not next(member.json(), None):
@@ -304,3 +233,80 @@ def _texts(members: list[Member], reader: Reader, name: str) -> Source:
         skipped=reader.skipped,
         guessed_encodings=tuple(sorted(guessed)),
     )
+
+
+def items_in_text(text: str, name: str, reader: Reader) -> Iterable[Item]:
+    path = PurePosixPath(name.lower())
+    if re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.IGNORECASE):
+        raise Refused("It is a web page. From a ChatGPT or Claude export, import the zip or conversations.json.")
+    check_lines(text)
+    text = "\n".join(_unfenced(text.split("\n")))
+    if path.name == "skill.md" or looks_like_a_skill(text):
+        return [read_skill(text)]
+    markdown = path.suffix in (".md", ".markdown")
+    table = None if markdown or _MARKDOWN_TABLE.search(text) else find_table(text)
+    if path.suffix in (".csv", ".tsv") or (table and table.known > 1):
+        return facts_in_table(text, table or guess_table(text, reader), reader)
+    return facts_in_notes(text, reader, markdown=markdown)
+
+
+def _unfenced(lines: list[str]) -> list[str]:
+    """Remove a code fence around the whole text, which an assistant adds when asked to list what it remembers."""
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    fences = [number for number in filled if lines[number].startswith("```")]
+    whole = len(filled) > 1 and fences == [filled[0], filled[-1]]
+    return ["" if whole and number in fences else line for number, line in enumerate(lines)]
+
+
+def members_to_read(archive: zipfile.ZipFile, zip_size: int, skipped: Skipped) -> list[zipfile.ZipInfo]:
+    """Choose the files to read in a zip. Raises Refused if the zip is too large, encrypted or packed suspiciously."""
+    if len(archive.infolist()) > MOST_ZIP_MEMBERS:
+        raise Refused(f"It holds more than {MOST_ZIP_MEMBERS:,} files. Zip only the ones to import.")
+    paths = {member: PurePosixPath(member.filename.replace("\\", "/").lower()) for member in archive.infolist()}
+    paths = {member: path for member, path in paths.items() if not (member.is_dir() or path.name.startswith("."))}
+    chosen = sorted(_choose(paths), key=lambda member: member.filename)
+    size = sum(member.file_size for member in chosen)
+    packed = min(sum(member.compress_size for member in chosen), zip_size)
+    if size > LARGEST_UNPACKED:
+        raise Refused(f"It unpacks to more than my limit of {LARGEST_UNPACKED // MB:,} MB. Import it in parts.")
+    if size > max(LARGEST_TEXT, packed * MOST_EXPANSION):
+        raise Refused(f"It unpacks to more than {MOST_EXPANSION} times its size, which no export does.")
+    if any(member.flag_bits & _ENCRYPTED for member in chosen):
+        raise Refused("It has a password. Unzip it, and import the file inside.")
+    # Python unpacks the other methods without a bound.
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in chosen):
+        raise Refused("It is packed in an unusual way. Unzip it, and import the file inside.")
+    _count_values(archive, chosen, FEW_VALUES + packed * MOST_VALUES_PER_PACKED_BYTE)
+    if paths[chosen[0]].name != JSON_NAME:  # The notes beside an export of ours only repeat it.
+        for member in sorted(paths.keys() - chosen, key=lambda member: member.filename):
+            skipped.add("as a file in the zip that I don't read", member.filename)
+    return chosen
+
+
+def _count_values(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], most: int) -> None:
+    """Refuse a zip with more than `most` values. Counting separators is a hundred times faster than parsing."""
+    for member in members:
+        separators = b",[{" if member.filename.lower().endswith(".json") else _SEPARATORS_IN_TEXT
+        with archive.open(member) as content:
+            while chunk := content.read(MB):
+                most -= len(chunk) - len(chunk.translate(None, separators)) + chunk.count(rb"\n")
+                if most < 0:
+                    raise Refused(
+                        "It unpacks to far more values than an export of its size. If it is one, unzip it first."
+                    )
+
+
+def _choose(paths: Mapping[zipfile.ZipInfo, PurePosixPath]) -> list[zipfile.ZipInfo]:
+    for wanted in _WANTED:
+        if chosen := [member for member, path in paths.items() if re.search(rf"(?:^|/)(?:{wanted})$", str(path))]:
+            return chosen
+    names = {member: path.name for member, path in paths.items()}
+    if any(_CLAUDES_OTHER_FILES.search(str(path)) for path in paths.values()):
+        raise Refused("It holds neither conversations nor memories. Import conversations-000.zip or memories-000.zip.")
+    if "[content_types].xml" in names.values() or "mimetype" in names.values():
+        raise Refused("It is a spreadsheet or a document. Save it as CSV or plain text.")
+    if any(name.endswith(".zip") for name in names.values()):
+        raise Refused("It holds another zip. Unzip it, and import the one with the conversations.")
+    if len(readable := [member for member, name in names.items() if name.endswith(_READABLE)]) == 1:
+        return readable
+    raise Refused(f"It has no conversations.json, memories.json, {JSON_NAME}, MEMORY.md, USER.md or SKILL.md.")

@@ -1,4 +1,4 @@
-"""Lists of facts as CSV, or as a table in Markdown. A row keeps all its columns."""
+"""Reading facts from CSV or from a Markdown table. A fact keeps all the columns of its row."""
 
 import csv
 import re
@@ -33,7 +33,7 @@ COLUMNS = {
     "project": ("project",),
     "id": ("id", "row", "index", "uuid"),
 }
-"""The names of each column, the likeliest first."""
+"""The headings that each column may have, the likeliest first."""
 _SUBJECTS = (
     *("name", "first name", "last name", "surname", "full name", "person", "who", "about", "contact", "guest", "pet"),
     *("relation", "relationship"),
@@ -42,7 +42,7 @@ _SUBJECTS = (
 _LABELS = ("label", "topic", "subject", "title", "heading", "section", "field", "key", "tag", *COLUMNS["kind"])
 _VALUES = ("", "value", "answer", "detail", "details")
 _LOOSE_DATES = ("at", "when", "time", "day", "said", "until")
-"""A column of such a name may also hold words, such as "every Monday"."""
+"""Headings of date columns that may hold words instead, such as "every Monday"."""
 _BLANK = ("", "-", "–", "—")
 _EMPTY = (*_BLANK, "n/a", "na", "#n/a", "null", "nan")
 _YES, _NO = ("yes", "y", "true", "1", "x", "✓"), ("no", "n", "false", "0")
@@ -62,12 +62,12 @@ class Table:
 
     @property
     def known(self) -> int:
-        """How many of its columns have a name that says what they hold."""
+        """How many columns have a recognised heading."""
         return len(self.columns) + sum(name in _SUBJECTS for name in self.names)
 
 
 def find_table(text: str) -> Table | None:
-    """By the row that names its columns."""
+    """Find the delimiter and columns from a header row. None if there is no such row."""
     found = []
     for delimiter in DELIMITERS:
         for line, cells in islice(_rows(text, delimiter, strict=False), ROWS_ABOVE_THE_HEADER):
@@ -82,7 +82,7 @@ def find_table(text: str) -> Table | None:
 
 
 def guess_table(text: str, reader: Reader) -> Table:
-    """With no header, the facts are the one column that is not dates, numbers or kinds."""
+    """Guess the columns of a table with no header. The facts are in the one that is not dates, numbers or kinds."""
     for delimiter in DELIMITERS:
         check_cells(text, delimiter)
         rows = [cells for _, cells in _rows(text, delimiter, strict=False)]
@@ -117,7 +117,10 @@ def facts_in_table(text: str, table: Table, reader: Reader) -> Iterator[Fact]:
 
 
 def facts_in_markdown_table(block: Block, labels: tuple[str, ...], reader: Reader, *, own: bool) -> Iterator[Fact]:
-    """Its columns are all kept as words. The parser would drop the cells that the header has no room for."""
+    """The facts in a Markdown table, with every column kept as words.
+
+    The cells are split here, because the parser drops those beyond the header's width.
+    """
 
     def cells(line: str) -> list[str]:
         parted = re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))
@@ -140,7 +143,7 @@ def _facts(
     day_first = day_comes_first(cells[place] for _, cells in rows for place in dates if place < len(cells))
     for line, cells in rows:
         with within(f"Line {line}"):
-            cells = _fitted(cells, table)
+            cells = _padded(cells, table)
             row = {role: cells[place] for role, place in table.columns.items() if cells[place].lower() not in _EMPTY}
             values = _values(row, reader, day_first)
             subject = " ".join(cell for name, cell in zip(names, cells, strict=True) if name in _SUBJECTS and cell)
@@ -152,7 +155,7 @@ def _facts(
                 for place, (name, cell) in enumerate(zip(names, cells, strict=True))
                 if place not in taken and name not in _SUBJECTS and cell not in _BLANK
             ]
-            labels, words = _worded(row.get("text", ""), others, table.columns.get("text", 0))
+            labels, words = _labels_and_words(row.get("text", ""), others, table.columns.get("text", 0))
             labels = [*above, subject, *labels, f"{values['at']:%Y-%m-%d}" if says_the_day else ""]
             if subject and says_the_day and not words:  # As in a list of birthdays.
                 words = labels.pop()
@@ -164,7 +167,7 @@ def _facts(
         yield fact
 
 
-def _worded(text: str, others: Sequence[tuple[int, str, str, str]], text_place: int) -> tuple[list[str], str]:
+def _labels_and_words(text: str, others: Sequence[tuple[int, str, str, str]], text_place: int) -> tuple[list[str], str]:
     """The labels and the words of a row. `others` gives the place, name, heading and cell of its further columns."""
     labels, details = [], []
     for place, name, heading, cell in others:
@@ -193,7 +196,7 @@ def _without_loose_dates(table: Table, rows: Sequence[Row], reader: Reader) -> T
 
 
 def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[Row]:
-    """Those that hold anything, each with the line that it starts on, and without the empty cells at its end."""
+    """The rows that are not empty, each with its first line's number, and without trailing empty cells."""
     lines = text.split("\n")
     dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": ', "' in text or '; "' in text}
     reader = csv.reader((f"{each}\n" for each in lines), **dialect)
@@ -240,8 +243,8 @@ def _is_footer(cells: list[str]) -> bool:
     return bool(_FOOTER.fullmatch(cells[0].strip())) and not any(map(str.isalpha, "".join(cells[1:])))
 
 
-def _fitted(cells: list[str], table: Table) -> list[str]:
-    """One for each column."""
+def _padded(cells: list[str], table: Table) -> list[str]:
+    """Pad a row to one cell for each column. Raises Refused if it has too many."""
     if len(table.header) == 1:
         # Whoever types one fact a line does not quote its commas.
         cells = [",".join(cells)]
