@@ -9,6 +9,7 @@ from typing import Any
 
 import typer.main
 
+from remembot.channels import Option
 from remembot.cli import app
 from remembot.commands import MENU
 from remembot.settings.schema import Settings, variable
@@ -23,11 +24,15 @@ Row = Sequence[str]
 def chat_commands() -> Iterator[Row]:
     yield "Command", "Does", "Takes"
     for entry in MENU:
-        takes = [option.description for option in entry.options[:1]]
-        for option in entry.options[1:]:
-            choices = "|".join(option.choices) if len(option.choices) <= MOST_CHOICES_SHOWN else ""
-            takes.append(f"`{option.name}:{choices}` {option.description}")
+        takes = [_chat_option(option, first=at == 0) for at, option in enumerate(entry.options)]
         yield f"`/{entry.name}`", entry.description, "<br>".join(takes)
+
+
+def _chat_option(option: Option, *, first: bool) -> str:
+    """Describe an option as it is typed. The first is the command's free text, so it has no name."""
+    choices = "|".join(option.choices) if len(option.choices) <= MOST_CHOICES_SHOWN else ""
+    typed = choices if first else f"{option.name}:{choices}"
+    return f"`{typed}` {option.description}" if typed else option.description
 
 
 def command_line() -> Iterator[Row]:
