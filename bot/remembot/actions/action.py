@@ -13,11 +13,12 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from remembot.channels import Origin
-from remembot.services import Services
+from remembot.services import WEB, Services
 from remembot.state.access import AccessLevel, Pace
+from remembot.state.web_keys import Key
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.errors import Interrupted, Refused, StorageError
-from remembot_memory.view import ChatView
+from remembot_memory.view import ChatView, WebView
 
 log = logging.getLogger(__name__)
 P = ParamSpec("P")
@@ -41,12 +42,35 @@ class Caller:
     """Whether the person said yes: with a button, /confirm or an HTTP DELETE. A model's tool never sets this."""
 
     @classmethod
-    async def make(cls, services: Services, origin: Origin, **details: Any) -> Self:
+    async def make(
+        cls, services: Services, origin: Origin, standing: AccessLevel | None = None, **details: Any
+    ) -> Self:
         """A caller in a chat, who is answered privately where the channel can do that."""
         view = services.view(origin, aside=origin.room is None or services.outbox.whispers(origin))
-        if "standing" not in details:
-            details["standing"] = await services.access_level(origin)
-        return cls(services=services, origin=origin, view=view, viewer=await view.viewer(), **details)
+        viewer, standing = await view.viewer(), standing or await services.access_level(origin)
+        return cls(services=services, origin=origin, view=view, viewer=viewer, standing=standing, **details)
+
+    @classmethod
+    def for_tools(cls, services: Services, origin: Origin, viewer: Viewer) -> Self:
+        """The caller for a model's tools: the sender of an admitted message, seeing what the place may hear."""
+        view = services.view(origin)
+        return cls(
+            services=services, origin=origin, view=view, viewer=viewer, standing=AccessLevel.ALLOWED, counted=True
+        )
+
+    @classmethod
+    async def with_key(cls, services: Services, key: Key, project: int | None, /, **details: Any) -> Self:
+        """A caller on the web: the owner of this key, in private, inside one project or outside them all."""
+        origin, view = Origin(account=key.account, via=WEB), services.visit(key, project)
+        viewer, standing = await view.viewer(), await services.access.standing(origin)
+        return cls(services=services, origin=origin, view=view, viewer=viewer, standing=standing, **details)
+
+    @property
+    def web_view(self) -> WebView:
+        """The view, for an action that only the dashboard and the API offer."""
+        if not isinstance(self.view, WebView):
+            raise NotAllowed("That works only on the dashboard and through the API.")
+        return self.view
 
     @property
     def aloud(self) -> ChatView:

@@ -1,4 +1,4 @@
-"""From a burst of messages to one answer, and what the person is told after it."""
+"""Answering a burst of messages once, and then telling the person what the model's tools did."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
+from remembot.actions.action import Caller
 from remembot.actions.notices import notice
 from remembot.agent.compose import Composer
 from remembot.agent.log import log_answer, log_attachments, log_messages
@@ -29,6 +30,7 @@ LAST_ANSWER_STANDS = "My last answer stands."
 
 
 async def follow_ups(services: Services, context: ToolContext) -> list[Reply]:
+    """The private messages that follow an answer: what its tools saved, and what they want confirmed."""
     if not (context.kept or context.skills or context.offers_skill or context.to_forget):
         return []
     call = await Call.make(services, context.question.origin)
@@ -57,7 +59,7 @@ class Burst(Protocol):
 class Answerer:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._modes = Composer(services)
+        self._composer = Composer(services)
         self._exchanges = Exchanges(services)
 
     async def answer(self, burst: Burst, draft: Draft, halt: Halt, unread: Sequence[str] = ()) -> None:
@@ -75,7 +77,7 @@ class Answerer:
                 self._exchanges.note(question, draft)
                 why = f"_{STOPPED}_" if is_halted(halt) else "\n".join(question.unread)
                 return await draft.finish(Reply(why or NOTHING_SAID))
-            context = ToolContext(services.view(question.origin), question, (), services.clock)
+            context = ToolContext(Caller.for_tools(services, question.origin, question.viewer), question)
             answer = await self._compose(context, draft, halt, burst)
         assert question is not None
         await draft.finish(_as_reply(question, answer))
@@ -91,7 +93,7 @@ class Answerer:
             return False
         async with services.outbox.channel(origin).draft(origin) as draft:
             question = await unless_halted(with_pictures(services, last.question), halt) or last.question
-            context = ToolContext(services.view(origin), question, (), services.clock)
+            context = ToolContext(Caller.for_tools(services, origin, question.viewer), question)
             answer = await self._compose(context, draft, halt)
             assert answer is not None
             is_worse = not answer.text or (question.replaces is not None and answer.trace.model is None)
@@ -112,7 +114,7 @@ class Answerer:
     ) -> Answer | None:
         """None if the person said more before the model had begun to write or to use a tool."""
         async with streaming(draft) as stream:
-            composing = asyncio.create_task(self._modes.compose(context, stream.grow))
+            composing = asyncio.create_task(self._composer.compose(context, stream.grow))
             tasks: list[asyncio.Task[object]] = [composing]
             if burst:
                 tasks.append(asyncio.create_task(burst.goes_on()))

@@ -3,25 +3,26 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from remembot.actions.skill_drafts import SkillDraft
+from remembot.actions import facts, recall
+from remembot.actions.action import Caller
+from remembot.actions.skills import SkillDraft, get_skill, save_skill
 from remembot.models.messages import Tool, ToolCall
 from remembot.prompt.question import Question
 from remembot_memory.records.errors import NotFound, Refused
-from remembot_memory.records.protocols import Clock
 from remembot_memory.records.queries import Search
 from remembot_memory.records.trace import Trace
-from remembot_memory.records.types import Fact, Record, RecordId, Role, Skill, State, Summary, Turn
+from remembot_memory.records.types import Fact, Record, RecordId, Skill, State, Summary, Turn
 from remembot_memory.text.attachments import abridged
 from remembot_memory.text.authorship import own_words
 from remembot_memory.text.periods import parse_period
 from remembot_memory.text.quoting import line, quote
-from remembot_memory.text.speech import Speech, speech_of
-from remembot_memory.view import ChatView, Provenance, SaveResult, entities_of, find_quote, ground
+from remembot_memory.view import SaveResult
 
 ATTACHMENT_TOKENS = 300
 RESULTS = 6
@@ -33,12 +34,11 @@ _ASKS_FOR_A_SKILL = re.compile(
 
 @dataclass
 class ToolContext:
-    """What the tools work on, and what they leave for the core to tell the person afterwards."""
+    """What the tools work on, and what the person must be told about afterwards."""
 
-    view: ChatView
+    caller: Caller
     question: Question
-    conversation: Sequence[Turn]
-    clock: Clock
+    conversation: Sequence[Turn] = ()
     given: Sequence[RecordId] = ()
     seen: list[RecordId] = field(default_factory=list)
     kept: list[SaveResult] = field(default_factory=list)
@@ -47,7 +47,7 @@ class ToolContext:
     offers_skill: bool = False
     used: bool = False
     model: str | None = None
-    """The last that was asked."""
+    """The model that was asked last."""
     trace: Callable[[str | None], Trace] = lambda _: Trace(items=(), model=None)
     """What a model has been given so far, should the answer be stopped."""
 
@@ -60,32 +60,20 @@ class ToolContext:
         return "\n".join(line(abridged(record, about, tokens), zone) for record in records)
 
     async def search(self, search: Search) -> str:
-        hits = (await self.view.search(search)).hits
+        hits = (await recall.search_memory(self.caller, search)).hits
         return self.show([hit.record for hit in hits if hit.relevant or hit.words], search.text) or "Nothing found."
 
-    async def record(self, id_: int) -> Record:
-        found = (await self.view.get([id_])).get(RecordId(id_))
-        if found is None or (found.state is State.SUPERSEDED and not await self.view.facts.history(id_)):
-            raise NotFound(f"There is no #{id_}. Use a number from a search result.")
-        return found
+    async def open(self, id_: int) -> recall.OpenedRecord:
+        with suppress(NotFound):
+            opened = await recall.open_record(self.caller, id_)
+            if opened.versions or opened.record.state is not State.SUPERSEDED:
+                return opened
+        raise NotFound(f"There is no #{id_}. Use a number from a search result.")
 
-    async def keep(self, text: str, quoted: str, replacing: Fact | None = None) -> str:
-        """Only the asker's own words can ground a write, so nothing recalled or quoted can plant one."""
-        theirs = [t for t in (*self.conversation, *self.question.turns) if t.owner == self.question.viewer.id]
-        for turn in reversed([turn for turn in theirs if turn.role is Role.PERSON and turn.id > 0]):
-            if (said := find_quote(quoted, own_words(turn.text))) and _is_stated(said, turn.text):
-                source = Provenance(turn=turn, quote=said)
-                kept = await self.view.facts.remember(
-                    ground(text, said), source=source, deliberate=False, replacing=replacing
-                )
-                self.kept.append(kept)
-                return f"Saved: {self.show([kept.fact])}"
-        raise Refused("`quote` must be the exact words of a plain statement that the person made in this conversation.")
-
-
-def _is_stated(said: str, message: str) -> bool:
-    sentence = next((part for part in re.split(r"(?<=[.!?])\s+|\n", message) if said in part), said)
-    return speech_of(sentence) is not Speech.UNREAL and speech_of(said) is Speech.STATEMENT
+    async def keep(self, text: str, quoted: str, replacing: Record | None = None) -> str:
+        turns = (*self.conversation, *self.question.turns)
+        self.kept.append(kept := await facts.save_quoted_fact(self.caller, text, quoted, turns, replacing))
+        return f"Saved: {self.show([kept.fact])}"
 
 
 class MemoryTool(BaseModel, ABC):
@@ -114,7 +102,9 @@ class SearchConversations(MemoryTool):
     period: str = Field(default="", description="such as: last week, May 2026")
 
     async def run(self, context: ToolContext) -> str:
-        period = parse_period(self.period, now=context.clock(), zone=context.question.viewer.person.tzinfo)
+        period = parse_period(
+            self.period, now=context.caller.services.clock(), zone=context.question.viewer.person.tzinfo
+        )
         if self.period and period is None:
             raise Refused("`period` was not understood. Write it like: yesterday, last week, May 2026, 2026-05-08.")
         asked = context.question.ids
@@ -129,18 +119,16 @@ class OpenRecord(MemoryTool):
     id: int
 
     async def run(self, context: ToolContext) -> str:
-        record, facts = await context.record(self.id), context.view.facts
+        opened = await context.open(self.id)
+        record = opened.record
         lines = [context.show([record], context.question.text, OPENED_ATTACHMENT_TOKENS)]
         if isinstance(record, Skill):
             lines.append(quote(record.body))
-        lines += [
-            f"evidence ({e.type}): {quote(e.quote)} {e.link or ''}".rstrip() for e in await facts.evidence(self.id)
-        ]
-        if versions := [fact for fact in await facts.history(self.id) if fact.id != self.id]:
+        lines += [f"evidence ({e.type}): {quote(e.quote)} {e.link or ''}".rstrip() for e in opened.evidence]
+        if versions := [fact for fact in opened.versions if fact.id != self.id]:
             lines += ["Other versions:", context.show(versions)]
-        graph = entities_of(await facts.listed(in_force=True)).values()
-        near = {fact.id: fact for entity in graph if record in entity.facts for fact in entity.facts}
-        if related := [fact for fact in near.values() if fact != record and fact not in versions][:RESULTS]:
+        near = await facts.related_facts(context.caller, record)
+        if related := [fact for fact in near if fact not in versions][:RESULTS]:
             lines += ["Related:", context.show(related)]
         return "\n".join(lines)
 
@@ -151,7 +139,7 @@ class ReadSkill(MemoryTool):
     name: str
 
     async def run(self, context: ToolContext) -> str:
-        skill = await context.view.skills.named(self.name)
+        skill = await get_skill(context.caller, self.name)
         return f"{context.show([skill])}\n{quote(skill.body)}"
 
 
@@ -172,10 +160,7 @@ class UpdateFact(AddFact):
     id: int
 
     async def run(self, context: ToolContext) -> str:
-        old = await context.record(self.id)
-        if not isinstance(old, Fact) or old.owner != context.question.viewer.id or old.state is not State.ACTIVE:
-            raise Refused(f"#{self.id} is not one of this person's current facts.")
-        return await context.keep(self.text, self.quote, replacing=old)
+        return await context.keep(self.text, self.quote, replacing=(await context.open(self.id)).record)
 
 
 class ProposeForgetting(MemoryTool):
@@ -184,7 +169,7 @@ class ProposeForgetting(MemoryTool):
     id: int
 
     async def run(self, context: ToolContext) -> str:
-        if (await context.record(self.id)).owner != context.question.viewer.id:
+        if (await context.open(self.id)).record.owner != context.question.viewer.id:
             raise Refused(f"#{self.id} is someone else's.")
         context.to_forget.append(self.id)
         return "Nothing is forgotten yet. They will be asked to confirm."
@@ -196,15 +181,14 @@ class SaveSkill(MemoryTool, SkillDraft):
     writes = True
 
     async def run(self, context: ToolContext) -> str:
-        # These are the model's words, so they are kept only on the person's say-so.
+        # These are the model's words, so they are kept only if the person asked for that.
         if not _ASKS_FOR_A_SKILL.search(own_words(context.question.text)):
             context.offers_skill = True
             return "Not saved yet. They will be offered a button to save it."
         made_from = [*context.given, *context.seen, *(turn.id for turn in context.question.turns)]
-        if any(id_ < 0 for id_ in made_from):
-            raise Refused("Someone in this conversation has not agreed to have their words kept.")
-        context.skills.append(await context.view.skills.save(self.name, self.when, self.body, made_from=made_from))
-        return f"Saved: {context.show(context.skills[-1:])}"
+        skill = await save_skill(context.caller, self.name, self.when, self.body, made_from=made_from)
+        context.skills.append(skill)
+        return f"Saved: {context.show([skill])}"
 
 
 TOOLS: dict[str, type[MemoryTool]] = {

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from remembot.actions.action import ACTIONS, AnyAction, Caller, Who
+from remembot.actions.recall import heard_here, rooms_of
 from remembot.channels import Attachment, Button, MenuEntry, Option, Reply
 from remembot.state.buttons import Choice
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import Record, Room
 
 _ID = re.compile(r"\[?#?([0-9]{1,18})\]?")
-Action = TypeVar("Action", bound=Callable[..., Awaitable[Reply]])
+OnPress = TypeVar("OnPress", bound=Callable[..., Awaitable[Reply]])
 BUTTONS: dict[str, Callable[..., Awaitable[Reply]]] = {}
 PAGE = 10
 
@@ -43,19 +44,18 @@ class Call(Caller):
         return await self.services.buttons.offer(self.viewer.id, self.origin, choices)
 
     async def ask(self, *choices: Choice) -> tuple[Button, ...]:
-        """`/confirm` stands for the first choice."""
+        """Buttons for a question, with Cancel added. `/confirm` presses the first."""
         return await self.services.buttons.ask(self.viewer.id, self.origin, [*choices, Choice("Cancel", "cancel")])
 
     async def post_here(self, shown: Sequence[Record]) -> list[Choice]:
-        """A way to show the room those of these that it may hear, if there are any."""
+        """A button that posts those of these records that the room may hear, if there are any."""
         if self.origin.room is None or not self.viewer.aside:
             return []
-        audible = await self.aloud.get([record.id for record in shown])
-        ids = [record.id for record in shown if record.id in audible]
+        ids = await heard_here(self, [record.id for record in shown])
         return [Choice("Post here", "post", {"ids": ids})] if ids else []
 
     async def rooms(self, shown: Sequence[Record]) -> dict[str, Room]:
-        return await self.services.rooms.get(list({record.audience.room for record in shown if record.audience.room}))
+        return await rooms_of(self, shown)
 
 
 def as_id(text: str) -> int | None:
@@ -106,10 +106,10 @@ def command(
     return declare
 
 
-def button(name: str) -> Callable[[Action], Action]:
-    """What a button does. Stored buttons refer to the name and the argument names, so those must not change."""
+def button(name: str) -> Callable[[OnPress], OnPress]:
+    """Declare what a button does. Stored buttons refer to the name and the argument names, so those must not change."""
 
-    def declare(run: Action) -> Action:
+    def declare(run: OnPress) -> OnPress:
         BUTTONS[name] = run
         return run
 
@@ -120,7 +120,7 @@ def button(name: str) -> Callable[[Action], Action]:
 class Page:
     number: int
     total: int
-    """Of items, not of pages."""
+    """The number of items, not of pages."""
 
     @classmethod
     def nearest(cls, wanted: int, total: int) -> "Page":
@@ -139,6 +139,7 @@ class Page:
         return [f"Page {self.number} of {self.last}.{more}"] if self.last > 1 else []
 
     def turners(self, action: str, **arguments: Any) -> list[Choice]:
+        """The Previous and Next buttons."""
         steps = {"Previous": self.number - 1, "Next": self.number + 1}
         return [
             Choice(label, action, {"page": page, **arguments}, reusable=True)

@@ -1,16 +1,16 @@
-"""Buttons' actions, and the typed way of pressing the one that says yes."""
+"""Running a pressed button, and `/confirm` and `/cancel`, which press one by typing."""
 
 import re
 from dataclasses import replace
 
 from remembot.actions.action import nothing_erased_on_failure
+from remembot.actions.recall import records_to_post
 from remembot.channels import Reply
 from remembot.commands.call import BUTTONS, Call, button, command
 from remembot.state.buttons import Choice, Chosen
 from remembot.texts.wording import entry, excerpt
 from remembot.texts.yes_or_no import yes_or_no
 from remembot_memory.records.errors import Refused
-from remembot_memory.records.types import State
 
 _NO = re.compile(
     r"(?:wait,? )?(?:n|no|nope|cancel|stop|don'?t|keep it|never ?mind)(?:,? (?:thanks|wait|don'?t))?[.!]*", re.I
@@ -18,13 +18,15 @@ _NO = re.compile(
 
 
 async def carry_out(presser: Call, chosen: Chosen) -> Reply:
-    """In the place where the button was made, which on Telegram is not always where it is pressed."""
+    """Run a button in the place where it was made, which on Telegram is not always where it is pressed."""
     origin = chosen.origin
     if origin.account != presser.origin.account:
         origin = replace(origin, account=presser.origin.account, admin=False)
     if not presser.viewer.alone and origin.room != presser.origin.room:
         raise Refused("That was asked somewhere else. Send the command again here.")
-    call = await Call.make(presser.services, origin, standing=presser.standing, confirmed=True)
+    # Someone who is admitted only in a room presses that room's buttons in private, so the room's level counts.
+    standing = presser.standing if origin.room == presser.origin.room else None
+    call = await Call.make(presser.services, origin, standing=standing, confirmed=True)
     return await BUTTONS[chosen.choice.action](call, **chosen.choice.arguments)
 
 
@@ -62,16 +64,9 @@ async def cancel(call: Call) -> Reply:
 
 @button("post")
 async def post(call: Call, ids: list[int]) -> Reply:
-    """The records are read again, as the room hears them now."""
-    if not (await call.services.access.standing(call.origin)).admitted:
-        raise Refused("I may no longer talk in that room.")
-    audible = await call.aloud.get(ids)
-    in_force = {fact.id for fact in await call.aloud.facts.listed()}
-    shown = [r for id_, r in audible.items() if r.state is not State.SUPERSEDED or id_ in in_force]
-    if not shown:
-        raise Refused("None of that can be shown in the room any more.")
+    shown = await records_to_post(call, ids)
     lines = [f"{excerpt(call.origin.name) or 'Someone'} asked me to post this:"]
-    lines += [entry(record, call.viewer) for record in sorted(shown, key=lambda record: ids.index(record.id))]
+    lines += [entry(record, call.viewer) for record in shown]
     posted = await call.services.outbox.say(call.origin, Reply("\n".join(lines)))
     return Reply(
         "Posted what the room may hear." if posted else "I couldn't post there. Check my permissions in that room."

@@ -1,14 +1,15 @@
-"""Keeping, correcting, pinning and sharing facts."""
+"""The commands that save, correct, pin and share facts."""
 
 from dataclasses import replace
 from datetime import datetime
 
+from remembot.actions import facts
 from remembot.actions.notices import choices_for, describe_kept
 from remembot.channels import Option, RememberThis, Reply
 from remembot.commands.call import Call, as_id, button, command
 from remembot.texts.wording import audience, headline
 from remembot_memory.records.errors import Refused
-from remembot_memory.records.types import Reach, Record, Reminder
+from remembot_memory.records.types import Reach, Record
 from remembot_memory.text.dates import parse_expiry
 from remembot_memory.view import Provenance, SaveResult
 
@@ -16,16 +17,28 @@ NUMBER = Option("id", "The memory's number", required=True)
 UNTIL = Option("until", "When it stops being true: friday, 3 days, 2027-01-15")
 
 
-@command("remember", "Keep a fact for good", Option("text", "What to keep", required=True), UNTIL, introduces=True)
+@command(
+    "remember",
+    "Keep a fact for good",
+    Option("text", "What to keep", required=True),
+    UNTIL,
+    actions=(facts.save_fact,),
+    introduces=True,
+)
 async def remember(call: Call) -> Reply:
     if not call.text:
         raise Refused("Say what to keep, as in /remember I am allergic to peanuts")
     source = Provenance(call.origin.message or None, call.origin.link)
-    return await _kept(call, await call.view.facts.remember(call.text, source=source, expires_at=_expiry(call)))
+    return await _kept(call, await facts.save_fact(call, call.text, source=source, expires_at=_expiry(call)))
 
 
 @command(
-    "note", "Save a note for everyone in this room", Option("text", "The note", required=True), UNTIL, introduces=True
+    "note",
+    "Save a note for everyone in this room",
+    Option("text", "The note", required=True),
+    UNTIL,
+    actions=(facts.save_fact,),
+    introduces=True,
 )
 async def note(call: Call) -> Reply:
     if not call.text:
@@ -39,28 +52,32 @@ async def remember_this(call: Call, chosen: RememberThis) -> Reply:
     source = Provenance(chosen.message, chosen.link)
     if call.origin.room:
         return await _note(call, chosen.text, source)
-    return await _kept(call, await call.view.facts.remember(chosen.text, source=source))
+    return await _kept(call, await facts.save_fact(call, chosen.text, source=source))
 
 
 @button("save_for_room")
 async def save_for_room(call: Call, id: int) -> Reply:
-    return await _now_heard(call, await call.view.sharing.set_reach(id, Reach.NOTE))
+    return await _new_audience(call, await facts.share_record(call, id, Reach.NOTE))
 
 
-@command("edit", "Correct a fact", Option("text", "Its number, then the new wording", required=True))
+@command(
+    "edit",
+    "Correct a fact",
+    Option("text", "Its number, then the new wording", required=True),
+    actions=(facts.edit_fact,),
+)
 async def edit(call: Call) -> Reply:
     number, text = call.split()
     if (id_ := as_id(number)) is None or not text:
         raise Refused("Give the fact's number and its new wording, as in /edit 12 I live in Berlin")
     source = Provenance(call.origin.message or None, call.origin.link)
-    await _refuse_reminder(call, id_)
-    return await _kept(call, await call.view.facts.edit(id_, text, source=source), "Changed")
+    return await _kept(call, await facts.edit_fact(call, id_, text, source), "Changed")
 
 
-@command("pin", "Keep a fact in front of me in every answer", NUMBER)
+@command("pin", "Keep a fact in front of me in every answer", NUMBER, actions=(facts.pin_fact,))
 async def pin(call: Call) -> Reply:
-    fact = await call.view.facts.pin(await _number(call, "/pin 12"))
-    fits = any(hot.id == fact.id for hot in (await call.view.facts.hot()).facts)
+    fact = await facts.pin_fact(call, call.id("/pin 12"))
+    fits = any(hot.id == fact.id for hot in (await facts.hot_facts(call)).facts)
     outcome = (
         "It goes into every answer where it may be heard"
         if fits
@@ -69,41 +86,28 @@ async def pin(call: Call) -> Reply:
     return Reply(f"Pinned {headline(fact)}\n{outcome}. `/unpin {fact.id}` lets it go.")
 
 
-@command("unpin", "Let a pinned fact go back to normal", NUMBER)
+@command("unpin", "Let a pinned fact go back to normal", NUMBER, actions=(facts.pin_fact,))
 async def unpin(call: Call) -> Reply:
-    fact = await call.view.facts.pin(await _number(call, "/unpin 12"), pinned=False)
+    fact = await facts.pin_fact(call, call.id("/unpin 12"), pinned=False)
     return Reply(f"Unpinned {headline(fact)}")
 
 
-@command("share", "Let me use a fact in any room, when you are the one asking", NUMBER)
+@command("share", "Let me use a fact in any room, when you are the one asking", NUMBER, actions=(facts.share_record,))
 async def share(call: Call) -> Reply:
-    shared = await call.view.sharing.set_reach(await _number(call, "/share 12"), Reach.SHARED)
-    reply = await _now_heard(call, shared)
+    shared = await facts.share_record(call, call.id("/share 12"))
+    reply = await _new_audience(call, shared)
     return replace(reply, text=f"{reply.text} `/unshare {shared.id}` takes that back.")
 
 
-@command("unshare", "Take back a shared fact or a room note", NUMBER)
+@command("unshare", "Take back a shared fact or a room note", NUMBER, actions=(facts.unshare_record,))
 async def unshare(call: Call) -> Reply:
-    reply = await _now_heard(call, await call.view.sharing.set_reach(await _number(call, "/unshare 12"), Reach.PLACE))
+    reply = await _new_audience(call, await facts.unshare_record(call, call.id("/unshare 12")))
     earlier = "Answers that I gave with it elsewhere stay in those chats, but I no longer use them."
     return replace(reply, text=f"{reply.text} {earlier}")
 
 
-async def _number(call: Call, example: str) -> int:
-    await _refuse_reminder(call, id_ := call.id(example))
-    return id_
-
-
-async def _refuse_reminder(call: Call, id_: int) -> None:
-    if any(isinstance(record, Reminder) for record in (await call.view.get([id_])).values()):
-        raise Refused(
-            f"#{id_} is a reminder, which goes where it was set. /remind move {id_} friday 9am changes its time. "
-            f"For other words or another place, /remind cancel {id_} and set it again."
-        )
-
-
 async def _note(call: Call, text: str, source: Provenance) -> Reply:
-    kept = await call.view.facts.remember(text, source=source, expires_at=_expiry(call), reach=Reach.NOTE)
+    kept = await facts.save_fact(call, text, source=source, expires_at=_expiry(call), reach=Reach.NOTE)
     return await _kept(call, kept, "Saved")
 
 
@@ -129,5 +133,5 @@ async def _kept(call: Call, kept: SaveResult, verb: str = "Remembered") -> Reply
     return Reply("\n".join(lines), await call.offer(*choices_for([kept], call.viewer), *posting))
 
 
-async def _now_heard(call: Call, record: Record) -> Reply:
+async def _new_audience(call: Call, record: Record) -> Reply:
     return Reply(f"{headline(record)}\nIt is now {audience(record, await call.rooms([record]))}.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from remembot.actions import forgetting
 from remembot.actions.action import nothing_erased_on_failure
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, as_id, button, command
@@ -12,11 +13,9 @@ from remembot.commands.transfer import undo_if_latest
 from remembot.state.buttons import Choice
 from remembot.texts.wording import count, entry, escape, excerpt, headline, listing, noun, tag
 from remembot_memory.records.audience import may_forget
-from remembot_memory.records.errors import Refused, not_found
+from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import UNDO_PERIOD
-from remembot_memory.records.types import IDLE, Fact, Record, Role, State, Turn
-from remembot_memory.text.overlap import TermOverlap
-from remembot_memory.text.speech import Speech, speech_of
+from remembot_memory.records.types import Record, Role, Turn
 from remembot_memory.view import ForgetPlan, Selection, Undone
 
 MOST_LISTED = 10
@@ -24,27 +23,23 @@ MOST_LEFT_BEHIND = 3
 EVERYTHING = ("everything", "all", "me", "*")
 
 
-async def what_goes(call: Call, going: ForgetPlan) -> list[str]:
-    # Every fact that would go is shown in words, since an earlier version is easily overlooked.
-    listed = [*going.chosen, *(record for record in going.following if not isinstance(record, Turn))]
-    listed = sorted((record for record in listed if record.state is not State.MERGED), key=_is_a_turn)
-    shown = await call.view.forgetting.reachable([record.id for record in listed[:MOST_LISTED]])
-    shown.sort(key=_is_a_turn)
-    projects = {project.id: escape(project.name) for project in await call.view.projects.listed()}
+async def _what_goes(call: Call, going: ForgetPlan) -> list[str]:
+    """The lines of a preview that list what would be forgotten."""
+    details = await forgetting.plan_details(call, going, MOST_LISTED)
+    shown, projects = details.records, {project.id: escape(project.name) for project in details.projects}
     elsewhere = {id_: name for id_, name in projects.items() if id_ != call.viewer.project}
     lines = [
         entry(record, call.viewer) + (f" in **{elsewhere[record.project]}**" if record.project in elsewhere else "")
         for record in shown
     ]
-    readable = {r.id for r in await call.view.forgetting.reachable([c.summary.id for c in going.cuts[:MOST_LISTED]])}
     lines += [
         f"“{excerpt(' '.join(cut.sentences))}” (from the summary {tag(cut.summary.id)})"
         for cut in going.cuts[: max(MOST_LISTED - len(shown), 2)]
-        if cut.summary.id in readable
+        if cut.summary.id in details.summaries
     ]
     lines += [
         f"“{excerpt(quote)}” (a quote behind {tag(fact)}, which stays; the quote cannot be restored)"
-        for fact, quote in (await call.view.forgetting.quotes(going.selection))[:MOST_LEFT_BEHIND]
+        for fact, quote in details.quotes[:MOST_LEFT_BEHIND]
     ]
     lines += [f"In all: {total}."] if (total := tally(call, going)) else []
     inside = {record.project for record in (*going.records, *(cut.summary for cut in going.cuts))}
@@ -53,9 +48,10 @@ async def what_goes(call: Call, going: ForgetPlan) -> list[str]:
     return lines
 
 
-async def what_stays(call: Call, going: ForgetPlan) -> list[str]:
+async def _what_stays(call: Call, going: ForgetPlan) -> list[str]:
+    """The lines that list similar records which are not forgotten."""
     lines = []
-    if staying := await call.view.forgetting.left_behind(going):
+    if staying := await forgetting.left_behind(call, going):
         more = f", and {len(staying) - MOST_LEFT_BEHIND:,} more" if len(staying) > MOST_LEFT_BEHIND else ""
         lines.append(f"**These have some of the same words, and stay** (/forget takes their numbers){more}:")
         lines += [entry(record, call.viewer) for record in staying[:MOST_LEFT_BEHIND]]
@@ -67,26 +63,23 @@ async def what_stays(call: Call, going: ForgetPlan) -> list[str]:
 async def other_copies(call: Call) -> str:
     """What still holds words that were just erased."""
     theirs = "This app, and any AI provider that was sent it, keep their own copies."
-    return f"{await call.services.still_in_backups()} {theirs}".strip()
+    return f"{await forgetting.still_in_backups(call)} {theirs}".strip()
 
 
 def tally(call: Call, going: ForgetPlan) -> str:
+    """The plan's counts in words, such as "1 fact and 2 messages"."""
     counts = Counter(map(_noun, going.countable(call.viewer)))
     counts["summary sentence"] = sum(len(cut.sentences) for cut in going.cuts if may_forget(call.viewer, cut.summary))
     counts["quote"] = len(going.selection.quotes)
     return listing([count(number, name) for name, number in counts.items() if number])
 
 
-def unrelated_answers(call: Call, going: ForgetPlan) -> Sequence[Record]:
+def _unrelated_answers(call: Call, going: ForgetPlan) -> Sequence[Record]:
     return [record for record in going.countable(call.viewer) if record.id in going.unrelated]
 
 
 def _noun(record: Record) -> str:
     return "answer" if isinstance(record, Turn) and record.role is Role.BOT else noun(record.type)
-
-
-def _is_a_turn(record: Record) -> bool:
-    return isinstance(record, Turn)
 
 
 @command(
@@ -95,38 +88,39 @@ def _is_a_turn(record: Record) -> bool:
     Option("what", "Some words, or a memory's number. Leave it empty for the last thing you said"),
     Option("erase", "Erase it at once, with no undo", choices=("now",)),
     Option("answers", "Keep the answers that share no word with it", choices=("keep",)),
-    for_anyone_known=True,
+    actions=(forgetting.select_to_forget, forgetting.plan_forgetting),
 )
 async def forget(call: Call) -> Reply:
     await call.services.buttons.drop_question(call.viewer.id)
     if call.text.lower() in EVERYTHING:
         raise Refused("To erase everything I have about you, send /erase. It shows you what will go first.")
     erase_now = "erase" in call.options
-    ids = [as_id(word) for word in call.text.replace(",", " ").split()]
-    dropped = _drop_unstored(call)
-    if (call.text or not dropped) and (selection := await _select(call, ids)):
+    numbers = [as_id(word) for word in call.text.replace(",", " ").split()]
+    ids = [] if None in numbers else [id_ for id_ in numbers if id_ is not None]
+    selection, dropped = await forgetting.select_to_forget(call, call.text, ids, or_forgotten=erase_now)
+    if selection:
         return await preview(call, replace(selection, keep_unrelated="answers" in call.options), erase_now=erase_now)
     if dropped:
         return Reply("That was never stored, and I have dropped it from this conversation.")
     nothing = "I found nothing like that to forget. /recall and /memories show what I have, with numbers to use."
-    return Reply("\n".join([nothing, *await _projects_named(call), *await what_stays(call, ForgetPlan(()))]))
+    return Reply("\n".join([nothing, *await _projects_named(call), *await _what_stays(call, ForgetPlan(()))]))
 
 
 async def preview(call: Call, selection: Selection, *, erase_now: bool = False) -> Reply:
-    going = await call.view.forgetting.preview(selection)
+    going = await forgetting.plan_forgetting(call, selection)
     waiting = sum(may_forget(call.viewer, record) for record in going.already)
     erase_now = erase_now or bool(selection.quotes and not (going.records or going.cuts))
     if not (going.records or going.cuts or selection.quotes or (erase_now and waiting)):
         raise Refused("That is forgotten already. To erase it without waiting, send the same with erase:now.")
     lines = ["Nothing has those very words, so this is the closest match."] if selection.guessed else []
-    lines += [f"**This would be {'erased for good' if erase_now else 'forgotten'}:**", *await what_goes(call, going)]
+    lines += [f"**This would be {'erased for good' if erase_now else 'forgotten'}:**", *await _what_goes(call, going)]
     if waiting:
         things = f"{count(waiting, 'thing')} that you had forgotten, and could still restore"
         lines.append(f"Erasing now also takes {things}." if going.records or going.cuts else f"{things}.")
     exactly = asdict(going.as_shown(keep_unrelated=selection.keep_unrelated))
     erasing = Choice("Erase now", "forget", exactly | {"erase_now": True}, danger=True)
     choices = [erasing] if erase_now else [Choice("Forget", "forget", exactly), erasing]
-    if (unrelated := len(unrelated_answers(call, going))) and not selection.keep_unrelated:
+    if (unrelated := len(_unrelated_answers(call, going))) and not selection.keep_unrelated:
         lines.append(
             f"That includes {count(unrelated, 'answer')} with none of these words. I wrote such answers while knowing "
             "this, so they may hint at it. To keep them, use the button or add answers:keep."
@@ -134,17 +128,15 @@ async def preview(call: Call, selection: Selection, *, erase_now: bool = False) 
         keeping = asdict(going.as_shown(keep_unrelated=True)) | {"erase_now": erase_now}
         label = f"{'Erase' if erase_now else 'Forget'}, but keep {count(unrelated, 'answer')}"
         choices.append(Choice(label, "forget", keeping, danger=erase_now))
-    lines += [*await what_stays(call, going), *await _projects_named(call)]
+    lines += [*await _what_stays(call, going), *await _projects_named(call)]
     undo = "There is no undo." if erase_now else f"You can /undo it for {UNDO_PERIOD.days} days."
     return Reply("\n".join([*lines, f"Send /confirm to go ahead. {undo}"]), await call.ask(*choices))
 
 
 @button("forget")
 async def forget_confirmed(call: Call, erase_now: bool = False, **selection: Any) -> Reply:
-    with nothing_erased_on_failure():
-        gone = await call.view.forgetting.forget(Selection(**selection), erase_now=erase_now)
-    call.services.unsaved_turns.drop_repeats(call.viewer.id, gone.overlap)
-    what, stays = tally(call, gone), await what_stays(call, gone)
+    gone = await forgetting.forget_selection(call, Selection(**selection), erase_now=erase_now)
+    what, stays = tally(call, gone), await _what_stays(call, gone)
     if erase_now:
         done = f"Erased for good: {what or 'what you had forgotten'}. {await other_copies(call)}"
         return Reply("\n".join([done, *stays]), replaces=True)
@@ -159,73 +151,31 @@ async def forget_confirmed(call: Call, erase_now: bool = False, **selection: Any
     "undo",
     "Bring back what was last forgotten or replaced",
     Option("id", "A number from /ledger"),
-    for_anyone_known=True,
+    actions=(forgetting.undo_last, forgetting.restore_record),
 )
 async def undo(call: Call) -> Reply:
     if not call.text and (import_undone := await undo_if_latest(call)):
         return import_undone
-    undoing = call.view.undoing
-    return _undone(await (undoing.restore(call.id("/undo 12")) if call.text else undoing.last()))
+    if call.text:
+        return _undone(await forgetting.restore_record(call, call.id("/undo 12")))
+    return _undone(await forgetting.undo_last(call))
 
 
 @button("unforget")
 async def unforget(call: Call, id: int) -> Reply:
-    return _undone(await call.view.undoing.restore(id, with_all_forgotten_then=True))
+    return _undone(await forgetting.restore_record(call, id, with_all_forgotten_then=True))
 
 
 @button("unlearn")
 async def unlearn(call: Call, ids: list[int]) -> Reply:
-    return _undone(await call.view.undoing.unlearn(ids))
-
-
-async def _select(call: Call, ids: Sequence[int | None]) -> Selection | None:
-    if not call.text:
-        return await _last_said(call)
-    numbers = tuple(id_ for id_ in ids if id_ is not None)
-    if len(numbers) == len(ids):
-        visible = {
-            record.id for record in await call.view.forgetting.reachable(numbers, or_forgotten="erase" in call.options)
-        }
-        if len(visible) == len(set(numbers)):
-            return Selection(numbers)
-        if "#" in call.text:  # Otherwise a bare number may be a word of the memory, such as a year.
-            raise not_found(next(id_ for id_ in numbers if id_ not in visible))
-    return await call.view.forgetting.select(call.text)
+    return _undone(await forgetting.undo_saving(call, ids))
 
 
 async def _projects_named(call: Call) -> list[str]:
-    wanted = TermOverlap.of_texts([call.text])
     return [
         f"The name of your project **{escape(project.name)}** stays. /project rename or /project delete removes it."
-        for project in await call.view.projects.listed()
-        if wanted.contained_in(project.name)
+        for project in await forgetting.projects_named(call, call.text)
     ]
-
-
-async def _last_said(call: Call) -> Selection | None:
-    """The newest of their messages in this conversation, and of the facts that they just saved on purpose here."""
-    said = [turn for turn in (await call.view.log.window()).turns if turn.role in (Role.PERSON, Role.ATTACHMENT)]
-    # After a confidence and a "thanks", "forget that" is not about the thanks.
-    mine: list[Record] = [turn for turn in said if speech_of(turn.text) is not Speech.CHATTER] or [*said]
-    mine += [fact for fact in await call.aloud.facts.listed() if _just_saved(call, fact)]
-    newest = max((record.id for record in mine if record.owner == call.viewer.id), default=None)
-    return Selection((newest,)) if newest else None
-
-
-def _just_saved(call: Call, fact: Fact) -> bool:
-    here = fact.audience.room == call.viewer.audience().room
-    return here and fact.deliberate and fact.state is State.ACTIVE and fact.at > call.services.clock() - IDLE
-
-
-def _drop_unstored(call: Call) -> bool:
-    """Words that exist only in RAM need no preview: there is nothing to undo, and they were about to go anyway."""
-    unsaved_here = call.services.unsaved_turns.window(call.viewer)
-    theirs = [j for j in unsaved_here if j.turn.owner == call.viewer.id and j.turn.role is not Role.BOT]
-    wanted = TermOverlap.of_texts([call.text])
-    going = [j for j in theirs if wanted.contained_in(j.turn.text)] if call.text else theirs[-1:]
-    captions = [j.origin for j in going if not j.attachment]
-    call.services.unsaved_turns.drop(lambda j: j in going or (j.attachment > 0 and j.origin in captions))
-    return call.services.reminder_questions.drop(call.viewer.id, wanted.contained_in) or bool(going)
 
 
 def _undone(undone: Undone) -> Reply:
@@ -237,16 +187,15 @@ def _undone(undone: Undone) -> Reply:
     return Reply("\n".join(lines) or "Undone.")
 
 
-@command("erase", "Erase everything I know about you", for_anyone_known=True)
+@command("erase", "Erase everything I know about you", actions=(forgetting.plan_erasing_everything,))
 async def erase(call: Call) -> Reply:
     if call.text:
         await call.services.buttons.drop_question(call.viewer.id)
         raise Refused(
             "/erase removes everything. To erase one thing, use /forget with its words or number, and erase:now."
         )
-    counts = await call.view.forgetting.counts()
+    counts, accounts = await forgetting.plan_erasing_everything(call)
     held = listing([count(number, noun(type_)) for type_, number in counts.items() if number]) or "your settings"
-    accounts = await call.view.profile.accounts()
     linked = ", on all your linked accounts" if accounts[1:] else ""
     with nothing_erased_on_failure():
         buttons = await call.ask(Choice("Erase everything", "erase", {"accounts": accounts}, danger=True))
@@ -260,13 +209,7 @@ async def erase(call: Call) -> Reply:
 @button("erase")
 async def erase_confirmed(call: Call, accounts: list[str] | None = None) -> Reply:
     """`accounts` are those that the preview covered. The first release's buttons have none."""
-    with nothing_erased_on_failure():
-        if accounts is not None and set(await call.view.profile.accounts()).difference(accounts):
-            raise Refused("Nothing was erased: you have linked an account since I asked. Send /erase again.")
-        await call.view.forgetting.erase_everything()
-    call.services.unsaved_turns.drop(lambda unsaved: unsaved.turn.owner == call.viewer.id)
-    call.services.reminder_questions.drop(call.viewer.id)
-    call.services.interviews.close(call.origin)  # Or looking whether to go on with it would enrol them again.
-    elsewhere = await call.services.still_in_backups()
+    await forgetting.erase_everything(call, accounts)
+    elsewhere = await forgetting.still_in_backups(call)
     done = f"Everything is erased from my memory. {elsewhere}" if elsewhere else "Everything is erased."
     return Reply(f"{done} Messages in this app are the platform's copies: delete those here.", replaces=True)

@@ -1,4 +1,4 @@
-"""The people and things in a memory, and how they connect."""
+"""`/graph`: the people and things in a memory, and how they connect."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Finding one's way around."""
+"""`/help`, the order of the menu, and the replies of `/stop` and `/retry` when there is no answer to act on."""
 
 from difflib import get_close_matches
 

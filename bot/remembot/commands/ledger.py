@@ -1,12 +1,13 @@
-"""The ledger, and sleep, which writes to it."""
+"""`/ledger`, which lists what left memory, and `/sleep`, which tidies facts."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
+from remembot.actions.facts import tidy_facts
+from remembot.actions.forgetting import read_ledger
 from remembot.channels import Option, Reply
 from remembot.commands.call import PAGE, Call, Page, button, command, take_page
 from remembot.texts.wording import count, excerpt, listing, moment, noun, tag
-from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import Entry, Reason
 from remembot_memory.records.types import Record, RecordId
@@ -31,7 +32,7 @@ SIGNS = {
     "ledger",
     "See what left my memory, when and why",
     Option("what", "A reason such as forgotten, or: page 2"),
-    for_anyone_known=True,
+    actions=(read_ledger,),
 )
 async def ledger(call: Call) -> Reply:
     page, reason = take_page(call.text)
@@ -45,15 +46,13 @@ async def ledger(call: Call) -> Reply:
 @button("ledger_page")
 async def ledger_page(call: Call, page: int, reason: str) -> Reply:
     wanted = Reason(reason) if reason else None
-    this = Page.nearest(page, (await call.view.ledger(wanted, skip=0, limit=0))[1])
-    entries, _ = await call.view.ledger(wanted, skip=this.start, limit=PAGE)
-    if not entries:
+    this = Page.nearest(page, (await read_ledger(call, wanted, skip=0, limit=0)).total)
+    found = await read_ledger(call, wanted, skip=this.start, limit=PAGE)
+    if not found.entries:
         return Reply(
             f"Nothing has been {reason} yet." if reason else "Nothing has left your memory yet.", replaces=True
         )
-    # What was forgotten cannot be read, so its entry shows a number and no words.
-    readable = await call.view.get([entry.record for entry in entries if entry.record and entry.type != "entity"])
-    lines = [_line(call, entry, readable) for entry in entries]
+    lines = [_line(call, entry, found.readable) for entry in found.entries]
     lines += [
         *this.footer(f"/ledger {reason}".strip()),
         "`/undo NUMBER` restores anything that is not erased or pruned.",
@@ -61,11 +60,9 @@ async def ledger_page(call: Call, page: int, reason: str) -> Reply:
     return Reply("\n".join(lines), await call.offer(*this.turners("ledger_page", reason=reason)), replaces=True)
 
 
-@command("sleep", "Tidy your memories now: merge duplicates, settle contradictions")
+@command("sleep", "Tidy your memories now: merge duplicates, settle contradictions", actions=(tidy_facts,))
 async def sleep(call: Call) -> Reply:
-    if call.viewer.person.consent is Consent.OFF:
-        raise Refused("Your memory is off, so I leave it as it is. /memory on turns it back on.")
-    done = await call.view.sleep()
+    done = await tidy_facts(call)
     if not (done.merged or done.superseded):
         return Reply("I went through your facts and found nothing to tidy.")
     return Reply(

@@ -1,17 +1,18 @@
-"""Looking through what is kept."""
+"""`/memories` and `/history`: listing facts, and showing one with its evidence and versions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from remembot.actions.facts import active_facts, fact_histories, hot_facts
+from remembot.actions.recall import open_record
 from remembot.channels import Option, Reply
 from remembot.commands.call import PAGE, Call, Page, as_id, button, command, take_page
 from remembot.prompt.question import is_recorded
 from remembot.texts.wording import audience, count, day, escape, excerpt, headline, listing, provenance, tag
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.decay import lapse
-from remembot_memory.records.errors import Refused, not_found
-from remembot_memory.records.queries import Search
-from remembot_memory.records.types import Fact, Kind, Reach, Record, RecordId, Room, State
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.types import Evidence, Fact, Kind, Reach, Record, Room, State
 from remembot_memory.text.attachments import abridged
 
 HOT = "🔥"
@@ -25,7 +26,7 @@ ATTACHMENT_TOKENS = 600
     "memories",
     "See what I remember about you",
     Option("what", "A number for one memory, a kind, or: page 2"),
-    for_anyone_known=True,
+    actions=(active_facts, open_record),
 )
 async def memories(call: Call) -> Reply:
     if (id_ := as_id(call.text)) is not None:
@@ -41,9 +42,9 @@ async def memories(call: Call) -> Reply:
 
 @button("memories_page")
 async def memories_page(call: Call, page: int, kind: str) -> Reply:
-    hot = await call.view.facts.hot()
+    hot = await hot_facts(call)
     hot_ids = [fact.id for fact in hot.facts]
-    facts = [fact for fact in await call.view.facts.listed() if fact.state is State.ACTIVE and kind in ("", fact.kind)]
+    facts = [fact for fact in await active_facts(call) if kind in ("", fact.kind)]
     if not facts:
         learning = (
             "I learn them as we talk, or you can" if is_recorded(call.viewer, call.services.clock()) else "You can"
@@ -65,20 +66,10 @@ async def memories_page(call: Call, page: int, kind: str) -> Reply:
 
 
 @command(
-    "history", "See how a fact has changed", Option("what", "A fact's number, or some words"), for_anyone_known=True
+    "history", "See how a fact has changed", Option("what", "A fact's number, or some words"), actions=(fact_histories,)
 )
 async def history(call: Call) -> Reply:
-    facts = await call.view.facts.listed()
-    if (id_ := as_id(call.text)) is not None and any(fact.id == id_ for fact in facts):
-        starts = [RecordId(id_)]
-    elif call.text:
-        hits = (await call.view.search(Search(text=call.text, types=(Fact,), past=True))).hits
-        starts = [hit.id for hit in hits if hit.relevant]
-    else:
-        starts = [
-            fact.id for fact in sorted(facts, key=lambda f: f.valid_until or f.at, reverse=True) if fact.valid_until
-        ][:PAGE]
-    chains = list(dict.fromkeys([tuple(await call.view.facts.history(start)) for start in starts]))
+    chains = await fact_histories(call, call.text, as_id(call.text))
     chains = chains[:MOST_HISTORIES] if call.text else chains
     if not chains:
         return Reply(
@@ -89,18 +80,16 @@ async def history(call: Call) -> Reply:
 
 
 async def _one(call: Call, id_: int) -> Reply:
-    record = (await call.view.get([id_])).get(RecordId(id_))
-    versions = await call.view.facts.history(id_) if isinstance(record, Fact) else []
-    if record is None or (isinstance(record, Fact) and record.state is not State.MERGED and not versions):
-        raise not_found(id_)
+    opened = await open_record(call, id_)
+    record, versions = opened.record, opened.versions
     rooms = await call.rooms([record])
     lines = [
         f"{tag(id_)} {escape(abridged(record, '', ATTACHMENT_TOKENS).whole_text)}",
         f"{provenance(record, call.viewer)}; {_traits(record, call, rooms)}",
     ]
     if isinstance(record, Fact):
-        lines += _life(record, call)
-        lines += await _evidence(call, record)
+        lines += _use_and_decay(record, call)
+        lines += _evidence(call, opened.evidence)
         lines += ["**History**", *(_version(fact, call) for fact in versions)] if versions[1:] else []
     return Reply("\n".join(lines), await call.offer(*await call.post_here([record])))
 
@@ -116,7 +105,7 @@ def _traits(record: Record, call: Call, rooms: Mapping[str, Room]) -> str:
     return ", ".join([*traits, audience(record, rooms)])
 
 
-def _life(fact: Fact, call: Call) -> list[str]:
+def _use_and_decay(fact: Fact, call: Call) -> list[str]:
     if fact.owner != call.viewer.id:
         return []
     said = [f"Importance {fact.importance} of 10, used {count(fact.uses, 'time')}."]
@@ -131,8 +120,7 @@ def _life(fact: Fact, call: Call) -> list[str]:
     return [" ".join(said)]
 
 
-async def _evidence(call: Call, fact: Fact) -> Sequence[str]:
-    pieces = await call.view.facts.evidence(fact.id)
+def _evidence(call: Call, pieces: Sequence[Evidence]) -> Sequence[str]:
     lines = [
         f"• “{excerpt(piece.quote)}” ({piece.type}, {day(piece.at, call.viewer)}) {piece.link or ''}".rstrip()
         for piece in pieces[-MOST_EVIDENCE:]

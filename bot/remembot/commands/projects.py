@@ -1,13 +1,13 @@
-"""Projects and standing instructions."""
+"""`/project` and `/instructions`."""
 
-from remembot.actions.action import nothing_erased_on_failure
+from remembot.actions import projects
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, button, command
 from remembot.commands.forget import other_copies, tally
 from remembot.state.buttons import Choice
 from remembot.texts.wording import audience, count, escape, excerpt, tag
 from remembot_memory.records.errors import Refused
-from remembot_memory.view import LONGEST_INSTRUCTIONS, Project
+from remembot_memory.view import LONGEST_INSTRUCTIONS
 
 SHOWING = ("list", "show", "help")
 LEAVING = ("none", "off", "leave", "global")
@@ -21,26 +21,36 @@ PROJECT_USAGE = (
     "project",
     "Keep a piece of work's memories apart",
     Option("name", "A name to start or switch to; none; list; archive NAME; rename NAME to NEW; delete NAME"),
+    actions=(
+        projects.list_projects,
+        projects.switch_project,
+        projects.leave_project,
+        projects.archive_project,
+        projects.rename_project,
+        projects.plan_deleting_project,
+    ),
 )
 async def project(call: Call) -> Reply:
-    projects, (verb, rest) = call.view.projects, call.split()
+    verb, rest = call.split()
     if call.text.lower() in ("", *SHOWING):
-        marks = {(True, False): " (you are in it)", (False, True): " (archived)"}
-        lines = [f"• {escape(p.name)}{marks.get((p.active, p.archived), '')}" for p in await projects.listed()]
+        labels = {(True, False): " (you are in it)", (False, True): " (archived)"}
+        lines = [
+            f"• {escape(p.name)}{labels.get((p.active, p.archived), '')}" for p in await projects.list_projects(call)
+        ]
         return Reply("\n".join([*(lines or ["You have no project here."]), PROJECT_USAGE]))
-    if verb in ("delete", "remove", "rename"):
-        if not call.viewer.alone:
-            raise Refused(f"To {verb} a project, write to me in private.")
-        return await (_rename(call, rest) if verb == "rename" else _ask_to_delete(call, await projects.named(rest)))
+    if verb == "rename":
+        return await _rename(call, rest)
+    if verb in ("delete", "remove"):
+        return await _ask_to_delete(call, await projects.plan_deleting_project(call, rest))
     if verb == "archive":
-        archived = await projects.archive(rest)
+        archived = await projects.archive_project(call, rest)
         return Reply(
             f"Archived **{escape(archived.name)}**. Its memories are kept, and switching to it brings it back."
         )
     if call.text.lower() in LEAVING:
-        await projects.leave()
+        await projects.leave_project(call)
         return Reply("You are in no project now, so I use only what I know outside your projects.")
-    entered, is_new = await projects.switch(rest if rest and verb in ("create", "switch") else call.text)
+    entered, is_new = await projects.switch_project(call, rest if rest and verb in ("create", "switch") else call.text)
     if not is_new:
         return Reply(f"You are in **{escape(entered.name)}**. Ask “where did we leave off?” to catch up.")
     return Reply(
@@ -52,22 +62,22 @@ async def project(call: Call) -> Reply:
 async def _rename(call: Call, text: str) -> Reply:
     """`OLD to NEW`, `OLD NEW`, or only `NEW` for the project that they are in."""
     text = " ".join(text.split())
-    names = [project.name for project in await call.view.projects.listed()]
+    names = [project.name for project in await projects.list_projects(call)]
     old = max((name for name in names if f"{text} ".casefold().startswith(f"{name} ".casefold())), key=len, default="")
     new = text[len(old) :].strip().removeprefix("to ")
     if not new or (not old and (" to " in text or not call.viewer.project)):
         raise Refused("Give a project's name and its new one, as in /project rename garden to balcony")
     if new.lower() in (*SHOWING, *LEAVING):
         raise Refused(f"/project uses the word “{new}” for something else. Choose another name.")
-    return Reply(f"That project is now called **{escape((await call.view.projects.rename(old, new)).name)}**.")
+    renamed = await projects.rename_project(call, old, new)
+    return Reply(f"That project is now called **{escape(renamed.name)}**.")
 
 
-async def _ask_to_delete(call: Call, project: Project, lead: str = "") -> Reply:
-    contents = await call.view.projects.contents(project.id)
-    held = tally(call, await call.view.forgetting.preview(contents)) if contents else ""
-    staying = f" {count(len(contents.sparing), 'fact')} about you that I learned there will stay." * bool(
-        contents.sparing
-    )
+async def _ask_to_delete(call: Call, deletion: projects.ProjectDeletion, lead: str = "") -> Reply:
+    project, contents = deletion.project, deletion.contents
+    held = tally(call, deletion.plan) if deletion.plan is not None else ""
+    spared = len(contents.sparing)
+    staying = f" {count(spared, 'fact')} about you that I learned there will stay." if spared else ""
     erasing = Choice("Delete the project", "delete_project", {"id": project.id, "shown": contents.ids}, danger=True)
     return Reply(
         f"{lead}**This erases the project {escape(project.name)}**{f', with {held}' * bool(held)}.{staying} There is "
@@ -78,16 +88,8 @@ async def _ask_to_delete(call: Call, project: Project, lead: str = "") -> Reply:
 
 @button("delete_project")
 async def delete_project(call: Call, id: int, shown: list[int]) -> Reply:
-    if (project := next((each for each in await call.view.projects.listed() if each.id == id), None)) is None:
-        raise Refused("That project is gone already.")
-    contents = await call.view.projects.contents(id)
-    if set(contents.ids).difference(shown):
-        return await _ask_to_delete(call, project, "Nothing is erased yet, because the project has grown since.\n")
-    if contents:
-        with nothing_erased_on_failure():
-            await call.view.forgetting.forget(contents, erase_now=True)
-    await call.view.projects.delete(id)
-    call.services.unsaved_turns.drop(lambda unsaved: unsaved.turn.project == id)
+    if grown := await projects.delete_project(call, id, shown):
+        return await _ask_to_delete(call, grown, "Nothing is erased yet, because the project has grown since.\n")
     return Reply(f"The project is erased. {await other_copies(call)}", replaces=True)
 
 
@@ -96,22 +98,20 @@ async def delete_project(call: Call, id: int, shown: list[int]) -> Reply:
     "Set standing instructions for every answer",
     Option("text", f"Up to {LONGEST_INSTRUCTIONS:,} characters, or: clear"),
     introduces=True,
-    for_anyone_known=True,
+    actions=(projects.instructions_here, projects.write_instructions, projects.clear_instructions),
 )
 async def instructions(call: Call) -> Reply:
-    current = await call.aloud.instructions.here()
     if call.text.lower() in ("clear", "none", "off", "delete"):
-        if not current:
-            raise Refused("You have no instructions here to clear.")
-        await call.view.forgetting.put_away(current[0].id)
-        return Reply(f"Cleared your instructions {tag(current[0].id)}. /undo brings them back.")
+        cleared = await projects.clear_instructions(call)
+        return Reply(f"Cleared your instructions {tag(cleared.id)}. /undo brings them back.")
+    current = await projects.instructions_here(call)
     if call.text.lower() in ("", *SHOWING):
         rooms = await call.rooms(current)
         shown = [f"{tag(rule.id)} ({audience(rule, rooms)})\n{escape(rule.text)}" for rule in current]
         return Reply(
             "\n\n".join(shown) or "You have no instructions here. Set them as in `/instructions Answer briefly.`"
         )
-    written = await call.view.instructions.write(call.text)
+    written = await projects.write_instructions(call, call.text)
     old = [rule for rule in current if rule.audience.room == written.audience.room]
     instead = f", in place of “{excerpt(old[0].text, 80)}”" if old else ""
     return Reply(

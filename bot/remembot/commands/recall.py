@@ -3,20 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from remembot.actions.recall import PromptContents, get_records, last_prompt, next_prompt, search_memory
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, button, command
-from remembot.models.messages import count_request_tokens
-from remembot.prompt.gather import gather
 from remembot.prompt.notebook import KEYWORDS_ONLY
-from remembot.prompt.question import Question
-from remembot.settings.providers import Work
 from remembot.state.buttons import Choice
 from remembot.texts.wording import count, entry, escape, excerpt, listing, tag
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.queries import Hit, Period, Search
-from remembot_memory.records.trace import MISSED, Trace, Traced, Use
-from remembot_memory.records.types import Fact, Kind, Record, RecordId, Role, Skill, Summary, Turn
+from remembot_memory.records.trace import MISSED, Traced, Use
+from remembot_memory.records.types import Fact, Kind, Record, RecordId, Skill, Summary, Turn
 from remembot_memory.text.periods import parse_period
 from remembot_memory.text.terms import spellings, terms
 from remembot_memory.view import explain
@@ -43,7 +40,7 @@ ATTACHED = "**Attached** (of a long file, some passages; of an earlier picture, 
     Option("when", "A period: yesterday, last week, May 2026"),
     Option("kind", "Only one kind of memory", choices=(*TYPES, *Kind)),
     Option("asof", "As things stood on a date"),
-    for_anyone_known=True,
+    actions=(search_memory,),
 )
 async def recall(call: Call) -> Reply:
     if not call.text and "when" in call.options:
@@ -55,7 +52,7 @@ async def recall(call: Call) -> Reply:
         )
     if call.viewer.person.consent is Consent.OFF:
         return Reply("I can't search just now. /memories still lists what I have.")
-    found = await call.view.search(_search(call))
+    found = await search_memory(call, _search(call))
     hits = [hit for hit in found.hits if hit.relevant][:SHOWN]
     lines = [f"{rank}\\. {entry(hit.record, call.viewer)}\n↳ {explain(hit)}" for rank, hit in enumerate(hits, 1)]
     narrowed = listing([f"`{name}:`" for name in ("when", "kind", "asof") if name in call.options])
@@ -71,7 +68,7 @@ def numbers_choice(scores: Mapping[RecordId, Mapping[str, float]]) -> Choice:
 
 @button("numbers")
 async def numbers(call: Call, scores: list[tuple[int, dict[str, float]]]) -> Reply:
-    visible = await call.view.get([id_ for id_, _ in scores])
+    visible = await get_records(call, [id_ for id_, _ in scores])
     lines = [f"{tag(id_)} {sum_of(parts)}" for id_, parts in scores if id_ in visible]
     return Reply("\n".join(["Each score is the sum of its parts.", *lines]) if lines else "Those memories are gone.")
 
@@ -103,41 +100,44 @@ def _period(call: Call, option: str) -> Period | None:
     )
 
 
-@command("why", "See what my last answer was given, and why", Option("what", "Add the numbers", choices=("numbers",)))
+@command(
+    "why",
+    "See what my last answer was given, and why",
+    Option("what", "Add the numbers", choices=("numbers",)),
+    actions=(last_prompt,),
+)
 async def why(call: Call) -> Reply:
-    answered = filter(None, [await call.view.log.last_trace(), call.services.unsaved_turns.last_trace(call.viewer)])
-    if (last := max(answered, key=lambda pair: pair[0].at, default=None)) is None:
+    if (prompt := await last_prompt(call)) is None:
         return Reply("I have no answer to explain here. Ask me something, then send /why.")
-    asked, trace = last
+    trace = prompt.trace
     size = (
         f"{escape(trace.model)} read about {trace.tokens:,} tokens, of the {trace.budget:,} it has room for."
         if trace.model
         else "No model answered: I quoted from my notebook."
     )
-    return await _account_of(call, trace, asked.text, f"**For “{excerpt(asked.text, 80)}”:** {size}")
+    return await _describe_prompt(call, prompt, f"**For “{excerpt(prompt.asked, 80)}”:** {size}")
 
 
-@command("context", "Preview what my next answer would be given", Option("message", "A message to try it with"))
+@command(
+    "context",
+    "Preview what my next answer would be given",
+    Option("message", "A message to try it with"),
+    actions=(next_prompt,),
+)
 async def context(call: Call) -> Reply:
-    work = Work(call.viewer.person.mode or Work.QUICK)
-    budget = call.services.router.prompt_budget(work)
-    question = Question(origin=call.origin, viewer=await call.aloud.viewer(), text=call.text)
-    gathered = await gather(call.services, question, budget)
-    tokens = count_request_tokens(gathered.prompt.messages())
-    trace = Trace(items=tuple(gathered.prompt.items), model=None, by_meaning=gathered.by_meaning)
+    prompt = await next_prompt(call, call.text)
     hint = "" if call.text else " Add a message after /context to see what it would recall."
-    return await _account_of(
-        call, trace, call.text, f"**The next prompt:** about {tokens:,} of {budget:,} tokens.{hint}"
-    )
+    size = f"about {prompt.trace.tokens:,} of {prompt.trace.budget:,} tokens"
+    return await _describe_prompt(call, prompt, f"**The next prompt:** {size}.{hint}")
 
 
-async def _account_of(call: Call, trace: Trace, asked: str, opening: str) -> Reply:
-    visible = await call.view.get([item.id for item in trace.items])
+async def _describe_prompt(call: Call, prompt: PromptContents, opening: str) -> Reply:
+    trace, visible, asked = prompt.trace, prompt.readable, prompt.asked
     lines = [opening]
     for use, heading in HEADINGS.items():
         if items := [item for item in trace.items if item.use is use and item.id in visible]:
             lines += [f"**{heading}**", *(_explained(call, item, visible, asked) for item in items)]
-    if attached := _attachments(call, trace, visible):
+    if attached := prompt.attachments:
         lines += [ATTACHED, *(f"• {excerpt(turn.text)}" for turn in attached)]
     if talk := sum(item.use is Use.CONVERSATION for item in trace.items) - len(attached):
         lines.append(f"**This conversation:** {count(talk, 'earlier message')}.")
@@ -147,16 +147,6 @@ async def _account_of(call: Call, trace: Trace, asked: str, opening: str) -> Rep
     lines += [] if trace.by_meaning else [KEYWORDS_ONLY]
     scores = {item.id: item.parts for item in trace.items if item.parts and item.id in visible}
     return Reply("\n".join(lines), await call.offer(*([numbers_choice(scores)] if scores else [])))
-
-
-def _attachments(call: Call, trace: Trace, visible: Mapping[RecordId, Record]) -> list[Turn]:
-    """Those that it was given with the message, or as part of the conversation."""
-    known = {
-        **visible,
-        **{unsaved.turn.id: unsaved.turn for unsaved in call.services.unsaved_turns.window(call.viewer)},
-    }
-    talk = (known.get(item.id) for item in trace.items if item.use is Use.CONVERSATION)
-    return [turn for turn in talk if isinstance(turn, Turn) and turn.role is Role.ATTACHMENT]
 
 
 def _explained(call: Call, item: Traced, visible: Mapping[RecordId, Record], asked: str) -> str:

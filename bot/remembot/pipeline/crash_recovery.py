@@ -7,8 +7,7 @@ from remembot.commands import COMMANDS
 
 # They only read, or running them twice ends as running them once does.
 HARMLESS_TWICE = frozenset(
-    {"remember", "note", "forget", "recall", "memories", "ledger", "why", "context", "export", "pin", "unpin"}
-    | {"share", "unshare", "memory", "mode", "new", "help", "start", "privacy", "status", "stop", "retry", "remind"}
+    {"export", "memory", "mode", "new", "help", "start", "privacy", "status", "stop", "retry", "remind"}
 )
 _CUT_SHORT = "cut short"  # No platform lets a command's name hold a space.
 _NOT_KEPT = "not kept"

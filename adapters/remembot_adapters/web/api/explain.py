@@ -1,4 +1,4 @@
-"""How memory is working: what is hot, why a search ranks as it does, what has left, and how things connect."""
+"""The routes for search, the hot cache, the ledger and the graph."""
 
 from collections import Counter
 from itertools import combinations
@@ -6,8 +6,12 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
+from remembot.actions.facts import hot_facts
+from remembot.actions.forgetting import read_ledger, still_forgotten
+from remembot.actions.graph import list_entities
+from remembot.actions.recall import search_memory
 from remembot_adapters.web.api import schemas
-from remembot_adapters.web.api.callers import Asking, Limit, Offset, Viewing
+from remembot_adapters.web.api.callers import AskingInProject, Limit, Offset
 from remembot_adapters.web.api.present import Presenter
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Refused
@@ -32,17 +36,16 @@ router = APIRouter(tags=["Recall"])
 
 @router.get("/search")
 async def search(
-    caller: Asking,
-    view: Viewing,
+    caller: AskingInProject,
     q: Annotated[str, Query(max_length=LONGEST_QUERY, description="A question, or some words.")],
     type: Literal["fact", "conversation", "skill"] | None = None,
     past: Annotated[bool, Query(description="Include facts that no longer hold.")] = False,
     limit: Limit = 10,
 ) -> schemas.Findings:
     """The ranking that chat uses, best first, with each score's parts. Searching does not count as using a fact."""
-    if (await view.viewer()).person.consent is Consent.OFF:
+    if caller.viewer.person.consent is Consent.OFF:
         raise Refused("Your memory is off, so I recall nothing. Send /memory on to turn it back on.")
-    found = await view.search(Search(text=q, k=limit, types=SEARCHED[type], past=past))
+    found = await search_memory(caller, Search(text=q, k=limit, types=SEARCHED[type], past=past))
     presenter = await Presenter.of(caller, (hit.record for hit in found.hits))
     hits = [
         schemas.Hit(
@@ -58,24 +61,25 @@ async def search(
 
 
 @router.get("/hot")
-async def get_hot_cache(caller: Asking, view: Viewing) -> schemas.HotCache:
+async def get_hot_cache(caller: AskingInProject) -> schemas.HotCache:
     """The facts that go into every private answer, and how much of the token budget they fill."""
-    hot, zone = await view.facts.hot(), (await view.viewer()).person.tzinfo
+    hot, zone = await hot_facts(caller), caller.viewer.person.tzinfo
     presenter = await Presenter.of(caller, hot.facts)
     items = [schemas.HotFact(memory=presenter.memory(f), tokens=count_tokens(line(f, zone) + "\n")) for f in hot.facts]
-    budget = caller.site.services.settings.hot_cache_tokens
+    budget = caller.services.settings.hot_cache_tokens
     return schemas.HotCache(items=items, tokens=hot.tokens, budget=budget, overflow=hot.overflow)
 
 
 @router.get("/ledger")
 async def get_ledger(
-    caller: Asking, view: Viewing, reason: Reason | None = None, offset: Offset = 0, limit: Limit = 50
+    caller: AskingInProject, reason: Reason | None = None, offset: Offset = 0, limit: Limit = 50
 ) -> schemas.Page[schemas.LedgerEntry]:
     """What left your memory or came back, newest first."""
-    entries, total = await view.ledger(reason, skip=offset, limit=limit)
-    ids = [entry.record for entry in entries if entry.record and entry.type != "entity"]
-    readable = await view.get(ids)
-    forgotten, me = await view.still_forgotten(ids), caller.key.owner
+    page = await read_ledger(caller, reason, skip=offset, limit=limit)
+    entries, readable, me = page.entries, page.readable, caller.viewer.id
+    forgotten = await still_forgotten(
+        caller, [each.record for each in entries if each.record and each.type != "entity"]
+    )
     items, seen = [], set()
     for entry in entries:
         id_ = None if entry.type == "entity" else entry.record
@@ -84,13 +88,13 @@ async def get_ledger(
         stands = record is not None and record.state.value == entry.reason.value
         items.append(_entry(entry, record, me, restorable=(undoable or stands) and id_ not in seen))
         seen.add(id_)
-    return schemas.Page(items=items, total=total)
+    return schemas.Page(items=items, total=page.total)
 
 
 @router.get("/graph")
-async def get_graph(view: Viewing, limit: Limit = 100) -> schemas.Graph:
+async def get_graph(caller: AskingInProject, limit: Limit = 100) -> schemas.Graph:
     """The people, places and things that your facts name. `/memories?entity=` lists the facts about one."""
-    known = await view.graph.entities()
+    known = await list_entities(caller)
     shown = dict(list(known.items())[:limit])
     facts = {fact.id: fact for entity in shown.values() for fact in entity.facts}
     named = ({named.entity for named in fact.mentions if named.entity in shown} for fact in facts.values())

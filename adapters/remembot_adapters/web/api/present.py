@@ -1,10 +1,11 @@
-"""Records as the API shows them. Whatever comes here has passed through a view."""
+"""Turning the records that actions return into the API's schemas."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from remembot.actions.action import Caller
+from remembot.actions.recall import rooms_of
 from remembot_adapters.web.api import schemas
-from remembot_adapters.web.api.callers import Caller
 from remembot_memory.records.decay import idle_since, lapse, rate
 from remembot_memory.records.types import Fact, Record, Reminder, Room, Skill, State, Summary, Turn
 from remembot_memory.view import Conversation
@@ -18,8 +19,7 @@ class Presenter:
 
     @classmethod
     async def of(cls, caller: Caller, records: Iterable[Record]) -> "Presenter":
-        ids = {record.audience.room for record in records if record.audience.room}
-        return cls(await caller.site.services.rooms.get(list(ids)) if ids else {})
+        return cls(await rooms_of(caller, records))
 
     def memory(self, record: Record) -> schemas.Memory:
         return schemas.Memory(

@@ -1,23 +1,27 @@
-"""Keeping, correcting, forgetting and restoring."""
+"""The routes that save, correct, forget and restore."""
 
 import hashlib
 from collections import Counter
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import AwareDatetime, BaseModel, Field
 
+from remembot.actions import facts, forgetting
+from remembot.actions.action import Caller
+from remembot.actions.projects import write_instructions
+from remembot.actions.recall import get_record
+from remembot.actions.skills import save_skill
 from remembot_adapters.web.api import schemas
-from remembot_adapters.web.api.callers import Asking, Number, Viewing
+from remembot_adapters.web.api.callers import AskingInProject, Number, statuses_for_refusals
 from remembot_adapters.web.api.present import present
-from remembot_adapters.web.api.read import visible
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import Fact, Instruction, Reach, Record, Reminder, Role, Skill, Turn
-from remembot_memory.view import ForgetPlan, Selection, WebView
+from remembot_memory.view import ForgetPlan, Selection
 
 LATEST_YEAR = 9000  # Close to the last date that Python has, a change of time zone overflows.
 
-router = APIRouter(tags=["Memories"])
+router = APIRouter(tags=["Memories"], dependencies=[Depends(statuses_for_refusals)])
 
 
 class NewMemory(BaseModel, extra="forbid"):
@@ -36,77 +40,69 @@ class Changes(BaseModel, extra="forbid"):
 
 
 @router.post("/memories", status_code=201, responses={200: {"model": schemas.Memory, "description": "Known already"}})
-async def add_memory(caller: Asking, view: Viewing, new: NewMemory, response: Response) -> schemas.Memory:
+async def add_memory(caller: AskingInProject, new: NewMemory, response: Response) -> schemas.Memory:
     """Keep a fact or a skill, or replace your private instructions. Secrets in the text are removed first."""
-    await caller.may_add()
     if (new.expires_at and new.type != "fact") or ((new.name or new.body) and new.type != "skill"):
         raise Refused("Only a fact has `expires_at`, and only a skill has `name` and `body`. Check `type`.")
     if new.type == "skill":
-        return await present(caller, await view.skills.save(new.name, new.text, new.body))
+        return await present(caller, await save_skill(caller, new.name, new.text, new.body))
     if new.type == "instruction":
-        return await present(caller, await view.instructions.write(new.text))
-    if new.expires_at and (new.expires_at.year > LATEST_YEAR or new.expires_at <= caller.site.services.clock()):
+        return await present(caller, await write_instructions(caller, new.text))
+    if new.expires_at and (new.expires_at.year > LATEST_YEAR or new.expires_at <= caller.services.clock()):
         raise Refused(f"I saved nothing, because `expires_at` must be still ahead, and no later than {LATEST_YEAR}.")
-    kept = await view.facts.remember(new.text, expires_at=new.expires_at)
+    kept = await facts.save_fact(caller, new.text, expires_at=new.expires_at)
     response.status_code = 201 if kept.new else 200
     return await present(caller, kept.fact)
 
 
 @router.patch("/memories/{id}")
-async def change_memory(caller: Asking, view: Viewing, id: Number, changes: Changes) -> schemas.Memory:
+async def change_memory(caller: AskingInProject, id: Number, changes: Changes) -> schemas.Memory:
     """Edit, pin or share. New words make a new record with a new id, and the old one becomes its history."""
-    if changes != Changes(shared=False):  # Taking something back is never refused.
-        await caller.may_add()
-    record = await visible(view, id)
-    _check(record, changes)
-    record = await _reworded(view, record, changes)
-    if changes.pinned is not None:
-        await view.facts.pin(record.id, pinned=changes.pinned)
-    if changes.shared is not None:
-        await view.sharing.set_reach(record.id, Reach.SHARED if changes.shared else Reach.PLACE)
-    return await present(caller, await visible(view, record.id))
+    _check(await get_record(caller, id), changes)
+    if changes == Changes(shared=False):  # Anyone may take something back, even if they may not add.
+        return await present(caller, await facts.unshare_record(caller, id))
+    return await present(caller, await facts.change_record(caller, id, **dict(changes)))
 
 
 @router.get("/memories/{id}/fallout")
-async def preview_forgetting(view: Viewing, id: Number) -> schemas.Forgetting:
+async def preview_forgetting(caller: AskingInProject, id: Number) -> schemas.Forgetting:
     """What forgetting this would take, itself included: its versions, messages, and the answers written with it."""
-    await visible(view, id)
-    return await _described(view, await view.forgetting.preview(Selection((id,))))
+    await get_record(caller, id)
+    return await _described(caller, await forgetting.plan_forgetting(caller, Selection((id,))))
 
 
 @router.delete("/memories/{id}")
 async def forget_memory(
-    caller: Asking,
-    view: Viewing,
+    caller: AskingInProject,
     id: Number,
     erase: Annotated[bool, Query(description="Erase it at once, with no undo.")] = False,
     keep_unrelated: Annotated[bool, Query(description="Keep the answers that share no word with it.")] = False,
     preview: Annotated[str | None, Query(description="From /fallout. Refuses if more than that would go.")] = None,
 ) -> schemas.Forgetting:
     """Forget it, with all that /fallout counts. It can be restored for seven days, and is then erased."""
-    if erase and await view.forgetting.erase_forgotten(id):
-        return await _described(view, ForgetPlan(()))
-    await visible(view, id)
-    going = await view.forgetting.preview(Selection((id,)))
+    if erase and await forgetting.erase_forgotten(caller, id):
+        return await _described(caller, ForgetPlan(()))
+    await get_record(caller, id)
+    going = await forgetting.plan_forgetting(caller, Selection((id,)))
     if preview not in (None, _checksum(going)):
         raise Refused("Nothing was forgotten, because your memory has changed since the preview. Look at it again.")
-    gone = await view.forgetting.forget(going.as_shown(keep_unrelated=keep_unrelated), erase_now=erase)
-    caller.site.services.unsaved_turns.drop_repeats(caller.key.owner, gone.overlap)
-    return await _described(view, gone)
+    gone = await forgetting.forget_selection(caller, going.as_shown(keep_unrelated=keep_unrelated), erase_now=erase)
+    return await _described(caller, gone)
 
 
 @router.post("/memories/{id}/restore")
 async def restore_memory(
-    view: Viewing,
+    caller: AskingInProject,
     id: Number,
     instead: Annotated[bool, Query(description="Put it in the place of the fact that replaced it.")] = False,
 ) -> schemas.Affected:
     """Bring back what was forgotten, replaced, merged, expired or faded. An edit is undone."""
-    return schemas.Affected(counts=Counter(r.type for r in (await view.undoing.restore(id, instead=instead)).restored))
+    undone = await forgetting.restore_record(caller, id, instead=instead)
+    return schemas.Affected(counts=Counter(record.type for record in undone.restored))
 
 
 def _check(record: Record, changes: Changes) -> None:
-    """Before anything is written, so that a request with several changes is not refused halfway."""
+    """Refuse fields that do not fit the record before anything is written, so that no request is done by half."""
     if isinstance(record, Reminder):
         raise Refused(f"#{record.id} is a reminder. To move or cancel it, use /remind in chat.")
     if not isinstance(record, Fact | Skill | Instruction):
@@ -121,32 +117,19 @@ def _check(record: Record, changes: Changes) -> None:
         raise Refused("Those instructions were written for a room. Change them there, with /instructions.")
 
 
-async def _reworded(view: WebView, record: Record, changes: Changes) -> Record:
-    text = record.text if changes.text is None else changes.text.strip()
-    if isinstance(record, Skill):
-        body = record.body if changes.body is None else changes.body.strip()
-        same = (text, body) == (record.text, record.body)
-        return record if same else await view.skills.save(record.name, text, body, instead_of=record)
-    if text == record.text:
-        return record
-    if isinstance(record, Instruction):
-        return await view.instructions.write(text)
-    return (await view.facts.edit(record.id, text)).fact
-
-
-async def _described(view: WebView, going: ForgetPlan) -> schemas.Forgetting:
-    viewer = await view.viewer()
+async def _described(caller: Caller, going: ForgetPlan) -> schemas.Forgetting:
+    viewer = caller.viewer
     counted = going.countable(viewer)
     return schemas.Forgetting(
         counts=Counter(record.type for record in counted),
         sentences=sum(len(cut.sentences) for cut in going.cuts if cut.summary.owner == viewer.id),
         unrelated_answers=sum(record.id in going.unrelated for record in counted),
-        staying=[record.id for record in await view.forgetting.left_behind(going)],
+        staying=[record.id for record in await forgetting.left_behind(caller, going)],
         preview=_checksum(going),
     )
 
 
 def _checksum(going: ForgetPlan) -> str:
-    """Without the answers, since a later one that was written with it goes in any case."""
+    """Identify a preview. Answers are left out, because a later answer that used the record goes in any case."""
     said = sorted(r.id for r in going.records if not (isinstance(r, Turn) and r.role is Role.BOT))
     return hashlib.sha256(repr(said).encode()).hexdigest()[:16]

@@ -1,0 +1,160 @@
+"""Listing, saving, correcting, pinning and sharing facts."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from remembot.actions.action import Caller, Who, action
+from remembot.actions.recall import get_record
+from remembot_memory.facts.consolidate import Consolidation
+from remembot_memory.facts.hot_cache import HotCache
+from remembot_memory.records.audience import Consent
+from remembot_memory.records.errors import Refused
+from remembot_memory.records.queries import Search
+from remembot_memory.records.types import Fact, Instruction, Reach, Record, RecordId, Reminder, Role, Skill, State, Turn
+from remembot_memory.text.authorship import own_words
+from remembot_memory.text.speech import Speech, speech_of
+from remembot_memory.view import Provenance, SaveResult, entities_of, find_quote, ground
+
+MOST_RECENT_CHANGES = 10
+
+
+@action(Who.ANYONE_KNOWN)
+async def active_facts(caller: Caller) -> list[Fact]:
+    return [fact for fact in await caller.view.facts.listed() if fact.state is State.ACTIVE]
+
+
+@action(Who.ANYONE_KNOWN)
+async def hot_facts(caller: Caller) -> HotCache:
+    """The facts that go into every answer."""
+    return await caller.view.facts.hot()
+
+
+@action(Who.ANYONE_KNOWN)
+async def fact_histories(caller: Caller, words: str, id_: int | None = None) -> list[tuple[Fact, ...]]:
+    """The versions of the fact `id_`, or else of the facts that match `words`, or else of those that changed last."""
+    facts = await caller.view.facts.listed()
+    if id_ is not None and any(fact.id == id_ for fact in facts):
+        starts = [RecordId(id_)]
+    elif words:
+        hits = (await caller.view.search(Search(text=words, types=(Fact,), past=True))).hits
+        starts = [hit.id for hit in hits if hit.relevant]
+    else:
+        newest = sorted(facts, key=lambda fact: fact.valid_until or fact.at, reverse=True)
+        starts = [fact.id for fact in newest if fact.valid_until][:MOST_RECENT_CHANGES]
+    return list(dict.fromkeys([tuple(await caller.view.facts.history(start)) for start in starts]))
+
+
+@action()
+async def related_facts(caller: Caller, record: Record) -> list[Fact]:
+    """The other current facts that name a person or thing which this record names."""
+    entities = entities_of(await caller.view.facts.listed(in_force=True)).values()
+    near = {fact.id: fact for entity in entities if record in entity.facts for fact in entity.facts}
+    return [fact for fact in near.values() if fact != record]
+
+
+@action(writes=True, safe_to_repeat=True)
+async def save_fact(
+    caller: Caller,
+    text: str,
+    *,
+    source: Provenance | None = None,
+    expires_at: datetime | None = None,
+    reach: Reach = Reach.PLACE,
+) -> SaveResult:
+    """Save a fact that the person asked for. With `Reach.NOTE` it is a note for the whole room."""
+    return await caller.view.facts.remember(text, source=source or Provenance(), expires_at=expires_at, reach=reach)
+
+
+@action(writes=True, safe_to_repeat=True)
+async def save_quoted_fact(
+    caller: Caller, text: str, quote: str, turns: Sequence[Turn], replacing: Record | None = None
+) -> SaveResult:
+    """Save a fact that a model proposes, if the caller stated `quote` in one of these turns.
+
+    Only the caller's own words count, so that nothing recalled or forwarded can make the model save a fact.
+    """
+    if replacing is not None and not (
+        isinstance(replacing, Fact) and replacing.owner == caller.viewer.id and replacing.state is State.ACTIVE
+    ):
+        raise Refused(f"#{replacing.id} is not one of this person's current facts.")
+    theirs = [turn for turn in turns if turn.owner == caller.viewer.id and turn.role is Role.PERSON and turn.id > 0]
+    for turn in reversed(theirs):
+        if (said := find_quote(quote, own_words(turn.text))) and _is_stated(said, turn.text):
+            source = Provenance(turn=turn, quote=said)
+            return await caller.view.facts.remember(
+                ground(text, said), source=source, deliberate=False, replacing=replacing
+            )
+    raise Refused("`quote` must be the exact words of a plain statement that the person made in this conversation.")
+
+
+@action(writes=True)
+async def edit_fact(caller: Caller, id_: int, text: str, source: Provenance) -> SaveResult:
+    await _refuse_reminder(caller, id_)
+    return await caller.view.facts.edit(id_, text, source=source)
+
+
+@action(writes=True, safe_to_repeat=True)
+async def pin_fact(caller: Caller, id_: int, *, pinned: bool = True) -> Fact:
+    await _refuse_reminder(caller, id_)
+    return await caller.view.facts.pin(id_, pinned=pinned)
+
+
+@action(writes=True, safe_to_repeat=True)
+async def share_record(caller: Caller, id_: int, reach: Reach = Reach.SHARED) -> Record:
+    """Let a record be used in any room where its owner asks or, with `Reach.NOTE`, by everyone in this room."""
+    await _refuse_reminder(caller, id_)
+    return await caller.view.sharing.set_reach(id_, reach)
+
+
+@action(Who.ANYONE_KNOWN, writes=True, safe_to_repeat=True)
+async def unshare_record(caller: Caller, id_: int) -> Record:
+    await _refuse_reminder(caller, id_)
+    return await caller.view.sharing.set_reach(id_, Reach.PLACE)
+
+
+@action(writes=True)
+async def change_record(
+    caller: Caller, id_: int, *, text: str | None, body: str | None, pinned: bool | None, shared: bool | None
+) -> Record:
+    """Reword, pin and share a fact, skill or instruction in one request. None leaves that part as it is."""
+    record = await _reword(caller, await get_record(caller, id_), text, body)
+    if pinned is not None:
+        await pin_fact(caller, record.id, pinned=pinned)
+    if shared is not None:
+        await (share_record if shared else unshare_record)(caller, record.id)
+    return await get_record(caller, record.id)
+
+
+@action(writes=True)
+async def tidy_facts(caller: Caller) -> Consolidation:
+    """Merge duplicates and settle contradictions now."""
+    if caller.viewer.person.consent is Consent.OFF:
+        raise Refused("Your memory is off, so I leave it as it is. /memory on turns it back on.")
+    return await caller.view.sleep()
+
+
+async def _reword(caller: Caller, record: Record, text: str | None, body: str | None) -> Record:
+    text = record.text if text is None else text.strip()
+    if isinstance(record, Skill):
+        body = record.body if body is None else body.strip()
+        same = (text, body) == (record.text, record.body)
+        return record if same else await caller.view.skills.save(record.name, text, body, instead_of=record)
+    if text == record.text:
+        return record
+    if isinstance(record, Instruction):
+        return await caller.view.instructions.write(text)
+    return (await caller.view.facts.edit(record.id, text)).fact
+
+
+async def _refuse_reminder(caller: Caller, id_: int) -> None:
+    if any(isinstance(record, Reminder) for record in (await caller.view.get([id_])).values()):
+        raise Refused(
+            f"#{id_} is a reminder, which goes where it was set. /remind move {id_} friday 9am changes its time. "
+            f"For other words or another place, /remind cancel {id_} and set it again."
+        )
+
+
+def _is_stated(said: str, message: str) -> bool:
+    sentence = next((part for part in re.split(r"(?<=[.!?])\s+|\n", message) if said in part), said)
+    return speech_of(sentence) is not Speech.UNREAL and speech_of(said) is Speech.STATEMENT

@@ -1,0 +1,125 @@
+"""Reading and searching memory, and seeing what an answer was given."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from remembot.actions.action import Caller, Who, action
+from remembot.models.messages import count_request_tokens
+from remembot.prompt.gather import gather
+from remembot.prompt.question import Question
+from remembot.settings.providers import Work
+from remembot_memory.records.errors import Refused, not_found
+from remembot_memory.records.queries import Search, SearchResult
+from remembot_memory.records.trace import Trace, Use
+from remembot_memory.records.types import Evidence, Fact, Record, RecordId, Role, Room, State, Turn
+
+
+@dataclass(frozen=True, slots=True)
+class OpenedRecord:
+    """A record and, for a fact, all its versions and the words that it was learned from."""
+
+    record: Record
+    versions: Sequence[Fact] = ()
+    evidence: Sequence[Evidence] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PromptContents:
+    """What a model was given, or would be given, to answer one message."""
+
+    asked: str
+    trace: Trace
+    readable: Mapping[RecordId, Record]
+    """Those of the trace's records that the caller may still see."""
+    attachments: Sequence[Turn]
+
+
+@action(Who.ANYONE_KNOWN)
+async def get_records(caller: Caller, ids: Collection[int]) -> dict[RecordId, Record]:
+    """Those of these records that the caller may see."""
+    return await caller.view.get(ids)
+
+
+@action(Who.ANYONE_KNOWN)
+async def get_record(caller: Caller, id_: int) -> Record:
+    if (record := (await caller.view.get([id_])).get(RecordId(id_))) is None:
+        raise not_found(id_)
+    return record
+
+
+@action(Who.ANYONE_KNOWN)
+async def open_record(caller: Caller, id_: int) -> OpenedRecord:
+    record = await get_record(caller, id_)
+    if not isinstance(record, Fact):
+        return OpenedRecord(record)
+    versions = await caller.view.facts.history(id_)
+    if record.state is not State.MERGED and not versions:
+        raise not_found(id_)  # Its successor cannot be heard here, and alone it would pass for the truth.
+    return OpenedRecord(record, versions, await caller.view.facts.evidence(id_))
+
+
+@action(Who.ANYONE_KNOWN)
+async def list_records(caller: Caller, type_: Literal["fact", "skill", "instruction"]) -> Sequence[Record]:
+    if type_ == "skill":
+        return await caller.view.skills.listed()
+    return await (caller.view.instructions.here() if type_ == "instruction" else caller.view.facts.listed())
+
+
+@action(Who.ANYONE_KNOWN)
+async def search_memory(caller: Caller, search: Search) -> SearchResult:
+    return await caller.view.search(search)
+
+
+@action(Who.ANYONE_KNOWN)
+async def rooms_of(caller: Caller, records: Iterable[Record]) -> dict[str, Room]:
+    """The rooms that these records were said in."""
+    ids = {record.audience.room for record in records if record.audience.room}
+    return await caller.services.rooms.get(list(ids)) if ids else {}
+
+
+@action(Who.ANYONE_KNOWN)
+async def heard_here(caller: Caller, ids: Sequence[int]) -> list[int]:
+    """Those of these records that everyone in the caller's place may hear."""
+    audible = await caller.aloud.get(ids)
+    return [id_ for id_ in ids if id_ in audible]
+
+
+@action(refusal="I may no longer talk in that room.")
+async def records_to_post(caller: Caller, ids: Sequence[int]) -> list[Record]:
+    """Read these records again as the room may hear them now, in the order given."""
+    audible = await caller.aloud.get(ids)
+    listed = {fact.id for fact in await caller.aloud.facts.listed()}
+    shown = [record for id_, record in audible.items() if record.state is not State.SUPERSEDED or id_ in listed]
+    if not shown:
+        raise Refused("None of that can be shown in the room any more.")
+    return sorted(shown, key=lambda record: ids.index(record.id))
+
+
+@action()
+async def last_prompt(caller: Caller) -> PromptContents | None:
+    """What the latest answer to the caller here was given."""
+    traced = [await caller.view.log.last_trace(), caller.services.unsaved_turns.last_trace(caller.viewer)]
+    if (last := max(filter(None, traced), key=lambda pair: pair[0].at, default=None)) is None:
+        return None
+    asked, trace = last
+    return await _contents(caller, asked.text, trace)
+
+
+@action()
+async def next_prompt(caller: Caller, message: str) -> PromptContents:
+    """What an answer to this message would be given. No model is asked."""
+    budget = caller.services.router.prompt_budget(Work(caller.viewer.person.mode or Work.QUICK))
+    question = Question(origin=caller.origin, viewer=await caller.aloud.viewer(), text=message)
+    gathered = await gather(caller.services, question, budget)
+    tokens, items = count_request_tokens(gathered.prompt.messages()), tuple(gathered.prompt.items)
+    trace = Trace(items=items, model=None, tokens=tokens, budget=budget, by_meaning=gathered.by_meaning)
+    return await _contents(caller, message, trace)
+
+
+async def _contents(caller: Caller, asked: str, trace: Trace) -> PromptContents:
+    readable = await caller.view.get([item.id for item in trace.items])
+    known = readable | {each.turn.id: each.turn for each in caller.services.unsaved_turns.window(caller.viewer)}
+    talk = (known.get(item.id) for item in trace.items if item.use is Use.CONVERSATION)
+    attachments = [turn for turn in talk if isinstance(turn, Turn) and turn.role is Role.ATTACHMENT]
+    return PromptContents(asked, trace, readable, attachments)
