@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 from remembot.channels import Room
+from remembot.pipeline.handle import WENT_WRONG
 from tests.audience.canaries import STATEMENTS, new_canary
 from tests.audience.inspection import Inspector
 from tests.audience.oracle import Human, Listener, Oracle, Place
@@ -133,7 +134,7 @@ class World:
         replies, requests, drafts = self._collect()
         who = f"{account} in {place.id if place else 'private'} ({asker.person.project.get(place)})" if asker else "-"
         self.inspector.diary.append(f"{self.chat.clock():%d %H:%M} {who}: {what} -> {replies.text[:300]!r}")
-        assert "went wrong on my side" not in replies.text, self.inspector.diary[-1]
+        assert WENT_WRONG not in replies.text, self.inspector.diary[-1]
         for request in requests:
             self.inspector.request(request, asker)
         if then:

@@ -20,7 +20,7 @@ from remembot_memory.records.trace import Trace
 from remembot_memory.records.types import Fact, Record, RecordId, Skill, State, Summary, Turn
 from remembot_memory.text.attachments import abridged
 from remembot_memory.text.authorship import own_words
-from remembot_memory.text.periods import parse_period
+from remembot_memory.text.dates import parse_period
 from remembot_memory.text.quoting import line, quote
 from remembot_memory.view import SaveResult
 

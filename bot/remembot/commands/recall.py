@@ -14,7 +14,7 @@ from remembot_memory.records.errors import Refused
 from remembot_memory.records.queries import Hit, Period, Search
 from remembot_memory.records.trace import MISSED, Traced, Use
 from remembot_memory.records.types import Fact, Kind, Record, RecordId, Skill, Summary, Turn
-from remembot_memory.text.periods import parse_period
+from remembot_memory.text.dates import parse_period
 from remembot_memory.text.terms import spellings, terms
 from remembot_memory.view import explain
 

@@ -21,6 +21,7 @@ from remembot.channels import (
     RoomMoved,
     RoomsChanged,
 )
+from remembot.channels.tasks import Tasks
 from remembot.commands import COMMANDS, MENU
 from remembot.pipeline.crash_recovery import without_words
 from remembot.pipeline.handle import EventHandler
@@ -32,7 +33,6 @@ from remembot.services import Services
 from remembot.state.access import AccessLevel, Pace, RateLimit, digest, new_code
 from remembot.state.inbox import Durable, Inbox
 from remembot.state.outbox import Condition
-from remembot.state.tasks import Tasks
 from remembot_memory.records.audience import Consent, Viewer
 from remembot_memory.records.errors import StorageError
 
@@ -225,12 +225,12 @@ class Pipeline:
         if (size := length(event)) > (longest := self._services.settings.longest_message):
             return f"That message has {size:,} characters, and my limit is {longest:,}. Send it in shorter parts."
         if self._queues.is_full(_place(viewer)):
-            return "I am too far behind here to take that. Send it again in a little while."
+            return "I have too many messages waiting. Please resend in a minute."
         return None
 
     def _may_store(self, viewer: Viewer) -> bool:
         pending = (event for event in self._queues.pending(_place(viewer)) if isinstance(event, Command))
-        # `/memory on` stays in its lane for a moment after it is answered, and can only widen what is recorded.
+        # `/memory on` stays in its queue for a moment after it is answered, and can only widen what is recorded.
         changing = any(
             event.name in CHANGE_WHAT_IS_RECORDED and (event.name, event.text.lower()) != ("memory", "on")
             for event in pending
@@ -250,7 +250,7 @@ class Pipeline:
             await self._services.outbox.whisper_or_say(event.origin, reply)
 
     async def _platform_changed(self, event: PlatformChange) -> Awaitable[None]:
-        """Done at once; and if it concerns a message still in a lane, again behind that message."""
+        """Done at once; and if it concerns a message still in a queue, again behind that message."""
         messages = event.messages if isinstance(event, Deleted) else ()
         if isinstance(event, Edited):
             # An edit that is too long to take still takes the old words back.

@@ -4,6 +4,7 @@ import pytest
 
 from remembot.commands import COMMANDS, MENU
 from remembot.commands.help import ESSENTIAL, GROUPS
+from remembot.pipeline.handle import WENT_WRONG
 
 ZEBRAFISH = "the lab uses zebrafish as the model organism"
 
@@ -29,7 +30,7 @@ async def test_no_command_breaks_on_odd_input(ana, text):
     for name in COMMANDS.keys() - {"confirm"}:
         replies = await ana.say(f"/{name} {text}")
         assert replies.text, name
-        assert "went wrong" not in replies.text, name
+        assert WENT_WRONG not in replies.text, name
 
 
 async def test_recall_ranks_explains_and_keeps_the_numbers_one_tap_away(ana):
