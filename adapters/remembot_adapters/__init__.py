@@ -1,1 +1,1 @@
-"""Chat platforms, each translated to and from the core's neutral types."""
+"""The channels: each adapter translates one chat platform to and from `remembot.channels`."""

@@ -1,1 +1,1 @@
-"""The bot: one agent core, with its commands, model router, scheduler, settings and command line."""
+"""The bot: its actions, commands, agent, model router, settings and command line."""

@@ -1,4 +1,4 @@
-"""Standard output and error for a reader that may stop early, as `head` does."""
+"""Keep running when the reader of standard output stops early, as `head` does."""
 
 import io
 import os
@@ -22,7 +22,7 @@ class _Pipe(io.FileIO):
 
 
 def ignore_closed_pipes() -> None:
-    """What nobody reads any more is dropped, so that a restore or an import is not stopped halfway by printing."""
+    """Drop output that nobody reads, so that printing cannot stop a restore or an import halfway."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream and stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode):
@@ -31,6 +31,6 @@ def ignore_closed_pipes() -> None:
 
 
 def reader_has_left() -> bool:
-    """Known once a write to standard output has failed."""
+    """Whether a write to standard output has failed because the pipe was closed."""
     pipe = getattr(getattr(sys.stdout, "buffer", None), "raw", None)
     return isinstance(pipe, _Pipe) and pipe.closed_by_reader

@@ -1,4 +1,4 @@
-"""Discord, as the core sees it."""
+"""The Channel for Discord."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,7 +40,7 @@ class DiscordChannel:
         return f"https://discord.com/users/{self._client.user.id}" if self._client and self._client.user else None
 
     def new_client(self, core: Core) -> Listener:
-        """The client that this channel speaks through from now on. A closed one cannot be used again."""
+        """Make the client that this channel uses from now on. A closed client cannot be used again."""
         self._client = Listener(core, api_url=self._api_url, gateway_url=self._gateway_url, shard=self.shard)
         return self._client
 

@@ -13,7 +13,7 @@ from discord.http import Route
 from remembot.channels import ChannelError
 from remembot_adapters.discord.errors import NETWORK_ERRORS
 
-RESUME_SECONDS = 90  # An outage shorter than this is ridden out, and Discord replays what was missed.
+RESUME_SECONDS = 90  # After an outage shorter than this, Discord replays what was missed.
 CLOSE_SECONDS = 2
 SERVER_WAIT_SECONDS = 0.05  # A server that arrives after "ready" is announced all the same.
 
@@ -31,7 +31,7 @@ _BAD_TOKEN = (
 
 
 class Connection(discord.Client):
-    """A client with no privileged intents, which can ping nobody. It serves once."""
+    """A single-use client that has no privileged intents and pings nobody."""
 
     def __init__(self, *, api_url: str | None, gateway_url: str | None, shard: str | None) -> None:
         _quieten_library()
@@ -44,7 +44,7 @@ class Connection(discord.Client):
             shard_count=shard_count,
             guild_ready_timeout=SERVER_WAIT_SECONDS,
         )
-        self._patience: asyncio.Timeout | None = None
+        self._resume_deadline: asyncio.Timeout | None = None
         self._gateway_proxy = yarl.URL(gateway_url) if gateway_url else None
         # discord.py has these two addresses only as class attributes.
         if api_url:
@@ -57,16 +57,16 @@ class Connection(discord.Client):
         if not (token.isascii() and token.isprintable()):
             raise ChannelError(_BAD_TOKEN, retry=False)
         try:
-            async with asyncio.timeout(None) as self._patience:
+            async with asyncio.timeout(None) as self._resume_deadline:
                 await self.start(token)
         except (discord.DiscordException, *NETWORK_ERRORS) as error:
             raise _explain(error) from None
         finally:
-            self._patience = None
-            await self._hang_up()
+            self._resume_deadline = None
+            await self._disconnect()
 
     async def look_up(self, token: str) -> discord.AppInfo:
-        """The application that the token is for, with no visit to the gateway. Raises ChannelError."""
+        """Return the token's application, without connecting to the gateway. Raises ChannelError."""
         if not (token.isascii() and token.isprintable()):
             raise ChannelError(_BAD_TOKEN, retry=False)
         try:
@@ -75,26 +75,26 @@ class Connection(discord.Client):
         except (discord.DiscordException, *NETWORK_ERRORS) as error:
             raise _explain(error) from None
         finally:
-            await self._hang_up()
+            await self._disconnect()
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
-        """Handles the connection's own events here, because an `on_` method would run after the next dial."""
+        """Handle connection events at once, because an `on_` method would run only after the next reconnection."""
         if self.is_closed():
             return
         if event == "disconnect":
             self._dropped()
-        elif event in ("connect", "resumed") and self._patience and not self._patience.expired():
-            self._patience.reschedule(None)
+        elif event in ("connect", "resumed") and self._resume_deadline and not self._resume_deadline.expired():
+            self._resume_deadline.reschedule(None)
         super().dispatch(event, *args, **kwargs)
 
     def _dropped(self) -> None:
         if self.ws and self._gateway_proxy:
             # Discord's own resume address would go round the proxy.
             self.ws.gateway = self._gateway_proxy
-        if self._patience and self._patience.when() is None:
-            self._patience.reschedule(self.loop.time() + (RESUME_SECONDS if self.ws else 0))
+        if self._resume_deadline and self._resume_deadline.when() is None:
+            self._resume_deadline.reschedule(self.loop.time() + (RESUME_SECONDS if self.ws else 0))
 
-    async def _hang_up(self) -> None:
+    async def _disconnect(self) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(CLOSE_SECONDS):
                 await self.close()
@@ -119,9 +119,9 @@ def _quieten_library() -> None:
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     # Its debug log holds message text and interaction tokens.
     logging.getLogger("discord").setLevel(logging.WARNING)
-    logging.getLogger("discord.client").addFilter(_is_news)
+    logging.getLogger("discord.client").addFilter(_is_worth_logging)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Each redial logs a traceback. An outage that lasts is reported once, as a ChannelError."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Filter out the traceback that each reconnection logs. A lasting outage is reported once, as a ChannelError."""
     return not str(record.msg).startswith("Attempting a reconnect")

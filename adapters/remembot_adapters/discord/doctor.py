@@ -1,4 +1,4 @@
-"""Checks the token and the portal's settings. It stays off the gateway, where logins are rationed."""
+"""Check the token and the Developer Portal's settings, without using the gateway, which limits logins."""
 
 from collections.abc import Iterator
 
@@ -38,7 +38,7 @@ def _findings(application: discord.AppInfo) -> Iterator[Finding]:
 
 
 def _privileged(flags: discord.ApplicationFlags) -> list[str]:
-    """A bot in fewer than 100 servers has the limited form of each flag."""
+    """Name the privileged intents that are on. A bot in fewer than 100 servers has the limited form of each flag."""
     granted = {
         "Presence Intent": flags.gateway_presence or flags.gateway_presence_limited,
         "Server Members Intent": flags.gateway_guild_members or flags.gateway_guild_members_limited,

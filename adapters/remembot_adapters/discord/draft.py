@@ -1,4 +1,4 @@
-"""An answer that grows in place."""
+"""Stream an answer by editing its messages."""
 
 import asyncio
 from contextlib import suppress
@@ -60,7 +60,7 @@ class StreamedDraft:
                 await asyncio.sleep(TYPING_SECONDS)
 
     async def _edit(self, number: int, page: Page) -> bool:
-        """Whether a message that was already there now shows the page."""
+        """Update an existing message to show the page. Returns False if there is no message that can be edited."""
         if number >= len(self._shown):
             return False
         message_id, current = self._shown[number]

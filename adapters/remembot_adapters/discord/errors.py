@@ -1,4 +1,4 @@
-"""The ways in which Discord refuses a message, in words that name the fix."""
+"""Turn Discord's refusals into errors that name the fix."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

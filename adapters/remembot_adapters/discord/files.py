@@ -15,7 +15,10 @@ TIMEOUT = aiohttp.ClientTimeout(sock_connect=15, sock_read=30)
 
 
 class Files:
-    """A file's URL lets anyone read it, so it stays here, and only addresses that Discord gave are ever fetched."""
+    """Keeps attachments' URLs in RAM, since anyone with a URL can read the file.
+
+    Only URLs that Discord gave are fetched.
+    """
 
     def __init__(self) -> None:
         self._urls: FIFOCache[str, str] = FIFOCache(FILES_KEPT)

@@ -1,4 +1,4 @@
-"""Turning Discord's snowflakes, links and `<@123>` markup into the core's ids and words."""
+"""Convert Discord's snowflakes, links and `<@123>` markup to the bot's ids and plain text."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def jump_url(guild_id: int | None, *path: int | str) -> str:
 
 
 def asking_message(origin: Origin) -> int | None:
-    """The message to reply to. An interaction has an id too, but no link ends in it."""
+    """Return the id of the message to reply to, or None for an interaction, whose id is not the end of its link."""
     if origin.message and origin.link and origin.link.endswith(f"/{snowflake(origin.message)}"):
         return snowflake(origin.message)
     return None
@@ -47,6 +47,6 @@ def readable(text: str, people: Mapping[int, str], guild: discord.Guild | None) 
 
 
 def without_mentions_of(text: str, ids: set[int]) -> str:
-    """Also drops the comma of "@Remembot, hello"."""
+    """Remove mentions of these ids, including the comma in "@Remembot, hello"."""
     mention = rf"<@[!&]?(?:{'|'.join(map(str, ids))})>"
     return re.sub(rf"^\s*{mention}[,:](?=\s)| ?{mention}", "", text).strip()

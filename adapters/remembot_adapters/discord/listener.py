@@ -1,4 +1,4 @@
-"""Hands what happens on Discord to the core, in the order in which it happened."""
+"""Pass Discord's events to the core in the order that they happened."""
 
 import asyncio
 import logging
@@ -29,7 +29,10 @@ PERMISSIONS = discord.Permissions(
 
 
 class Listener(Connection):
-    """discord.py starts a task for each event. None awaits anything before `_tell`, whose lock keeps their order."""
+    """Handles gateway events.
+
+    discord.py starts a task for each, so handlers await nothing before `_tell`, whose lock keeps the order.
+    """
 
     def __init__(self, core: Core, *, api_url: str | None, gateway_url: str | None, shard: str | None) -> None:
         super().__init__(api_url=api_url, gateway_url=gateway_url, shard=shard)

@@ -17,13 +17,13 @@ _SERVER_INSTALL, _USER_INSTALL = 0, 1
 
 
 async def sync_menu(client: discord.Client, application: discord.AppInfo, menu: Sequence[MenuEntry]) -> None:
-    """Writes only what differs, because Discord rations changes to commands."""
+    """Upload the commands only if they have changed, because Discord limits changes to them."""
     installs = [_SERVER_INSTALL, _USER_INSTALL] if application.user_integration_config else [_SERVER_INSTALL]
     commands = [*map(_slash_command, menu), {"type": discord.AppCommandType.message.value, "name": REMEMBER_THIS}]
     wanted: list[Any] = [
         command | {"contexts": _SERVERS_AND_EVERY_DM, "integration_types": installs} for command in commands
     ]
-    if _essence(await client.http.get_global_commands(application.id)) != _essence(wanted):
+    if _comparable(await client.http.get_global_commands(application.id)) != _comparable(wanted):
         await client.http.bulk_upsert_global_commands(application.id, wanted)
 
 
@@ -50,19 +50,19 @@ def _option(option: Option) -> dict[str, Any]:
     }
 
 
-def _essence(commands: Iterable[Mapping[str, Any]]) -> dict[tuple[int, str], object]:
-    """Discord returns commands in any order, with fields of its own and without the empty ones."""
+def _comparable(commands: Iterable[Mapping[str, Any]]) -> dict[tuple[int, str], object]:
+    """Reduce commands to a form that can be compared. Discord reorders them, adds fields and drops empty ones."""
     return {
         (command["type"], command["name"]): (
             command.get("description") or "",
             set(command.get("contexts") or ()),
             set(command.get("integration_types") or ()),
-            [_option_essence(option) for option in command.get("options") or ()],
+            [_comparable_option(option) for option in command.get("options") or ()],
         )
         for command in commands
     }
 
 
-def _option_essence(option: Mapping[str, Any]) -> object:
+def _comparable_option(option: Mapping[str, Any]) -> object:
     choices = [(choice["name"], choice["value"]) for choice in option.get("choices") or ()]
     return option["type"], option["name"], option["description"], bool(option.get("required")), choices

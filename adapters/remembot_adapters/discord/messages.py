@@ -1,4 +1,4 @@
-"""Translates the messages that people write."""
+"""Translate Discord messages and edits into events."""
 
 import re
 from dataclasses import replace
@@ -25,7 +25,7 @@ def from_message(message: discord.Message, bot_id: int, files: Files) -> Message
 
 
 def from_edit(message: discord.Message, bot_id: int) -> Edited | None:
-    """An edit that removes the mention takes the words back: Discord no longer shows them to the bot."""
+    """Translate an edit. One that removes the mention empties the text, since Discord no longer shows it to the bot."""
     # Discord also reports pins and link previews as updates.
     if message.edited_at is None or not _by_a_person(message):
         return None
@@ -51,7 +51,7 @@ def _addresses(message: discord.Message, bot_id: int) -> bool:
 
 
 def _own_ids(message: discord.Message, bot_id: int) -> set[int]:
-    """The bot, and the role of the same name that Discord made for it."""
+    """Return the ids of the bot and of the role that Discord made for it."""
     return {bot_id, *(role.id for role in message.role_mentions if role.tags and role.tags.bot_id == bot_id)}
 
 
@@ -93,7 +93,7 @@ def _quote(message: discord.Message) -> Quote | None:
 
 
 def _forwarded(message: discord.Message) -> str:
-    """Discord does not say who wrote it."""
+    """Return the forwarded text. Discord does not say who wrote it."""
     return _readable("\n".join(snapshot.content for snapshot in message.message_snapshots), message).strip()
 
 

@@ -1,4 +1,4 @@
-"""Posts ordinary messages, once each."""
+"""Post messages, without duplicates after a restart."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ NONCES_KEPT = 4096
 
 
 class Outbox:
-    """For a few minutes, Discord answers a repeated nonce with the first message instead of posting another.
+    """Posts with a nonce: for a few minutes, Discord answers a repeated one with the first message, and posts nothing.
 
     A nonce is made from the message being answered, the purpose of the post, and how many such posts this process has
     made. So a restarted bot repeats its nonces, while a running one can say the same thing twice.
@@ -27,7 +27,7 @@ class Outbox:
         self._posted: FIFOCache[str, int] = FIFOCache(NONCES_KEPT)
 
     async def place(self, origin: Origin) -> discord.PartialMessageable:
-        """The origin's room, or else the direct messages of its account."""
+        """Return the origin's room, or else the direct messages of its account."""
         client = self._client()
         if origin.room:
             return client.get_partial_messageable(snowflake(origin.room.id))
@@ -39,7 +39,7 @@ class Outbox:
             await self.post(origin, page, purpose=page.text, first=number == 0)
 
     async def post(self, origin: Origin, page: Page, *, purpose: str, first: bool) -> discord.Message:
-        """In a room, the first page of an answer points at the message that asked."""
+        """Post one page. In a room, the first page of an answer is a reply to the message that asked."""
         place = await self.place(origin)
         key = _digest(place.id, origin.message, purpose)
         count = self._posted.get(key) or 0

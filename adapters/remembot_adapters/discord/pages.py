@@ -1,4 +1,4 @@
-"""Laying a reply out as Discord messages that each render on their own."""
+"""Split a reply into Discord messages that each render on their own."""
 
 import io
 import re
@@ -21,7 +21,7 @@ UPLOAD_LIMIT_MIB = 10
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """A stretch of the original text, between the fences that a cut through a code block makes necessary."""
+    """A part of the original text, with the fences that it needs if it was cut inside a code block."""
 
     opening: str
     body: str
@@ -49,7 +49,7 @@ def split(text: str, limit: int = MESSAGE_LIMIT) -> list[Piece]:
 
 
 def _best_cut(text: str, fences: list[re.Match[str]], room: int) -> int:
-    """The most natural break in the second half of the room: between paragraphs, lines, words or characters."""
+    """Find the most natural break in the second half of `room`: between paragraphs, lines, words or characters."""
     inside_fences = {at for fence in fences for at in range(fence.start() + 1, fence.end())}
 
     def cuts_after(separator: str) -> Iterator[int]:
@@ -72,7 +72,7 @@ def _open_block(fences: list[re.Match[str]], at: int) -> re.Match[str] | None:
 
 
 def _leaves_code_on_both_sides(text: str, block: re.Match[str], cut: int) -> bool:
-    """Discord shows an empty block as bare backticks."""
+    """Whether a cut leaves neither code block empty. Discord shows an empty block as bare backticks."""
     return bool(text[block.end() : cut].strip()) and not text[cut:].lstrip().startswith("```")
 
 
@@ -109,7 +109,7 @@ class Page:
 
 
 def paginate(reply: Reply) -> list[Page]:
-    """The file and buttons follow the text. Only the first page makes a sound."""
+    """Split a reply into pages. The file and buttons follow the text, and only the first page makes a sound."""
     if reply.file and len(reply.file.content) > UPLOAD_LIMIT_MIB * 2**20:
         raise CannotDeliver(f"{reply.file.name} is too big for Discord, which takes up to {UPLOAD_LIMIT_MIB} MiB.")
 
@@ -134,7 +134,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def _distinct(buttons: tuple[Button, ...]) -> tuple[Button, ...]:
-    """Discord refuses a whole message in which two buttons carry the same data."""
+    """Drop duplicate buttons. Discord refuses a whole message in which two buttons carry the same data."""
     by_action: dict[str | None, Button] = {}
     for button in buttons:
         by_action.setdefault(button.url or button.data, button)

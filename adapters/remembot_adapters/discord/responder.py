@@ -23,7 +23,7 @@ class Responder:
         self._acknowledged = asyncio.create_task(self._acknowledge())
 
     async def answer(self, pages: Sequence[Page], *, private: bool, replaces: bool) -> Sequence[Page]:
-        """Returns the pages that the interaction would not take."""
+        """Send the pages, and return those that could not be sent through the interaction."""
         left = list(pages)
         if await asyncio.shield(self._acknowledged) and not self._interaction.is_expired():
             with suppress(CannotDeliver), delivering():
@@ -51,7 +51,10 @@ class Responder:
         return False
 
     async def _replace(self, page: Page | None, *, private: bool) -> bool:
-        """Whether the page took the pressed message's place. One with other readers only loses its buttons."""
+        """Replace the pressed message with the page, and return whether that worked.
+
+        If the message has different readers than the page should, it only loses its buttons.
+        """
         if self._pressed is None:
             return False
         same_readers = not self._in_room or self._pressed.flags.ephemeral == private

@@ -1,4 +1,4 @@
-"""Who can read a channel. Whatever cannot be shown to be public is not."""
+"""Translate Discord channels into rooms. A room counts as public only if @everyone is known to be able to read it."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ ServerChannel = discord.abc.GuildChannel | discord.Thread
 
 
 def room_of(channel: object, channel_id: int, guild_id: int | None) -> Room:
-    """`channel` is whatever discord.py knows of the place, which may be nothing."""
+    """Build a Room. `channel` is discord.py's object for the place, or None if it has none."""
     if isinstance(channel, ServerChannel):
         return _server_room(channel)
     title = channel.name if isinstance(channel, discord.GroupChannel) else None

@@ -1,4 +1,7 @@
-"""Telegram's numbers as the core's ids, and back. An id holds all that is needed to answer, even after a restart."""
+"""Convert between Telegram's numbers and the bot's ids.
+
+An id holds all that is needed to answer, even after a restart.
+"""
 
 from dataclasses import dataclass
 
@@ -8,12 +11,12 @@ NAME = "telegram"
 
 
 def chat_id(chat: int, thread: int | None = None) -> str:
-    """An account, a group or a topic. A private chat has its person's number."""
+    """Return the id of an account, a group or a topic. A private chat has its person's number."""
     return f"{NAME}:{chat}/{thread}" if thread else f"{NAME}:{chat}"
 
 
 def message_id(chat: int, thread: int | None, message: int) -> str:
-    """A topic of a private chat is named here, since it has no room to be named in."""
+    """Return a message's id. In a private chat it includes the topic, since there is no room id to hold that."""
     return f"{chat_id(chat, thread if chat > 0 else None)}:{message}"
 
 

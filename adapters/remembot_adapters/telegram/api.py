@@ -17,8 +17,8 @@ from remembot_adapters.telegram.transport import PLACEHOLDER, Transport
 
 log = logging.getLogger(__name__)
 RETRY_PAUSES = (0.2, 1.0, 4.0, 10.0)
-COURTESY_SECONDS = 3.0
-"""The timeout of a call that an answer can do without, such as the typing indicator."""
+OPTIONAL_CALL_SECONDS = 3.0
+"""The timeout of an optional call, such as the typing indicator."""
 T = TypeVar("T")
 
 
@@ -27,7 +27,7 @@ class Rate:
     count: int
     seconds: float
     reserved: int
-    """How much of `count` previews leave free for finished answers."""
+    """How many of the `count` messages are kept for finished answers, and not used for previews."""
 
     def delay(self, sent: deque[float], now: float, *, preview: bool) -> float:
         allowed = self.count - self.reserved if preview else self.count
@@ -48,6 +48,8 @@ class _History:
 
 
 class Pacer:
+    """Spaces out messages to stay within Telegram's rate limits."""
+
     def __init__(
         self,
         *,
@@ -60,7 +62,7 @@ class Pacer:
         self._sleep = sleep
         self._chats: defaultdict[int, _History] = defaultdict(_History)
         self._sent: deque[float] = deque(maxlen=OVERALL.count)
-        self._line = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._swept = clock()
 
     async def turn(self, chat: int) -> None:
@@ -68,7 +70,7 @@ class Pacer:
         while True:
             while (delay := self._chat_delay(chat, preview=False)) > 0:
                 await self._sleep(delay)
-            async with self._line:
+            async with self._lock:
                 while (delay := OVERALL.delay(self._sent, self._clock(), preview=False)) > 0:
                     await self._sleep(delay)
                 if self._chat_delay(chat, preview=False) <= 0:
@@ -83,7 +85,7 @@ class Pacer:
         return True
 
     def hold(self, chat: int, seconds: float) -> None:
-        """Obey a flood wait. That is Telegram's order and not our pacing, so it applies even when pacing is off."""
+        """Pause a chat for a flood wait. Telegram requires that, so it applies even when pacing is off."""
         log.warning("Telegram asked the bot to wait %g seconds before it writes to chat %d again.", seconds, chat)
         history = self._chats[chat]
         history.held_until = max(history.held_until, self._clock() + seconds)
@@ -121,12 +123,15 @@ class Client(Bot):
     async def unparsed_updates(
         self, offset: int | None, kinds: Sequence[str], *, wait: int, give_up: float
     ) -> list[dict[str, Any]]:
-        """`get_updates` fails a whole batch, and logs its text, when it cannot parse one update."""
+        """Fetch updates as raw JSON.
+
+        `get_updates` fails a whole batch, and logs its text, when it cannot parse one update.
+        """
         parameters = {"offset": offset, "timeout": wait, "allowed_updates": kinds}
         return list(await self._post("getUpdates", parameters, read_timeout=give_up))
 
     async def file_path(self, file_id: str) -> str:
-        """`get_file` would turn it into a URL on the public server."""
+        """Return a file's path on the server. `get_file` would turn it into a URL on the public server."""
         file = await self._post("getFile", {"file_id": file_id})
         return str(file.get("file_path", "")) if isinstance(file, dict) else ""
 
@@ -142,8 +147,8 @@ class Api:
         self.has_drafts = True
         """False once the server has turned out to be older than sendMessageDraft."""
 
-    async def insist(self, chat: int, call: Callable[[], Awaitable[T]]) -> T:
-        """Make a call that must arrive: wait for a turn, sit out flood waits, and retry when the network fails."""
+    async def call_with_retries(self, chat: int, call: Callable[[], Awaitable[T]]) -> T:
+        """Make a call that must arrive: keep to the rate limits and flood waits, and retry when the network fails."""
 
         async def in_turn() -> T:
             await self.pacer.turn(chat)

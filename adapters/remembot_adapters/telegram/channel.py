@@ -1,4 +1,4 @@
-"""Telegram as a Channel."""
+"""The Channel for Telegram."""
 
 from typing import IO
 
@@ -18,7 +18,7 @@ from remembot_adapters.telegram.transport import Transport
 
 PUBLIC_SERVER = "https://api.telegram.org"
 DOWNLOAD_LIMIT_MB = 20
-"""A bot may send 50, but could not take such a file back."""
+"""A bot may send 50 MB, but could not download such a file again."""
 
 BAD_TOKEN = (
     "Telegram does not accept TELEGRAM_TOKEN. Send /mybots to @BotFather, choose your bot, then API Token, "

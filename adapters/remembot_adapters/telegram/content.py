@@ -1,4 +1,4 @@
-"""What a Telegram message says and carries."""
+"""Read the text and attachments of a Telegram message."""
 
 import re
 from collections import deque
@@ -11,12 +11,14 @@ from telegram import Message, MessageEntity, User
 from remembot.channels import Attachment
 
 _GAP = "\0"
-"""Stands where the bot's name was, until the spaces around it are tidied. Telegram delivers no NUL."""
+"""A placeholder for the bot's name while the spaces around it are tidied. Telegram delivers no NUL."""
 ALBUMS_KEPT = 256
 
 
 @dataclass(frozen=True, slots=True)
 class Words:
+    """A message's text or caption, with its formatting entities."""
+
     text: str
     entities: Sequence[MessageEntity]
 
@@ -35,7 +37,7 @@ class Words:
         return any(self._names(bot, entity) for entity in self.entities)
 
     def addressed_to(self, bot: User) -> str:
-        """As Markdown, without the leading command or, if there is none, the mentions that called the bot."""
+        """Return the text as Markdown, without the leading command or, if there is none, the mentions of the bot."""
         calls = [e for e in self.entities if _is_leading_command(e)] or [
             e for e in self.entities if self._names(bot, e)
         ]
@@ -89,14 +91,14 @@ def _ticks(code: str, *, at_least: int) -> str:
 
 
 def _joined(before: str, after: str) -> str:
-    """A fence counts only on a line of its own."""
+    """Join two pieces of Markdown, keeping each code fence on a line of its own."""
     at_fence = before.endswith("```") or after.startswith("```")
     needs_break = at_fence and before and after and not before.endswith("\n") and not after.startswith("\n")
     return f"{before}\n{after}" if needs_break else before + after
 
 
 class Albums:
-    """An album arrives as one message for each picture, and only one of them has the caption that calls the bot."""
+    """Remembers the albums addressed to the bot. Each picture is a separate message, and only one has the caption."""
 
     def __init__(self) -> None:
         self._addressed: deque[tuple[int, str]] = deque(maxlen=ALBUMS_KEPT)
@@ -110,7 +112,7 @@ class Albums:
 
 
 def attachments_of(message: tg.Message, *, own: bool) -> tuple[Attachment, ...]:
-    """A handle is a file id, which is of no use without the token. The file's URL would hold the token itself."""
+    """Return the message's attachments. Each handle is a file id, since the file's URL would hold the token."""
     if spoken := message.voice or message.video_note:
         return (Attachment("voice" if own else "audio", "", spoken.file_id, spoken.file_size or 0, _seconds(spoken)),)
     if audio := message.audio:
@@ -128,5 +130,5 @@ def attachments_of(message: tg.Message, *, own: bool) -> tuple[Attachment, ...]:
 
 
 def _seconds(sound: tg.Voice | tg.VideoNote | tg.Audio) -> float:
-    """From the wire form, since the library is changing the attribute's type and warns of it."""
+    """Read the duration from the raw form, since the library is changing the attribute's type and warns of it."""
     return float(sound.to_dict()["duration"])

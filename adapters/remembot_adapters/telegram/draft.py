@@ -1,4 +1,4 @@
-"""An answer as it is written: a live draft in a private chat, an edited message in a group."""
+"""Stream an answer: as a live draft in a private chat, and by editing a message in a group."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from telegram.error import BadRequest, InvalidToken, TelegramError
 from remembot.channels import Reply
 from remembot.channels.tasks import Tasks
 from remembot_adapters.telegram.address import Address
-from remembot_adapters.telegram.api import COURTESY_SECONDS, Api, NoSpareTurn
+from remembot_adapters.telegram.api import OPTIONAL_CALL_SECONDS, Api, NoSpareTurn
 from remembot_adapters.telegram.pages import Page, pages_of
 from remembot_adapters.telegram.post import Post
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 PRIVATE_INTERVAL = 1.0
 GROUP_INTERVAL = 3.0
 TYPING_SECONDS = 4.0
-"""Telegram shows the indicator for five."""
+"""Telegram shows the typing indicator for five seconds."""
 
 
 class TelegramDraft:
@@ -82,7 +82,7 @@ class TelegramDraft:
             await self._api.preview(
                 chat,
                 lambda: self._api.client.send_message_draft(
-                    chat, self._id, page.part.text, thread, entities=page.entities, read_timeout=COURTESY_SECONDS
+                    chat, self._id, page.part.text, thread, entities=page.entities, read_timeout=OPTIONAL_CALL_SECONDS
                 ),
             )
             self._drafted = page
@@ -102,5 +102,5 @@ class TelegramDraft:
 
     async def _send_typing(self) -> None:
         await self._api.client.send_chat_action(
-            self._address.chat, ChatAction.TYPING, self._address.thread, read_timeout=COURTESY_SECONDS
+            self._address.chat, ChatAction.TYPING, self._address.thread, read_timeout=OPTIONAL_CALL_SECONDS
         )

@@ -1,4 +1,4 @@
-"""Which URLs Telegram accepts behind a link or a button. One that it refuses fails the whole message."""
+"""Convert Markdown to Telegram's text and entities, without losing any characters."""
 
 import re
 import string
@@ -26,7 +26,10 @@ _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def linkable(url: str) -> bool:
-    """Only web addresses with a domain name: no loopback address, and no tg://user link, which would ping."""
+    """Whether a URL may go behind a link or a button. One that Telegram refuses fails the whole message.
+
+    Only web addresses with a domain name pass: no loopback address, and no tg://user link, which would ping.
+    """
     return _PUBLIC_URL.fullmatch(url) is not None
 
 
@@ -73,7 +76,7 @@ def _convert(markdown: str, marks: str) -> Formatted:
 
 
 def _without_clashes(entities: list[MessageEntity]) -> tuple[MessageEntity, ...]:
-    """Telegram lets nothing be both a link and code. The link stays, since it carries more."""
+    """Drop code formatting that overlaps a link, since Telegram does not allow both."""
     links = [entity for entity in entities if entity.type == "text_link"]
     return tuple(e for e in entities if e.type not in CODE or not any(overlap(e, link) for link in links))
 
@@ -85,7 +88,10 @@ def _keeps_everything(markdown: str, result: Formatted) -> bool:
 
 
 def _links_are_safe(result: Formatted) -> bool:
-    """The converter makes a custom emoji of a tg://emoji link, and nests the links of a linked image."""
+    """Whether Telegram will take every link.
+
+    The converter turns tg://emoji into a custom emoji, and nests a linked image.
+    """
     links = [entity for entity in result.entities if entity.type in ("text_link", "custom_emoji")]
     nested = any(overlap(one, other) for one, other in pairwise(links))
     return not nested and all(linkable(link.url or "") and "@" not in result.covered_by(link) for link in links)

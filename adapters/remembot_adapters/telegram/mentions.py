@@ -1,4 +1,4 @@
-"""Telegram links every plain @username by itself, and notifies its owner. Inside code it does neither."""
+"""Keep an @username in a reply from notifying its owner. Telegram does not notify for a name formatted as code."""
 
 import re
 
@@ -12,8 +12,8 @@ _MENTION = re.compile(f"(?<![A-Za-z0-9])@[A-Za-z0-9_{_REMOVED}]+")
 _URL_WITH_NAME = re.compile(r"(https?://[^\s@]{1,300}/)@[^\s<>()]*[\w/]")
 
 
-def silenced(part: Formatted) -> Formatted:
-    """The same characters, pinging nobody."""
+def without_pings(part: Formatted) -> Formatted:
+    """Format each @username as code, without changing any characters."""
     if "@" not in part.text:
         return part
     entities = list(part.entities)

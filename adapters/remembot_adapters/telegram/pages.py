@@ -12,7 +12,7 @@ from remembot_adapters.telegram.splitting import parts_of
 
 ROW_BUTTONS = 5
 ROW_CHARACTERS = 32
-"""About what a phone shows across one row before it shortens the labels."""
+"""About how many characters a phone shows across one row before it shortens the labels."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,10 @@ class Page:
 
 
 def pages_of(reply: Reply, *, links: bool = True) -> list[Page]:
-    """A URL that cannot be linked, or every URL without `links`, is written out in the text."""
+    """Split a reply into pages.
+
+    A button's URL is written out in the text if it cannot be linked, or without `links`.
+    """
     buttons = tuple(button for button in reply.buttons if not button.url or (links and linkable(button.url)))
     written_out = [_escaped(f"{button.label}: {button.url}") for button in reply.buttons if button not in buttons]
     parts = parts_of("\n\n".join([reply.text, *written_out]), links=links)
@@ -52,7 +55,7 @@ def _rows(buttons: Sequence[Button]) -> list[list[Button]]:
 
 
 def _fits(row: Sequence[Button]) -> bool:
-    """The buttons of a row are equally wide, so the longest label decides."""
+    """Whether the buttons fit in one row. They are equally wide, so the longest label decides."""
     return len(row) <= ROW_BUTTONS and len(row) * max(len(button.label) for button in row) <= ROW_CHARACTERS
 
 

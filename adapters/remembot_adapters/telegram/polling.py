@@ -1,4 +1,4 @@
-"""The polling loop. Asking for an offset confirms every update before it, so only accepted ones are passed."""
+"""Poll for updates. Asking for an offset confirms every earlier update, so the offset passes only accepted ones."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 from remembot.channels import Command, Core, Event, Press, RoomMoved
 from remembot.channels.tasks import Tasks
 from remembot_adapters.telegram.address import NAME
-from remembot_adapters.telegram.api import COURTESY_SECONDS, Client, flood_seconds
+from remembot_adapters.telegram.api import OPTIONAL_CALL_SECONDS, Client, flood_seconds
 from remembot_adapters.telegram.content import Albums
 from remembot_adapters.telegram.updates import KINDS, event_of
 from remembot_memory.records.errors import StorageError
@@ -24,9 +24,9 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 25
 STALLED_SECONDS = 40.0
 PAUSES = (0.5, 1.0, 2.0, 5.0, 10.0)
-"""After each failure in a row; the last repeats."""
+"""The seconds to wait after each failure in a row. The last value repeats."""
 MOST_TRIES = 8
-"""Of an update that fails by a fault of ours. Telegram sends 100 at a time, so it would soon hold up every chat."""
+"""How often to try an update that hits a bug. Telegram sends 100 at a time, so one would soon hold up every chat."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Poller:
         self._core = core
         self._albums = Albums()
         self._accepted: set[int] = set()
-        """Updates that the core has but Telegram may send again, as one before them was not accepted."""
+        """Accepted updates that Telegram may send again, because an earlier one was not accepted."""
         self._tries: Counter[int] = Counter()
         self._away = False
         self._acknowledging = Tasks()
@@ -89,8 +89,8 @@ class Poller:
         """Give the core a batch, and return the offset that confirms what it accepted."""
         ids: list[int] = [raw["update_id"] for raw in batch]
         self._accepted.intersection_update(ids)
-        queued_events = [self._read(raw) for raw in batch if raw["update_id"] not in self._accepted]
-        await asyncio.gather(*(self._feed(queue) for queue in _queues([each for each in queued_events if each])))
+        arrivals = [self._read(raw) for raw in batch if raw["update_id"] not in self._accepted]
+        await asyncio.gather(*(self._feed(queue) for queue in _queues([each for each in arrivals if each])))
         return min(set(ids) - self._accepted, default=max(ids) + 1)
 
     def _read(self, raw: dict[str, Any]) -> _Arrival | None:
@@ -107,10 +107,10 @@ class Poller:
         return None
 
     async def _feed(self, queue: list[_Arrival]) -> None:
-        for queued in queue:
-            id_ = queued.update.update_id
+        for arrival in queue:
+            id_ = arrival.update.update_id
             try:
-                await self._core.receive(await self._with_admin(queued))
+                await self._core.receive(await self._with_admin(arrival))
             except StorageError:  # The core has reported it.
                 return
             except Exception as error:
@@ -122,12 +122,12 @@ class Poller:
             del self._tries[id_]
             self._accepted.add(id_)
 
-    async def _with_admin(self, queued: _Arrival) -> Event:
-        event, chat, user = queued.event, queued.update.effective_chat, queued.update.effective_user
+    async def _with_admin(self, arrival: _Arrival) -> Event:
+        event, chat, user = arrival.event, arrival.update.effective_chat, arrival.update.effective_user
         if not (isinstance(event, Command | Press) and event.origin.room and chat and user) or event.origin.anonymous:
             return event
         try:
-            member = await self._client.get_chat_member(chat.id, user.id, read_timeout=COURTESY_SECONDS)
+            member = await self._client.get_chat_member(chat.id, user.id, read_timeout=OPTIONAL_CALL_SECONDS)
         except Exception as error:  # Whatever went wrong, the command still counts, as an ordinary member's.
             log.info("Cannot tell who moderates Telegram chat %d: %s", chat.id, error)
             return event
@@ -140,11 +140,11 @@ class Poller:
             await self._client.answer_callback_query(query)
 
 
-def _queues(queued_events: list[_Arrival]) -> Iterable[list[_Arrival]]:
-    """One lane a chat. A migration joins two chats, so a batch that holds one keeps its whole order."""
-    if any(isinstance(queued.event, RoomMoved) for queued in queued_events):
-        return [queued_events]
-    lanes = defaultdict(list)
-    for queued in queued_events:
-        lanes[queued.update.effective_chat].append(queued)
-    return lanes.values()
+def _queues(arrivals: list[_Arrival]) -> Iterable[list[_Arrival]]:
+    """Group updates by chat. A migration joins two chats, so a batch that holds one stays as a single group."""
+    if any(isinstance(arrival.event, RoomMoved) for arrival in arrivals):
+        return [arrivals]
+    by_chat = defaultdict(list)
+    for arrival in arrivals:
+        by_chat[arrival.update.effective_chat].append(arrival)
+    return by_chat.values()

@@ -1,4 +1,4 @@
-"""One reply in a chat: messages that are sent, edited and deleted until they read as they should."""
+"""Send, edit and delete the messages of one reply until they match its pages."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ T = TypeVar("T")
 class _Sent:
     id: int
     page: Page | None
-    """None when an earlier reply wrote it, or an edit may or may not have arrived."""
+    """What the message shows. None if that is unknown: an earlier reply wrote it, or an edit may not have arrived."""
 
 
 class Post:
@@ -34,8 +34,8 @@ class Post:
         self._final: Reply | None = None
 
     async def preview(self, pages: Sequence[Page]) -> None:
-        """Move towards these pages as far as the rate limits allow without waiting."""
-        await self._become(pages)
+        """Update the messages to these pages, as far as the rate limits allow without waiting."""
+        await self._show_pages(pages)
 
     async def publish(self, reply: Reply) -> None:
         self._final = reply
@@ -52,15 +52,15 @@ class Post:
 
     async def _deliver(self, reply: Reply) -> None:
         try:
-            await self._become(pages_of(reply))
+            await self._show_pages(pages_of(reply))
         except BadRequest as error:
             if not _is_about_a_url(error):
                 raise
-            await self._become(pages_of(reply, links=False))
+            await self._show_pages(pages_of(reply, links=False))
         if reply.file:
             await self._upload(reply.file)
 
-    async def _become(self, pages: Sequence[Page]) -> None:
+    async def _show_pages(self, pages: Sequence[Page]) -> None:
         for index, page in enumerate(pages):
             while index < len(self._sent) and not await self._edit(index, page):
                 await self._delete(index)
@@ -85,7 +85,7 @@ class Post:
         self._sent.append(_Sent(message.message_id, page))
 
     async def _edit(self, index: int, page: Page) -> bool:
-        """False if the message is gone or can no longer be changed."""
+        """Edit a message. Returns False if it is gone or can no longer be changed."""
         sent = self._sent[index]
         if sent.page == page:
             return True
@@ -129,7 +129,7 @@ class Post:
         )
 
     async def _call(self, call: Callable[[], Awaitable[T]]) -> T:
-        make = self._api.insist if self._final else self._api.preview
+        make = self._api.call_with_retries if self._final else self._api.preview
         return await make(self._address.chat, call)
 
     def _in_reply_to(self) -> ReplyParameters | None:
@@ -138,7 +138,7 @@ class Post:
         return ReplyParameters(self._address.message, allow_sending_without_reply=True)
 
     def _quiet(self) -> bool:
-        """A long reply makes one sound, not one for each message."""
+        """Whether to send without a sound. A long reply makes only one."""
         return bool(self._sent) or bool(self._final and self._final.quiet)
 
 

@@ -1,4 +1,4 @@
-"""A reply of any length as messages that Telegram takes whole."""
+"""Split a reply of any length into messages within Telegram's limits."""
 
 from collections.abc import Iterator
 from dataclasses import astuple
@@ -6,7 +6,7 @@ from dataclasses import astuple
 from telegramify_markdown import MessageEntity, split_entities, utf16_len
 
 from remembot_adapters.telegram.formatting import Formatted, formatted, overlap
-from remembot_adapters.telegram.mentions import silenced
+from remembot_adapters.telegram.mentions import without_pings
 
 MAX_UNITS = 4096
 MAX_ENTITIES = 100
@@ -19,8 +19,8 @@ def parts_of(markdown: str, *, links: bool = True) -> list[Formatted]:
 
 def _fit(whole: Formatted, units: int) -> Iterator[Formatted]:
     for piece in _split(whole, units):
-        # Silenced only now, because a cut can turn the end of an email address into a mention.
-        part = silenced(piece)
+        # Done only now, because a cut can turn the end of an email address into a mention.
+        part = without_pings(piece)
         if _entity_count(part) <= MAX_ENTITIES or len(piece.text) == 1:
             yield part
         else:
@@ -28,7 +28,10 @@ def _fit(whole: Formatted, units: int) -> Iterator[Formatted]:
 
 
 def _split(whole: Formatted, units: int) -> Iterator[Formatted]:
-    """`split_entities` cuts at line breaks or else mid-word, so it is shown a long line's spaces as line breaks."""
+    """Split at line breaks, or at spaces in a long line.
+
+    `split_entities` would cut mid-word, so it sees those as breaks.
+    """
     lines = whole.text.split("\n")
     breakable = "\n".join(line.replace(" ", "\n") if utf16_len(line) >= units else line for line in lines)
     end = 0
@@ -43,7 +46,7 @@ def _distinct(entities: list[MessageEntity]) -> tuple[MessageEntity, ...]:
 
 
 def _entity_count(part: Formatted) -> int:
-    """At worst: Telegram cuts a style into as many as three where it meets code or a link."""
+    """Count entities in the worst case: Telegram cuts a style into as many as three where it meets code or a link."""
     if len(part.entities) > MAX_ENTITIES:
         return len(part.entities)
     styles = [entity for entity in part.entities if entity.type in _STYLES]

@@ -72,7 +72,7 @@ class Transport(BaseRequest):
         raise NetworkError(problem)
 
     async def download(self, path: str, into: IO[bytes]) -> None:
-        """`path` is what getFile gave."""
+        """Download the file at `path`, which getFile returned."""
         url = f"{self._server}/file/bot{self._token}/{quote(path)}"
         timeout = aiohttp.ClientTimeout(sock_connect=REQUEST_SECONDS, sock_read=REQUEST_SECONDS)
         try:
@@ -103,6 +103,6 @@ def _form(data: RequestData) -> aiohttp.FormData:
 
 
 def _proxy_for(server: str) -> str | None:
-    """Read once: aiohttp's own `trust_env` would visit a thread on every request."""
+    """Look up the proxy once. aiohttp's own `trust_env` would use a thread on every request."""
     scheme, host = urlsplit(server)[:2]
     return None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get(scheme)

@@ -1,4 +1,4 @@
-"""Telegram's updates as the core's events. None means that the update is not for the bot."""
+"""Translate Telegram's updates into events. None means that the update is not for the bot."""
 
 from dataclasses import replace
 
@@ -42,15 +42,15 @@ def event_of(update: tg.Update, bot: tg.User, albums: Albums) -> Event | None:
 
 def _said(message: tg.Message, bot: tg.User, in_addressed_album: bool) -> Message | Command | None:
     origin, words = _sender(message), Words.of(message)
-    attachments = attachments_of(message, own=not _is_borrowed(message))
+    attachments = attachments_of(message, own=not _is_forwarded_or_inline(message))
     if origin is None or not (words.text or attachments):
         return None
     answers_bot = (replied := _replied_to(message)) is not None and replied.from_user == bot
     addressed = origin.room is None or answers_bot or in_addressed_album
-    if _is_borrowed(message):
+    if _is_forwarded_or_inline(message):
         quote = Quote(words.markdown(), _writer(message)) if words.text else None
-        borrowed = Message(origin=origin, text="", at=message.date, quote=quote, attachments=attachments)
-        return borrowed if addressed else None
+        forwarded = Message(origin=origin, text="", at=message.date, quote=quote, attachments=attachments)
+        return forwarded if addressed else None
     text = words.addressed_to(bot)
     if command := words.command():
         name, named_bot = command
@@ -60,14 +60,14 @@ def _said(message: tg.Message, bot: tg.User, in_addressed_album: bool) -> Messag
             return Command(origin=origin, name=name, text=text, attachments=_command_files(message, attachments))
     elif not (addressed or words.mention(bot)):
         return None
-    attachments += _pointed_at(message)
+    attachments += _quoted_attachments(message)
     return Message(origin=origin, text=text, at=message.date, quote=_quote(message), attachments=attachments)
 
 
 def _edit(message: tg.Message, bot: tg.User) -> Edited | None:
     origin, words = _sender(message), Words.of(message)
     # A live location is edited every few seconds.
-    if origin is None or origin.anonymous or _is_borrowed(message) or message.location:
+    if origin is None or origin.anonymous or _is_forwarded_or_inline(message) or message.location:
         return None
     if message.voice or message.video_note:  # Its caption, or the lack of one, would replace what was said.
         return None
@@ -93,7 +93,7 @@ def _press(query: tg.CallbackQuery) -> Press | None:
 
 
 def _move(message: tg.Message) -> RoomMoved | None:
-    """Announced in both the old chat and the new one, in either order."""
+    """Translate a group's change of id, which is announced in both the old chat and the new one, in either order."""
     if message.migrate_to_chat_id:
         return RoomMoved(chat_id(message.chat.id), chat_id(message.migrate_to_chat_id))
     if message.migrate_from_chat_id:
@@ -134,12 +134,12 @@ def _is_for(bot: tg.User, named_bot: str) -> bool:
     return named_bot in ("", (bot.username or "").lower())
 
 
-def _is_borrowed(message: tg.Message) -> bool:
+def _is_forwarded_or_inline(message: tg.Message) -> bool:
     return bool(message.forward_origin or message.via_bot)
 
 
 def _thread(message: tg.Message) -> int | None:
-    """Outside topics, message_thread_id only names a chain of replies."""
+    """Return the message's topic. Outside topics, message_thread_id only names a chain of replies."""
     return message.message_thread_id if message.is_topic_message else None
 
 
@@ -155,7 +155,10 @@ def _link(message: tg.Message) -> str | None:
 
 
 def _replied_to(message: tg.Message) -> tg.Message | None:
-    """Every message in a topic that answers nothing else arrives as a reply to the topic's opening."""
+    """Return the message replied to.
+
+    In a topic, a message that answers nothing arrives as a reply to the topic's opening.
+    """
     replied = message.reply_to_message
     return None if replied is None or replied.forum_topic_created else replied
 
@@ -175,7 +178,7 @@ def _quote(message: tg.Message) -> Quote | None:
 
 
 def _writer(message: tg.Message) -> str:
-    """Whose words these really are."""
+    """Return the name of the original author."""
     if message.forward_origin:
         return _author(message.forward_origin)
     return _name(message.via_bot or message.sender_chat or message.from_user)
@@ -200,8 +203,8 @@ def _name(sender: tg.User | tg.Chat | None) -> str:
     return sender.full_name if sender else ""
 
 
-def _pointed_at(message: tg.Message) -> tuple[Attachment, ...]:
-    """What can be read of the message that this one replies to, unless a bot sent it."""
+def _quoted_attachments(message: tg.Message) -> tuple[Attachment, ...]:
+    """Return the readable attachments of the message that this one replies to, unless a bot sent it."""
     replied = _replied_to(message)
     if replied is None or (replied.from_user and replied.from_user.is_bot and not replied.sender_chat):
         return ()
@@ -209,7 +212,7 @@ def _pointed_at(message: tg.Message) -> tuple[Attachment, ...]:
 
 
 def _command_files(command: tg.Message, own: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
-    """What a command is the caption of, or the file that it replies to: a forwarded file cannot be given a caption."""
+    """Return a command's own files, or else the file that it replies to: a forwarded file cannot be given a caption."""
     replied = _replied_to(command)
     if own or not (replied and replied.document):
         return own

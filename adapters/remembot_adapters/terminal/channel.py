@@ -1,4 +1,4 @@
-"""Lines in, replies out."""
+"""The Channel for a terminal: each line is a message or a command."""
 
 import asyncio
 import os
@@ -49,7 +49,7 @@ class TerminalChannel:
         self._account = account
         self._room = Room(f"terminal:#{room}", room) if room else None
         self.seat = Origin(account=account, room=self._room)
-        """The one person and place whose reminders it takes."""
+        """The only person and place that this channel delivers reminders to."""
         self._origin = Origin(account=account, name=account.partition(":")[2], room=self._room)
         self._screen = screen
         self._buttons: list[Button] = []
@@ -96,11 +96,13 @@ class TerminalChannel:
         for option in options[1:]:  # What is typed as `name:value` is no part of the path.
             path = re.sub(rf"(?i)(?:^|\s){option.name}:\S+", "", path).strip()
         takes_a_file = any(option.file for option in options)
-        return Command(origin=origin, name=name, text=text, attachments=_named(path) if takes_a_file and path else ())
+        return Command(
+            origin=origin, name=name, text=text, attachments=_attachment_at(path) if takes_a_file and path else ()
+        )
 
 
-def _named(path: str) -> tuple[Attachment]:
-    """A terminal quotes, or escapes the spaces of, a file that is dragged into it."""
+def _attachment_at(path: str) -> tuple[Attachment]:
+    """Make an attachment from a typed path. A terminal quotes or escapes the path of a file that is dragged into it."""
     path = path.strip("'\"").replace("\\ ", " ")
     return (Attachment("file", Path(path).name, path),)
 
@@ -116,7 +118,7 @@ def _copy(path: str, into: IO[bytes]) -> None:
 
 
 def _save(file: File) -> Path:
-    """In the working folder, never over another file, and for its owner's eyes only."""
+    """Save a file in the working folder, under an unused name and readable only by its owner."""
     name = Path(file.name)
     for copy in count(1):
         path = name if copy == 1 else name.with_stem(f"{name.stem}-{copy}")

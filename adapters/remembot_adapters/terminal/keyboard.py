@@ -1,4 +1,4 @@
-"""A person at the keyboard: line editing, history and completion of commands."""
+"""The interactive screen, with line editing, history and completion of commands."""
 
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Sequence
@@ -15,13 +15,15 @@ from rich.markdown import Markdown
 from rich.spinner import Spinner
 
 from remembot.channels import Draft, MenuEntry, Origin, Reply
-from remembot_adapters.terminal.screens import Earlier, harmless
+from remembot_adapters.terminal.screens import Earlier, without_control_characters
 from remembot_memory.text.redaction import redact
 
 _CODE_OR_NOT = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`|\\.)|(\n)|<", re.DOTALL)
 
 
-class Remembered(History):
+class _MessageHistory(History):
+    """The history behind the up arrow: messages that memory still holds, and lines typed in this run."""
+
     def __init__(self, earlier: Earlier | None) -> None:
         super().__init__()
         self._earlier = earlier
@@ -29,7 +31,10 @@ class Remembered(History):
         self._typed: list[str] = []
 
     async def refresh(self, origin: Origin) -> None:
-        """Before each prompt, since the last command may have forgotten something."""
+        """Reload the stored messages.
+
+        Call it before each prompt, since the last command may have forgotten something.
+        """
         self._before = await self._earlier(origin) if self._earlier else ()
 
     async def load(self) -> AsyncGenerator[str]:
@@ -37,8 +42,8 @@ class Remembered(History):
             yield line
 
     def load_history_strings(self) -> Iterable[str]:
-        """The latest first, and each only once."""
-        return dict.fromkeys(map(harmless, reversed([*self._before, *self._typed])))
+        """Return each line once, the latest first."""
+        return dict.fromkeys(map(without_control_characters, reversed([*self._before, *self._typed])))
 
     def append_string(self, string: str) -> None:
         self.store_string(string)
@@ -48,8 +53,10 @@ class Remembered(History):
 
 
 def render(markdown: str) -> Markdown:
-    """As a chat app shows it: a line break is a line break, and `List<int>` is not an HTML tag."""
-    text = _CODE_OR_NOT.sub(lambda found: found[1] or ("  \n" if found[2] else "\\<"), harmless(markdown))
+    """Render Markdown as a chat app does: line breaks are kept, and `List<int>` is not an HTML tag."""
+    text = _CODE_OR_NOT.sub(
+        lambda found: found[1] or ("  \n" if found[2] else "\\<"), without_control_characters(markdown)
+    )
     return Markdown(text, hyperlinks=False)
 
 
@@ -58,7 +65,7 @@ class _Commands(Completer):
         self._menu = {f"/{entry.name}": entry for entry in (*menu, MenuEntry("quit", "Leave"))}
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
-        """A command's name, and then the choices of its first option."""
+        """Complete a command's name, and then the choices of its first option."""
         name, space, rest = document.text_before_cursor.lower().partition(" ")
         if not space and (name or complete_event.completion_requested):
             offers, typed = {command: entry.description for command, entry in self._menu.items()}, name
@@ -80,7 +87,7 @@ class Keyboard:
     def __init__(self, bot_name: str, earlier: Earlier | None) -> None:
         self._console = Console()
         self._bot_name = bot_name
-        self._history = Remembered(earlier)
+        self._history = _MessageHistory(earlier)
 
     async def lines(self, menu: Sequence[MenuEntry], origin: Origin) -> AsyncIterator[str]:
         session = PromptSession[str](completer=_Commands(menu), history=self._history)

@@ -1,4 +1,4 @@
-"""The two ways of using a terminal: a person at the keyboard, or a pipe."""
+"""The Screen protocol, and the screen for piped input and output."""
 
 import asyncio
 import codecs
@@ -21,7 +21,7 @@ _MARKUP = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 Earlier = Callable[[Origin], Awaitable[Sequence[str]]]
-"""The messages from before this session that memory still holds, oldest first."""
+"""Returns the messages from before this run that memory still holds, oldest first."""
 
 
 class Screen(Protocol):
@@ -32,13 +32,13 @@ class Screen(Protocol):
     def draft(self) -> AbstractContextManager[Draft]: ...
 
 
-def harmless(text: str) -> str:
-    """Without control characters, with which a model or a note could rewrite the screen."""
+def without_control_characters(text: str) -> str:
+    """Remove control characters, with which a model or a note could rewrite the screen."""
     return _CONTROL.sub("", text)
 
 
 def plain(markdown: str) -> str:
-    """Takes out only the markup that the core itself writes, so that no character of anyone's words is lost."""
+    """Remove only the markup that the bot itself writes, so that no character of anyone's words is lost."""
 
     def bare(found: re.Match[str]) -> str:
         if found.lastgroup in ("bold", "aside"):
@@ -73,7 +73,7 @@ class Pipe:
             yield line
 
     def show(self, markdown: str, *, quiet: bool) -> None:
-        print(harmless(plain(markdown)), flush=True)
+        print(without_control_characters(plain(markdown)), flush=True)
 
     @contextmanager
     def draft(self) -> Iterator[Draft]:
@@ -81,7 +81,7 @@ class Pipe:
 
 
 class _WholeAnswer:
-    """What is written to a pipe cannot be taken back, so it gets only the finished answer."""
+    """A draft that prints only the finished answer, since what is written to a pipe cannot be changed."""
 
     interval = 1.0
 
@@ -96,7 +96,10 @@ class _WholeAnswer:
 
 
 def _decoded_input() -> Iterator[str]:
-    """UTF-8, or the UTF-16 that Windows tools write. A reader of our own holds no lock that exiting would wait for."""
+    """Read standard input as UTF-8, or as the UTF-16 that Windows tools write.
+
+    This uses its own reader, because exiting would wait for the lock of `sys.stdin`.
+    """
     source = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
     utf16 = source.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return iter(io.TextIOWrapper(source, encoding="utf-16" if utf16 else "utf-8-sig", errors="replace"))

@@ -5,7 +5,10 @@ from remembot.settings.schema import Settings
 
 
 def create(settings: Settings, *, services: Services | None = None) -> WebChannel | None:
-    """It runs beside the other channels and never in their place, so the bot asks for it by name."""
+    """Return the web channel if given `services`.
+
+    The bot asks for it by name, since it only runs beside other channels.
+    """
     if services is None:
         return None
     from remembot_adapters.web.channel import HttpChannel

@@ -1,4 +1,4 @@
-"""The routes put together: the pages, their assets and the API."""
+"""Build the FastAPI application: the pages, their assets, the API and its error handlers."""
 
 import logging
 import mimetypes
@@ -61,7 +61,7 @@ def create_application(settings: Settings) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={RemembotError: _refused, HTTPException: _turned_away, RequestValidationError: _malformed},
+        exception_handlers={RemembotError: _refused, HTTPException: _http_error, RequestValidationError: _malformed},
     )
     for part in (chat, read, write, explain, account):
         application.include_router(part.router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
@@ -79,7 +79,7 @@ async def _refused(_: Request, error: RemembotError) -> JSONResponse:
     return JSONResponse({"error": "Something went wrong on my side. Try again, and tell my operator."}, 503)
 
 
-async def _turned_away(_: Request, error: HTTPException) -> JSONResponse:
+async def _http_error(_: Request, error: HTTPException) -> JSONResponse:
     return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
 

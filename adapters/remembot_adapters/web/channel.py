@@ -57,7 +57,10 @@ class HttpChannel:
 
 
 class _Streamed:
-    """A client that hung up can still read the answer among its conversations, so finishing never fails."""
+    """A draft that streams to the waiting request.
+
+    Finishing never fails: a client that left can read the answer later.
+    """
 
     interval = 0.05
 

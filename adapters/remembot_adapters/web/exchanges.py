@@ -20,7 +20,10 @@ class Exchanges:
         return list(self._handling.values()).count(account)
 
     async def hold(self, core: Core, event: Message | Command | Press) -> AsyncIterator[Said]:
-        """All that is said in answer. The event is handled to the end even if nobody is left listening."""
+        """Pass an event to the core, and yield all that is said in answer.
+
+        Handling continues even if the client leaves.
+        """
         said: asyncio.Queue[Said | None] = asyncio.Queue()
         self._waiting[_key(event.origin)] = said
         handling = asyncio.create_task(self._handle(core, event))

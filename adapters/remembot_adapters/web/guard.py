@@ -1,4 +1,4 @@
-"""What every request must pass, and what every response carries."""
+"""Check each request's host and size, and add security headers to each response."""
 
 import ipaddress
 from urllib.parse import urlsplit
@@ -53,7 +53,10 @@ class Guard:
         return None
 
     def _is_ours(self, host: str) -> bool:
-        """A stranger's page can point its own name at this computer. It cannot do so with a bare IP address."""
+        """Whether the host is a configured name or an IP address.
+
+        A stranger's site can point any other name at this computer.
+        """
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or bool(ipaddress.ip_address(name))

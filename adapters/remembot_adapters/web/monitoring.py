@@ -1,4 +1,4 @@
-"""`/healthz` and `/metrics`, for whatever watches the bot."""
+"""`/healthz` and `/metrics`, for monitoring tools."""
 
 import hmac
 import ipaddress
@@ -22,7 +22,10 @@ router = APIRouter(include_in_schema=False)
 
 @router.api_route(HEALTH, methods=["GET", "HEAD"])
 async def health(request: Request) -> Response:
-    """Anyone may ask, so it gives no reason: a reason can name a path or a host."""
+    """Report whether the bot is healthy.
+
+    The route is public, so it gives no reason, which could name a path or a host.
+    """
     site: Site = request.app.state.site
     vitals = await site.pulse.take()
     body = {"ok": vitals.ok, "database": "up" if vitals.store else "down", "channels": vitals.channels}
@@ -47,7 +50,7 @@ def _carries(request: Request, token: SecretStr) -> bool:
 
 
 def _is_from_this_computer(request: Request, settings: Settings) -> bool:
-    """Through a tunnel or proxy, the whole world seems to be."""
+    """Whether the request is local. Behind a tunnel or proxy every request looks local, so none counts."""
     if settings.web_url or any(name in request.headers for name in FORWARDING):
         return False
     return request.client is not None and ipaddress.ip_address(request.client.host).is_loopback

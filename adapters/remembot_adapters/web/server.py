@@ -1,4 +1,4 @@
-"""The socket, and uvicorn as a guest in the bot's event loop."""
+"""Open the listening socket, and run uvicorn in the bot's event loop."""
 
 import asyncio
 import ipaddress
@@ -21,7 +21,7 @@ CLOSING_SECONDS = 2
 
 
 def listen(settings: Settings) -> tuple[socket.socket, str]:
-    """A listening socket, and the address that links to it begin with."""
+    """Return a listening socket, and the base address for links to it."""
     host, port = settings.web_host.strip("[]"), settings.web_port
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -51,7 +51,7 @@ async def running(application: ASGIApp, listener: socket.socket) -> AsyncIterato
         proxy_headers=False,
         timeout_graceful_shutdown=CLOSING_SECONDS,
     )
-    server = _Guest(config)
+    server = _EmbeddedServer(config)
     with listener:
         serving = asyncio.create_task(server.serve([listener]))
         try:
@@ -61,10 +61,10 @@ async def running(application: ASGIApp, listener: socket.socket) -> AsyncIterato
             await serving
 
 
-class _Guest(uvicorn.Server):
+class _EmbeddedServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Generator[None]:
-        """The bot decides what a signal means."""
+        """Install no signal handlers, since the bot has its own."""
         yield
 
 

@@ -1,4 +1,4 @@
-"""What every request works with."""
+"""The objects that every web request uses."""
 
 import asyncio
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""Answering a message: composing, tools, logging and retrying."""
+"""Answer a message: compose the reply, run tools, log the exchange and retry."""

@@ -1,4 +1,4 @@
-"""Composing the answer: in one quick call, in a loop with tools, or failing those from the notebook."""
+"""Compose an answer: with one model call, with a tool loop or, if no model answers, from the notebook."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ from remembot_memory.text.tokens import clip
 MOST_ROUNDS = 6
 MOST_CALLS_A_ROUND = 4
 SHARE_FOR_RESULTS = 0.3
-"""Of the prompt's budget, kept free for what the tools return."""
+"""The share of the prompt's budget that is kept free for tool results."""
 SMALLEST_OPENING = 1_000
 LEAST_ROOM_FOR_A_ROUND = 150
 ANSWER_NOW = "(No more lookups are possible. Answer now, and say what you could not find.)"
@@ -35,8 +35,69 @@ CUT_OFF = "The model ran out of room before it finished. Say “go on” for the
 Show = Callable[[str], None]
 
 
+class Composer:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._told_of_no_tools: set[PersonId] = set()
+        self._tool_calls: Counter[PersonId] = Counter()
+
+    async def compose(self, context: ToolContext, show: Show) -> Answer:
+        question = context.question
+        if not self._services.router.configured:
+            return await notebook.consult(self._services, question, UnavailableReason.NOT_CONFIGURED.value)
+        try:
+            return await self._by_model(question, context, show)
+        except ModelUnavailable as error:
+            return await notebook.consult(self._services, question, str(error))
+
+    async def _by_model(self, question: Question, context: ToolContext, show: Show) -> Answer:
+        # Each round of deep mode would send the pictures again, to a model that may have no tools.
+        if question.viewer.person.mode != Work.DEEP or not question.may_recall or question.pictures:
+            return await self._quick(question, context, show)
+        try:
+            return await self._deep(question, context, show)
+        except ToolsUnsupported:
+            answer = await self._quick(question, context, show)
+        if question.viewer.id in self._told_of_no_tools:
+            return answer
+        self._told_of_no_tools.add(question.viewer.id)
+        return replace(answer, remarks=(*answer.remarks, NO_TOOLS))
+
+    async def _quick(self, question: Question, context: ToolContext, show: Show) -> Answer:
+        router = self._services.router
+        budget = router.prompt_budget(Work.QUICK)
+        gathered = await gather(self._services, question, budget)
+        shown = _ShownRecords(question, gathered, budget, looked_up=[])
+        request = Request(Work.QUICK, question.viewer.id, gathered.prompt.messages())
+        context.trace = lambda model: shown.trace(model, count_request_tokens(request.messages))
+        completion = await router.complete(request, lambda text: show(shown.cited(text)), context.note_model)
+        return shown.answer(completion, count_request_tokens(request.messages))
+
+    async def _deep(self, question: Question, context: ToolContext, show: Show) -> Answer:
+        services, person = self._services, question.viewer.id
+        offered = tools.offered(may_write=is_recorded(question.viewer, services.clock()))
+        budget = services.router.prompt_budget(Work.DEEP)
+        opening = int((budget - count_request_tokens([], offered)) * (1 - SHARE_FOR_RESULTS))
+        if opening < SMALLEST_OPENING:
+            raise ToolsUnsupported("The tools would leave the conversation no room in this model's context.")
+        gathered = await gather(services, question, opening, f"{RULES}\n{TOOL_RULES}")
+        shown = _ShownRecords(question, gathered, budget, looked_up=context.seen)
+        context.conversation, context.given = gathered.window.turns, shown.given
+        loop = ToolLoop(services.router, context, offered)
+        context.trace = lambda model: shown.trace(model, loop.tokens)
+        completion = await loop.run(gathered.prompt.messages(), lambda text: show(shown.cited(text)))
+        answer = shown.answer(completion, loop.tokens)
+        self._tool_calls[person] += loop.calls
+        if self._tool_calls[person] < TOOL_CALLS_PER_REVIEW:
+            return answer
+        del self._tool_calls[person]
+        return replace(answer, wants_review=True)
+
+
 @dataclass
 class ToolLoop:
+    """Lets the model call tools, round by round, until it answers or runs out of rounds or room."""
+
     router: Router
     context: ToolContext
     tools: Sequence[Tool]
@@ -74,67 +135,8 @@ class ToolLoop:
         return await self.router.complete(request, on_text, self.context.note_model)
 
 
-class Composer:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._told_of_no_tools: set[PersonId] = set()
-        self._tool_calls: Counter[PersonId] = Counter()
-
-    async def compose(self, context: ToolContext, show: Show) -> Answer:
-        question = context.question
-        if not self._services.router.configured:
-            return await notebook.consult(self._services, question, UnavailableReason.NOT_CONFIGURED.value)
-        try:
-            return await self._by_model(question, context, show)
-        except ModelUnavailable as error:
-            return await notebook.consult(self._services, question, str(error))
-
-    async def _by_model(self, question: Question, context: ToolContext, show: Show) -> Answer:
-        # Each round of deep mode would send the pictures again, to a model that may have no tools.
-        if question.viewer.person.mode != Work.DEEP or not question.may_recall or question.pictures:
-            return await self._quick(question, context, show)
-        try:
-            return await self._deep(question, context, show)
-        except ToolsUnsupported:
-            answer = await self._quick(question, context, show)
-        if question.viewer.id in self._told_of_no_tools:
-            return answer
-        self._told_of_no_tools.add(question.viewer.id)
-        return replace(answer, remarks=(*answer.remarks, NO_TOOLS))
-
-    async def _quick(self, question: Question, context: ToolContext, show: Show) -> Answer:
-        router = self._services.router
-        budget = router.prompt_budget(Work.QUICK)
-        gathered = await gather(self._services, question, budget)
-        reading = _Reading(question, gathered, budget, looked_up=[])
-        request = Request(Work.QUICK, question.viewer.id, gathered.prompt.messages())
-        context.trace = lambda model: reading.trace(model, count_request_tokens(request.messages))
-        completion = await router.complete(request, lambda text: show(reading.cited(text)), context.note_model)
-        return reading.answer(completion, count_request_tokens(request.messages))
-
-    async def _deep(self, question: Question, context: ToolContext, show: Show) -> Answer:
-        services, person = self._services, question.viewer.id
-        offered = tools.offered(may_write=is_recorded(question.viewer, services.clock()))
-        budget = services.router.prompt_budget(Work.DEEP)
-        opening = int((budget - count_request_tokens([], offered)) * (1 - SHARE_FOR_RESULTS))
-        if opening < SMALLEST_OPENING:
-            raise ToolsUnsupported("The tools would leave the conversation no room in this model's context.")
-        gathered = await gather(services, question, opening, f"{RULES}\n{TOOL_RULES}")
-        reading = _Reading(question, gathered, budget, looked_up=context.seen)
-        context.conversation, context.given = gathered.window.turns, reading.given
-        loop = ToolLoop(services.router, context, offered)
-        context.trace = lambda model: reading.trace(model, loop.tokens)
-        completion = await loop.run(gathered.prompt.messages(), lambda text: show(reading.cited(text)))
-        answer = reading.answer(completion, loop.tokens)
-        self._tool_calls[person] += loop.calls
-        if self._tool_calls[person] < TOOL_CALLS_PER_REVIEW:
-            return answer
-        del self._tool_calls[person]
-        return replace(answer, wants_review=True)
-
-
-class _Reading:
-    """All that the model has read for one answer. `looked_up` grows as it uses its tools."""
+class _ShownRecords:
+    """Tracks the records shown to the model for one answer. `looked_up` grows as the model uses tools."""
 
     def __init__(self, question: Question, gathered: GatheredPrompt, budget: int, looked_up: list[RecordId]) -> None:
         self._question = question

@@ -1,4 +1,4 @@
-"""Logging both sides of an exchange, with its attachments: in the database with consent, and otherwise only in RAM."""
+"""Log messages, attachments and replies: in the database with consent, and otherwise only in RAM."""
 
 import asyncio
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from remembot.agent.streaming import Halt, unless_halted
 from remembot.channels import Attachment, Message, Quote
-from remembot.prompt.attachments import Reading, read, warn_of_secrets
+from remembot.prompt.attachments import ReadAttachment, read, warn_of_secrets
 from remembot.prompt.prompt import check_citations
 from remembot.prompt.question import MOST_PICTURES, Answer, Question, is_keepable, is_off_record, is_recorded
 from remembot.services import Services
@@ -54,7 +54,7 @@ async def log_answer(services: Services, question: Question, answer: Answer) -> 
         reply = f"{reply or ''} {BROKEN_OFF}".strip()
     # A reply that was given someone's unstored words may repeat them, so it is not stored either.
     if reply and min(given := trace.given | {asked.id}) < 0:
-        await _hold_reply(services, question, reply, given)
+        await _keep_reply_unsaved(services, question, reply, given)
         reply = None
     if asked.id < 0:
         services.unsaved_turns.trace(question.viewer, asked, trace)
@@ -67,18 +67,18 @@ async def log_answer(services: Services, question: Question, answer: Answer) -> 
         await log.review(asked)
 
 
-async def _hold_reply(services: Services, question: Question, reply: str, given: set[RecordId]) -> None:
+async def _keep_reply_unsaved(services: Services, question: Question, reply: str, given: set[RecordId]) -> None:
     alive = await services.view(question.origin).log.fingerprints(given)
     if all(id_ < 0 or id_ in alive for id_ in given):
         keepable = is_keepable(question.viewer, services.clock())
-        marks = {id_: alive.get(id_) for id_ in given}
-        services.unsaved_turns.add(question.viewer, question.origin, reply, keepable=keepable, given=marks)
+        fingerprints = {id_: alive.get(id_) for id_ in given}
+        services.unsaved_turns.add(question.viewer, question.origin, reply, keepable=keepable, given=fingerprints)
 
 
 async def log_attachments(
     services: Services, messages: Sequence[Message], so_far: Question | None, halt: Halt
 ) -> Question:
-    """The question with these messages' attachments, and not yet their words."""
+    """Read and log the messages' attachments, and return the question with them added. `log_messages` adds the text."""
     origin = messages[-1].origin
     view = services.view(origin)
     question = so_far or Question(origin=origin, viewer=await view.viewer())
@@ -93,7 +93,7 @@ async def log_attachments(
         if found.text and attachment.quoted:
             quotes.append(Quote(await asyncio.to_thread(abridge, found.entry, said.text, QUOTED_TOKENS)))
         elif found.text:
-            turns.append(await _take_down(services, viewer, said, number, found.entry))
+            turns.append(await _log_attachment(services, viewer, said, number, found.entry))
     await warn_of_secrets(services.outbox, origin, readings)
     reasons = [found.reason for found in readings if found.reason]
     if len(taken) < len(sent):
@@ -109,10 +109,10 @@ async def log_attachments(
     )
 
 
-async def _read_all(services: Services, question: Question, attachments: Sequence[Attachment]) -> list[Reading]:
+async def _read_all(services: Services, question: Question, attachments: Sequence[Attachment]) -> list[ReadAttachment]:
     slots = asyncio.Semaphore(READ_AT_ONCE)
 
-    async def read_one(attachment: Attachment) -> Reading:
+    async def read_one(attachment: Attachment) -> ReadAttachment:
         async with slots:
             return await read(services, question.origin, question.viewer.id, attachment)
 
@@ -124,7 +124,7 @@ async def _read_all(services: Services, question: Question, attachments: Sequenc
             task.cancel()
 
 
-async def _take_down(services: Services, viewer: Viewer, said: Message, number: int, text: str) -> Turn:
+async def _log_attachment(services: Services, viewer: Viewer, said: Message, number: int, text: str) -> Turn:
     origin, now = said.origin, services.clock()
     if not is_recorded(viewer, now):
         return services.unsaved_turns.add(viewer, origin, text, keepable=is_keepable(viewer, now), attachment=number)

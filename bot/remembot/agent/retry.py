@@ -1,4 +1,4 @@
-"""Finding the last question again, and making way for another answer to it."""
+"""Find a person's last question, and remove its answer so that it can be answered again."""
 
 from collections import OrderedDict
 from contextlib import suppress
@@ -20,7 +20,7 @@ EXCHANGES_KEPT = 1_000
 
 @dataclass(frozen=True, slots=True)
 class _Exchange:
-    """What the log does not hold of a question, and where its answer stands in the chat."""
+    """The parts of a question that are not logged, and the draft that showed its answer."""
 
     bare: Question
     turns: tuple[RecordId, ...]
@@ -32,11 +32,11 @@ class _Exchange:
 class Retry:
     question: Question
     draft: Draft | None
-    """That showed the last answer."""
+    """The draft that showed the last answer."""
 
 
 class Exchanges:
-    """Each person's last one in each place. After a restart, a retry makes do with the log."""
+    """Remembers each person's last exchange in each place. After a restart, a retry has only the log."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -83,7 +83,7 @@ class Exchanges:
 
 
 async def with_pictures(services: Services, question: Question) -> Question:
-    """One that can no longer be had leaves its description."""
+    """Download the question's pictures again. One that is gone is still present as its description."""
     pictures = []
     for photo in question.photos:
         with suppress(Unreadable):
@@ -98,7 +98,7 @@ async def withdraw_answer(services: Services, question: Question) -> None:
 
 
 def _last_message(own: list[Turn], said: list[Turn]) -> list[Turn]:
-    """With its attachments, which are logged just before it."""
+    """Return the last message with its attachments, which are logged just before it."""
     if not said:
         return []
     before = takewhile(lambda turn: turn.role is Role.ATTACHMENT, reversed(own[: own.index(said[-1])]))

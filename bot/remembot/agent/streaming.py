@@ -1,4 +1,4 @@
-"""Showing an answer as it grows, and stopping it on request."""
+"""Show an answer as it is written, and stop it on request."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 from remembot.channels import Draft
 
 Halt: TypeAlias = asyncio.Future[None]
-"""Given a result by /stop, and cancelled once it is too late for that."""
+"""A future that /stop resolves. It is cancelled once it is too late to stop."""
 STOPPED = "Stopped."
 T = TypeVar("T")
 
@@ -22,6 +22,7 @@ async def first_of(*futures: asyncio.Future[Any]) -> None:
 
 
 async def unless_halted(work: Coroutine[None, None, T], halt: Halt) -> T | None:
+    """Return the work's result, or cancel the work and return None if /stop comes first."""
     working = asyncio.create_task(work)
     try:
         if not halt.cancelled():
@@ -40,7 +41,7 @@ class Stream:
         self._grown = asyncio.Event()
 
     def grow(self, text: str) -> None:
-        """Takes the whole text so far. It never waits, so a slow platform cannot stall the model."""
+        """Set the whole text so far. This never waits, so a slow platform cannot stall the model."""
         self.text = text
         self._grown.set()
 

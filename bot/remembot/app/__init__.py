@@ -1,1 +1,1 @@
-"""Putting the bot together, and running it."""
+"""Build the bot from its parts, and run it."""

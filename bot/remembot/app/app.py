@@ -1,4 +1,4 @@
-"""Putting the bot together."""
+"""Build the engine, the services and the pipeline, and schedule the background work."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from remembot.actions.notices import announce_learning
 from remembot.app.backups import BackupScheduler, check_before_opening
 from remembot.app.embedder import create_embedder
 from remembot.app.reminders import ReminderSender
-from remembot.app.scheduler import Work, give_back_memory, ticking
+from remembot.app.scheduler import Work, ticking, trim_heap
 from remembot.app.store import store_of
 from remembot.channels import Channel, Origin, Reply
 from remembot.models.embedder import ApiEmbedder
@@ -52,9 +52,9 @@ from remembot_memory.view import ChatView, WebScope, WebView
 log = logging.getLogger(__name__)
 
 CHANNELS = "remembot.channels"
-LOOK_FOR_JOBS = timedelta(seconds=1)
-GIVE_BACK_MEMORY = timedelta(seconds=30)
-LET_TIME_PASS = timedelta(minutes=10)
+JOBS_INTERVAL = timedelta(seconds=1)
+TRIM_INTERVAL = timedelta(seconds=30)
+EXPIRY_INTERVAL = timedelta(minutes=10)
 
 
 class App:
@@ -78,7 +78,7 @@ class App:
             settings=settings,
             clock=clock,
             view=self._view,
-            visit=self._visit,
+            visit=self._web_view,
             rooms=Rooms(engine),
             router=router,
             outbox=outbox,
@@ -134,7 +134,10 @@ class App:
         self.services.outbox.channels[channel.name] = channel
 
     def work_only_for(self, account: str) -> None:
-        """Leave other people's jobs to the process that serves them, which may have other settings."""
+        """Run only this account's jobs.
+
+        Other people's are left to the process that serves them, which may have other settings.
+        """
         self._only_for = Origin(account=account)
 
     async def load_embedder(self) -> None:
@@ -145,7 +148,7 @@ class App:
                 log.warning("%s Until then, recall is by keywords only.", error)
 
     def working(self) -> AbstractAsyncContextManager[None]:
-        """Background work goes on for as long as this is entered."""
+        """Run background work for as long as the returned context is entered."""
         jobs = self.maintenance
         workers = (jobs.quick, jobs.learning, jobs.aging)
         often = [partial(self._run, worker.run_due) for worker in workers] + [
@@ -154,9 +157,9 @@ class App:
         ]
         often += [self.services.presence.renew, self.pipeline.pick_up, self.services.relay.deliver]
         often += [self.backup_scheduler.report_damage, self.backup_scheduler.look_for_erasures]
-        seldom: list[Work] = [self._let_time_pass, self.backup_scheduler.back_up]
-        intervals = dict.fromkeys(often, LOOK_FOR_JOBS) | dict.fromkeys(seldom, LET_TIME_PASS)
-        return ticking(intervals | {give_back_memory: GIVE_BACK_MEMORY})
+        seldom: list[Work] = [self._expire, self.backup_scheduler.back_up]
+        intervals = dict.fromkeys(often, JOBS_INTERVAL) | dict.fromkeys(seldom, EXPIRY_INTERVAL)
+        return ticking(intervals | {trim_heap: TRIM_INTERVAL})
 
     async def settle(self) -> None:
         """Finish all pending memory work, and tell people what was learned."""
@@ -175,7 +178,7 @@ class App:
             origin = Origin(account=news.account, room=Room(news.room) if news.room else None)
             await announce_learning(self.services, origin, news.facts)
 
-    async def _let_time_pass(self) -> None:
+    async def _expire(self) -> None:
         self.services.unsaved_turns.expire()
         self.services.reminder_questions.expire()
         await self.maintenance.tick()
@@ -199,7 +202,7 @@ class App:
         )
         return ChatView(at)
 
-    def _visit(self, key: Key, project: int | None) -> WebView:
+    def _web_view(self, key: Key, project: int | None) -> WebView:
         return WebView(WebScope(engine=self._engine, account=key.account, person=key.owner, project=project))
 
     @asynccontextmanager

@@ -1,4 +1,4 @@
-"""Watching over the store while the bot runs: its journal, its backups, and word of damage."""
+"""While the bot runs, make daily backups, remove erased data from them, and report damage."""
 
 import asyncio
 import logging
@@ -33,14 +33,15 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 RETRY_AFTER = timedelta(hours=1)
-LOOK_SECONDS = 60
-"""How often it looks for changed permissions, and for erasures that another process made."""
+CHECK_SECONDS = 60
+"""How often to check for changed permissions, and for erasures that another process made."""
 REST_PER_SECOND_OF_CLEANING = 10
-"""So erasures are gathered, and nobody can keep the disk busy by erasing one thing after another."""
+"""Pausing batches the erasures, so nobody can keep the disk busy by erasing one thing after another."""
 SERVER_KEEPS = "{} database server keeps deleted rows in its own files until it reuses their space."
 
 
 async def check_before_opening(settings: Settings, clock: Clock) -> None:
+    """Refuse to start if the database is lost, and back up PostgreSQL before an upgrade of its schema."""
     await asyncio.to_thread(backups.refuse_if_lost, store := store_of(settings))
     if store.url and settings.backup_days:
         await asyncio.to_thread(backups.back_up_before_upgrade, store, clock())
@@ -54,15 +55,15 @@ class BackupScheduler:
         self._alert = alert
         self._failed_at: datetime | None = None
         self._told_of_damage = False
-        self._look_at = self._rest_until = 0.0
+        self._next_check = self._rest_until = 0.0
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
-        """Enter it before anything is read from the store."""
+        """Keep the journal of erasures up to date. Enter this before anything is read from the store."""
         with ExitStack() as holding:
             if self._store.url:
                 await self._start_on_postgres(holding)
-            self._recorder = await JournalWriter.start(self._engine, self._store)
+            self._writer = await JournalWriter.start(self._engine, self._store)
             yield
             await self._catch_up()
 
@@ -78,7 +79,7 @@ class BackupScheduler:
             log.error("Backups are not in order. %s", error)
 
     async def back_up(self) -> Path | None:
-        """Returns the day's backup, if this call made it."""
+        """Make the day's backup if it is due, and return its path."""
         now = self._engine.clock()
         await self.clean_backups()
         if not self._keep or (self._failed_at and self._failed_at <= now < self._failed_at + RETRY_AFTER):
@@ -91,31 +92,31 @@ class BackupScheduler:
             return None
 
     async def look_for_erasures(self) -> None:
-        if monotonic() >= self._rest_until and (self._recorder.has_news or monotonic() >= self._look_at):
-            self._recorder.has_news, self._look_at = False, monotonic() + LOOK_SECONDS
-            if self._store.url and self._recorder.journal.path.exists():  # A server can go back under a running bot.
-                await self._recorder.mend_an_older_copy()
+        if monotonic() >= self._rest_until and (self._writer.has_news or monotonic() >= self._next_check):
+            self._writer.has_news, self._next_check = False, monotonic() + CHECK_SECONDS
+            if self._store.url and self._writer.journal.path.exists():  # A server can go back under a running bot.
+                await self._writer.mend_an_older_copy()
             await self.clean_backups()
 
     async def clean_backups(self) -> None:
         await self._catch_up()
         started = monotonic()
         try:
-            await _on_a_thread(partial(clean.clean, self._store, self._recorder.journal, self._engine.clock()))
+            await _on_a_thread(partial(clean.clean, self._store, self._writer.journal, self._engine.clock()))
             self._rest_until = monotonic() + (monotonic() - started) * REST_PER_SECOND_OF_CLEANING
         except StorageError as error:
             self._rest_until = monotonic() + RETRY_AFTER.total_seconds()
             await self._tell(f"Erased words are still in a backup, and taking them out will be tried again. {error}")
 
     async def not_clean(self) -> list[str]:
-        """The names of the backups that may still hold erased words."""
-        if self._recorder.behind:
+        """Return the names of the backups that may still hold erased words."""
+        if self._writer.behind:
             return [backup.file.path.name for backup in await asyncio.to_thread(self._store.folder.backups)]
-        paths = await asyncio.to_thread(clean.not_clean, self._store, self._recorder.journal)
+        paths = await asyncio.to_thread(clean.not_clean, self._store, self._writer.journal)
         return [path.name for path in paths if copying.UNFINISHED not in path.name]
 
     async def still_in_backups(self) -> str:
-        """For a reply about something erased: what may still hold its words, or "" if nothing does."""
+        """Tell a person what may still hold their erased words. Returns "" if nothing does."""
         try:
             some = f"{count(len(holding), 'backup')} of mine" if (holding := await self.not_clean()) else ""
         except (StorageError, OSError):  # A file can go while it is looked at.
@@ -126,15 +127,15 @@ class BackupScheduler:
         return f"{notice} {SERVER_KEEPS.format('The')}" if self._store.url else notice
 
     async def report_damage(self) -> None:
-        """Whoever ran into it may have been a job or the dashboard, and the bot goes on with what it can still read."""
+        """Tell the operators, once, that the database is damaged. The bot carries on with what it can still read."""
         database = self._engine.database
         if database.damage and not self._told_of_damage:
             self._told_of_damage = True
             await self._tell(str(database.damage))
 
     async def _catch_up(self) -> None:
-        if self._recorder.behind or self._store.folder.path.is_dir():
-            await self._recorder.catch_up()
+        if self._writer.behind or self._store.folder.path.is_dir():
+            await self._writer.catch_up()
 
     async def _tell(self, news: str) -> None:
         log.error("%s", news)

@@ -1,4 +1,4 @@
-"""The file that holds the database's key, and the two kinds that `remembot rekey` puts beside it."""
+"""Find and read the database's key file, and the `.new` and `.old-N` files that `remembot rekey` puts beside it."""
 
 import glob
 import os
@@ -18,12 +18,12 @@ PUT_IT_BACK = "Put the key that you saved back in it, or set REMEMBOT_DATABASE_K
 
 
 def key_path(settings: Settings) -> Path:
-    """There need be no file there yet."""
+    """Return the key file's path. The file may not exist yet."""
     return settings.database_key_file or settings_folder() / KEY_FILE
 
 
 def next_key_path(settings: Settings) -> Path:
-    """A file is there only while the key is being changed."""
+    """Return the path of the new key, which exists only while the key is being changed."""
     return Path(f"{key_path(settings)}.new")
 
 
@@ -32,7 +32,7 @@ def old_key_path(settings: Settings, number: int) -> Path:
 
 
 def old_keys(settings: Settings) -> dict[Path, str]:
-    """Those that `remembot rekey` has replaced. Copies made elsewhere may still have them."""
+    """Return the keys that `remembot rekey` has replaced. Copies made elsewhere may still need them."""
     path, keys = key_path(settings), {}
     for old in sorted(path.parent.glob(f"{glob.escape(path.name)}.old-*")):
         with suppress(BadSettings):
@@ -47,7 +47,7 @@ def load_with_key(config: str | None = None) -> Loaded:
 
 
 def with_saved_key(settings: Settings) -> Settings:
-    """With the key that is in its file now, if the database has a use for it."""
+    """Return the settings with the key that is in the key file now, if the database needs it."""
     path = key_path(settings)
     if is_key(path.name):
         raise BadSettings(
@@ -69,7 +69,10 @@ def read_key(path: Path) -> str:
 
 
 def _is_wanted(settings: Settings) -> bool:
-    """A key that the operator named always is. The usual one may be there for another database."""
+    """Whether to read the key file.
+
+    One that the operator named always is; the default one may be another database's.
+    """
     with suppress(StorageError):  # Opening the database explains it.
         if key_path(settings) == settings_folder() / KEY_FILE and (file := file_at(settings.database)):
             look = look_of(file.path)

@@ -1,4 +1,4 @@
-"""Sending the reminders that are due, through the channels that this process runs."""
+"""Send due reminders through the channels that this process runs."""
 
 import asyncio
 
@@ -23,12 +23,15 @@ class ReminderSender:
         self._running = asyncio.Lock()
 
     async def deliver(self) -> None:
-        """It waits for a round that is under way, so that a process can finish its reminders before it exits."""
+        """Send the due reminders.
+
+        Waits for a round in progress, so that a process can finish its reminders before it exits.
+        """
         async with self._running:
             await self._due.send(self._kinds())
 
     async def waiting(self) -> int:
-        """How many are due, on any channel."""
+        """Count the due reminders, on all channels."""
         return await self._due.count()
 
     def _kinds(self) -> list[str]:
@@ -60,7 +63,7 @@ class ReminderSender:
         )
 
     async def _tell_owner(self, delivery: Delivery, why: CannotDeliver) -> None:
-        """Without its words, which go only where they were set unless their owner asks."""
+        """Tell the owner that a reminder could not be posted. Its text is left out until they ask to see it."""
         reminder, origin = delivery.reminder, Origin(account=delivery.reminder.account)
         room = excerpt(delivery.room.title) if delivery.room and delivery.room.title else "its room"
         text = (

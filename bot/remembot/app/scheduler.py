@@ -1,4 +1,4 @@
-"""The ticks that keep background work moving, and handing freed RAM back."""
+"""Run background work at intervals, and keep the process's RAM use and garbage collection low."""
 
 import asyncio
 import ctypes
@@ -13,21 +13,24 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from remembot_memory.records.errors import RemembotError
 
-# At the usual 700, what a message allocates is still in use at each look, and ends up in the oldest generation.
-ALLOCATIONS_BETWEEN_LOOKS = 10_000
+# At the usual 700, what a message allocates is still in use at each collection, and ends up in the oldest generation.
+ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
 log = logging.getLogger(__name__)
 Work = Callable[[], Awaitable[object]]
 
 
 def collect_seldom() -> None:
-    """Call it once the modules are loaded: they are never walked again, which was most of a full collection's pause."""
+    """Freeze the loaded modules' objects and collect less often.
+
+    Scanning them was most of a full collection's pause.
+    """
     gc.collect()
     gc.freeze()
-    gc.set_threshold(ALLOCATIONS_BETWEEN_LOOKS)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 
-async def give_back_memory() -> None:
-    """glibc keeps what was freed in the middle of its heaps, some tens of MB, until it is asked."""
+async def trim_heap() -> None:
+    """Ask glibc to release freed memory. It otherwise keeps some tens of MB in the middle of its heaps."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         await asyncio.to_thread(trim, 0)
 
@@ -36,12 +39,12 @@ async def give_back_memory() -> None:
 async def ticking(intervals: Mapping[Work, timedelta]) -> AsyncIterator[None]:
     """Run each piece of work now, and then at its interval. Ticks that come while it runs count as one."""
     scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
-    loops, complaints = [], dict.fromkeys(intervals, "")
+    loops, last_errors = [], dict.fromkeys(intervals, "")
     for work, interval in intervals.items():
         due = asyncio.Event()
         due.set()
-        scheduler.add_job(_ring, "interval", args=[due], seconds=interval.total_seconds())
-        loops.append(asyncio.create_task(_repeat(work, due, interval, complaints)))
+        scheduler.add_job(_set_due, "interval", args=[due], seconds=interval.total_seconds())
+        loops.append(asyncio.create_task(_repeat(work, due, interval, last_errors)))
     scheduler.start()
     try:
         yield
@@ -53,12 +56,15 @@ async def ticking(intervals: Mapping[Work, timedelta]) -> AsyncIterator[None]:
         scheduler.shutdown(wait=False)
 
 
-async def _ring(due: asyncio.Event) -> None:
+async def _set_due(due: asyncio.Event) -> None:
     due.set()
 
 
-async def _repeat(work: Work, due: asyncio.Event, interval: timedelta, complaints: dict[Work, str]) -> None:
-    """A failure is logged once, however long it lasts and however many pieces of work meet it."""
+async def _repeat(work: Work, due: asyncio.Event, interval: timedelta, last_errors: dict[Work, str]) -> None:
+    """Run `work` at each tick.
+
+    A failure is logged once, however long it lasts and however many pieces of work hit it.
+    """
     while True:
         # APScheduler goes by the wall clock, so when that is set back it sends no tick for as long.
         with suppress(TimeoutError):
@@ -66,8 +72,8 @@ async def _repeat(work: Work, due: asyncio.Event, interval: timedelta, complaint
         due.clear()
         try:
             await work()
-            complaints[work] = ""
+            last_errors[work] = ""
         except Exception as error:
-            if str(error) not in filter(None, complaints.values()):
+            if str(error) not in filter(None, last_errors.values()):
                 log.error("Background work failed. %s", error, exc_info=not isinstance(error, RemembotError))
-            complaints[work] = str(error)
+            last_errors[work] = str(error)

@@ -1,4 +1,4 @@
-"""Running channels side by side, so that one failing does not stop another, and stopping them on a signal."""
+"""Run the channels concurrently, restart those that fail, and stop on a signal."""
 
 import asyncio
 import logging
@@ -36,26 +36,29 @@ CUT_OFF_SECONDS = 60
 
 
 def stop_signal() -> asyncio.Event:
-    """Set by SIGTERM or Ctrl-C. The process then ends by LAST_SECOND whatever holds it up, or at a second Ctrl-C."""
+    """Return an event that SIGTERM or Ctrl-C sets.
+
+    The process then exits within LAST_SECOND seconds, or at a second Ctrl-C.
+    """
     stop = asyncio.Event()
     # A thread, because a statement waiting for a lock, or a model being downloaded, outlasts every cancellation.
-    deadline = threading.Timer(LAST_SECOND, _leave)
+    deadline = threading.Timer(LAST_SECOND, _exit_now)
     deadline.daemon = True
 
-    def heard(number: int) -> None:
+    def on_signal(number: int) -> None:
         if not deadline.is_alive():
             deadline.start()
         elif number == signal.SIGINT:
-            _leave()
+            _exit_now()
         stop.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # Windows, where Ctrl-C cancels the task instead.
-            asyncio.get_running_loop().add_signal_handler(number, heard, number)
+            asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
     return stop
 
 
-def _leave() -> None:
+def _exit_now() -> None:
     log.warning("Stopping without waiting any longer. Accepted messages and unfinished jobs resume at the next start.")
     os._exit(0)
 
@@ -65,7 +68,7 @@ def configured_channels(settings: Settings) -> list[Channel]:
 
 
 async def serve(app: App, channels: Sequence[Channel]) -> bool:
-    """Until a signal, which returns True, or until every channel has failed for good."""
+    """Serve the channels. Returns True after a signal, or False once every channel has failed for good."""
     stop = stop_signal()
     for channel in channels:
         app.add(channel)
@@ -107,15 +110,17 @@ async def _open_website(app: App) -> None:
 async def attend(app: App, channel: Channel) -> None:
     """Run the channel whenever no other process does, until it fails for good."""
     presence, states = app.services.presence, app.services.channel_states
-    line = ServedCore(channel, app.pipeline, app.services, app.alert_operators)
+    core = ServedCore(channel, app.pipeline, app.services, app.alert_operators)
     shard = shard_of(channel)
     duty = f"{channel.name}-{shard.replace('/', '-of-')}" if shard else channel.name
     title = f"{channel.name.title()} shard {shard}" if shard else channel.name.title()
-    with closing(line):
+    with closing(core):
         while True:
-            await _win(presence, duty, states, channel.name, title)
-            running = asyncio.create_task(keep_running(channel, line, states))
-            losing = asyncio.create_task(_lose(presence, duty, CUT_OFF_SECONDS if redelivers(channel) else inf))
+            await _wait_for_lock(presence, duty, states, channel.name, title)
+            running = asyncio.create_task(keep_running(channel, core, states))
+            losing = asyncio.create_task(
+                _wait_until_lock_is_lost(presence, duty, CUT_OFF_SECONDS if redelivers(channel) else inf)
+            )
             try:
                 ended, _ = await asyncio.wait([running, losing], return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -126,7 +131,8 @@ async def attend(app: App, channel: Channel) -> None:
                 return await presence.give_up(duty)
 
 
-async def _win(presence: Presence, duty: str, states: ChannelStates, name: str, title: str) -> None:
+async def _wait_for_lock(presence: Presence, duty: str, states: ChannelStates, name: str, title: str) -> None:
+    """Wait until this process holds the channel's lock."""
     why = (
         f"Another Remembot process is serving {title} from this database. This one waits, and takes over if that one "
         "stops. If you did not mean to start two, stop either."
@@ -148,7 +154,8 @@ async def _win(presence: Presence, duty: str, states: ChannelStates, name: str, 
         await asyncio.sleep(CLAIM_SECONDS)
 
 
-async def _lose(presence: Presence, duty: str, patience: float) -> None:
+async def _wait_until_lock_is_lost(presence: Presence, duty: str, patience: float) -> None:
+    """Return once this process has lost the channel's lock, or could not confirm it for `patience` seconds."""
     sure_at = monotonic()
     while True:
         await asyncio.sleep(CLAIM_SECONDS)
@@ -163,24 +170,23 @@ async def _lose(presence: Presence, duty: str, patience: float) -> None:
 
 
 async def keep_running(channel: Channel, core: Core, states: ChannelStates) -> None:
+    """Run the channel, and restart it with growing pauses until it fails for good."""
     wait = FIRST_RETRY_SECONDS
     while True:
         started = monotonic()
         try:
             return await channel.run(core)
         except ChannelError as error:
-            kind_of_failure = str(error)
+            why = str(error)
             if not error.retry:
-                log.error("%s has stopped. %s", channel.name.title(), kind_of_failure)
-                return states.set(channel.name, Condition.STOPPED, kind_of_failure)
+                log.error("%s has stopped. %s", channel.name.title(), why)
+                return states.set(channel.name, Condition.STOPPED, why)
         except Exception:
             log.exception("%s failed unexpectedly.", channel.name.title())
-            kind_of_failure = "The log has the error."
+            why = "The log has the error."
         if monotonic() - started > LONGEST_RETRY_SECONDS:
             wait = FIRST_RETRY_SECONDS
-        states.set(channel.name, Condition.DOWN, kind_of_failure)
-        log.warning(
-            "%s is down, and will be tried again in %d seconds. %s", channel.name.title(), wait, kind_of_failure
-        )
+        states.set(channel.name, Condition.DOWN, why)
+        log.warning("%s is down, and will be tried again in %d seconds. %s", channel.name.title(), wait, why)
         await asyncio.sleep(wait)
         wait = min(wait * 2, LONGEST_RETRY_SECONDS)

@@ -1,4 +1,4 @@
-"""The seam between the core and a chat platform: events in, replies out."""
+"""The public interface between the bot and a chat platform: events in, replies out."""
 
 from remembot.channels.channel import CannotDeliver, CannotDownload, Channel, ChannelError, Core, Draft
 from remembot.channels.events import (

@@ -1,4 +1,4 @@
-"""What an adapter provides, and what it may ask of the core."""
+"""The protocols that an adapter implements, and the one through which it calls the bot."""
 
 from collections.abc import Awaitable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -22,19 +22,21 @@ class CannotDeliver(RemembotError):
 
 
 class CannotDownload(RemembotError):
-    """An attached file cannot be had. The message says what the person can do."""
+    """An attached file cannot be downloaded. The message says what the person can do."""
 
 
 class Core(Protocol):
+    """The bot, as a channel sees it."""
+
     @property
     def menu(self) -> Sequence[MenuEntry]:
         """Every command, the most useful first."""
 
     async def connected(self, channel: str, greeting: str) -> None:
-        """Say that the channel can now send. The operator's console shows `greeting`."""
+        """Report that the channel can now send. The operator's console shows `greeting`."""
 
     def disconnected(self, channel: str, why: str) -> None:
-        """Say that the channel is cut off and is trying again by itself. Call `connected` once it is back."""
+        """Report that the channel is offline and is reconnecting by itself. Call `connected` once it is back."""
 
     async def receive(self, event: Event) -> Awaitable[None]:
         """Return as soon as the event is safely accepted. Await the result to know that it was handled too.
@@ -54,12 +56,15 @@ class Draft(Protocol):
         """Show the whole answer so far. After a change of model it may start over. Best effort: never raises."""
 
     async def finish(self, reply: Reply) -> None:
-        """Leave exactly this in the chat, in place of whatever was shown. Raises CannotDeliver."""
+        """Replace whatever was shown with this reply. Raises CannotDeliver."""
 
 
 class Channel(Protocol):
-    """A chat platform. An entry point in the group `remembot.channels` names a function from Settings to one of
-    these, or to None when the settings do not turn it on. `extras` has what it may add."""
+    """A chat platform.
+
+    An entry point in the group `remembot.channels` names a function that takes Settings and returns a Channel, or None
+    when the settings do not turn it on. The rest of this module has the optional protocols and attributes.
+    """
 
     @property
     def name(self) -> str:
@@ -67,7 +72,10 @@ class Channel(Protocol):
 
     @property
     def local(self) -> bool:
-        """Whether only the operator's own machine can reach it. Its users then need no admission or consent."""
+        """Whether only the operator's own machine can reach the channel.
+
+        Its users then need no admission or consent.
+        """
 
     @property
     def whispers(self) -> bool:
@@ -78,13 +86,16 @@ class Channel(Protocol):
         """A URL that opens a private chat with the bot."""
 
     async def run(self, core: Core) -> None:
-        """Feed the core until cancelled. Raises ChannelError; the core calls again later if it says `retry`."""
+        """Pass events to the core until cancelled.
+
+        Raises ChannelError; with `retry`, the core calls `run` again later.
+        """
 
     async def say(self, origin: Origin, reply: Reply) -> None:
-        """Speak where `origin` is, for all there to read. Raises CannotDeliver."""
+        """Send a reply to the place that `origin` names, for everyone there to read. Raises CannotDeliver."""
 
     async def whisper(self, origin: Origin, reply: Reply) -> None:
-        """Speak to this account alone, never to its room. Raises CannotDeliver."""
+        """Send a reply that only this account can read. Raises CannotDeliver."""
 
     def draft(self, origin: Origin) -> AbstractAsyncContextManager[Draft]:
         """Show that the bot is typing, and begin an answer where `origin` is."""
@@ -92,11 +103,11 @@ class Channel(Protocol):
 
 @runtime_checkable
 class CarriesFiles(Protocol):
-    """What a Channel adds if its commands can have files attached."""
+    """Optional for a Channel: files can be attached to its messages and commands."""
 
     @property
     def largest_file(self) -> int | None:
-        """The most bytes that the bot can both send and take back in one file."""
+        """The size in bytes of the largest file that the bot can both send and download."""
 
     async def download(self, handle: str, into: IO[bytes]) -> None:
         """Write out the Attachment that has this handle. Raises CannotDownload."""
@@ -104,22 +115,22 @@ class CarriesFiles(Protocol):
 
 @runtime_checkable
 class Retractable(Protocol):
-    """What a Draft adds if its platform lets the bot delete its own messages."""
+    """Optional for a Draft: the platform lets the bot delete its own messages."""
 
     async def retract(self) -> None:
         """Take the finished answer out of the chat. Best effort: never raises."""
 
 
 def redelivers(channel: Channel) -> bool:
-    """Whether it gives again an event that was not accepted. If not, the core holds the event until it can be."""
+    """Whether the channel sends an event again if it was not accepted. If not, the core holds the event and retries."""
     return getattr(channel, "redelivers", True)
 
 
 def shard_of(channel: Channel) -> str | None:
-    """Such as "0/2", if it is one share of its platform. Each share is served by one process at a time."""
+    """Return the channel's share of its platform, such as "0/2". One process at a time serves each share."""
     return getattr(channel, "shard", None)
 
 
 def seat_of(channel: Channel) -> Origin | None:
-    """The only account and place that it can reach, as in a terminal."""
+    """Return the only account and place that the channel can reach, if it has just one, as a terminal does."""
     return getattr(channel, "seat", None)

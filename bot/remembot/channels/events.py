@@ -1,4 +1,4 @@
-"""What happens on a platform, in the core's words.
+"""The events that an adapter passes to the bot.
 
 Every id starts with its channel's name: `telegram:7`, `discord:200`. Events are plain data, because the inbox stores
 them and may hand them back after a restart.
@@ -26,11 +26,11 @@ class Origin:
     link: str | None = None
     """A URL that opens the message."""
     admin: bool = False
-    """Whether they moderate this room. Only commands and presses need to say."""
+    """Whether the person moderates this room. Only commands and presses need to set it."""
     anonymous: bool = False
-    """Sent in the name of a group or channel, so `account` is no one person."""
+    """Whether the message was sent in the name of a group or channel, so that `account` is not one person."""
     via: str | None = None
-    """The channel that carried it, when that is not the account's own."""
+    """The channel that carried the event, when that is not the account's own channel."""
 
     @property
     def channel(self) -> str:
@@ -39,7 +39,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Quote:
-    """Words that the sender pointed at or forwarded, which are not their own."""
+    """Words that the sender replied to or forwarded, which are not their own."""
 
     text: str
     author: str = ""
@@ -48,15 +48,15 @@ class Quote:
 @dataclass(frozen=True, slots=True)
 class Attachment:
     kind: Literal["voice", "audio", "photo", "file", "video", "sticker", "other"]
-    """`voice` is the sender speaking. A voice note that they forwarded or pointed at is `audio`."""
+    """`voice` is the sender speaking. A voice note that they forwarded or replied to is `audio`."""
     name: str = ""
     handle: str = field(default="", compare=False)
-    """What its channel needs to download it. The inbox stores it, so it must be of no use to anyone else."""
+    """What the channel needs to download the file. The inbox stores it, so it must be useless to anyone else."""
     size: int = field(default=0, compare=False)
     """In bytes, or 0 if the platform does not say."""
     seconds: float = field(default=0, compare=False)
     quoted: bool = field(default=False, compare=False)
-    """It belongs to the message that was replied to."""
+    """Whether the file belongs to the message that was replied to."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -117,7 +117,7 @@ class Deleted:
 
 @dataclass(frozen=True, slots=True)
 class RoomsChanged:
-    """How these rooms stand now. Sent on a change of permissions, and on connecting for changes missed."""
+    """The current state of these rooms. Sent when permissions change, and on connecting in case changes were missed."""
 
     rooms: tuple[Room, ...]
 

@@ -1,4 +1,4 @@
-"""What a check finds."""
+"""The results of the checks in `remembot doctor` and `remembot init`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import Protocol, runtime_checkable
 class Grade(StrEnum):
     FINE = "ok"
     NOTE = "note"
-    """The bot works, but the operator may want it otherwise."""
+    """The bot works, but the operator may want to change something."""
     FAILED = "FAIL"
 
 
@@ -17,7 +17,7 @@ class Grade(StrEnum):
 class Finding:
     grade: Grade
     text: str
-    """Unless all is fine, it names the fix."""
+    """What was found. For a note or a failure, the text names the fix."""
 
 
 def fine(text: str) -> Finding:
@@ -38,7 +38,7 @@ def failures(findings: Iterable[Finding]) -> int:
 
 @runtime_checkable
 class Checkable(Protocol):
-    """What a Channel adds if its token and its settings on the platform can be checked."""
+    """Optional for a Channel: its token and its settings on the platform can be checked."""
 
     async def check(self) -> Sequence[Finding]:
-        """Only reads, and takes nothing from a bot that is running on the same token."""
+        """Run read-only checks. They must not disturb a bot that is running on the same token."""

@@ -1,4 +1,4 @@
-"""What the core says, for an adapter to render."""
+"""The replies and menu entries that the bot gives an adapter to render."""
 
 from dataclasses import dataclass
 
@@ -26,11 +26,11 @@ class Reply:
     buttons: tuple[Button, ...] = ()
     file: File | None = None
     quiet: bool = False
-    """Arrives without a sound."""
+    """Whether to deliver the reply without a notification sound."""
     replaces: bool = False
-    """In answer to a Press: takes the place of the message that held the button."""
+    """In answer to a Press: whether to replace the message that held the button."""
     pings: bool = False
-    """In a room, it notifies the person whom it is for, and nobody else."""
+    """In a room: whether to notify the person whom the reply is for. Nobody else is ever notified."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Option:
     required: bool = False
     choices: tuple[str, ...] = ()
     file: bool = False
-    """It takes an attachment, where options are native."""
+    """Whether the option takes an attachment, on platforms with native options."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Work that goes on beside whatever started it."""
+"""A set of background tasks."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -22,12 +22,12 @@ class Tasks:
         return task
 
     async def wait(self, seconds: float | None = None) -> None:
-        """For those that are running now. Giving up, or being cancelled, leaves them running."""
+        """Wait for the tasks that are running now. A timeout or cancellation leaves them running."""
         if self._running:
             await asyncio.wait(self._running, timeout=seconds)
 
     async def finish(self) -> None:
-        """Wait for those that are running now, and raise if one of them does."""
+        """Wait for the tasks that are running now, and raise if one of them does."""
         await asyncio.gather(*self._running)
 
     def cancel(self) -> None:
@@ -35,6 +35,6 @@ class Tasks:
             task.cancel()
 
     async def stop(self) -> None:
-        """Cancel them, and wait until they have ended."""
+        """Cancel the tasks, and wait until they have ended."""
         self.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)

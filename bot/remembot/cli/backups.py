@@ -1,4 +1,7 @@
-"""The operator's commands for the whole store. None opens the bot, so they work on a database that it cannot."""
+"""`remembot backup`, `restore`, `start-afresh`, `move`, `encrypt` and `rekey`.
+
+None of them opens the bot, so they also work on a database that the bot cannot open.
+"""
 
 import asyncio
 import shlex
@@ -48,9 +51,9 @@ def restore(file: Path | None, *, yes: bool) -> None:
     with plain_errors():
         store = store_of(settings := settings_and_log())
         if file is None:
-            if yes:  # A script must not take a list for a restore.
-                raise Refused(_choices(store))
-            say(_choices(store))
+            if yes:  # A script must not mistake the list for a finished restore.
+                raise Refused(_describe_backups(store))
+            say(_describe_backups(store))
             return
         listed = store.folder.path / file
         path = listed if listed.exists() and not file.exists() else file.expanduser()
@@ -125,7 +128,7 @@ def _save_url(url: str, *, is_in_force: bool) -> None:
         say(f"REMEMBOT_DATABASE_URL in {place} outranks that. Remove it there, then start Remembot.")
 
 
-def _choices(store: Store) -> str:
+def _describe_backups(store: Store) -> str:
     folder = store.folder
     if not (found := folder.backups()):
         return f"There are no backups in {folder.path}. If you keep one elsewhere, run `remembot restore FILE`."

@@ -1,4 +1,4 @@
-"""Serving the channels, and terminal chat."""
+"""`remembot` with no subcommand, and `remembot chat`."""
 
 import asyncio
 import logging

@@ -1,4 +1,7 @@
-"""Making the database's key, encrypting with it, and changing it. A key is on disk before anything depends on it."""
+"""Make the database's key, encrypt with it, and change it.
+
+A key is saved to disk before anything is encrypted with it.
+"""
 
 import os
 from collections.abc import Callable
@@ -37,7 +40,10 @@ Tell = Callable[[str], None]
 
 FIRST_RELEASE = "0001"
 TO_ENCRYPT = "-to-encrypt"
-"""Marks a database that was too damaged to encrypt: once restored, it has a later schema and is still plain."""
+"""The suffix of a marker file for a database that was too damaged to encrypt.
+
+Once restored, that database has a later schema, and would otherwise be taken for one left plain on purpose.
+"""
 UNFINISHED_CHANGE = "A change of key was interrupted. `remembot rekey` finishes it, and so does the next start."
 SAVE_IT = (
     "SAVE THIS KEY NOW: copy what is in {path} into a password manager. "
@@ -47,7 +53,10 @@ ELSEWHERE = "Name a file in a folder that can be written with REMEMBOT_DATABASE_
 
 
 def prepare_key(settings: Settings, tell: Tell) -> Settings:
-    """What every start does first. Returns the settings with the key, unless the database is to be plain."""
+    """Make a key, encrypt or finish a change of key, as each start requires.
+
+    Returns the settings with the key, if any.
+    """
     file = file_at(settings.database)
     with turn_to_encrypt(file) if file else nullcontext():
         settings = with_saved_key(settings)  # Another process may have made or changed it meanwhile.
@@ -57,20 +66,24 @@ def prepare_key(settings: Settings, tell: Tell) -> Settings:
 
 
 def encrypt_now(settings: Settings, tell: Tell) -> None:
-    """Whatever `encrypt` is set to."""
+    """Encrypt the database and its backups, even if the `encrypt` setting is false."""
     with turn_to_encrypt(local_file(settings)):
         if file := file_at(settings.database, settings.key):
             backups.need_store(file)
         with alone_with(local_file(settings)):
             check_key(settings)
-            done = rekey(local_file(give_key(settings, tell)), ())
+            done = rekey(local_file(ensure_key(settings, tell)), ())
     if not (done.database or done.backups):
         tell("The database and its backups are encrypted already." if file else "There is no plain backup to encrypt.")
     _report(done, settings, tell)
 
 
 def change_key(settings: Settings, tell: Tell, *, only_to_finish: bool = False) -> Settings:
-    """The new key waits beside the old until every file has it. While it is there, any start finishes the change."""
+    """Re-encrypt the database and its backups with a new key.
+
+    The new key stays in a file beside the old one until every file uses it. While that file exists, any start finishes
+    the change.
+    """
     with turn_to_encrypt(local_file(settings)):
         settings, waiting = with_saved_key(settings), next_key_path(settings)
         if only_to_finish and not waiting.exists():
@@ -95,8 +108,11 @@ def change_key(settings: Settings, tell: Tell, *, only_to_finish: bool = False) 
     return changed
 
 
-def give_key(settings: Settings, tell: Tell) -> Settings:
-    """A key file that is there already is used as it is: backups may depend on it."""
+def ensure_key(settings: Settings, tell: Tell) -> Settings:
+    """Return the settings with a key, making one if needed.
+
+    An existing key file is kept, since backups may depend on it.
+    """
     if settings.key:
         return settings
     if not os.path.lexists(path := key_path(settings)):
@@ -115,7 +131,7 @@ def give_key(settings: Settings, tell: Tell) -> Settings:
 
 
 def check_key(settings: Settings) -> None:
-    """Refuse if the key is lost, or is one that has been replaced. A new one would open nothing."""
+    """Raise if the key is missing or has been replaced, since making a new one would open nothing."""
     file, path = local_file(settings), key_path(settings)
     if look_of(file.path) == "plain":
         return
@@ -139,7 +155,10 @@ def check_key(settings: Settings) -> None:
 
 
 def is_from_first_release(plain: SqliteFile) -> bool:
-    """Such a database is encrypted at the next start. A plain one with a later schema was left so on purpose."""
+    """Whether the database has the first release's schema, and so is encrypted at the next start.
+
+    A plain database with a later schema was left plain on purpose.
+    """
     return revision_of_file(SqliteFile(plain.path)) == FIRST_RELEASE
 
 
@@ -153,7 +172,7 @@ def _encrypt_by_default(settings: Settings, tell: Tell) -> Settings:
             if local_file(settings).beside(TO_ENCRYPT).exists() or is_from_first_release(local_file(settings)):
                 return _upgrade(settings, tell)
     elif look == "empty":
-        return give_key(settings, tell)
+        return ensure_key(settings, tell)
     elif settings.key:
         with suppress(StorageError):  # If the bot is running, they wait for the next start.
             if backups_to_change(local_file(settings)):  # A kill has left some plain.
@@ -162,15 +181,15 @@ def _encrypt_by_default(settings: Settings, tell: Tell) -> Settings:
 
 
 def _upgrade(settings: Settings, tell: Tell) -> Settings:
-    reminder = local_file(settings).beside(TO_ENCRYPT)
-    with alone_with(local_file(settings)), copying.explaining(reminder):
-        keyed = give_key(settings, tell)
+    marker = local_file(settings).beside(TO_ENCRYPT)
+    with alone_with(local_file(settings)), copying.explaining(marker):
+        keyed = ensure_key(settings, tell)
         try:
             _report(rekey(local_file(keyed), ()), settings, tell)
         except Damaged:
-            reminder.touch()
+            marker.touch()
             raise
-        reminder.unlink(missing_ok=True)
+        marker.unlink(missing_ok=True)
     return keyed
 
 

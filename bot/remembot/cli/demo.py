@@ -1,4 +1,4 @@
-"""`remembot demo`: the dashboard on sample data, in a folder that is thrown away."""
+"""`remembot demo`: show the dashboard on sample data, in a temporary folder."""
 
 import asyncio
 import webbrowser
@@ -131,6 +131,8 @@ STORY = (
 
 
 class SetBackClock:
+    """A clock that runs `behind` the real time."""
+
     def __init__(self) -> None:
         self.behind = timedelta(days=STORY[0].days_ago)
 
@@ -139,7 +141,7 @@ class SetBackClock:
 
 
 async def stage(bot: App, clock: SetBackClock) -> None:
-    """Nothing is written to a table directly: facts are learned, replaced, expired and faded as they always are."""
+    """Play the sample story through the bot, so that facts are learned, replaced, expired and faded as usual."""
     view = bot.services.view(Origin(account=ACCOUNT, name=NAME))
     await view.profile.set_consent(Consent.ON)
     await view.profile.set_notices(False)
@@ -183,7 +185,7 @@ def demo(*, browser: bool) -> None:
 
 
 def _settings(folder: Path) -> Settings:
-    """Built without reading the environment, which may name the real database."""
+    """Build settings that take only BORROWED from the user's own, which may name the real database."""
     own = load_settings()
     borrowed = {name: getattr(own, name) for name in BORROWED & own.model_fields_set}
     settings = Settings.model_construct(None, **{"home": folder, "web_port": 0} | borrowed)

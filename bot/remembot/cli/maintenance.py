@@ -1,4 +1,4 @@
-"""The operator's commands for jobs, erasing a person and pruning."""
+"""`remembot jobs`, `erase` and `prune`."""
 
 from collections import Counter
 

@@ -12,7 +12,10 @@ from remembot_memory.admin import refuse_if_lost
 
 
 def with_app(work: Callable[[App], Awaitable[None]], first: Callable[[Loaded], Loaded] = lambda loaded: loaded) -> None:
-    """`first` may change the settings, or refuse, before anything is opened or made."""
+    """Load the settings, open the bot and run `work`.
+
+    `first` may change the settings, or refuse, before anything is opened.
+    """
 
     async def opened(settings: Settings) -> None:
         async with App.open(settings, tell_console=say) as bot:

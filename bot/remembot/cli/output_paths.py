@@ -1,4 +1,4 @@
-"""Keeping a path that the operator names for output off the files that cannot be replaced."""
+"""Stop an export or a backup from overwriting the database, a backup, a key or the settings."""
 
 import os
 from pathlib import Path
@@ -14,12 +14,15 @@ LONGEST_KEY_FILE = 100
 
 
 def check_output(path: Path, settings: Settings) -> None:
-    """Call it before writing to `path`. It sees through links, and protects files that do not exist yet."""
-    if what := _ours(path, settings) or _by_content(path):
+    """Refuse a path that must not be written to.
+
+    Links are followed, and reserved names count even if no file exists yet.
+    """
+    if what := _by_path(path, settings) or _by_content(path):
         raise Refused(f"{path} is {what}, so nothing was written. Name another file.")
 
 
-def _ours(path: Path, settings: Settings) -> str | None:
+def _by_path(path: Path, settings: Settings) -> str | None:
     file = local_file(settings)
     database, folder = file.beside(""), BackupFolder(file)
     named = dict.fromkeys([config_file(), *dotenv_files()], "a settings file")
@@ -38,7 +41,7 @@ def _ours(path: Path, settings: Settings) -> str | None:
 
 
 def _by_content(path: Path) -> str | None:
-    """A backup or a key may be kept anywhere."""
+    """Recognise a backup or a key by its content, since either may be kept anywhere."""
     try:
         if not path.is_file():
             return None

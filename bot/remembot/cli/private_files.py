@@ -1,4 +1,4 @@
-"""Writing a file that holds secrets: whole or not at all, and for its owner's eyes only."""
+"""Write a file that holds secrets: atomically, and readable only by its owner."""
 
 import os
 from contextlib import suppress
@@ -24,7 +24,7 @@ def write_private(path: Path, text: str, *, replace: bool) -> None:
 
 
 def _take_name(draft: Path, path: Path) -> None:
-    """Of two processes that make a file at once, only one may succeed."""
+    """Link the draft to `path` unless a file is there, so that only one of two racing processes succeeds."""
     copying.hand_over(draft, path.parent)
     with suppress(OSError):  # Not every file system has links.
         path.hardlink_to(draft)

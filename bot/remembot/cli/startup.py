@@ -1,4 +1,4 @@
-"""What every subcommand shares: settings, the log and plain errors."""
+"""What every subcommand needs: loading the settings, starting the log, and printing errors."""
 
 import logging
 from collections.abc import Iterator
@@ -19,10 +19,11 @@ from remembot_memory.records.errors import Refused, RemembotError
 log = logging.getLogger(__name__)
 say = partial(print, flush=True)
 tell = partial(typer.echo, err=True)
-"""For what is not a command's result, so that a program that reads standard output never sees it."""
+"""Print to standard error, so that a program that reads standard output sees only the command's result."""
 
 
 def with_key(settings: Settings) -> Settings:
+    """Prepare the database's key, and make the log mask it."""
     settings = prepare_key(settings, tell)
     start_logging(settings.secrets, details=settings.log_details)
     return settings
@@ -30,6 +31,7 @@ def with_key(settings: Settings) -> Settings:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    """Turn an error into a message and exit code 1."""
     try:
         yield
     except RemembotError as error:

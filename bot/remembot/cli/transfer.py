@@ -1,4 +1,4 @@
-"""One person's memory, out and in."""
+"""`remembot export` and `remembot import`."""
 
 import sys
 from collections.abc import Iterator
@@ -91,7 +91,7 @@ def _reading(file: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _replacing(file: Path) -> Iterator[IO[bytes]]:
-    """For its owner's eyes only. An earlier export stays until the new one is whole."""
+    """Open a private file for an export. An earlier export stays until the new one is complete."""
     try:
         if file.exists() and not file.is_file():  # A pipe or a device.
             with file.open("wb") as out:

@@ -1,1 +1,1 @@
-"""Language models and embedders behind OpenAI-compatible servers: settings, routing, budgets and failover."""
+"""Call language models and embedders on OpenAI-compatible servers, with routing, budgets and failover."""

@@ -1,4 +1,4 @@
-"""Writing requests and reading answers in the chat completions format."""
+"""Write requests and read answers in the chat completions format."""
 
 import base64
 import json
@@ -30,7 +30,7 @@ _NO_TOOLS = re.compile(
 
 
 def visible(text: str, *, finished: bool) -> str:
-    """`text` without its reasoning. Until it is finished, what may yet turn out to be reasoning is held back."""
+    """Remove <think> blocks from `text`. Until `finished`, also hold back what may be the start of one."""
 
     def unless_mentioned(block: re.Match[str]) -> str:
         mentioned = finished and not block["closed"] and block.string[: block.start()].strip()
@@ -89,7 +89,7 @@ class _PartialCall:
 
 @dataclass(slots=True)
 class AnswerReader:
-    """What has arrived so far. It outlives a failed call, whose tokens still have to be paid for."""
+    """Collects an answer as it arrives. The caller keeps it after a failure, to charge for the tokens used."""
 
     estimated_input: int
     max_tokens: int
@@ -146,8 +146,8 @@ class AnswerReader:
             if call.name
         )
         if not (text or calls or (cut_off and wants_json)):
-            kind_of_failure = FailureKind.REJECTED if self.finish_reason == "content_filter" else FailureKind.EMPTY
-            raise Failure(kind_of_failure, f"the answer was empty (finish reason: {self.finish_reason})")
+            kind = FailureKind.REJECTED if self.finish_reason == "content_filter" else FailureKind.EMPTY
+            raise Failure(kind, f"the answer was empty (finish reason: {self.finish_reason})")
         return Completion(text, calls, model, self.input_tokens, self.output_tokens, cut_off)
 
     def _add_call(self, piece: _Call, *, whole: bool) -> None:
@@ -183,12 +183,12 @@ def request_body(request: Request, model: str, quirks: Quirks, max_tokens: int, 
 
 
 def prompt_tokens(request: Request) -> int:
-    """The most that the prompt takes, however its schema is sent."""
+    """Return the largest size that the prompt can have, however its schema is sent."""
     return count_request_tokens(_prompt(request, spell_out_schema=True), request.tools)
 
 
 def corrected(quirks: Quirks, body: Mapping[str, Any], complaint: str) -> Quirks:
-    """The quirks that avoid what the server complained of in `body`: the same ones if it named nothing we can drop."""
+    """Return quirks that avoid the part of `body` that the server refused, or the same ones if none would."""
     complaint = complaint.lower()
     if "tools" in body and _NO_TOOLS.search(complaint):
         return replace(quirks, takes_tools=False)
@@ -206,12 +206,12 @@ def corrected(quirks: Quirks, body: Mapping[str, Any], complaint: str) -> Quirks
 
 
 def encodable(text: str) -> str:
-    """Half an emoji, as a platform's own clipping can leave, has no UTF-8 form."""
+    """Replace lone surrogates, which have no UTF-8 form. A platform leaves one when it cuts an emoji in half."""
     return text.encode(errors="replace").decode()
 
 
 def _prompt(request: Request, *, spell_out_schema: bool) -> list[ChatMessage]:
-    """Some chat templates refuse a system message that is not first, so all of them become one."""
+    """Join all system messages into one, because some chat templates refuse a system message that is not first."""
     system = [message.text for message in request.messages if message.role == "system"]
     if request.schema is not None:
         system.append(_ASK_FOR_JSON)
@@ -228,7 +228,11 @@ def _message(message: ChatMessage) -> dict[str, Any]:
         wire["content"] = [{"type": "text", "text": wire["content"]}, *map(_picture, message.pictures)]
     if message.tool_calls:
         wire["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _object(call.arguments)}}
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": _valid_arguments(call.arguments)},
+            }
             for call in message.tool_calls
         ]
     if message.tool_call_id is not None:
@@ -237,13 +241,16 @@ def _message(message: ChatMessage) -> dict[str, Any]:
 
 
 def _picture(picture: Picture) -> dict[str, Any]:
-    """As bytes: a platform's URL for it would give away the bot's token, or let the provider fetch it again."""
+    """Embed the picture's bytes. A platform's URL could reveal the bot's token, or let the provider fetch it again."""
     url = f"data:image/{picture.format};base64,{base64.b64encode(picture.content).decode()}"
     return {"type": "image_url", "image_url": {"url": url}}
 
 
-def _object(arguments: str) -> str:
-    """Ollama and Qwen reject a history that holds the broken arguments which their own model wrote."""
+def _valid_arguments(arguments: str) -> str:
+    """Replace tool arguments that are not a JSON object with {}.
+
+    Ollama and Qwen reject a history that holds broken ones.
+    """
     try:
         return arguments if isinstance(json.loads(arguments), dict) else "{}"
     except (ValueError, RecursionError):
@@ -256,17 +263,23 @@ def _tool(tool: Tool) -> dict[str, Any]:
 
 
 def _schema(schema: Mapping[str, Any]) -> dict[str, Any]:
-    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": dict(schema), "strict": _closed(schema)}}
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "answer", "schema": dict(schema), "strict": _is_strict(schema)},
+    }
 
 
-def _closed(schema: object) -> bool:
-    """OpenAI enforces a schema only if every object in it requires all its properties and allows no others."""
+def _is_strict(schema: object) -> bool:
+    """Whether every object in the schema requires all its properties and allows no others.
+
+    OpenAI enforces only such schemas.
+    """
     if isinstance(schema, list):
-        return all(map(_closed, schema))
+        return all(map(_is_strict, schema))
     if not isinstance(schema, Mapping):
         return True
     if schema.get("type") == "object":
         optional = set(schema.get("properties", ())) - set(schema.get("required", ()))
         if optional or schema.get("additionalProperties") is not False:
             return False
-    return all(map(_closed, schema.values()))
+    return all(map(_is_strict, schema.values()))

@@ -1,4 +1,4 @@
-"""One model at one provider: how to ask it, and how it has been doing."""
+"""Call one model at one provider, and track its recent failures."""
 
 from __future__ import annotations
 
@@ -21,24 +21,26 @@ from remembot.settings.presets import OPENAI, preset_at
 from remembot.settings.providers import Provider, Server
 from remembot_memory.text.redaction import redact
 
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI, AsyncStream
+
+log = logging.getLogger(__name__)
+
 _CONNECT_SECONDS = 5
 _LONGEST_DETAIL = 300
 _DATA_URL = re.compile(r"data:image/\w+;base64,[\w+/=]*")
 _SHORT = timedelta(seconds=30)
 _LONG = timedelta(minutes=5)
 _NEEDS_THE_OPERATOR = frozenset({FailureKind.KEY, FailureKind.CREDIT, FailureKind.NOT_FOUND})
-_FAILURES_TO_SHUT = 3
+_FAILURES_TO_BLOCK = 3
 _NEVER = datetime.min.replace(tzinfo=UTC)
-log = logging.getLogger(__name__)
 # Far more than real text has. A stream that passes it is ignoring its limit, and is cut off.
 _RUNAWAY_CHARACTERS_PER_TOKEN = 16
 
 
-if TYPE_CHECKING:
-    from openai import AsyncOpenAI
-
-
 class Connection:
+    """The HTTP client for one server, opened on first use."""
+
     def __init__(self, server: Server) -> None:
         self._server = server
         self._client: AsyncOpenAI | None = None
@@ -46,7 +48,7 @@ class Connection:
 
     @asynccontextmanager
     async def call(self, timeout: float) -> AsyncIterator[tuple[AsyncOpenAI, asyncio.Timeout]]:
-        """The client and its deadline. Whatever goes wrong with the server comes out as a Failure."""
+        """Yield the client and its deadline. Any error from the server is raised as a Failure."""
         async with self._opening:
             self._client = client = self._client or await asyncio.to_thread(self._open)
         import httpx2
@@ -74,12 +76,12 @@ class Connection:
             raise Failure(FailureKind.BROKEN, "the answer is not JSON") from None
 
     def explain(self, failure: Failure) -> str:
-        """The cause and the fix, for the log. Servers quote the key, or the picture, that they refuse."""
+        """Describe a failure and its fix for the log, without the key or picture that the server may have quoted."""
         detail = _DATA_URL.sub("[picture]", failure.detail)
         if self._server.key:
             detail = detail.replace(self._server.key.get_secret_value(), "[key]")
         detail = " ".join(redact(detail).text.split())[:_LONGEST_DETAIL].rstrip(".")
-        return f"{detail}. {failure.kind_of_failure.value}"
+        return f"{detail}. {failure.kind.value}"
 
     async def aclose(self) -> None:
         client, self._client = self._client, None
@@ -107,40 +109,38 @@ class Connection:
 
 
 def _headers_meant_for_openai() -> list[str]:
-    """The SDK fills these in from the environment, whichever server it talks to."""
+    """Return the headers that the SDK fills in from the environment, whichever server it calls."""
     custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
     return ["OpenAI-Organization", "OpenAI-Project", *(name for name in custom if name.lower() != "authorization")]
 
 
 @dataclass(frozen=True, slots=True)
 class CoolDown:
+    """How long to avoid or skip a model after it has failed."""
+
     failures: int = 0
-    """In a row."""
+    """The number of failures in a row."""
     avoided_until: datetime = _NEVER
-    """Until then it is the last resort, so that one hiccup of the only provider locks nobody out."""
-    shut_until: datetime = _NEVER
-    """Until then it is not asked at all."""
+    """Until then the model is tried last. It is still tried, so one failure of the only provider locks nobody out."""
+    blocked_until: datetime = _NEVER
+    """Until then the model is not called at all."""
     since: datetime = _NEVER
-    """A clock that is set back to before this ends the cool-down, which would otherwise last that much longer."""
+    """The time of the last failure. Setting the clock back before it ends the cool-down, instead of extending it."""
 
     def avoids(self, now: datetime) -> bool:
         return self.since <= now < self.avoided_until
 
-    def shuts(self, now: datetime) -> bool:
-        return self.since <= now < self.shut_until
+    def blocks(self, now: datetime) -> bool:
+        return self.since <= now < self.blocked_until
 
     def after(self, failure: Failure, now: datetime) -> CoolDown:
-        if failure.kind_of_failure in ABOUT_THE_REQUEST:
+        if failure.kind in ABOUT_THE_REQUEST:
             return self
         failures = self.failures + 1
         asked_for = timedelta(seconds=min(failure.retry_after, _LONG.total_seconds()))
-        avoided = max(asked_for, _LONG if failure.kind_of_failure in _NEEDS_THE_OPERATOR else _SHORT)
-        shut = max(asked_for, _SHORT) if failures >= _FAILURES_TO_SHUT else asked_for
-        return CoolDown(failures, now + avoided, now + shut if shut else _NEVER, since=now)
-
-
-if TYPE_CHECKING:
-    from openai import AsyncStream
+        avoided = max(asked_for, _LONG if failure.kind in _NEEDS_THE_OPERATOR else _SHORT)
+        blocked = max(asked_for, _SHORT) if failures >= _FAILURES_TO_BLOCK else asked_for
+        return CoolDown(failures, now + avoided, now + blocked if blocked else _NEVER, since=now)
 
 
 class ModelClient:
@@ -158,17 +158,17 @@ class ModelClient:
         return self.quirks.takes_tools or not request.tools
 
     async def complete(self, request: Request, answer: AnswerReader, on_text: OnText | None) -> Completion:
-        """Asks again only to leave out something that the server refused, so the retries soon run out."""
+        """Send the request. Retry only without an option that the server refused, so the retries are few."""
         quirks = self.quirks
         while True:
             body = request_body(request, self.model, quirks, answer.max_tokens, stream=on_text is not None)
             try:
                 await self._send(body, answer, on_text)
             except Failure as failure:
-                if answer.finish_reason and failure.kind_of_failure in BILLED:
+                if answer.finish_reason and failure.kind in BILLED:
                     break  # The answer is whole, and only its usage was lost.
                 better = corrected(quirks, body, failure.detail)
-                if failure.kind_of_failure is not FailureKind.REJECTED or answer.raw or better == quirks:
+                if failure.kind is not FailureKind.REJECTED or answer.raw or better == quirks:
                     raise
                 log.info("%s refused part of a request, which will be left out from now on", self)
                 self.quirks = quirks = better

@@ -1,4 +1,4 @@
-"""Chooses the embedder, and implements the one that calls an API."""
+"""An embedder that calls an OpenAI-compatible API."""
 
 import json
 import logging
@@ -9,7 +9,7 @@ import numpy as np
 
 from remembot.models.chat_format import encodable
 from remembot.models.client import Connection
-from remembot.models.errors import Failure, FailureKind, without_echoes
+from remembot.models.errors import Failure, FailureKind, scrub_error
 from remembot.settings.presets import Embeddings
 from remembot.settings.providers import Server
 from remembot_memory.records.errors import EmbedderUnavailable
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_INPUT_TOKENS = 4000
 # Every reply waits for its question's vector, so a server that timed out is left alone for a while.
-_REST_AFTER_TIMEOUT = timedelta(seconds=30)
+_PAUSE_AFTER_TIMEOUT = timedelta(seconds=30)
 _UNAVAILABLE = "The embedding service can't be reached right now."
 
 
@@ -38,7 +38,7 @@ class ApiEmbedder:
         return f"{self._embeddings.model}/{self._embeddings.dimensions}"
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        if self._timed_out_at and timedelta() <= self._clock() - self._timed_out_at < _REST_AFTER_TIMEOUT:
+        if self._timed_out_at and timedelta() <= self._clock() - self._timed_out_at < _PAUSE_AFTER_TIMEOUT:
             raise EmbedderUnavailable(_UNAVAILABLE)
         size = self._embeddings.batch
         vectors = np.empty((len(texts), self._embeddings.dimensions), dtype=np.float32)
@@ -46,9 +46,9 @@ class ApiEmbedder:
             for start in range(0, len(texts), size):
                 vectors[start : start + size] = await self._embed_batch(texts[start : start + size])
         except Failure as failure:
-            failure.detail = without_echoes(failure.detail, texts)
+            failure.detail = scrub_error(failure.detail, texts)
             log.warning("The embedder at %s failed: %s", self._label, self._connection.explain(failure))
-            if failure.kind_of_failure is FailureKind.TIMEOUT:
+            if failure.kind is FailureKind.TIMEOUT:
                 self._timed_out_at = self._clock()
             raise EmbedderUnavailable(_UNAVAILABLE) from None
         return vectors

@@ -1,4 +1,4 @@
-"""The ways in which a call to a server goes wrong, without the words of the request that it may repeat."""
+"""Classify failed model calls, and remove people's words from a server's error messages."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -6,30 +6,14 @@ from enum import Enum, StrEnum
 
 from remembot_memory.records.errors import ModelUnavailable
 
-RUN = 3
-"""This many words in a row are taken for an echo. Fewer would match any two English sentences."""
+_QUOTE_WORDS = 3
+"""This many words in a row count as a quote of the request. Fewer would match any two English sentences."""
 _WORD = re.compile(r"(?:\\[nrt])|(\w+)")  # A line break may come back escaped.
 _PICTURES = re.compile(r"image|vision|multi.?modal", re.IGNORECASE)
 
 
-def without_echoes(said: str, sent: Iterable[str]) -> str:
-    runs: set[tuple[str, ...]] = set()
-    for text in sent:
-        words = [word.casefold() for word in _WORD.findall(text) if word]
-        runs.update(tuple(words[start : start + RUN]) for start in range(max(1, len(words) - RUN + 1)))
-    found = [match for match in _WORD.finditer(said) if match[1]]
-    words = [match[1].casefold() for match in found]
-    letters = list(said)
-    for start in range(len(words)):
-        for end in range(start + 1, min(start + RUN, len(words)) + 1):
-            if tuple(words[start:end]) in runs:
-                first, last = found[start].start(), found[end - 1].end()
-                letters[first:last] = "…" * (last - first)
-    return re.sub("…+(?: …+)*", "…", "".join(letters))
-
-
 class FailureKind(Enum):
-    """Each value is what the operator can do about it."""
+    """Why a call failed. Each value tells the operator what to do about it."""
 
     UNREACHABLE = "Check that the server is running and that its address is right."
     TIMEOUT = "If the model is just slow, raise model_timeout."
@@ -49,16 +33,16 @@ class FailureKind(Enum):
 
 
 ABOUT_THE_REQUEST = frozenset({FailureKind.TOO_LONG, FailureKind.REJECTED, FailureKind.NO_VISION, FailureKind.NO_AUDIO})
-"""The provider is well, and the next request may pass."""
+"""Failures caused by one request. The provider is healthy, and the next request may succeed."""
 
 BILLED = frozenset({FailureKind.TIMEOUT, FailureKind.BROKEN, FailureKind.EMPTY})
-"""The provider may have done work, and charged for it."""
+"""Failures after which the provider may still charge for work done."""
 
 
 class Failure(Exception):
-    def __init__(self, kind_of_failure: FailureKind, detail: str, retry_after: float = 0) -> None:
+    def __init__(self, kind: FailureKind, detail: str, retry_after: float = 0) -> None:
         super().__init__(detail)
-        self.kind_of_failure = kind_of_failure
+        self.kind = kind
         self.detail = detail
         self.retry_after = retry_after
 
@@ -84,24 +68,21 @@ _BY_WORDS = {
 
 
 def refusal(status: int, error: object, retry_after: str = "") -> Failure:
-    """The failure behind an HTTP status and the `error` member of its body."""
+    """Build a Failure from an HTTP status and the `error` member of the response's body."""
     words = _words(error)
     by_status = _BY_STATUS.get(status, FailureKind.NOT_FOUND if 300 <= status < 500 else FailureKind.SERVER)
-    kind_of_failure = next(
-        (kind_of_failure for kind_of_failure, pattern in _BY_WORDS.items() if pattern.search(words)), by_status
-    )
+    kind = next((kind for kind, pattern in _BY_WORDS.items() if pattern.search(words)), by_status)
     seconds = float(retry_after) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after) else 0
-    return Failure(kind_of_failure, f"HTTP {status}: {words}", seconds)
+    return Failure(kind, f"HTTP {status}: {words}", seconds)
 
 
-def about_pictures(failure: Failure) -> Failure:
-    """The failure of a request that held some. llama.cpp and Ollama refuse them with a 500, though they are well."""
-    named = failure.kind_of_failure in (FailureKind.SERVER, FailureKind.NOT_FOUND) and _PICTURES.search(failure.detail)
-    return (
-        Failure(FailureKind.NO_VISION, failure.detail)
-        if named or failure.kind_of_failure is FailureKind.REJECTED
-        else failure
-    )
+def blame_pictures(failure: Failure) -> Failure:
+    """Reclassify a failure as NO_VISION if the request's pictures caused it.
+
+    llama.cpp and Ollama refuse pictures with a 500.
+    """
+    named = failure.kind in (FailureKind.SERVER, FailureKind.NOT_FOUND) and _PICTURES.search(failure.detail)
+    return Failure(FailureKind.NO_VISION, failure.detail) if named or failure.kind is FailureKind.REJECTED else failure
 
 
 def _words(error: object) -> str:
@@ -111,7 +92,7 @@ def _words(error: object) -> str:
 
 
 class UnavailableReason(StrEnum):
-    """What a person is told. When providers differ, the first of these that applies."""
+    """What a person is told when no model answers. If providers fail differently, the first reason listed here wins."""
 
     NOT_CONFIGURED = "No language model is set up."
     PERSON_BUDGET = "Your budget for today is used up. It renews at midnight UTC."
@@ -143,3 +124,22 @@ def unavailable(reasons: Collection[UnavailableReason | None]) -> ModelUnavailab
     return ModelUnavailable(
         next((reason for reason in UnavailableReason if reason in reasons), UnavailableReason.NOT_CONFIGURED).value
     )
+
+
+def scrub_error(message: str, sent: Iterable[str]) -> str:
+    """Replace with "…" each run of words in a server's message that also occurs in a text that was sent to it."""
+    runs: set[tuple[str, ...]] = set()
+    for text in sent:
+        words = [word.casefold() for word in _WORD.findall(text) if word]
+        runs.update(
+            tuple(words[start : start + _QUOTE_WORDS]) for start in range(max(1, len(words) - _QUOTE_WORDS + 1))
+        )
+    found = [match for match in _WORD.finditer(message) if match[1]]
+    words = [match[1].casefold() for match in found]
+    letters = list(message)
+    for start in range(len(words)):
+        for end in range(start + 1, min(start + _QUOTE_WORDS, len(words)) + 1):
+            if tuple(words[start:end]) in runs:
+                first, last = found[start].start(), found[end - 1].end()
+                letters[first:last] = "…" * (last - first)
+    return re.sub("…+(?: …+)*", "…", "".join(letters))

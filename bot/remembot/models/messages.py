@@ -1,4 +1,4 @@
-"""What is asked of a model and what comes back, in no provider's format."""
+"""Requests to a model and its answers, independent of any provider's format."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ _TOKENS_PER_REQUEST = 8
 _TOKENS_PER_TOOL = 24
 _TOKENS_TO_EXPLAIN_TOOLS = 100
 PICTURE_TOKENS = 1_600
-"""Servers scale a picture down to about this many patches. The charge is what they then report."""
+"""The estimated size of a picture, which servers scale down. The budget is charged what the server reports."""
 _AUDIO_TYPES = {"mp3": "mpeg", "m4a": "mp4"}
 
 
@@ -24,7 +24,7 @@ class ToolCall:
     id: str
     name: str
     arguments: str
-    """As the model wrote them, so not always valid JSON."""
+    """The arguments as the model wrote them, which is not always valid JSON."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Picture:
 class Audio:
     content: bytes = field(repr=False)
     format: str
-    """The extension that names it."""
+    """The file extension, such as ogg."""
     seconds: float
 
     @property
@@ -67,7 +67,7 @@ class Tool:
 class Request:
     work: Work
     person: PersonId
-    """Whose budget pays."""
+    """The person whose budget is charged."""
     messages: Sequence[ChatMessage]
     tools: Sequence[Tool] = ()
     schema: Mapping[str, Any] | None = None
@@ -90,7 +90,7 @@ class Completion:
 
 
 def count_request_tokens(messages: Sequence[ChatMessage], tools: Sequence[Tool] = ()) -> int:
-    """The size of a prompt, erring high."""
+    """Estimate the size of a prompt, erring high."""
     explanation = _TOKENS_TO_EXPLAIN_TOOLS if tools else 0
     return _TOKENS_PER_REQUEST + sum(map(_count_message, messages)) + explanation + sum(map(_count_tool, tools))
 

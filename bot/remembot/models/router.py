@@ -1,4 +1,4 @@
-"""Sending each request to the first provider that is well and within budget."""
+"""Send each request to the first provider that is healthy and within budget."""
 
 import logging
 import re
@@ -16,15 +16,15 @@ from remembot.models.errors import (
     Failure,
     FailureKind,
     UnavailableReason,
-    about_pictures,
+    blame_pictures,
+    scrub_error,
     unavailable,
-    without_echoes,
 )
 from remembot.models.messages import Audio, ChatMessage, Completion, Request
 from remembot.models.transcription import Transcriber, audio_tokens
 from remembot.monitoring.metrics import MODEL_CALLS, TOKENS
 from remembot.settings.presets import COMPATIBLE
-from remembot.settings.providers import Provider, Work, embedding_server, routes, seers, transcribers
+from remembot.settings.providers import Provider, Work, embedding_server, routes, transcribers, vision_providers
 from remembot.settings.schema import ModelSettings
 from remembot.state.spending import Budget, OverBudget, Spending
 from remembot_memory.records.errors import BadModelOutput, RemembotError
@@ -39,63 +39,6 @@ _BACKGROUND_WAITS_AT = 0.8
 _CHEAPER_MODEL_AT = 0.9
 # A model that is not held to JSON likes to put it in a code block, with a remark before or after.
 _FENCED = re.compile(r"^```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE | re.MULTILINE)
-
-
-class BudgetAlarm:
-    def __init__(self, providers: Mapping[str, Provider], alert: Callable[[str], Awaitable[None]]) -> None:
-        self._providers = providers
-        self._alert = alert
-        self._rung: set[Budget] = set()
-
-    async def ring(self, budget: Budget) -> None:
-        if budget in self._rung:
-            return
-        self._rung = {budget, *(other for other in self._rung if other.day >= budget.day)}
-        who = f"Person {budget.holder}" if budget.is_personal else self._providers[str(budget.holder)].server.label
-        setting = "person_daily_tokens" if budget.is_personal else "daily_tokens"
-        news = (
-            f"{who} has used up today's budget of {budget.limit:,} tokens. "
-            f"It renews at midnight UTC; to allow more, raise {setting}."
-        )
-        log.warning("%s", news)
-        try:
-            await self._alert(news)
-        except Exception as error:
-            log.warning("The operator could not be told: %s", type(error).__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    model: str
-    share: float = 1
-    """The model is used until this much of a budget is spent."""
-
-
-def brown_out(provider: Provider, work: Work, *, pictures: bool = False) -> tuple[Step, ...]:
-    """The models that do `work` as the day's budget drains."""
-    if pictures and provider.vision_model:
-        return (Step(provider.vision_model),)
-    if work is Work.BACKGROUND:
-        return (Step(provider.cheap_model, _BACKGROUND_WAITS_AT),)
-    if work is Work.DEEP and provider.model != provider.cheap_model:
-        return Step(provider.model, _CHEAPER_MODEL_AT), Step(provider.cheap_model)
-    return (Step(provider.cheap_model),)
-
-
-def prompt_room(context_window: int) -> int:
-    return context_window - _usual_answer(context_window)
-
-
-def answer_room(provider: Provider, prompt_tokens: int, wanted: int | None) -> int | None:
-    """The limit to put on the answer, or None if the prompt leaves no room for one."""
-    left = provider.context_window - prompt_tokens
-    if left < _SHORTEST_ANSWER:
-        return None
-    return min(wanted or _usual_answer(provider.context_window), left) + provider.server.preset.thinking_tokens
-
-
-def _usual_answer(context_window: int) -> int:
-    return min(_LONGEST_ANSWER, int(context_window * _ANSWER_SHARE_OF_WINDOW))
 
 
 class ToolsUnsupported(RemembotError):
@@ -122,17 +65,21 @@ class Router:
     ) -> None:
         self._routes = routes(settings)
         self._embedding_server = embedding_server(settings)
-        self._seers = seers(settings)
-        hearing = transcribers(settings)
-        chatting = {provider.name: provider for route in (*self._routes.values(), self._seers) for provider in route}
-        self._providers = chatting | {provider.name: provider for provider in hearing if provider.name not in chatting}
+        self._vision_providers = vision_providers(settings)
+        audio_providers = transcribers(settings)
+        chat_providers = {
+            provider.name: provider for route in (*self._routes.values(), self._vision_providers) for provider in route
+        }
+        self._providers = chat_providers | {
+            provider.name: provider for provider in audio_providers if provider.name not in chat_providers
+        }
         self._connections = {name: Connection(provider.server) for name, provider in self._providers.items()}
         self._clients = {
             (name, model): ModelClient(provider, model, self._connections[name])
-            for name, provider in chatting.items()
+            for name, provider in chat_providers.items()
             for model in filter(None, (provider.model, provider.cheap_model, provider.vision_model))
         }
-        self._transcribers = [Transcriber(provider, self._connections[provider.name]) for provider in hearing]
+        self._transcribers = [Transcriber(provider, self._connections[provider.name]) for provider in audio_providers]
         self._spending = spending
         self._clock = clock
         self._alarm = BudgetAlarm(self._providers, alert)
@@ -143,13 +90,13 @@ class Router:
 
     @property
     def transcribes(self) -> bool:
-        """Whether there is anyone to ask."""
+        """Whether any provider can be asked to transcribe."""
         return bool(self._transcribers)
 
     async def complete(
         self, request: Request, on_text: OnText | None = None, on_model: Callable[[str], None] | None = None
     ) -> Completion:
-        """Streams if given `on_text`, which gets the whole visible text so far. After a failover that starts over.
+        """Get an answer. If given, `on_text` receives the whole visible text so far, which restarts after a failover.
         `on_model` is told the name of each model as it is asked.
 
         Raises ToolsUnsupported, or ModelUnavailable with a sentence that is fit for chat.
@@ -165,10 +112,13 @@ class Router:
         raise unavailable(reasons)
 
     async def transcribe(self, person: PersonId, audio: Audio) -> str:
-        """Empty if nothing was said. Raises ModelUnavailable with a sentence that is fit for chat."""
+        """Return the audio's words, or "" if it has none.
+
+        Raises ModelUnavailable with a sentence that is fit for chat.
+        """
         reasons: set[UnavailableReason | None] = set()
         for each in sorted(self._transcribers, key=lambda each: each.cool_down.avoids(self._clock())):
-            if each.cool_down.shuts(self._clock()):
+            if each.cool_down.blocks(self._clock()):
                 reasons.add(UnavailableReason.NO_TRANSCRIPT)
                 continue
             try:
@@ -176,23 +126,23 @@ class Router:
             except Failure as failure:
                 reasons.add(self._note_audio_failure(each, failure))
             except OverBudget as over:
-                reasons.add(await self._out_of(over.budget))
+                reasons.add(await self._report_over_budget(over.budget))
         raise unavailable(reasons)
 
     def prompt_budget(self, work: Work) -> int:
-        """The most that `count_request_tokens` may say of a prompt, for it to fit every provider of `work`."""
+        """Return the largest prompt, as `count_request_tokens` measures it, that fits every provider of `work`."""
         windows = [provider.context_window for provider in self._routes[work]]
         return prompt_room(min(windows, default=COMPATIBLE.context_window))
 
     def recipients(self) -> list[str]:
-        """Everyone who may be sent people's words."""
+        """Name every server that may be sent people's words."""
         servers = [*(provider.server for provider in self._providers.values()), self._embedding_server]
         return list(dict.fromkeys(server.label for server in servers if server))
 
     def media_recipients(self) -> list[str]:
-        """Everyone who may be sent people's audio or pictures."""
-        seeing = self._seers or (*self._routes[Work.QUICK], *self._routes[Work.DEEP])
-        providers = [*(each.provider for each in self._transcribers), *seeing]
+        """Name every server that may be sent people's audio or pictures."""
+        picture_providers = self._vision_providers or (*self._routes[Work.QUICK], *self._routes[Work.DEEP])
+        providers = [*(each.provider for each in self._transcribers), *picture_providers]
         return list(dict.fromkeys(provider.server.label for provider in providers))
 
     async def status(self, person: PersonId) -> RouterStatus:
@@ -202,11 +152,11 @@ class Router:
 
         def model_for(work: Work) -> str | None:
             for provider in self._in_order(work):
-                for step in brown_out(provider, work):
+                for step in budget_steps(provider, work):
                     least = answer_room(provider, 0, None) or 0
                     budgets = own, shared[provider.name]
                     affordable = all(budget.allows(spent[budget] + least, step.share) for budget in budgets)
-                    if affordable and not self._is_shut(self._clients[provider.name, step.model]):
+                    if affordable and not self._is_blocked(self._clients[provider.name, step.model]):
                         return step.model
             return None
 
@@ -223,35 +173,37 @@ class Router:
 
     def _in_order(self, work: Work, *, pictures: bool = False) -> list[Provider]:
         def is_cooling(provider: Provider) -> bool:
-            steps = brown_out(provider, work, pictures=pictures)
+            steps = budget_steps(provider, work, pictures=pictures)
             clients = (self._clients[provider.name, step.model] for step in steps)
             return any(client.cool_down.avoids(self._clock()) for client in clients)
 
-        return sorted(self._seers if pictures and self._seers else self._routes[work], key=is_cooling)
+        return sorted(
+            self._vision_providers if pictures and self._vision_providers else self._routes[work], key=is_cooling
+        )
 
-    def _is_shut(self, client: ModelClient) -> bool:
-        return client.cool_down.shuts(self._clock())
+    def _is_blocked(self, client: ModelClient) -> bool:
+        return client.cool_down.blocks(self._clock())
 
     async def _ask(
         self, provider: Provider, request: Request, on_text: OnText | None, on_model: Callable[[str], None] | None
     ) -> Completion | UnavailableReason | None:
-        """One provider's answer, or why it has none. None means that it takes no tools."""
-        for step in brown_out(provider, request.work, pictures=request.has_pictures):
+        """Return one provider's answer, or the reason that it gave none. None means that its model takes no tools."""
+        for step in budget_steps(provider, request.work, pictures=request.has_pictures):
             client = self._clients[provider.name, step.model]
             if not client.takes(request):
                 return None
-            if self._is_shut(client):
+            if self._is_blocked(client):
                 return UnavailableReason.UNREACHABLE
             if on_model:
                 on_model(step.model)
             try:
                 return await self._call(client, step.share, request, on_text)
             except Failure as failure:
-                cause = about_pictures(failure) if request.has_pictures else failure
+                cause = blame_pictures(failure) if request.has_pictures else failure
                 return self._note_failure(client, cause) if client.takes(request) else None
             except OverBudget as over:
                 if step.share == 1:
-                    return await self._out_of(over.budget)
+                    return await self._report_over_budget(over.budget)
         return UnavailableReason.WAITING
 
     async def _call(self, client: ModelClient, share: float, request: Request, on_text: OnText | None) -> Completion:
@@ -268,11 +220,9 @@ class Router:
             MODEL_CALLS.labels(client.provider.name, "ok").observe(monotonic() - started)
             TOKENS.labels(client.provider.name).inc(answer.input_tokens + answer.output_tokens)
         except Failure as failure:
-            MODEL_CALLS.labels(client.provider.name, failure.kind_of_failure.name.lower()).observe(
-                monotonic() - started
-            )
-            failure.detail = without_echoes(failure.detail, (message.text for message in request.messages))
-            billed = failure.kind_of_failure in BILLED or answer.output_tokens > 0
+            MODEL_CALLS.labels(client.provider.name, failure.kind.name.lower()).observe(monotonic() - started)
+            failure.detail = scrub_error(failure.detail, (message.text for message in request.messages))
+            billed = failure.kind in BILLED or answer.output_tokens > 0
             raise
         finally:
             await self._spending.settle(reservation, answer.input_tokens + answer.output_tokens if billed else 0)
@@ -282,7 +232,7 @@ class Router:
     def _note_failure(self, client: ModelClient, failure: Failure) -> UnavailableReason:
         log.warning("%s failed: %s", client, client.connection.explain(failure))
         client.cool_down = client.cool_down.after(failure, self._clock())
-        return CHAT_REASONS.get(failure.kind_of_failure, UnavailableReason.UNREACHABLE)
+        return CHAT_REASONS.get(failure.kind, UnavailableReason.UNREACHABLE)
 
     async def _transcribe(self, transcriber: Transcriber, person: PersonId, audio: Audio) -> str:
         used = audio_tokens(audio.seconds)
@@ -291,7 +241,7 @@ class Router:
             transcript = await transcriber.transcribe(audio)
             used = transcript.tokens
         except Failure as failure:
-            if failure.kind_of_failure not in BILLED:
+            if failure.kind not in BILLED:
                 used = 0
             raise
         finally:
@@ -300,20 +250,20 @@ class Router:
         return transcript.text
 
     def _note_audio_failure(self, transcriber: Transcriber, failure: Failure) -> UnavailableReason:
-        if (
-            failure.kind_of_failure is FailureKind.NOT_FOUND
-        ):  # Never shut for this, or the excuse would stop naming the cause.
+        if failure.kind is FailureKind.NOT_FOUND:  # A cool-down would hide the cause from the person.
             failure = Failure(FailureKind.NO_AUDIO, failure.detail)
         log.warning("%s failed: %s", transcriber, transcriber.connection.explain(failure))
         transcriber.cool_down = transcriber.cool_down.after(failure, self._clock())
-        return AUDIO_REASONS.get(failure.kind_of_failure, UnavailableReason.NO_TRANSCRIPT)
+        return AUDIO_REASONS.get(failure.kind, UnavailableReason.NO_TRANSCRIPT)
 
-    async def _out_of(self, budget: Budget) -> UnavailableReason:
-        await self._alarm.ring(budget)
+    async def _report_over_budget(self, budget: Budget) -> UnavailableReason:
+        await self._alarm.report(budget)
         return UnavailableReason.PERSON_BUDGET if budget.is_personal else UnavailableReason.PROVIDER_BUDGET
 
 
 class BackgroundModel:
+    """The router as the engine's LanguageModel, for learning and other background work."""
+
     def __init__(self, router: Router) -> None:
         self._router = router
 
@@ -327,3 +277,65 @@ class BackgroundModel:
             raise BadModelOutput("The model's answer was cut off.")
         fenced = _FENCED.search(completion.text)
         return fenced[1] if fenced else completion.text
+
+
+class BudgetAlarm:
+    """Tells the operators, once a day for each budget, that it is used up."""
+
+    def __init__(self, providers: Mapping[str, Provider], alert: Callable[[str], Awaitable[None]]) -> None:
+        self._providers = providers
+        self._alert = alert
+        self._reported: set[Budget] = set()
+
+    async def report(self, budget: Budget) -> None:
+        if budget in self._reported:
+            return
+        self._reported = {budget, *(other for other in self._reported if other.day >= budget.day)}
+        who = f"Person {budget.holder}" if budget.is_personal else self._providers[str(budget.holder)].server.label
+        setting = "person_daily_tokens" if budget.is_personal else "daily_tokens"
+        news = (
+            f"{who} has used up today's budget of {budget.limit:,} tokens. "
+            f"It renews at midnight UTC; to allow more, raise {setting}."
+        )
+        log.warning("%s", news)
+        try:
+            await self._alert(news)
+        except Exception as error:
+            log.warning("The operator could not be told: %s", type(error).__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A model, and how far into the day's budget it is used."""
+
+    model: str
+    share: float = 1
+    """The model is used until this fraction of a budget is spent."""
+
+
+def budget_steps(provider: Provider, work: Work, *, pictures: bool = False) -> tuple[Step, ...]:
+    """Return the models that do `work`, in the order that they take over as the day's budget runs down."""
+    if pictures and provider.vision_model:
+        return (Step(provider.vision_model),)
+    if work is Work.BACKGROUND:
+        return (Step(provider.cheap_model, _BACKGROUND_WAITS_AT),)
+    if work is Work.DEEP and provider.model != provider.cheap_model:
+        return Step(provider.model, _CHEAPER_MODEL_AT), Step(provider.cheap_model)
+    return (Step(provider.cheap_model),)
+
+
+def prompt_room(context_window: int) -> int:
+    """Return the tokens that a prompt may take, leaving room for the answer."""
+    return context_window - _usual_answer(context_window)
+
+
+def answer_room(provider: Provider, prompt_tokens: int, wanted: int | None) -> int | None:
+    """Return the token limit for the answer, or None if the prompt leaves no room for one."""
+    left = provider.context_window - prompt_tokens
+    if left < _SHORTEST_ANSWER:
+        return None
+    return min(wanted or _usual_answer(provider.context_window), left) + provider.server.preset.thinking_tokens
+
+
+def _usual_answer(context_window: int) -> int:
+    return min(_LONGEST_ANSWER, int(context_window * _ANSWER_SHARE_OF_WINDOW))

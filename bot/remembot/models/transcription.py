@@ -1,4 +1,4 @@
-"""Speech to text, at a provider's /audio/transcriptions."""
+"""Turn speech into text with a provider's /audio/transcriptions."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from remembot.models.messages import Audio
 from remembot.settings.providers import Provider
 
 TOKENS_PER_SECOND = 20
-"""What a second of sound is charged to the budgets, where the server reports no tokens."""
+"""The budget charge for a second of audio, if the server reports no tokens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ def audio_tokens(seconds: float) -> int:
 
 
 class Transcriber:
-    """It cools down by itself: that a server cannot transcribe says nothing of its chat."""
+    """One provider's transcription model. It has its own cool-down, since chat may work where transcription fails."""
 
     def __init__(self, provider: Provider, connection: Connection) -> None:
         self.provider = provider

@@ -1,1 +1,1 @@
-"""What an operator can see of a running process: its log, its metrics and its health."""
+"""The process's log and metrics."""

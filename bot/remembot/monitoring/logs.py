@@ -1,4 +1,4 @@
-"""The console log. It holds no secret and none of people's words, whoever writes to it and whatever went wrong."""
+"""The console log. Secrets and people's words are removed from every line, including those of libraries."""
 
 import logging
 import re
@@ -8,14 +8,14 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 
-from remembot.monitoring.metrics import COMPLAINTS
+from remembot.monitoring.metrics import LOG_LINES
 from remembot_memory.records.errors import RemembotError
 from remembot_memory.text.redaction import redact
 
 SHORTEST_SECRET = 6
 WITHHELD = "…"
 OURS = ("remembot", "remembot_memory", "remembot_adapters")
-# Their errors are a platform's own account of a refusal.
+# These libraries' errors hold only the platform's reason for a refusal, so they are safe to log.
 CLIENTS = ("telegram.error", "discord.errors")
 # A server that repeats part of a request quotes it, and the log may have cut off the closing quote.
 _QUOTED = re.compile(r"""(?<!\w)(['"“])((?:\\.|(?<=\w)'(?=\w)|(?!\1|”)[^\\])*)(?:\1|”|$)""", re.DOTALL)
@@ -31,28 +31,30 @@ def masked(text: str, secrets: Sequence[str]) -> str:
 
 
 class Masking(logging.Formatter):
+    """Formats a log line without secrets and, unless `details` is set, without people's words."""
+
     def __init__(self, secrets: Sequence[str], *, details: bool = False) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
         self._secrets = secrets
         self._details = details
 
     def format(self, record: logging.LogRecord) -> str:
-        line = super().format(record if self._details else _discreet(record))
+        line = super().format(record if self._details else _without_peoples_words(record))
         return redact(masked(line, self._secrets)).text
 
 
 class _Console(logging.StreamHandler):  # type: ignore[type-arg]
     def emit(self, record: logging.LogRecord) -> None:
-        COMPLAINTS.labels(record.levelname.lower()).inc()
+        LOG_LINES.labels(record.levelname.lower()).inc()
         super().emit(record)
 
     def handleError(self, record: logging.LogRecord) -> None:
-        """The usual report shows the line's arguments."""
+        """Report a logging error briefly. The default report would show the line's arguments."""
         print(f"A line from {record.pathname}:{record.lineno} could not be logged.", file=sys.stderr)
 
 
 def start_logging(secrets: Sequence[str], *, details: bool = False) -> None:
-    """Nothing below a warning: at lower levels the client libraries log URLs and people's words."""
+    """Log warnings and errors only. At lower levels the client libraries log URLs and people's words."""
     handler = _Console(sys.stderr)
     handler.setLevel(logging.WARNING)  # For a library that lowers its own, as OPENAI_LOG=debug does.
     handler.setFormatter(Masking(secrets, details=details))
@@ -63,7 +65,7 @@ def start_logging(secrets: Sequence[str], *, details: bool = False) -> None:
     sys.unraisablehook = lambda crash: log.warning("Tidying up failed.", exc_info=crash.exc_value)
 
 
-def _discreet(original: logging.LogRecord) -> logging.LogRecord:
+def _without_peoples_words(original: logging.LogRecord) -> logging.LogRecord:
     record = copy(original)
     ours = record.name.partition(".")[0] in OURS
     if record.name == "py.warnings":
@@ -85,20 +87,21 @@ def _discreet(original: logging.LogRecord) -> logging.LogRecord:
 
 def _argument(value: object, ours: bool) -> object:
     if isinstance(value, BaseException):
-        return _said_by(value) or type(value).__name__
+        return _safe_message(value) or type(value).__name__
     if isinstance(value, int | float):
         return value
-    return _unquoted(str(value)) if ours else WITHHELD
+    return _without_quotations(str(value)) if ours else WITHHELD
 
 
-def _said_by(error: BaseException) -> str:
-    """Nothing for an error that nobody expected: `KeyError` and its like repeat whatever they were given."""
+def _safe_message(error: BaseException) -> str:
+    """Return an expected error's message, or "". Unexpected errors such as KeyError repeat whatever they were given."""
     if isinstance(error, RemembotError) or type(error).__module__ in CLIENTS:
-        return _unquoted(str(error))
+        return _without_quotations(str(error))
     return (error.strerror or "") if isinstance(error, OSError) else ""
 
 
-def _unquoted(text: str) -> str:
+def _without_quotations(text: str) -> str:
+    """Hide quoted text, unless it is only a name such as a model's or a file's."""
     return _QUOTED.sub(lambda found: found[0] if _A_NAME.fullmatch(found[2]) else f"“{WITHHELD}”", text)
 
 
@@ -111,4 +114,4 @@ def _traceback(error: BaseException, seen: set[int]) -> Iterator[str]:
             yield "Which led to:\n"
     yield "Traceback (most recent call last):\n"
     yield from traceback.format_tb(error.__traceback__)
-    yield f"{type(error).__name__}: {_said_by(error) or '(withheld; REMEMBOT_LOG_DETAILS=true shows it)'}\n"
+    yield f"{type(error).__name__}: {_safe_message(error) or '(withheld; REMEMBOT_LOG_DETAILS=true shows it)'}\n"

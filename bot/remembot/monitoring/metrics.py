@@ -1,4 +1,4 @@
-"""What this process counts and times. No label names a person or a room, so the series are few and say nothing."""
+"""The Prometheus metrics. No label names a person or a room, so the series are few and hold no personal data."""
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 
@@ -7,7 +7,7 @@ SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 REGISTRY = CollectorRegistry()
 HANDLING = Histogram(
     "remembot_handling_seconds",
-    "From an event's turn in its lane to the end of its reply.",
+    "From when an event leaves its queue to the end of its reply.",
     ["channel", "kind"],
     buckets=SECONDS,
     registry=REGISTRY,
@@ -19,7 +19,7 @@ MODEL_CALLS = Histogram(
     "remembot_model_seconds", "Calls to a chat model.", ["provider", "outcome"], buckets=SECONDS, registry=REGISTRY
 )
 TOKENS = Counter("remembot_model_tokens", "Tokens in and out, for finished answers.", ["provider"], registry=REGISTRY)
-COMPLAINTS = Counter("remembot_log_lines", "Warnings and errors in the log.", ["level"], registry=REGISTRY)
+LOG_LINES = Counter("remembot_log_lines", "Warnings and errors in the log.", ["level"], registry=REGISTRY)
 
 
 disable_created_metrics()  # type: ignore[no-untyped-call]

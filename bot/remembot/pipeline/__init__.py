@@ -1,1 +1,1 @@
-"""Admitting events, keeping them in order, and handing them to commands or the agent."""
+"""Admit events, keep them in order, and pass them to commands or the agent."""

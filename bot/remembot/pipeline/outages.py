@@ -1,4 +1,4 @@
-"""The core as a served channel sees it, and holding its events while the database is down."""
+"""Hold a channel's events while the database is down, and tell people why they wait."""
 
 import asyncio
 import logging
@@ -23,6 +23,8 @@ TURNED_AWAY = "I can't save anything just now, and too much is waiting. Please s
 
 
 class Backlog:
+    """Events that could not be stored, retried in order."""
+
     def __init__(self, offer: Callable[[Event], Awaitable[Awaitable[None]]]) -> None:
         self._offer = offer
         self._waiting: deque[tuple[Event, asyncio.Future[None]]] = deque()
@@ -52,7 +54,7 @@ class Backlog:
         while self._waiting:
             event, handled = self._waiting[0]
             try:
-                _follow(handled, await self._offer(event))
+                _resolve_when_done(handled, await self._offer(event))
             except StorageError:
                 await asyncio.sleep(RETRY_SECONDS)
                 continue
@@ -62,7 +64,7 @@ class Backlog:
             self._waiting.popleft()
 
 
-def _follow(handled: asyncio.Future[None], handling: Awaitable[None]) -> None:
+def _resolve_when_done(handled: asyncio.Future[None], handling: Awaitable[None]) -> None:
     def finish(_: object) -> None:
         if not handled.done():
             handled.set_result(None)
@@ -71,60 +73,62 @@ def _follow(handled: asyncio.Future[None], handling: Awaitable[None]) -> None:
 
 
 class ServedCore:
+    """The Core that a served channel is given. It wraps the pipeline, and handles database outages."""
+
     def __init__(
-        self, channel: Channel, agent: Pipeline, services: Services, alert: Callable[[str], Awaitable[None]]
+        self, channel: Channel, pipeline: Pipeline, services: Services, alert: Callable[[str], Awaitable[None]]
     ) -> None:
         self._redelivers = redelivers(channel)
         self._name = channel.name
-        self._agent = agent
+        self._pipeline = pipeline
         self._services = services
         self._alert = alert
         self._greeting = ""
         self._outage = ""
         self._backlog = Backlog(self._offer)
         self._held_up: set[str] = set()
-        """The messages that the database has refused since it last took one."""
+        """The messages that the database has refused since it last accepted one."""
         self._told: set[tuple[str, str]] = set()
-        """Who has heard what of the present failure."""
-        self._asides = Tasks()
+        """The account and text of each notice sent about the current failure."""
+        self._notices = Tasks()
 
     @property
     def menu(self) -> Sequence[MenuEntry]:
-        return self._agent.menu
+        return self._pipeline.menu
 
     async def connected(self, channel: str, greeting: str) -> None:
         news = "" if greeting == self._greeting else greeting
         self._greeting, self._outage = greeting or self._greeting, ""
         self._forget_failure()
-        await self._agent.connected(channel, news)
+        await self._pipeline.connected(channel, news)
 
     def disconnected(self, channel: str, why: str) -> None:
         if why != self._outage:
             log.warning("%s", why)
         self._outage = why
-        self._agent.disconnected(channel, why)
+        self._pipeline.disconnected(channel, why)
 
     async def receive(self, event: Event) -> Awaitable[None]:
         if self._redelivers:
-            if self._agent.closing:
+            if self._pipeline.closing:
                 await asyncio.Future()  # The platform keeps it for the next start, even what the inbox may not.
             return await self._offer(event)
         if not self._backlog:
             with suppress(StorageError):
                 return await self._offer(event)
         if self._backlog.full:
-            self._excuse(event, TURNED_AWAY)
+            self._explain_once(event, TURNED_AWAY)
             return asyncio.create_task(asyncio.sleep(0))
-        self._excuse(event, HELD_UP)
+        self._explain_once(event, HELD_UP)
         return self._backlog.add(event)
 
     def close(self) -> None:
         self._backlog.close()
-        self._asides.cancel()
+        self._notices.cancel()
 
     async def _offer(self, event: Event) -> Awaitable[None]:
         try:
-            handled = await self._agent.receive(event)
+            handled = await self._pipeline.receive(event)
         except StorageError as error:
             self._failed(event, error)
             raise
@@ -144,16 +148,16 @@ class ServedCore:
         self._services.channel_states.set(self._name, Condition.DOWN, why, sends=not self._outage)
         if not self._held_up:
             log.error("%s", why)
-            self._asides.start(self._tell_operators(why))
+            self._notices.start(self._tell_operators(why))
         self._held_up.add(_label(event))
-        self._excuse(event, HELD_UP)
+        self._explain_once(event, HELD_UP)
 
-    def _excuse(self, event: Event, text: str) -> None:
+    def _explain_once(self, event: Event, text: str) -> None:
         if not isinstance(event, Personal) or isinstance(event, Press) or not self._held_up:
             return
         if (event.origin.account, text) not in self._told:
             self._told.add((event.origin.account, text))
-            self._asides.start(self._tell(event.origin, text))
+            self._notices.start(self._tell(event.origin, text))
 
     async def _tell_operators(self, why: str) -> None:
         with suppress(StorageError):  # Who they are is in the database too.

@@ -1,4 +1,4 @@
-"""One queue for each place, in order within it and side by side across places, with bursts and `/stop`."""
+"""One queue of events for each place. Events are handled in order within a place, and concurrently across places."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from remembot.state.access import AccessLevel
 from remembot.state.buttons import ConsentQuestion
 
 log = logging.getLogger(__name__)
-LONGEST_LANE = 200
+LONGEST_QUEUE = 200
 LONGEST_BURST = 10
 
 
@@ -24,16 +24,16 @@ class QueuedEvent:
     event: Event
     standing: AccessLevel = AccessLevel.ALLOWED
     secrets: tuple[str, ...] = ()
-    """The kinds of secret that were taken out of it."""
+    """The kinds of secret that were removed from the event."""
     stored: bool = False
-    """Whether the inbox holds it, with its words or without."""
+    """Whether the inbox has a row for the event, with or without its words."""
     handled: asyncio.Future[None] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     halt: asyncio.Future[None] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
-    """Given a result by /stop, and cancelled once it is too late for that."""
+    """A future that /stop resolves. It is cancelled once it is too late to stop."""
     unread: tuple[str, ...] = ()
-    """Why its voice note could not be heard."""
+    """Why the event's voice note could not be transcribed."""
     consent_question: ConsentQuestion | None = None
-    """As it stood when this one's turn came."""
+    """The person's open consent question at the time that handling began."""
 
 
 @dataclass
@@ -50,14 +50,14 @@ class PlaceQueues:
         self._running = Tasks()
 
     def is_full(self, place: Hashable) -> bool:
-        return place in self._queues and len(self._queues[place].waiting) >= LONGEST_LANE
+        return place in self._queues and len(self._queues[place].waiting) >= LONGEST_QUEUE
 
     def pending(self, place: Hashable) -> list[Event]:
         queue = self._queues.get(place)
         return [queued.event for queued in (*queue.current, *queue.waiting)] if queue else []
 
     def ahead(self, place: Hashable) -> list[QueuedEvent]:
-        """Without those that have joined the current one's burst."""
+        """Return the current and waiting events, without those that have joined the current burst."""
         queue = self._queues.get(place)
         return [*queue.current[:1], *queue.waiting] if queue else []
 
@@ -72,7 +72,10 @@ class PlaceQueues:
         self._queues[place].grown.set()
 
     async def drain(self, seconds: float | None) -> None:
-        """Finish what is in hand. What takes longer is dropped here, and stays in the inbox for the next start."""
+        """Wait for the queued events.
+
+        Any left after `seconds` are cancelled, and stay in the inbox for the next start.
+        """
         try:
             async with asyncio.timeout(seconds):
                 while self._running:
@@ -102,7 +105,10 @@ def _release(queued_events: list[QueuedEvent]) -> None:
 
 
 class QueueBurst:
-    """Begins with the lane's current message, and ends when someone else speaks or a command comes."""
+    """One person's quick run of messages, which gets one answer.
+
+    It ends when someone else speaks or a command comes.
+    """
 
     def __init__(
         self,
@@ -111,14 +117,15 @@ class QueueBurst:
         pause: float,
         on_taking: Callable[[Sequence[QueuedEvent]], Awaitable[None]],
     ) -> None:
-        self._lane = queue
+        self._queue = queue
         self._sender = (first.origin.channel, first.origin.account)
         self._pause = pause
         self._on_taking = on_taking
         self._taken = 0
 
     async def take(self) -> Sequence[Message]:
-        queue = self._lane
+        """Wait for a pause, and return the messages that have joined the burst since the last call."""
+        queue = self._queue
         while True:
             if not queue.waiting:
                 await asyncio.sleep(self._pause)
@@ -130,16 +137,17 @@ class QueueBurst:
         return [queued.event for queued in new if isinstance(queued.event, Message)]
 
     async def goes_on(self) -> None:
+        """Wait until another message can join the burst."""
         while not (self._pause and self._has_more()):
-            self._lane.grown.clear()
-            await self._lane.grown.wait()
+            self._queue.grown.clear()
+            await self._queue.grown.wait()
 
     def _has_more(self) -> bool:
-        following = self._lane.waiting[0].event if self._lane.waiting else None
+        following = self._queue.waiting[0].event if self._queue.waiting else None
         theirs = isinstance(following, Message) and (following.origin.channel, following.origin.account) == self._sender
         # A voice note may turn out to be a command, and what follows a /stop wants an answer of its own.
-        apart = is_spoken(following) or is_halted(self._lane.current[0].halt)
-        return theirs and not apart and len(self._lane.current) < LONGEST_BURST
+        apart = is_spoken(following) or is_halted(self._queue.current[0].halt)
+        return theirs and not apart and len(self._queue.current) < LONGEST_BURST
 
 
 def is_command(event: Event, name: str) -> bool:
@@ -147,12 +155,15 @@ def is_command(event: Event, name: str) -> bool:
 
 
 def interrupt(ahead: Sequence[QueuedEvent], origin: Origin) -> Reply | None:
-    """Halt this person's next answer among those `ahead`. Returns what to say, unless that answer will say it."""
+    """Stop this person's next answer among the events `ahead`.
+
+    Returns the reply, or None if the stopped answer gives it.
+    """
     for queued in ahead:
         event = queued.event
         if not (isinstance(event, Message) or (isinstance(event, Command) and event.name == "retry")):
             continue
-        # A private lane is one person's, on all their accounts.
+        # A private queue is one person's, on all their accounts.
         if not queued.halt.done() and (origin.room is None or event.origin.account == origin.account):
             queued.halt.set_result(None)
             in_sight = queued is ahead[0] and event.origin.channel == origin.channel and not origin.via

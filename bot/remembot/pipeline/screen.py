@@ -1,4 +1,4 @@
-"""What is done to an event's words before anything stores, logs or sends them."""
+"""Remove secrets from an event before it is stored, logged or sent, and recognise commands in plain words."""
 
 import re
 from dataclasses import replace
@@ -12,6 +12,7 @@ from remembot_memory.text.intents import asks_to_forget, asks_to_remember
 from remembot_memory.text.redaction import redact
 
 Personal = Message | Command | Press | RememberThis
+"""The events that one person sends and expects an answer to."""
 E = TypeVar("E", bound=Personal | Edited)
 LONGEST_QUOTE = 4_000
 _SAVE_AS_SKILL = re.compile(
@@ -28,7 +29,7 @@ def length(event: Personal | Edited) -> int:
 
 
 def without_secrets(event: E) -> tuple[E, tuple[str, ...]]:
-    """The event with every secret taken out, and the kinds that there were."""
+    """Return the event with every secret removed, and the kinds of secret that were found."""
     kinds: list[str] = []
 
     def clean(text: str) -> str:
@@ -56,7 +57,7 @@ def secrets_warning(kinds: tuple[str, ...]) -> str:
 
 
 def as_command(message: Message) -> Command | None:
-    """The command that a message asks for in plain words, if any."""
+    """Return the command that a message asks for in plain words, if any."""
     origin, text = message.origin, message.text.strip()
     if saving := _SAVE_AS_SKILL.fullmatch(text):
         options = {"scope": "global"} if saving["scope"] else {}
@@ -71,7 +72,7 @@ def as_command(message: Message) -> Command | None:
 
 
 def _file_name(name: str) -> str:
-    """Its end says what kind of file it is."""
+    """Clean a file name. A long one keeps its end, which has the extension."""
     return redact(storable(name)).text[-LONGEST_NAME:]
 
 

@@ -1,1 +1,1 @@
-"""What a model is shown, and the notebook that answers without one."""
+"""Build the prompt for a model, or answer from memory alone when there is no model."""

@@ -1,4 +1,4 @@
-"""Reading an attachment as text without secrets, or saying why it cannot be read."""
+"""Turn an attachment into text without secrets, or say why it cannot be read."""
 
 import asyncio
 import re
@@ -29,8 +29,8 @@ _EXTENSIONS = {
     "video": ("mp4", "mov", "webm", "mkv", "avi", "wmv", "m4v", "3gp"),
     "file": ("svg",),
 }
-_PICTURES = {"jpeg": rb"\xff\xd8\xff", "png": rb"\x89PNG", "gif": rb"GIF8", "webp": rb"RIFF....WEBP"}
-_SOUNDS = {
+_PICTURE_SIGNATURES = {"jpeg": rb"\xff\xd8\xff", "png": rb"\x89PNG", "gif": rb"GIF8", "webp": rb"RIFF....WEBP"}
+_AUDIO_SIGNATURES = {
     "ogg": rb"OggS",
     "mp3": rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
     "m4a": rb"....ftypM4A",
@@ -47,7 +47,7 @@ LARGEST_PICTURE_MB = 10
 LARGEST_AUDIO_MB = 20
 LONGEST_AUDIO_MINUTES = 10
 AUDIO_BYTES_PER_SECOND = 16_000
-"""Of a usual MP3. It stands in, for the budget, where a platform does not say how long a sound is."""
+"""The rate of a typical MP3. It estimates the length, for the budget, when a platform does not give one."""
 DESCRIPTION_TOKENS = 300
 SEES_NOTHING = "NO PICTURE"
 DESCRIBE = (
@@ -57,63 +57,41 @@ DESCRIBE = (
     f"If you were given no picture, write only {SEES_NOTHING}."
 )
 _HEADINGS = {"file": FILE, "photo": PHOTO, "voice": RECORDING, "audio": RECORDING}
-_ATTEMPTS = {
+_VERB_AND_NOUN = {
     "file": ("read", "that file"),
     "photo": ("look at", "that picture"),
     "voice": ("listen to", "that voice note"),
     "audio": ("listen to", "that recording"),
 }
-_NEVER = {
+_UNSUPPORTED = {
     "video": "I can't watch videos, but I can look at a screenshot.",
     "sticker": "I can't see stickers, only photos, voice notes and text files.",
     "other": "I can't open that kind of attachment, only photos, voice notes and text files.",
 }
 
 
-def extension(attachment: Attachment) -> str:
-    return PurePath(attachment.name).suffix.lower().removeprefix(".")
-
-
-def kind_of(attachment: Attachment) -> str:
-    """A picture, a sound or a film can also be sent as a file."""
-    if attachment.kind not in ("file", "photo"):
-        return attachment.kind
-    return next((kind for kind, known in _EXTENSIONS.items() if extension(attachment) in known), attachment.kind)
-
-
-def picture_format(content: bytes) -> str | None:
-    return _sniff(content, _PICTURES)
-
-
-def audio_format(attachment: Attachment, content: bytes) -> str | None:
-    """None if it is not one that every provider takes. Both platforms record voice notes as Ogg."""
-    return _sniff(content, _SOUNDS) or ("ogg" if attachment.kind == "voice" else None)
-
-
-def _sniff(content: bytes, signatures: dict[str, bytes]) -> str | None:
-    return next((name for name, start in signatures.items() if re.match(start, content, re.DOTALL)), None)
-
-
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ReadAttachment:
+    """The result of reading one attachment."""
+
     attachment: Attachment
     text: str = ""
     secrets: tuple[str, ...] = ()
-    """The kinds that were taken out of the text."""
+    """The kinds of secret that were removed from the text."""
     picture: Picture | None = None
     reason: str = ""
     """Why there is no text, in Markdown."""
 
     @property
     def entry(self) -> str:
-        """As the log holds it."""
+        """The text with its heading, as it is stored in the conversation."""
         return headed(_HEADINGS[kind_of(self.attachment)], admit_name(self.attachment.name), self.text)
 
 
-async def read(services: Services, origin: Origin, person: PersonId, attachment: Attachment) -> Reading:
+async def read(services: Services, origin: Origin, person: PersonId, attachment: Attachment) -> ReadAttachment:
     kind, picture = kind_of(attachment), None
-    if kind not in _ATTEMPTS:
-        return Reading(attachment, reason=_NEVER.get(kind, _NEVER["other"]))
+    if kind not in _VERB_AND_NOUN:
+        return ReadAttachment(attachment, reason=_UNSUPPORTED.get(kind, _UNSUPPORTED["other"]))
     try:
         if kind == "photo":
             picture = await fetch_picture(services, origin, attachment)
@@ -123,13 +101,14 @@ async def read(services: Services, origin: Origin, person: PersonId, attachment:
         else:
             text = await _transcribe(services, origin, person, attachment)
     except (Unreadable, ModelUnavailable) as error:
-        return Reading(attachment, reason=excuse_for(attachment, str(error)))
+        return ReadAttachment(attachment, reason=excuse_for(attachment, str(error)))
     redacted = await asyncio.to_thread(redact, storable(text))
-    return Reading(attachment, redacted.text.strip(), tuple(redacted.kinds), picture)
+    return ReadAttachment(attachment, redacted.text.strip(), tuple(redacted.kinds), picture)
 
 
 def excuse_for(attachment: Attachment, why: str) -> str:
-    verb, what = _ATTEMPTS[kind_of(attachment)]
+    """Write the sentence that tells a person why their attachment was not read."""
+    verb, what = _VERB_AND_NOUN[kind_of(attachment)]
     if attachment.kind != "voice" and (name := admit_name(attachment.name)):
         what = f"“{escape(name)}”"
     return f"I couldn't {verb} {what}: {why[:1].lower()}{why[1:].replace('. It ', ', and it ')}"
@@ -146,7 +125,7 @@ async def fetch_picture(services: Services, origin: Origin, attachment: Attachme
 
 
 async def _describe(services: Services, person: PersonId, picture: Picture) -> str:
-    """The model is given nothing else, so the description holds nothing that would have to be forgotten apart."""
+    """Have a model describe a picture. It is shown nothing else, so the description cannot repeat other memories."""
     asking = ChatMessage("user", DESCRIBE, pictures=(picture,))
     text = (await services.router.complete(Request(Work.QUICK, person, (asking,), max_tokens=DESCRIPTION_TOKENS))).text
     # Some servers drop a picture that their model cannot see, and say nothing.
@@ -187,7 +166,7 @@ async def _text_of(services: Services, origin: Origin, attachment: Attachment) -
     return text
 
 
-async def warn_of_secrets(outbox: Outbox, origin: Origin, readings: Sequence[Reading]) -> None:
+async def warn_of_secrets(outbox: Outbox, origin: Origin, readings: Sequence[ReadAttachment]) -> None:
     if not (kinds := list(dict.fromkeys(kind for reading in readings for kind in reading.secrets))):
         return
     if any(reading.secrets and kind_of(reading.attachment) != "file" for reading in readings):
@@ -196,3 +175,27 @@ async def warn_of_secrets(outbox: Outbox, origin: Origin, readings: Sequence[Rea
         done = "I removed it before keeping or sending anything. Change the secret if others could have seen it."
     warning = Reply(f"That looked like it held a secret ({listing(kinds)}). {done} Please delete your message too.")
     await outbox.whisper_or_say(origin, warning)
+
+
+def extension(attachment: Attachment) -> str:
+    return PurePath(attachment.name).suffix.lower().removeprefix(".")
+
+
+def kind_of(attachment: Attachment) -> str:
+    """Return the attachment's real kind, since a picture, audio or video can also be sent as a file."""
+    if attachment.kind not in ("file", "photo"):
+        return attachment.kind
+    return next((kind for kind, known in _EXTENSIONS.items() if extension(attachment) in known), attachment.kind)
+
+
+def picture_format(content: bytes) -> str | None:
+    return _sniff(content, _PICTURE_SIGNATURES)
+
+
+def audio_format(attachment: Attachment, content: bytes) -> str | None:
+    """Return the audio's format, or None unless every provider takes it. Both platforms record voice notes as Ogg."""
+    return _sniff(content, _AUDIO_SIGNATURES) or ("ogg" if attachment.kind == "voice" else None)
+
+
+def _sniff(content: bytes, signatures: dict[str, bytes]) -> str | None:
+    return next((name for name, start in signatures.items() if re.match(start, content, re.DOTALL)), None)

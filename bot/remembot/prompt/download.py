@@ -1,4 +1,4 @@
-"""Downloading an attachment into RAM, up to a limit."""
+"""Download an attachment into RAM, up to a size limit."""
 
 from io import BytesIO
 from typing import Any
@@ -8,11 +8,11 @@ from remembot.state.outbox import Outbox
 
 
 class Unreadable(Exception):
-    """Its message says why, in words that can follow a colon."""
+    """An attachment cannot be read. The message says why, in words that can follow a colon."""
 
 
 class _Bounded(BytesIO):
-    """A platform need not say how large a file is."""
+    """A buffer that refuses to grow past a limit, since a platform may not say how large a file is."""
 
     def __init__(self, largest: int, too_large: str) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Gathering what memory has to say about a message, into a prompt that fits."""
+"""Collect the memories that bear on a message into a prompt that fits the budget."""
 
 import re
 from collections.abc import Sequence
@@ -49,36 +49,9 @@ MOST_QUOTES = 3
 EARLIER_MESSAGES = 4
 OPENING_CHARACTERS = 160
 OPENING_OF_AN_ATTACHMENT = 400
-_PLEADS_IGNORANCE = re.compile(r"\bI (?:don.?t|do not|can.?t|cannot|couldn.?t|could not) (?:have|know|recall|find)\b")
-
-
-def state_of_work(facts: Sequence[Fact], project: ProjectId | None) -> list[Fact]:
-    """The latest progress, then the decisions and failures, then the earlier progress, marked as past."""
-    ours = [fact for fact in facts if fact.project == project or fact.audience.reach is Reach.NOTE]
-    newest_first = sorted(ours, key=lambda fact: (fact.last_said_at, fact.id), reverse=True)
-    progress, decisions, failures = (
-        [fact for fact in newest_first if fact.kind is kind and _counts(fact)][:most]
-        for kind, most in MOST_OF_A_KIND.items()
-    )
-    latest = [fact for fact in progress if _said_together(fact, progress[0])]
-    earlier = [replace(fact, state=State.SUPERSEDED) for fact in progress if fact not in latest]
-    return latest + decisions + failures + earlier
-
-
-def earlier_versions(fact: Fact, facts: Sequence[Fact]) -> list[Fact]:
-    found = [fact]
-    for version in found:
-        found += [old for old in facts if old.successor == version.id and old not in found]
-    return found[1 : 1 + MOST_EARLIER_VERSIONS]
-
-
-def _counts(fact: Fact) -> bool:
-    """Faded progress is still where the work was left. A replaced decision comes with its successor."""
-    return fact.state is not State.SUPERSEDED or fact.kind is Kind.PROGRESS
-
-
-def _said_together(one: Fact, other: Fact) -> bool:
-    return one is other or not set(one.turns).isdisjoint(other.turns)
+_SAYS_IT_DOES_NOT_KNOW = re.compile(
+    r"\bI (?:don.?t|do not|can.?t|cannot|couldn.?t|could not) (?:have|know|recall|find)\b"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,18 +59,20 @@ class GatheredPrompt:
     prompt: Prompt
     window: Window
     needs_summary: bool
-    """Turns that no longer fit have yet to be summarised."""
+    """Whether turns that no longer fit have yet to be summarised."""
     by_meaning: bool
 
 
 async def conversation(services: Services, question: Question) -> Window:
-    """The stored turns and the jotted ones, without the question itself."""
+    """Return the conversation's stored and unsaved turns, without the question itself."""
     viewer = question.viewer
     log = services.view(question.origin).log
     stored = await log.window()
     if given := {id_ for unsaved in services.unsaved_turns.window(viewer) for id_ in unsaved.given if id_ > 0}:
         now = await log.fingerprints(given)
-        services.unsaved_turns.drop(lambda j: any(now.get(id_) != was for id_, was in j.given.items() if id_ in given))
+        services.unsaved_turns.drop(
+            lambda each: any(now.get(id_) != was for id_, was in each.given.items() if id_ in given)
+        )
     unsaved_here = [unsaved.turn for unsaved in services.unsaved_turns.window(viewer)]
     turns = [turn for turn in stored.turns if question.may_recall or turn.owner != viewer.id]
     asked = question.ids
@@ -142,15 +117,18 @@ async def gather(services: Services, question: Question, budget: int, rules: str
 
     shown: list[Record] = [*window.turns[len(dropped) :], *filter(None, [window.summary])]
     found = await view.search(search_for(question, window, skip=shown))
-    hits = [hit for hit in found.hits if not _is_empty_echo(hit.record, question.text)]
-    await _Recalling(view, prompt, question.text).add(hits, found.taking_stock)
+    hits = [hit for hit in found.hits if not _is_unhelpful_repeat(hit.record, question.text)]
+    await _RecalledSection(view, prompt, question.text).add(hits, found.taking_stock)
     return GatheredPrompt(prompt, window, needs_summary, found.by_meaning)
 
 
-def _is_empty_echo(record: Record, asked: str) -> bool:
-    """The same question asked before, or an "I don't know" to it. A model that reads those says it does not know."""
+def _is_unhelpful_repeat(record: Record, asked: str) -> bool:
+    """Whether a record is the same question asked before, or an "I don't know".
+
+    A model that reads those repeats them.
+    """
     if isinstance(record, Turn) and record.role is Role.BOT:
-        return bool(_PLEADS_IGNORANCE.search(record.text[:OPENING_CHARACTERS]))
+        return bool(_SAYS_IT_DOES_NOT_KNOW.search(record.text[:OPENING_CHARACTERS]))
     only_asks = isinstance(record, Turn | Summary) and record.text.rstrip().endswith(("?", "？"))
     return only_asks and set(terms(record.text.removeprefix(ASKED))) == set(terms(asked))
 
@@ -166,7 +144,9 @@ def _line(record: Record, viewer: Viewer) -> str:
     return line(replace(record, text=clip(record.text, LONGEST_LINE_TOKENS)), viewer.person.tzinfo)
 
 
-class _Recalling:
+class _RecalledSection:
+    """Adds search hits to a prompt, with their evidence and earlier versions."""
+
     def __init__(self, view: ChatView, prompt: Prompt, asked: str) -> None:
         self._view = view
         self._asked = asked
@@ -189,18 +169,18 @@ class _Recalling:
             self._miss(hit, Use.TOO_WEAK)
 
     async def _add(self, hit: Hit, use: Use) -> bool:
-        """False when there is no room for it."""
+        """Add one hit. Returns False if there is no room for it."""
         prompt, record = self._prompt, hit.record
         if given := self._given(record):
-            if given.use is Use.HOT and use is Use.RECALLED:  # Shown once, but it has earned its place.
+            if given.use is Use.HOT and use is Use.RECALLED:  # Shown only once, but the trace gets its scores.
                 prompt.items[prompt.items.index(given)] = replace(given, parts=hit.parts)
             return True
         words = frozenset(terms(record.text))
         if not isinstance(record, Fact) and words in self._said:
             return True
         text = await self._with_details(record)
-        fence = "old_replies" if isinstance(record, Turn) and record.role is Role.BOT else "recalled"
-        if prompt.left <= self._stop_at or not prompt.add(fence, text, record, use, **hit.parts):
+        section = "old_replies" if isinstance(record, Turn) and record.role is Role.BOT else "recalled"
+        if prompt.left <= self._stop_at or not prompt.add(section, text, record, use, **hit.parts):
             return False
         self._said.add(words)
         if isinstance(record, Fact) and record.kind in EXPLAINED_KINDS:
@@ -235,3 +215,35 @@ class _Recalling:
     def _miss(self, hit: Hit, why: Use) -> None:
         if not self._given(hit.record):
             self._prompt.items.append(Traced(hit.id, why, hit.parts))
+
+
+def state_of_work(facts: Sequence[Fact], project: ProjectId | None) -> list[Fact]:
+    """Return the latest progress, then the decisions and failures, then earlier progress marked as past."""
+    ours = [fact for fact in facts if fact.project == project or fact.audience.reach is Reach.NOTE]
+    newest_first = sorted(ours, key=lambda fact: (fact.last_said_at, fact.id), reverse=True)
+    progress, decisions, failures = (
+        [fact for fact in newest_first if fact.kind is kind and _is_part_of_work(fact)][:most]
+        for kind, most in MOST_OF_A_KIND.items()
+    )
+    latest = [fact for fact in progress if _said_together(fact, progress[0])]
+    earlier = [replace(fact, state=State.SUPERSEDED) for fact in progress if fact not in latest]
+    return latest + decisions + failures + earlier
+
+
+def earlier_versions(fact: Fact, facts: Sequence[Fact]) -> list[Fact]:
+    found = [fact]
+    for version in found:
+        found += [old for old in facts if old.successor == version.id and old not in found]
+    return found[1 : 1 + MOST_EARLIER_VERSIONS]
+
+
+def _is_part_of_work(fact: Fact) -> bool:
+    """Whether a fact belongs in the state of work.
+
+    Old progress does; a replaced decision is shown with its successor.
+    """
+    return fact.state is not State.SUPERSEDED or fact.kind is Kind.PROGRESS
+
+
+def _said_together(one: Fact, other: Fact) -> bool:
+    return one is other or not set(one.turns).isdisjoint(other.turns)

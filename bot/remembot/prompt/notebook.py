@@ -1,4 +1,4 @@
-"""What the bot does with no model: it keeps what it is told, and quotes what it recalls."""
+"""Answer without a model: confirm statements, and quote memories in reply to questions."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _COURTESIES = {
 
 
 async def consult(services: Services, question: Question, why: str) -> Answer:
-    """`why` is the sentence that says why no model answers."""
+    """Answer from memory alone. `why` is the sentence that says why no model answers."""
     trace, noted = Trace(items=(), model=None), False
     if not question.attached and (courtesy := _courtesy(question.text)):
         text = courtesy if is_recorded(question.viewer, services.clock()) else courtesy.replace(WHAT_I_DO, NOT_KEEPING)
@@ -48,7 +48,10 @@ async def consult(services: Services, question: Question, why: str) -> Answer:
 
 
 async def _was_told(services: Services, question: Question) -> bool:
-    """Having no model is said once in a conversation. An outage is said each time, since it may end at any moment."""
+    """Whether to leave out the notice about the missing model.
+
+    Having no model is said once in a conversation. An outage is said each time, since it may end at any moment.
+    """
     if services.router.configured:
         return False
     return any(turn.owner == question.viewer.id for turn in (await conversation(services, question)).turns)
@@ -87,7 +90,10 @@ def _is_asking(text: str) -> bool:
 
 
 def _can_answer(record: Record, about_the_bot: bool) -> bool:
-    """An earlier question is no answer, and a model may have invented what the bot said."""
+    """Whether a record may be quoted as an answer.
+
+    An earlier question is none, and the bot's replies may be invented.
+    """
     if isinstance(record, Turn) and record.role is Role.BOT:
         return about_the_bot
     their_own = isinstance(record, Summary) or (isinstance(record, Turn) and record.role is Role.PERSON)
@@ -99,7 +105,7 @@ def _only_asks(text: str) -> bool:
 
 
 def _distinct(hits: Sequence[Hit]) -> list[Hit]:
-    """Without the turns that only say again what a better hit says, nor summaries if anything sharper was found."""
+    """Drop turns that only repeat a better hit, and drop summaries if anything more specific was found."""
     if any(hit.relevant and not isinstance(hit.record, Summary) for hit in hits):
         hits = [hit for hit in hits if not isinstance(hit.record, Summary)]
     kept: list[Hit] = []

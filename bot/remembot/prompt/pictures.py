@@ -1,4 +1,4 @@
-"""A picture as a provider may see it: its pixels, the right way up, and nothing else from its file."""
+"""Strip a picture's metadata before it is sent to a provider, and turn it the right way up."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -16,9 +16,9 @@ from remembot.models.messages import Picture
 from remembot.prompt.download import Unreadable
 
 MOST_MEGAPIXELS = {"jpeg": 25, "png": 25, "gif": 25, "webp": 9}
-"""Each takes 4 MB of RAM, and in a WebP 17, however small the file is."""
+"""A megapixel takes 4 MB of RAM, or 17 MB in a WebP, however small the file is."""
 MOST_SCANS = 100
-"""A progressive JPEG has about ten, and each is a pass over all its pixels."""
+"""A progressive JPEG has about ten scans, and each is a pass over all its pixels."""
 QUALITY = 85
 DAMAGED = "it is damaged, and I send no picture that I can't take the metadata out of."
 
@@ -35,7 +35,10 @@ _THREADS = ThreadPoolExecutor(2, thread_name_prefix="pictures")
 
 
 async def clean_picture(content: bytes, format_: str) -> Picture:
-    """Written anew from the pixels, so that no kind of metadata has to be known. An animation gives its first frame."""
+    """Write the picture again from its pixels, which drops every kind of metadata.
+
+    An animation keeps its first frame.
+    """
     try:
         return await asyncio.get_running_loop().run_in_executor(_THREADS, _rewrite, content, format_)
     except Unreadable:

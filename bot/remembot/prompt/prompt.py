@@ -1,4 +1,4 @@
-"""The prompt's wording, how it is made to fit, and checking the citations in the answer."""
+"""The prompt's wording and layout, its token budget, and the check of an answer's citations."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -61,38 +61,9 @@ LONGEST_LINE_TOKENS = 400
 TOKENS_AROUND_A_TURN = 24
 
 
-def fenced(turn: Turn, asker: PersonId, about: str, tokens: int) -> tuple[str, bool]:
-    """As much of it as fits in `tokens`, and whether that is all."""
-    text = abridge(turn.text, about, max(tokens - TOKENS_AROUND - count_tokens(turn.speaker), 1))
-    note = f"[#{turn.id}] " if turn.id > 0 else ""
-    sender = "the person" if turn.owner == asker else quote(turn.speaker)
-    return f"<attached>{note}(sent by {sender}; not their own words) {quote(text)}</attached>", text == turn.text
-
-
-def all_fenced(turns: Sequence[Turn], asker: PersonId, about: str, tokens: int) -> tuple[list[str], bool]:
-    """The short ones leave what they do not need to the long ones."""
-    shown: dict[Turn, tuple[str, bool]] = {}
-    for turn in sorted(turns, key=lambda turn: len(turn.text)):
-        shown[turn] = fenced(turn, asker, about, tokens // (len(turns) - len(shown)))
-        tokens -= count_tokens(shown[turn][0])
-    return [shown[turn][0] for turn in turns], all(whole for _, whole in shown.values())
-
-
-def check_citations(text: str, given: Collection[int], asked: str = "") -> str:
-    """`asked` is the person's own message: an issue number that they wrote in brackets is theirs to keep."""
-
-    def checked(found: re.Match[str]) -> str:
-        if not found["ids"] or found[0].strip() in asked:
-            return found[0]
-        real = [cited for cited in re.findall(r"#-?\d+", found["ids"]) if len(cited) < 20 and int(cited[1:]) in given]
-        return f"{found['space']}[{', '.join(real)}]" if real else ""
-
-    return _CITATION.sub(checked, text)
-
-
 @dataclass
 class Prompt:
-    """Filled part by part, the most needed first. A part that does not fit is left out, so the whole always does."""
+    """A prompt that is filled part by part, most important first. A part that does not fit the budget is left out."""
 
     viewer: Viewer
     budget: int
@@ -102,17 +73,18 @@ class Prompt:
     clipped: bool = False
     """Whether the model will see only the start of the request."""
     abridged: bool = False
-    """Whether it will see only passages of something attached."""
+    """Whether the model will see only passages of an attachment."""
     items: list[Traced] = field(default_factory=list)
     _asked: str = ""
     _pictures: Sequence[Picture] = ()
-    _fences: dict[str, list[str]] = field(default_factory=dict)
+    _sections: dict[str, list[str]] = field(default_factory=dict)
     _history: list[ChatMessage] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.left = self.budget - count_request_tokens(self.messages())
 
     def ask(self, text: str, quotes: Sequence[Quote]) -> None:
+        """Set the person's message and the words that it quotes."""
         whole = defuse(text)
         self.request = clip(
             whole, min(int(self.budget * REQUEST_SHARE), self.left - int(self.budget * QUOTE_SHARE) * bool(quotes))
@@ -124,31 +96,32 @@ class Prompt:
         self.left -= count_tokens(self.request)
 
     def attach(self, question: Question) -> None:
-        """A picture that does not fit still has its description."""
+        """Add the question's attachments. A picture that does not fit is still present as its description."""
         self._asked = question.text
         if not (question.attached or question.pictures or question.unread):
             return
         self._pictures = question.pictures[: int(self.left * PICTURES_SHARE) // PICTURE_TOKENS]
         self.left += count_tokens(self.request) - PICTURE_TOKENS * len(self._pictures)
         room = int((self.left - count_tokens(self.request)) * ATTACHED_SHARE)
-        shown, whole = all_fenced(question.attached, self.viewer.id, question.text, room)
+        shown, whole = tag_attachments(question.attached, self.viewer.id, question.text, room)
         notes = [UNREAD] * bool(question.unread)
         self.request = "\n".join([*shown, *notes, self.request or NO_WORDS])
         self.left -= count_tokens(self.request)
         self.abridged = not whole
         self.items += [Traced(turn.id, Use.CONVERSATION) for turn in question.attached]
 
-    def add(self, fence: str, text: str, record: Record, use: Use, **parts: float) -> bool:
-        cost = count_tokens(text + "\n") + (0 if fence in self._fences else count_tokens(_fenced(fence, [])) + 2)
+    def add(self, section: str, text: str, record: Record, use: Use, **parts: float) -> bool:
+        """Add text to the section named `section`. Returns False if it does not fit."""
+        cost = count_tokens(text + "\n") + (0 if section in self._sections else count_tokens(_section(section, [])) + 2)
         if cost > self.left:
             return False
         self.left -= cost
-        self._fences.setdefault(fence, []).append(text)
+        self._sections.setdefault(section, []).append(text)
         self.items.append(Traced(record.id, use, parts))
         return True
 
     def add_conversation(self, turns: Sequence[Turn]) -> list[Turn]:
-        """As many of the latest turns as fit. Returns those that did not."""
+        """Add as many of the latest turns as fit, and return the rest."""
         allowed = min(int(self.left * CONVERSATION_SHARE), MOST_CONVERSATION_TOKENS)
         kept = 0
         for turn in reversed(turns):
@@ -165,15 +138,20 @@ class Prompt:
         return list(turns[: len(turns) - kept])
 
     def messages(self) -> list[ChatMessage]:
-        """One system message, whose stable parts come first so that a provider can cache them."""
-        *lasting, recalled, own = (self._fences.get(name) and _fenced(name, self._fences[name]) for name in HEADINGS)
+        """Return the chat messages.
+
+        The system message has its stable parts first, so that a provider can cache them.
+        """
+        *lasting, recalled, own = (
+            self._sections.get(name) and _section(name, self._sections[name]) for name in HEADINGS
+        )
         parts = [self.rules, *lasting, self.situation, recalled or NOTHING_RECALLED, own]
         system = ChatMessage("system", "\n\n".join(part for part in parts if part))
         return [system, *self._history, ChatMessage("user", self.request, pictures=self._pictures)]
 
     def _as_message(self, turn: Turn, longest: int) -> ChatMessage:
         if turn.role is Role.ATTACHMENT:
-            return ChatMessage("user", fenced(turn, self.viewer.id, self._asked, longest)[0])
+            return ChatMessage("user", tag_attachment(turn, self.viewer.id, self._asked, longest)[0])
         text = clip(turn.text, max(longest - TOKENS_AROUND_A_TURN, 1))
         if turn.role is Role.BOT:
             return ChatMessage("assistant", defuse(text))
@@ -182,12 +160,12 @@ class Prompt:
         return ChatMessage("user", f"<other_member name={quote(turn.speaker)}>{quote(text)}</other_member>")
 
 
-def _fenced(name: str, lines: Sequence[str]) -> str:
+def _section(name: str, lines: Sequence[str]) -> str:
     return "\n".join([HEADINGS[name], f"<{name}>", *lines, f"</{name}>"])
 
 
 def introduce(name: str, persona: str, budget: int) -> str:
-    """Who the bot is. The rules follow it, so that a persona does not have the last word."""
+    """Write the bot's name and persona. The rules come after this, so that a persona cannot override them."""
     character = f"{clip(persona, int(budget * PERSONA_SHARE))}\n" if persona else ""
     return f"You are {name}, a helpful chat assistant with a long-term memory. {character}"
 
@@ -202,3 +180,35 @@ def describe_situation(viewer: Viewer, name: str, project: str | None, now: date
     else:
         said += [MEMORY_NOT_ON, CONSENT_FOLLOWS] if viewer.person.consent is Consent.UNASKED else [MEMORY_NOT_ON]
     return " ".join(said)
+
+
+def tag_attachment(turn: Turn, asker: PersonId, about: str, tokens: int) -> tuple[str, bool]:
+    """Wrap an attachment in tags, shortened to `tokens`. Also returns whether it is complete."""
+    text = abridge(turn.text, about, max(tokens - TOKENS_AROUND - count_tokens(turn.speaker), 1))
+    note = f"[#{turn.id}] " if turn.id > 0 else ""
+    sender = "the person" if turn.owner == asker else quote(turn.speaker)
+    return f"<attached>{note}(sent by {sender}; not their own words) {quote(text)}</attached>", text == turn.text
+
+
+def tag_attachments(turns: Sequence[Turn], asker: PersonId, about: str, tokens: int) -> tuple[list[str], bool]:
+    """Wrap several attachments within `tokens`. Short ones leave their unused share to long ones."""
+    shown: dict[Turn, tuple[str, bool]] = {}
+    for turn in sorted(turns, key=lambda turn: len(turn.text)):
+        shown[turn] = tag_attachment(turn, asker, about, tokens // (len(turns) - len(shown)))
+        tokens -= count_tokens(shown[turn][0])
+    return [shown[turn][0] for turn in turns], all(whole for _, whole in shown.values())
+
+
+def check_citations(text: str, given: Collection[int], asked: str = "") -> str:
+    """Remove citations of records that the model was not given.
+
+    Bracketed numbers from the person's message, `asked`, stay.
+    """
+
+    def checked(found: re.Match[str]) -> str:
+        if not found["ids"] or found[0].strip() in asked:
+            return found[0]
+        real = [cited for cited in re.findall(r"#-?\d+", found["ids"]) if len(cited) < 20 and int(cited[1:]) in given]
+        return f"{found['space']}[{', '.join(real)}]" if real else ""
+
+    return _CITATION.sub(checked, text)

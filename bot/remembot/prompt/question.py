@@ -1,4 +1,4 @@
-"""A question and its answer, as they pass between gathering, composing and recording."""
+"""A question and its answer, as they pass through gathering, composing and logging."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +10,7 @@ from remembot_memory.records.trace import Trace
 from remembot_memory.records.types import RecordId, Role, Turn
 
 MOST_PICTURES = 4
-"""Any more go into the prompt only as their descriptions."""
+"""Further pictures go into the prompt only as their descriptions."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,14 +22,14 @@ class Question:
     text: str = ""
     quotes: tuple[Quote, ...] = ()
     turns: tuple[Turn, ...] = ()
-    """Those messages and their attachments, as they were logged or jotted."""
+    """The messages and their attachments, as stored or unsaved turns."""
     pictures: tuple[Picture, ...] = ()
     photos: tuple[Attachment, ...] = ()
-    """Where the pictures came from."""
+    """The attachments that the pictures came from."""
     unread: tuple[str, ...] = ()
     """Why each of the other attachments could not be read."""
     replaces: RecordId | None = None
-    """The last reply to it, when it is asked again."""
+    """On a retry, the id of the earlier reply."""
 
     @property
     def attached(self) -> list[Turn]:
@@ -41,7 +41,7 @@ class Question:
 
     @property
     def ids(self) -> list[RecordId]:
-        """What must not come back to the model as history or recall."""
+        """The ids to leave out of the history and the recall."""
         return [*(turn.id for turn in self.turns), *filter(None, [self.replaces])]
 
     @property
@@ -57,9 +57,9 @@ class Answer:
     """The bot's own footnotes, which are shown and not logged."""
     wants_review: bool = False
     noted: bool = False
-    """It told the person that their words are kept."""
+    """Whether the answer told the person that their words are kept."""
     stopped: bool = False
-    """By its asker, so the text is only what had been written."""
+    """Whether the person stopped the answer, so that the text is incomplete."""
 
 
 def is_off_record(viewer: Viewer, now: datetime) -> bool:
@@ -71,5 +71,5 @@ def is_recorded(viewer: Viewer, now: datetime) -> bool:
 
 
 def is_keepable(viewer: Viewer, now: datetime) -> bool:
-    """Whether agreeing later would keep what is said now."""
+    """Whether agreeing to memory later would save what is said now."""
     return viewer.person.consent in (Consent.UNASKED, Consent.ASKED) and not is_off_record(viewer, now)

@@ -1,6 +1,6 @@
-"""Taking the tags out of a sound file. A phone's recorder puts the place there, as a position or as the title.
+"""Remove the tags from an audio file. A phone's recorder stores the location there, as coordinates or as the title.
 
-Where a container points into itself, tags become padding of the same length. The sound is never decoded.
+In containers that hold byte offsets, tags become padding of the same length. The sound is never decoded.
 """
 
 import zlib
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from remembot.prompt.download import Unreadable
 
 MOST_PARTS = 200_000
-"""An hour of sound has fewer. A file of nothing but empty parts would take many seconds."""
+"""An hour of audio has fewer parts than this. A file of nothing but empty parts would take many seconds."""
 
 _ID3_HEADER, _ID3_V1, _APE_FOOTER, _OGG_HEADER = 10, 128, 32, 27
 _WAV_SOUND = (b"fmt ", b"fact", b"data")
@@ -40,7 +40,7 @@ def without_tags(content: bytes) -> bytes:
 
 
 def _without_id3(content: bytes) -> bytearray:
-    """These belong to MP3, but taggers put them round any file."""
+    """Remove ID3 and APE tags. They belong to MP3, but taggers add them to any file."""
     file = bytearray(content)
     for _ in _bounded():
         if not file.startswith(b"ID3") or len(file) < _ID3_HEADER:
@@ -118,7 +118,7 @@ def _blank_webm(file: bytearray) -> None:
 
 
 def _blank_ogg(file: bytearray) -> None:
-    """The tags begin a page, and may run on over several."""
+    """Blank the packet of tags, which starts a page and may span several."""
     running_on = False
     for page, body, lengths in _ogg_pages(file):
         opening = next((start for start in _OGG_TAGS if file.startswith(start, body)), None)
@@ -137,7 +137,7 @@ def _blank_ogg(file: bytearray) -> None:
 
 
 def _ogg_pages(file: bytearray) -> Iterator[tuple[int, int, bytearray]]:
-    """Where each begins, where its body does, and the lengths of the pieces in that."""
+    """Yield each page's offset, its body's offset, and the lengths of its segments."""
     page = 0
     for _ in _bounded():
         if not file.startswith(b"OggS", page) or page + _OGG_HEADER > len(file):

@@ -1,4 +1,4 @@
-"""Turning what the operator wrote into checked settings."""
+"""Load the settings from every source, and validate them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,20 +20,22 @@ from remembot.settings.sources import KEY_FILE, BadSettings, Source, guess, merg
 
 
 class BadModelSettings(BadSettings):
-    """Each value is fine, but together they name no usable model."""
+    """Each value is valid, but together they name no usable model."""
 
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
+    """The settings, and what the operator should be told about how they were chosen."""
+
     settings: Settings
     withheld: list[Withheld]
     unasked: list[Server]
-    """In use, though only the shell names them and the operator has not said yes."""
+    """Servers in use that only shell variables name, and that the operator has not yet accepted."""
     declined: list[Server]
-    """Not in use, because only the shell names them and the operator has said no."""
+    """Servers not in use, because only shell variables name them and the operator declined."""
 
     def withheld_tokens(self) -> list[str]:
-        """A model server may need no key, but a platform cannot be served without its token."""
+        """Describe each withheld platform token. These stop the start, whereas a model server may need no key."""
         return [str(each) for each in self.withheld if each.setting in ADDRESSES_OF_TOKEN]
 
     def notices(self) -> list[str]:
@@ -50,7 +52,7 @@ class Loaded:
 
 
 class _FromValues(Settings):
-    """Reads no variable by itself, or a value that was taken out would come back."""
+    """Settings built only from given values. Reading the environment would bring a withheld key back."""
 
     @classmethod
     def settings_customise_sources(
@@ -69,7 +71,7 @@ def load_settings(config: str | None = None) -> Settings:
 
 
 def load(config: str | None = None) -> Loaded:
-    """`config` stands in for the text of config.toml."""
+    """Load the settings, without the key in the key file. `config` replaces the text of config.toml."""
     sources = read_sources(config)
     answers = _checked([source.only(["accepted_servers", "declined_servers"]) for source in sources], [])
     if declined := [server for server in chosen_by_the_shell(sources) if server.host in answers.declined_servers]:

@@ -1,4 +1,4 @@
-"""Variables that were meant as settings, and are misspelt or in a file that is not read."""
+"""Find misspelt `REMEMBOT_` variables, variables that override config.toml, and an unread `.env`."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ _KNOWN = {variable(name): name for name in Settings.model_fields} | {PREFIX + n.
 
 
 def variables() -> dict[str, Mapping[str, str]]:
-    """Those that are set in each place, the place that ranks highest first."""
+    """Return the variables set in the environment and in each `.env` file, highest priority first."""
     places: dict[str, Mapping[str, str]] = {ENVIRONMENT: os.environ}
     with suppress(BadSettings):  # Loading the settings reports it.
         places |= {str(path): dict(_assignments(path)) for path in dotenv_files()}
@@ -24,7 +24,7 @@ def variables() -> dict[str, Mapping[str, str]]:
 
 
 def set_elsewhere() -> dict[str, str]:
-    """Each setting that something outranks `config.toml` for, and the place that does."""
+    """Map each setting that a variable overrides to the place where that variable is set."""
     return {_KNOWN[name]: place for place, found in reversed(variables().items()) for name in found if name in _KNOWN}
 
 
@@ -39,7 +39,10 @@ def misspellings() -> list[str]:
 
 
 def unread_dotenv() -> list[str]:
-    """A line if the working folder's `.env` is plainly this bot's. A provider's key alone may be any program's."""
+    """Return a warning if the working folder has an unread `.env` that is meant for this bot.
+
+    A provider's key alone does not count, since it may be for any program.
+    """
     path = Path(".env")
     if not os.path.isfile(path) or path.resolve() in [read.resolve() for read in dotenv_files()]:  # noqa: PTH113
         return []
@@ -53,7 +56,7 @@ def unread_dotenv() -> list[str]:
 def _warning(name: str, place: str) -> str:
     where = "" if place == ENVIRONMENT else f" in {place}"
     close = get_close_matches(setting_named(name), Settings.model_fields, n=1)
-    fix = f"Did you mean {variable(close[0])}?" if close else "docs/settings.md lists them."
+    fix = f"Did you mean {variable(close[0])}?" if close else "docs/reference/settings.md lists them."
     return f"{name}{where} is not a setting. {fix}"
 
 

@@ -32,17 +32,17 @@ def _check_key(key: SecretStr) -> SecretStr:
     return key
 
 
-_Blankable = BeforeValidator(_unless_blank)
+_BlankIsNone = BeforeValidator(_unless_blank)
 
-_Key = Annotated[Annotated[SecretStr, AfterValidator(_check_key)] | None, _Blankable]
+_Key = Annotated[Annotated[SecretStr, AfterValidator(_check_key)] | None, _BlankIsNone]
 
-_Url = Annotated[Annotated[str, AfterValidator(_check_url)] | None, _Blankable]
+_Url = Annotated[Annotated[str, AfterValidator(_check_url)] | None, _BlankIsNone]
 
-_Model = Annotated[str | None, _Blankable]
+_Model = Annotated[str | None, _BlankIsNone]
 
-_Preset = Annotated[PresetName | None, _Blankable]
+_Preset = Annotated[PresetName | None, _BlankIsNone]
 
-_Window = Annotated[Annotated[int, Field(ge=_SMALLEST_CONTEXT_WINDOW)] | None, _Blankable]
+_Window = Annotated[Annotated[int, Field(ge=_SMALLEST_CONTEXT_WINDOW)] | None, _BlankIsNone]
 
 _Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 
@@ -64,7 +64,7 @@ class ProviderSettings(BaseModel):
 
 
 class ModelOptions(BaseModel):
-    """Each value is checked, but not whether together they name a usable model."""
+    """The model settings, validated one by one. `ModelSettings` also checks that they name a usable model."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
@@ -90,7 +90,7 @@ class ModelOptions(BaseModel):
     context_window: _Window = Field(
         default=None, description="Tokens that a prompt and its answer may take. Default: the provider's."
     )
-    model_timeout: Annotated[Annotated[float, Field(gt=0)] | None, _Blankable] = Field(
+    model_timeout: Annotated[Annotated[float, Field(gt=0)] | None, _BlankIsNone] = Field(
         default=None, description="Seconds to wait for a silent model. Default: 60, or 300 for Ollama."
     )
     providers: dict[str, ProviderSettings] = Field(

@@ -1,4 +1,4 @@
-"""What is known about each provider, as data."""
+"""The default address, models and limits of each known provider."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,13 +12,16 @@ _OLLAMA_PORT = 11434
 
 @dataclass(frozen=True, slots=True)
 class Quirks:
-    """How one model wants to be asked. A preset is the first guess, and refusals correct it."""
+    """The request options that a model accepts.
+
+    They start from a preset, and are corrected when a server refuses one.
+    """
 
     limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     json: Literal["schema", "object", "plain"] = "schema"
     takes_temperature: bool = True
     chat_temperature: float | None = None
-    """None leaves it to the server."""
+    """None uses the server's default."""
     takes_stream_options: bool = True
     takes_tools: bool = True
     extra: Mapping[str, Any] = field(default_factory=dict)
@@ -41,13 +44,13 @@ class Preset:
     model: str | None = None
     cheap_model: str | None = None
     vision_model: str | None = None
-    """Where the usual models cannot see."""
+    """Set only if the preset's chat models take no pictures."""
     transcription_model: str = "whisper-1"
-    """The name that most compatible servers answer to."""
+    """The default is the name that most compatible servers accept."""
     context_window: int = 16_384
-    """Hosted models take far more. Filling that on every message would only drain the budget."""
+    """Hosted models take far more, but filling that on every message would drain the budget."""
     thinking_tokens: int = 0
-    """Added to the answer's limit where hidden reasoning counts against it."""
+    """Added to the answer's limit for models whose hidden reasoning counts against it."""
     timeout: float = 60
     quirks: Quirks = field(default_factory=Quirks)
     embeddings: Embeddings | None = None
@@ -104,7 +107,7 @@ PRESETS = {preset.name: preset for preset in (OPENAI, QWEN, OPENROUTER, OLLAMA)}
 
 
 def preset_at(url: str) -> Preset:
-    """The provider that an address belongs to."""
+    """Return the preset of the provider that an address belongs to."""
     address = urlsplit(url)
     for preset in PRESETS.values():
         if preset.domain and f".{address.hostname}".endswith(f".{preset.domain}"):

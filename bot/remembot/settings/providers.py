@@ -1,4 +1,4 @@
-"""Works out from the settings which servers to ask, and with which key. Raises ValueError, naming the fix."""
+"""Work out from the settings which servers to call, and with which key. Errors are ValueErrors that name the fix."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +16,8 @@ TRANSCRIPTION = "transcription"
 
 
 class Work(StrEnum):
+    """The kinds of model call. Each has its own list of providers."""
+
     QUICK = "quick"
     DEEP = "deep"
     BACKGROUND = "background"
@@ -30,24 +32,26 @@ class Server:
 
     @property
     def label(self) -> str:
-        """Safe to show to anyone, as the address may not be."""
+        """A name that is safe to show to anyone. The full address may hold a secret."""
         host = urlsplit(self.base_url).hostname or ""
         return host if self.name == COMPATIBLE.name else f"{self.name} ({host})"
 
     @property
     def host(self) -> str:
-        """With the port, if the address has one."""
+        """The host name, with the port if the address has one."""
         return urlsplit(self.base_url).netloc.rpartition("@")[2].lower()
 
     @property
     def title(self) -> str:
-        """For the operator."""
+        """A name to show to the operator."""
         preset = preset_at(self.base_url)
         return self.host if preset is COMPATIBLE else f"{preset.title} ({self.host})"
 
 
 @dataclass(frozen=True, slots=True)
 class Provider:
+    """A server, with the models and limits to use there."""
+
     server: Server
     model: str
     cheap_model: str
@@ -63,7 +67,7 @@ class Provider:
 
 
 def routes(settings: ModelOptions) -> dict[Work, tuple[Provider, ...]]:
-    """The providers for each kind of work, in the order to try them."""
+    """Return the providers for each kind of work, in the order to try them."""
     providers = {provider.name: provider for provider in _providers(settings)}
     lists = {
         Work.QUICK: settings.quick_providers,
@@ -78,7 +82,7 @@ def routes(settings: ModelOptions) -> dict[Work, tuple[Provider, ...]]:
 
 
 def servers(settings: ModelOptions) -> list[Server]:
-    """All that the settings name, for chat, embeddings or transcription, even if a key or a model is missing."""
+    """Return every server named for chat, embeddings or transcription, even if its key or model is missing."""
     tables = [partial(_table_server, settings, *entry) for entry in settings.providers.items()]
     finders: list[Callable[[], Server | None]] = [*tables] or [partial(_only_server, settings)]
     finders.append(partial(_transcription_server, settings))
@@ -91,13 +95,16 @@ def servers(settings: ModelOptions) -> list[Server]:
     return [*named, embedder] if embedder else named
 
 
-def seers(settings: ModelOptions) -> tuple[Provider, ...]:
-    """The providers that were given a `vision_model`. If there are any, no other is sent a picture."""
+def vision_providers(settings: ModelOptions) -> tuple[Provider, ...]:
+    """Return the providers that were given a `vision_model`. If there are any, only they are sent pictures."""
     return tuple(provider for provider in _providers(settings) if _chosen(settings, provider).vision_model)
 
 
 def transcribers(settings: ModelOptions) -> tuple[Provider, ...]:
-    """Who is sent audio, in order, each with its transcription model as `model`. Naming any leaves out the rest."""
+    """Return the providers that are sent audio, in order, each with its transcription model as `model`.
+
+    If the settings name a transcription model for any provider, the others are left out.
+    """
     if server := _transcription_server(settings):
         return (_transcription_provider(settings, server),)
     if settings.transcription_api_key:
@@ -112,7 +119,10 @@ def transcribers(settings: ModelOptions) -> tuple[Provider, ...]:
 
 
 def embedding_server(settings: ModelOptions) -> Server | None:
-    """The server of an API embedder. A chat provider of the same make lends its address, and so its region."""
+    """Return the API embedder's server.
+
+    It shares the address, and so the region, of a chat provider with the same preset.
+    """
     preset = PRESETS.get(settings.embedder)
     if preset and preset.embeddings is None:
         raise ValueError(f"{preset.name} is not an embedder: use minilm, multilingual, qwen, openai, none or a folder")
@@ -192,12 +202,13 @@ def _only_server(settings: ModelOptions) -> Server | None:
 def _table_server(settings: ModelOptions, name: str, table: ProviderSettings) -> Server:
     url = table.base_url
     preset = PRESETS.get(table.preset or name) or (preset_at(url) if url else COMPATIBLE)
-    at_home = url is None or preset_at(url) is preset
-    key = table.api_key or (own_key(settings, preset) if at_home else None)
+    is_presets_address = url is None or preset_at(url) is preset
+    key = table.api_key or (own_key(settings, preset) if is_presets_address else None)
     return _server(name, preset, url, key, f"[providers.{name}]")
 
 
 def own_key(settings: ModelOptions, preset: Preset) -> SecretStr | None:
+    """Return the key in the preset's own variable, such as DASHSCOPE_API_KEY."""
     # OPENAI_API_KEY is OpenAI's only while OPENAI_BASE_URL does not point somewhere else.
     elsewhere = settings.openai_base_url and preset_at(settings.openai_base_url) is not OPENAI
     return {

@@ -1,4 +1,4 @@
-"""Who is sent keys and memories, given that the settings come from several places."""
+"""Keep keys and memories from going to the wrong server when settings come from several sources."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ LIMITS = ("daily_tokens", "person_daily_tokens", "model_timeout")
 
 @dataclass(frozen=True, slots=True)
 class Withheld:
-    """A saved key or token that is not used, because another place sets another address for it."""
+    """A saved key or token that is not used, because a higher source sets a different address for it."""
 
     setting: str
     place: str
@@ -40,17 +40,17 @@ class Withheld:
 
 
 def withhold_keys(sources: Sequence[Source]) -> tuple[list[Source], list[Withheld]]:
-    """Take out each key that a higher source would send to an address other than the one it was saved with."""
+    """Remove each key that a higher source would send to an address other than the one it was saved with."""
     sources, withheld = list(sources), []
     # One at a time, since another key can take the place of one that is taken out.
-    while stray := _first_stray(sources):
-        withheld.append(stray)
-        sources = [_without(source, stray) if source.place == stray.place else source for source in sources]
+    while misdirected := _first_misdirected(sources):
+        withheld.append(misdirected)
+        sources = [_without(source, misdirected) if source.place == misdirected.place else source for source in sources]
     return sources, withheld
 
 
 def chosen_by_the_shell(sources: Sequence[Source]) -> list[Server]:
-    """The servers that no file names. Their variables may have been set for another program."""
+    """Return the servers that only shell variables name. Those variables may be meant for another program."""
     saved = _servers(sources[1:])
 
     def is_saved(server: Server) -> bool:
@@ -62,32 +62,32 @@ def chosen_by_the_shell(sources: Sequence[Source]) -> list[Server]:
 
 
 def without_the_shells_choice(sources: Sequence[Source]) -> list[Source]:
-    """The shell still gives limits, a local embedder, and the key of a provider that a file names."""
+    """Ignore the shell's model settings, except limits, a local embedder and keys for providers that files name."""
     shell, *files = sources
     kept = [*LIMITS, *((server.preset.key_variable or "").lower() for server in _servers(files) if not server.key)]
     kept += [] if shell.values.get("embedder") in PRESETS else ["embedder"]
     return [shell.without(ModelOptions.model_fields.keys() - kept), *files]
 
 
-def _first_stray(sources: Sequence[Source]) -> Withheld | None:
-    found = (_stray_token(sources, rank) or _stray_key(sources, rank) for rank in range(1, len(sources)))
+def _first_misdirected(sources: Sequence[Source]) -> Withheld | None:
+    found = (_misdirected_token(sources, rank) or _misdirected_key(sources, rank) for rank in range(1, len(sources)))
     return next(filter(None, found), None)
 
 
-def _stray_token(sources: Sequence[Source], rank: int) -> Withheld | None:
+def _misdirected_token(sources: Sequence[Source], rank: int) -> Withheld | None:
     saved, higher = merged(sources[rank:]), merged(sources[:rank])
     # With no address of its own, a token in `--env-file` is given for this run, as the shell's variables are.
     is_for_this_run = sources[rank].place == str(env_file.get())
     for token, addresses in ADDRESSES_OF_TOKEN.items():
         if token in sources[rank].values and token not in higher:
             for name in addresses:
-                moved = name in higher and _bare(higher[name]) != _bare(saved.get(name))
+                moved = name in higher and _normalised(higher[name]) != _normalised(saved.get(name))
                 if moved and (name in saved or not is_for_this_run):
                     return Withheld(token, sources[rank].place, variable(name))
     return None
 
 
-def _stray_key(sources: Sequence[Source], rank: int) -> Withheld | None:
+def _misdirected_key(sources: Sequence[Source], rank: int) -> Withheld | None:
     for server in _servers(sources):
         key = server.key.get_secret_value() if server.key else None
         if not key or any(_holder(higher.values, key) for higher in sources[:rank]):
@@ -98,7 +98,10 @@ def _stray_key(sources: Sequence[Source], rank: int) -> Withheld | None:
 
 
 def _addresses(sources: Sequence[Source], key: str) -> set[str | None]:
-    """Where these sources alone would send the key. One that they do not use was saved for its own provider."""
+    """Return the addresses that these sources alone would send the key to.
+
+    An unused key belongs to its provider's address.
+    """
     options = _options(sources)
     used = [(server.base_url, server.key) for server in servers(options)]
     own = [(preset.base_url, own_key(options, preset)) for preset in PRESETS.values()]
@@ -107,7 +110,7 @@ def _addresses(sources: Sequence[Source], key: str) -> set[str | None]:
 
 
 def _holder(values: Mapping[str, Any], key: str) -> tuple[str, str | None] | None:
-    """The setting that holds the key, and its provider's table if it is in one."""
+    """Return the setting that holds the key, and the provider's table if the key is in one."""
     holders: dict[tuple[str, str | None], object] = {(name, None): values.get(name) for name in API_KEYS}
     if isinstance(tables := values.get("providers"), dict):
         holders |= {
@@ -116,12 +119,12 @@ def _holder(values: Mapping[str, Any], key: str) -> tuple[str, str | None] | Non
     return next((holder for holder, value in holders.items() if str(value).strip() == key), None)
 
 
-def _without(source: Source, stray: Withheld) -> Source:
-    if stray.table is None:
-        return source.without([stray.setting])
+def _without(source: Source, misdirected: Withheld) -> Source:
+    if misdirected.table is None:
+        return source.without([misdirected.setting])
     tables = source.values["providers"]
-    table = {name: value for name, value in tables[stray.table].items() if name != stray.setting}
-    return replace(source, values={**source.values, "providers": tables | {stray.table: table}})
+    table = {name: value for name, value in tables[misdirected.table].items() if name != misdirected.setting}
+    return replace(source, values={**source.values, "providers": tables | {misdirected.table: table}})
 
 
 def _servers(sources: Sequence[Source]) -> list[Server]:
@@ -134,5 +137,5 @@ def _options(sources: Sequence[Source]) -> ModelOptions:
     return ModelOptions()
 
 
-def _bare(address: object) -> str:
+def _normalised(address: object) -> str:
     return str(address or "").strip().rstrip("/")

@@ -40,6 +40,7 @@ class ModelSettings(ModelOptions):
 
 
 def variable(setting: str) -> str:
+    """Return the name of a setting's environment variable."""
     return setting.upper() if setting in UNPREFIXED else PREFIX + setting.upper()
 
 
@@ -85,7 +86,9 @@ class Settings(ModelSettings, BaseSettings):
     database_key: Annotated[SecretStr, AfterValidator(_hex_key)] | None = Field(
         default=None, description="64 hex digits that the SQLite file and all backups are encrypted with."
     )
-    database_key_file: Path | None = Field(default=None, description="Its file. Default: database.key by the settings.")
+    database_key_file: Path | None = Field(
+        default=None, description="The file with the database key, in place of database.key."
+    )
     encrypt: bool = Field(default=True, description="Make a key if there is none. False leaves a new database plain.")
     accepted_servers: _Names = Field(default=(), description="Model servers that the shell's variables may choose.")
     declined_servers: _Names = Field(default=(), description="Model servers that the shell's variables may not choose.")
@@ -102,17 +105,17 @@ class Settings(ModelSettings, BaseSettings):
     telegram_token: SecretStr | None = Field(default=None, description="Turns Telegram on.")
     telegram_api_url: str | None = Field(default=None, description="A self-hosted Bot API server.")
     web: bool = Field(default=True, description="Serve the dashboard and the HTTP API.")
-    web_host: str = Field(default="127.0.0.1", description="The address that they listen on.")
-    web_port: int = Field(default=8377, ge=0, le=65_535, description="Their port; 0 picks a free one.")
+    web_host: str = Field(default="127.0.0.1", description="The address that the dashboard listens on.")
+    web_port: int = Field(default=8377, ge=0, le=65_535, description="The dashboard port; 0 picks a free one.")
     web_url: Annotated[str, AfterValidator(_web_address)] | None = Field(
-        default=None, description="Their public address behind a tunnel or proxy, which links then carry."
+        default=None, description="The dashboard's public address, behind a tunnel or proxy."
     )
     metrics_token: SecretStr | None = Field(default=None, description="The bearer token that /metrics asks for.")
     bot_name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32)] = Field(
         default="Remembot", description="What the bot calls itself."
     )
     persona: Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_PERSONA)] = Field(
-        default="", description="Its character and tone, in words addressed to it."
+        default="", description="The bot's character and tone, such as: You are a dry librarian."
     )
     log_details: bool = Field(default=False, description="Log errors in full, though they may quote people's words.")
     platform_pacing: bool = Field(default=True, description="Keep within the platforms' rate limits.")
@@ -133,7 +136,7 @@ class Settings(ModelSettings, BaseSettings):
     _saved_key: SecretStr | None = None
 
     def with_key(self, saved: SecretStr) -> Self:
-        """With this key from a file in use, also in place of `database_key`."""
+        """Return a copy that uses this key from the key file, even if `database_key` is set."""
         copy = self.model_copy()
         copy._saved_key = saved
         return copy
@@ -164,6 +167,7 @@ class Settings(ModelSettings, BaseSettings):
 
     @property
     def secrets(self) -> list[str]:
+        """Every secret value, for the log to mask."""
         values = [*vars(self).values(), self._saved_key, *(provider.api_key for provider in self.providers.values())]
         if not re.search("@|password", self.database):  # A path is no secret, and messages have to name it.
             values.remove(self.database_url)

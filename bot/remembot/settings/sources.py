@@ -1,4 +1,4 @@
-"""Where settings are written: the environment, `--env-file`, and the settings folder's `.env` and `config.toml`."""
+"""Read the sources of settings: the environment, `--env-file`, and the settings folder's `.env` and `config.toml`."""
 
 import os
 import tomllib
@@ -29,7 +29,7 @@ class BadSettings(RemembotError):
 class Source:
     place: str
     values: Mapping[str, Any] = field(repr=False)
-    """By the setting's name, and not yet checked."""
+    """The raw values, by setting name."""
 
     def only(self, names: Collection[str]) -> "Source":
         return replace(self, values={name: value for name, value in self.values.items() if name in names})
@@ -48,12 +48,15 @@ def config_file() -> Path:
 
 
 def dotenv_files() -> list[Path]:
-    """The earlier outranks the later. The working folder's `.env` is not among them: anyone may have put it there."""
+    """Return the `.env` files to read, highest priority first.
+
+    The working folder's `.env` is left out, because anyone may have put it there.
+    """
     return list(dict.fromkeys(filter(None, [env_file.get(), settings_folder() / ".env"])))
 
 
 def read_sources(config: str | None = None) -> list[Source]:
-    """The environment first, since it ranks highest. `config` stands in for the text of config.toml."""
+    """Read every source, highest priority first. `config` replaces the text of config.toml."""
     written = parse_config(read_config() if config is None else config)
     return [*_variables(dotenv_files()), Source(str(config_file()), written)]
 
@@ -61,7 +64,7 @@ def read_sources(config: str | None = None) -> list[Source]:
 def merged(sources: Sequence[Source]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for source in reversed(sources):
-        values = _laid_over(values, source.values)
+        values = _deep_merge(values, source.values)
     return values
 
 
@@ -85,6 +88,7 @@ def setting_named(spelling: str) -> str:
 
 
 def guess(name: str, known: Iterable[str]) -> str:
+    """Return " Did you mean …?" for the closest known name, or "" if none is close."""
     return "".join(f" Did you mean {close}?" for close in get_close_matches(name, known, n=1))
 
 
@@ -99,9 +103,9 @@ def _variables(files: Iterable[Path]) -> list[Source]:
     return [Source(place, {setting_named(name): each[name] for name in each}) for place, each in found.items()]
 
 
-def _laid_over(lower: Mapping[str, Any], higher: Mapping[str, Any]) -> dict[str, Any]:
+def _deep_merge(lower: Mapping[str, Any], higher: Mapping[str, Any]) -> dict[str, Any]:
     tables = [name for name, value in higher.items() if isinstance(value, dict) and isinstance(lower.get(name), dict)]
-    return {**lower, **higher, **{name: _laid_over(lower[name], higher[name]) for name in tables}}
+    return {**lower, **higher, **{name: _deep_merge(lower[name], higher[name]) for name in tables}}
 
 
 @contextmanager

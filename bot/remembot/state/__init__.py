@@ -1,1 +1,1 @@
-"""The bot's own rows in the database. Only this package, the relay and the router's budget query it directly."""
+"""The bot's own state, in its tables and in RAM. No other package of the bot queries the database."""

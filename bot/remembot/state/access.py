@@ -1,4 +1,4 @@
-"""Who may talk to the bot and how fast, and the one-time codes that let people in."""
+"""Access control, rate limits, and the one-time codes that link accounts."""
 
 import hashlib
 import secrets
@@ -23,7 +23,7 @@ LINK_LIFE = timedelta(minutes=10)
 MOST_GUESSES = 5
 GUESSING_PERIOD = timedelta(hours=1)
 CLOCK_SKEW = timedelta(minutes=1)
-"""A guess that is dated further ahead was made before the clock was set back, and would count for too long."""
+"""Guesses dated further ahead than this are ignored: the clock was set back, and they would count for too long."""
 EVERYONE = "*"
 _GRANTED = Prepared(select(grants).where(among(grants.c.id, "ids")))
 MINUTE = timedelta(minutes=1)
@@ -34,17 +34,19 @@ def new_code() -> str:
 
 
 def digest(code: str) -> str:
-    """Case, spaces and dashes do not count."""
+    """Hash a code, ignoring case, spaces and dashes."""
     return hashlib.sha256("".join(filter(str.isalnum, code.upper())).encode()).hexdigest()
 
 
 class Codes:
+    """Issues and redeems link codes, and limits wrong guesses."""
+
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
 
     async def issue_link(self, owner: PersonId, account: str) -> str:
-        """Cancels the person's earlier code."""
+        """Make a link code, and cancel the person's earlier one."""
         code = new_code()
         row = {"digest": digest(code), "owner": owner, "account": account, "expires_at": self._clock() + LINK_LIFE}
         async with self._database.write() as db:
@@ -81,7 +83,7 @@ class AccessLevel(StrEnum):
     DENIED = "denied"
     STRANGER = "stranger"
     TOLD = "told"
-    """A stranger who has been given their id."""
+    """A stranger who has already been refused once, and told their account id."""
 
     @property
     def admitted(self) -> bool:
@@ -89,7 +91,7 @@ class AccessLevel(StrEnum):
 
 
 def ids_of(origin: Origin) -> list[str]:
-    """What a grant can name, from the narrowest to the widest."""
+    """Return the ids whose grants apply to this origin, from the narrowest to the widest."""
     room = origin.room
     return [id_ for id_ in (origin.account, *((room.id, room.parent, room.server) if room else ()), EVERYONE) if id_]
 
@@ -98,20 +100,22 @@ def decide(ids: Sequence[str], granted: Mapping[str, AccessLevel]) -> AccessLeve
     """The narrowest grant wins, so one person can be denied in an allowed room, and the other way round."""
     found = [granted[id_] for id_ in ids if id_ in granted]
     return next(
-        (standing for standing in found if standing is not AccessLevel.TOLD),
+        (level for level in found if level is not AccessLevel.TOLD),
         found[0] if found else AccessLevel.STRANGER,
     )
 
 
 class Access:
+    """The grants, from the settings and the database, that say who may talk to the bot."""
+
     def __init__(self, database: Database, allowed: Sequence[str]) -> None:
         self._database = database
         self._configured = dict.fromkeys(allowed, AccessLevel.ALLOWED)
 
     async def standing(self, origin: Origin) -> AccessLevel:
         ids = ids_of(origin)
-        stored = {id_: AccessLevel(standing) for id_, standing in await self._database.look_up(_GRANTED, ids=ids)}
-        decided = {id_: standing for id_, standing in stored.items() if standing is not AccessLevel.TOLD}
+        stored = {id_: AccessLevel(level) for id_, level in await self._database.look_up(_GRANTED, ids=ids)}
+        decided = {id_: level for id_, level in stored.items() if level is not AccessLevel.TOLD}
         return decide(ids, stored | self._configured | decided)
 
     async def has_memory(self, account: str) -> bool:
@@ -119,39 +123,41 @@ class Access:
             return await db.scalar(select(accounts.c.id).where(accounts.c.id == account)) is not None
 
     async def first_refusal(self, account: str) -> bool:
-        """True only once for each account."""
+        """Record that a stranger was refused. Returns True only the first time for each account."""
         telling = self._database.insert(grants).values(id=account, standing=AccessLevel.TOLD).on_conflict_do_nothing()
         async with self._database.write() as db:
             return await db.scalar(telling.returning(grants.c.id)) is not None
 
-    async def grant(self, id_: str, standing: AccessLevel) -> None:
-        adding = self._database.insert(grants).values(id=id_, standing=standing)
+    async def grant(self, id_: str, level: AccessLevel) -> None:
+        adding = self._database.insert(grants).values(id=id_, standing=level)
         async with self._database.write() as db:
-            await db.execute(adding.on_conflict_do_update(index_elements=[grants.c.id], set_={"standing": standing}))
+            await db.execute(adding.on_conflict_do_update(index_elements=[grants.c.id], set_={"standing": level}))
 
     async def listed(self) -> dict[str, AccessLevel]:
         async with self._database.glance() as db:
             decided = await db.execute(
                 select(grants).where(grants.c.standing != AccessLevel.TOLD).order_by(grants.c.id)
             )
-            return self._configured | {id_: AccessLevel(standing) for id_, standing in decided}
+            return self._configured | {id_: AccessLevel(level) for id_, level in decided}
 
     async def operators(self) -> list[str]:
-        return [id_ for id_, standing in (await self.listed()).items() if standing is AccessLevel.OPERATOR]
+        return [id_ for id_, level in (await self.listed()).items() if level is AccessLevel.OPERATOR]
 
     async def follow(self, old: str, new: str) -> None:
-        """A room keeps its standing under a new id, also one that came from the settings."""
-        if standing := (await self.listed()).get(old):
+        """Move a room's grant to its new id, even if the grant came from the settings."""
+        if level := (await self.listed()).get(old):
             async with self._database.write() as db:
                 await db.execute(delete(grants).where(grants.c.id == old))
-            await self.grant(new, standing)
+            await self.grant(new, level)
 
 
 class Pace(Enum):
+    """Whether a sender is within the rate limit."""
+
     FINE = auto()
     TOO_FAST = auto()
     STILL_TOO_FAST = auto()
-    """They have been told, and telling them again would only add to the flood."""
+    """Over the limit, and already warned. Another warning would only add to the flood."""
 
 
 @dataclass
@@ -160,7 +166,7 @@ class _Minute:
     sent: int = 0
 
     def is_over(self, now: datetime) -> bool:
-        """Also when the clock has been set back to before it began."""
+        """Whether the minute has passed, or the clock has been set back to before it began."""
         return not self.started <= now < self.started + MINUTE
 
 
@@ -171,7 +177,11 @@ class RateLimit:
         self._minutes: dict[PersonId | str, _Minute] = {}
 
     def count(self, *senders: PersonId | str) -> Pace:
-        """Give the person and the account: erasing, linking and unlinking each give an account another person."""
+        """Count one message against each sender.
+
+        Pass both the person and the account, because erasing, linking and unlinking each give an account another
+        person.
+        """
         now = self._clock()
         # Oldest first, as they were added, so this forgets everyone whose minute is over.
         while self._minutes and self._minutes[oldest := next(iter(self._minutes))].is_over(now):

@@ -1,4 +1,4 @@
-"""What each button does. A button carries only a random token, so there is nothing in it to forge."""
+"""Store what each button does. A button carries only a random token, so it cannot be forged."""
 
 import re
 import secrets
@@ -23,16 +23,20 @@ _TOKEN = re.compile("[0-9a-f]{32}")
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """A button's label, and the action that pressing it runs."""
+
     label: str
     action: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    """Ids and numbers, never a person's words: those would outlive a `/forget`."""
+    """Ids and numbers only. A person's words stored here would outlive a `/forget`."""
     danger: bool = False
     reusable: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Chosen:
+    """A pressed button's choice."""
+
     choice: Choice
     origin: Origin
     """Where the command that made the button was given."""
@@ -40,14 +44,14 @@ class Chosen:
 
 @dataclass(frozen=True, slots=True)
 class ConsentQuestion:
-    """When and where someone who has not answered was last asked."""
+    """When and where a person was last asked for consent, while they have not answered."""
 
     at: datetime
     room: str | None
     is_last: bool = True
-    """They have sent nothing since."""
+    """Whether the person has sent nothing since the question."""
     is_alone: bool = True
-    """It came with no other question that a yes may answer."""
+    """Whether the reply held no other question that a yes could answer."""
     after_a_yes: bool = False
 
 
@@ -62,17 +66,17 @@ class Buttons:
         self._just_asked: dict[PersonId, Choice] = {}
 
     async def offer(self, owner: PersonId, origin: Origin, choices: Sequence[Choice]) -> tuple[Button, ...]:
-        """Buttons that do not depend on each other."""
+        """Make buttons that can each be pressed, independently of the others."""
         return await self._store(owner, origin, choices, question=None)
 
     async def ask(self, owner: PersonId, origin: Origin, choices: Sequence[Choice]) -> tuple[Button, ...]:
-        """Buttons of which only one can be pressed. `/confirm` presses the first of the latest question."""
+        """Make buttons of which only one can be pressed. `/confirm` presses the first button of the latest question."""
         asked = await self._store(owner, origin, choices, question=secrets.token_hex(16))
         self._just_asked[owner] = choices[0]
         return asked
 
     def take_just_asked(self, owner: PersonId) -> Choice | None:
-        """The open question, for the person's very next message only: a later "yes" is about something else."""
+        """Return the open question's first choice, only once: a later "yes" is about something else."""
         return self._just_asked.pop(owner, None)
 
     async def press(self, owner: PersonId, token: str) -> Chosen | None:
@@ -86,20 +90,20 @@ class Buttons:
         return await self.confirm(owner) is not None
 
     async def drop_question(self, owner: PersonId) -> None:
-        """After a request that led to no question, `/confirm` must not answer an older one."""
+        """Stop `/confirm` from answering an older question, after a request that led to no new one."""
         self._just_asked.pop(owner, None)
         async with self._database.write() as db:
             await db.execute(update(buttons).where(buttons.c.owner == owner).values(awaits_confirm=False))
 
     async def consent_question(self, owner: PersonId) -> ConsentQuestion | None:
-        """None once its buttons have expired."""
+        """Return the person's open consent question, or None once its buttons have expired."""
         live = select(buttons.c.action).where(buttons.c.token == _consent(owner), buttons.c.expires_at > self._clock())
         async with self._database.glance() as db:
             stored = await db.scalar(live)
         return _STORED_QUESTION.validate_python(stored) if stored else None
 
     async def keep_consent_question(self, owner: PersonId, question: ConsentQuestion) -> None:
-        """As a button that is typed and cannot be pressed, so that it outlasts a restart as the others do."""
+        """Store the question as a button that cannot be pressed, so that it survives a restart as real buttons do."""
         token, action = _consent(owner), _STORED_QUESTION.dump_python(question, mode="json")
         latest = {"action": action, "expires_at": question.at + LIFE}
         row = self._database.insert(buttons).values(

@@ -1,4 +1,4 @@
-"""Each accepted message, once, and the process that is handling it."""
+"""Store each accepted message once, with the process that is handling it, so that a crash loses none."""
 
 import asyncio
 import secrets
@@ -19,11 +19,13 @@ from remembot_memory.storage.schema import inbox, records, traces
 from remembot_memory.text.attachments import attachment_ids
 
 SIGN = "sign-"
-GLANCE_SECONDS = 0.05
-"""A process that only looks at a lock holds it for an instant."""
+LOCK_RETRY_SECONDS = 0.05
+"""How long to wait before retrying a lock. A process that only checks a lock holds it for an instant."""
 Durable = Message | Command | RememberThis
+"""The events that the inbox stores."""
 _FORMATS = {kind.__name__: TypeAdapter[Durable](kind) for kind in (Message, Command, RememberThis)}
-LONGEST_DOUBT = timedelta(minutes=1)
+REDELIVERY_WAIT = timedelta(minutes=1)
+"""How long to wait for a message whose write failed to be delivered again."""
 _NOBODY = "nobody"
 _UNHANDLED = inbox.c.event.is_not(None)
 _CLEARING = Prepared(update(inbox).where(among(inbox.c.message, "messages")).values(event=null(), process=null()))
@@ -38,7 +40,11 @@ _ANSWERED = exists().where(
 
 
 class Presence:
-    """A sign is a lock that shows for as long as its process lives. Each process shows its own id."""
+    """Locks that coordinate processes. A lock is released when its process ends.
+
+    A sign is a lock that tells other processes something, such as that the process with this id is alive. A duty is a
+    lock on work that only one process may do, such as serving a channel.
+    """
 
     def __init__(self, locks: Locks) -> None:
         self.id = secrets.token_hex(8)
@@ -47,6 +53,7 @@ class Presence:
         self._turn = asyncio.Lock()
 
     async def show(self, sign: str) -> None:
+        """Hold a sign until this process ends."""
         if sign in self._signs:
             return
         async with self._turn:
@@ -56,19 +63,20 @@ class Presence:
             self._signs.add(sign)
 
     async def is_shown(self, sign: str) -> bool:
+        """Whether any running process holds the sign."""
         return sign in self._signs or await self._locks.is_held(SIGN + sign)
 
     async def renew(self) -> None:
-        """Puts the signs up again after PostgreSQL has dropped the connection."""
+        """Take the signs' locks again, in case PostgreSQL has dropped the connection."""
         async with self._turn:
             for sign in self._signs:
                 await self._locks.take(SIGN + sign)
 
     async def claim(self, duty: str) -> bool:
-        """Whether this process is, or still is, the only one with this duty."""
+        """Take or keep a duty. Returns False if another process has it."""
         if await self._locks.take(duty):
             return True
-        await asyncio.sleep(GLANCE_SECONDS)
+        await asyncio.sleep(LOCK_RETRY_SECONDS)
         return await self._locks.take(duty)
 
     async def is_taken(self, duty: str) -> bool:
@@ -87,37 +95,43 @@ class Inbox:
         self._clock = clock
         self._presence = presence
         self._adding = Prepared(database.insert(inbox).on_conflict_do_nothing().returning(inbox.c.id))
-        self._doubtful: dict[str, datetime] = {}
-        """Messages whose write failed, with its time. A connection can break after the commit went through."""
+        self._failed_writes: dict[str, datetime] = {}
+        """Messages whose write failed, and when.
+
+        The write may still have been committed before the connection broke.
+        """
         self._unmarked: set[str] = set()
-        self._missed: dict[str, set[str]] = {}
-        """For each channel, the processes that showed no sign of life at the last look."""
+        self._absent: dict[str, set[str]] = {}
+        """For each channel, the processes that were not alive at the last check."""
 
     async def accept(self, owner: PersonId, message: str, event: Durable | None) -> bool:
-        """False if the message was seen before. Without `event` it is only marked as seen, and a crash loses it."""
+        """Store a message. Returns False if it was seen before.
+
+        Without `event`, the message is only marked as seen, and a crash loses it.
+        """
         if event:
             await self._presence.show(self._presence.id)
-        at = self._doubtful.get(message) or self._clock()
+        at = self._failed_writes.get(message) or self._clock()
         row = {"owner": owner, "message": message, "received_at": at, "event": _stored(event)}
         try:
             async with self._database.write() as db:
                 new = await self._adding.scalar(db, **row, process=event and self._presence.id) is not None
-                if not new and message in self._doubtful:
+                if not new and message in self._failed_writes:
                     new = await db.scalar(select(inbox.c.received_at).where(inbox.c.message == message)) == at
         except StorageError:
-            self._doubtful[message] = at
+            self._failed_writes[message] = at
             raise
-        self._doubtful.pop(message, None)
+        self._failed_writes.pop(message, None)
         return new
 
     async def replace(self, event: Durable) -> None:
-        """After a crash, hand this back in place of what its message said."""
+        """Replace the stored event of an unhandled message, so that recovery after a crash uses the new one."""
         replacing = update(inbox).where(inbox.c.message == event.origin.message, _UNHANDLED)
         async with self._database.write() as db:
             await db.execute(replacing.values(event=_stored(event)))
 
     async def handled(self, messages: Sequence[str] = ()) -> None:
-        """Also marks those that the database refused before, or a restart would answer them again."""
+        """Mark messages as handled, with any whose marking failed before, or a restart would answer them again."""
         marking, self._unmarked = [*self._unmarked, *messages], set()
         if not marking:
             return
@@ -128,29 +142,32 @@ class Inbox:
             self._unmarked.update(marking)
 
     async def hand_back(self, messages: Sequence[str]) -> None:
-        """Leave these to whichever process next has their channel up, which may be this one."""
+        """Release messages to whichever process next has their channel up, which may be this one."""
         mine = update(inbox).where(inbox.c.message.in_(messages), inbox.c.process == self._presence.id)
         async with self._database.write() as db:
             await db.execute(mine.values(process=_NOBODY))
 
     async def settle_doubts(self) -> None:
-        """A doubtful message that has not come here again went to another process, which took it for handled."""
-        if old := [message for message, at in self._doubtful.items() if at < self._clock() - LONGEST_DOUBT]:
+        """Release messages whose write failed and that have not been delivered here again.
+
+        Such a message went to another process, which found it in the inbox and assumed that it was handled.
+        """
+        if old := [message for message, at in self._failed_writes.items() if at < self._clock() - REDELIVERY_WAIT]:
             await self.hand_back(old)
             for message in old:
-                self._doubtful.pop(message, None)
+                self._failed_writes.pop(message, None)
 
     async def adopt(self, channel: str, *, at_once: bool) -> list[Durable]:
         """Take over what dead processes left unanswered on this channel, oldest first.
 
-        Unless `at_once`, a process must be missed at two looks in a row: it may only be reconnecting to PostgreSQL.
+        Unless `at_once`, a process must be absent at two checks in a row: it may only be reconnecting to PostgreSQL.
         """
         waiting = [_UNHANDLED, inbox.c.message.startswith(f"{channel}:")]
         async with self._database.glance() as db:
             others = set(await db.scalars(select(inbox.c.process).where(*waiting).distinct())) - {self._presence.id}
-        missed = {process for process in others if not await self._presence.is_shown(process)}
-        dead = missed if at_once else missed & self._missed.get(channel, set())
-        self._missed[channel] = missed
+        absent = {process for process in others if not await self._presence.is_shown(process)}
+        dead = absent if at_once else absent & self._absent.get(channel, set())
+        self._absent[channel] = absent
         if not dead:
             return []
         await self._presence.show(self._presence.id)

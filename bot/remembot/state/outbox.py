@@ -1,4 +1,4 @@
-"""Sending replies through this process's channels, and how each channel stands."""
+"""Send replies through this process's channels, and track whether each channel is up."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -17,11 +17,11 @@ class Condition(StrEnum):
     STARTING = "starting"
     UP = "up"
     STANDBY = "standby"
-    """Another process serves it, and this one takes over if that one stops."""
+    """Another process serves the channel. This one takes over if that one stops."""
     DOWN = "down"
-    """It is being tried again."""
+    """The channel has failed, and is being retried."""
     STOPPED = "stopped"
-    """Trying again would not help, as with a refused token."""
+    """The channel has failed and retrying would not help, as with a refused token."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class ChannelState:
     why: str = ""
     """A sentence for the operator, which names the fix and holds no token."""
     sends: bool = False
-    """It is down only because the database takes no messages, so it can still say so."""
+    """Whether the channel can still send. That is so when it is down only because the database takes no messages."""
 
     @property
     def failing(self) -> bool:
@@ -50,12 +50,12 @@ class ChannelStates:
         return [name for name, state in self._states.items() if state.condition is Condition.UP]
 
     def away(self, channel: str) -> bool:
-        """Whether it is known to be unable to send just now."""
+        """Whether the channel is known to be unable to send now."""
         state = self._states.get(channel)
         return state is not None and state.condition is not Condition.UP and not state.sends
 
     def set(self, channel: str, condition: Condition, why: str = "", *, sends: bool = False) -> None:
-        """A condition that goes on keeps the time at which it began."""
+        """Record a channel's condition. If the condition is unchanged, `since` is kept."""
         before, now = self._states.get(channel), self._clock()
         since = before.since if before and before.condition is condition else now
         self._states[channel] = ChannelState(condition, since, why, sends)
@@ -93,7 +93,10 @@ class Outbox:
         return True
 
     async def whisper(self, origin: Origin, reply: Reply) -> bool:
-        """For news that the person did not ask for, and can do without."""
+        """Send a private reply.
+
+        A failure returns False and is not logged, so use it for news that the person can do without.
+        """
         try:
             await self.channel(origin).whisper(origin, reply)
         except CannotDeliver:
@@ -101,12 +104,12 @@ class Outbox:
         return True
 
     async def whisper_or_say(self, origin: Origin, reply: Reply) -> None:
-        """For what the person must not miss, and what does no harm if the room reads it."""
+        """Send a reply privately, or else in the room. Use it only for text that the room may safely read."""
         if not await self.whisper(origin, reply):
             await self.say(origin, reply)
 
     async def answer_privately(self, origin: Origin, reply: Reply) -> None:
-        """If the person cannot be reached alone, the room gets a link to open a private chat, and nothing else."""
+        """Send a private reply. If that fails, the room gets only a link to open a private chat."""
         if await self.whisper(origin, reply):
             return
         if reply.file:

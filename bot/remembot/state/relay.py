@@ -1,4 +1,4 @@
-"""Private messages to someone whose channel another process may be serving."""
+"""Send private messages to people whose channel may be served by another process."""
 
 import hashlib
 import logging
@@ -28,7 +28,10 @@ class Relay:
         self._states = states
 
     async def whisper(self, account: str, reply: Reply, *, once_a_day: bool = False) -> None:
-        """Never anyone's memories: they would outlive a `/forget`."""
+        """Send a notice now, or store it for the process that serves the account's channel.
+
+        The notice must hold nobody's memories, since the stored copy would outlive a `/forget`.
+        """
         origin = Origin(account=account)
         here = origin.channel in self._outbox.channels and not self._states.away(origin.channel)
         try:
@@ -42,7 +45,10 @@ class Relay:
             await self._outbox.whisper(origin, reply)
 
     async def deliver(self) -> None:
-        """Send what waits for the channels that are up here. Each is taken first, so only one process sends it."""
+        """Send the stored notices for the channels that are up here.
+
+        Each is claimed first, so only one process sends it.
+        """
         waiting = [relayed.c.reply.is_not(None), relayed.c.expires_at > self._clock()]
         async with self._database.glance() as db:
             found = (await db.execute(select(relayed).where(*waiting).order_by(relayed.c.id))).all()

@@ -68,11 +68,11 @@ class OverBudget(Exception):
     def __init__(self, budget: Budget, needed: int) -> None:
         self.budget = budget
         self.needed = needed
-        """The day's total, had the call been allowed."""
+        """The day's total if the call had been allowed."""
 
 
 class Spending:
-    """A call is charged its most before it starts, and the difference is given back when it ends."""
+    """Charges a call its largest possible cost before it starts, and refunds the difference when it ends."""
 
     def __init__(self, database: Database, clock: Clock, person_limit: int) -> None:
         """A `person_limit` of 0 means no limit."""
@@ -81,7 +81,7 @@ class Spending:
         self._person_limit = person_limit or None
         self._unsettled: set[Reservation] = set()
         self._settled = asyncio.Event()
-        """Set, and replaced, whenever a reservation ends."""
+        """An event that is set, and replaced, whenever a reservation ends."""
         self._settling = Tasks()
         self._adding = {table: _adding(database, table) for table in (person_spending, provider_spending)}
 
@@ -96,7 +96,7 @@ class Spending:
             return await db.scalar(select(budget.table.c.tokens).where(*budget.row)) or 0
 
     async def reserve(self, person: PersonId, provider: Provider, tokens: int, share: float) -> Reservation:
-        """Raises OverBudget if that would use more than `share` of either budget."""
+        """Reserve tokens from the person's and the provider's budgets. Raises OverBudget beyond `share` of either."""
         reservation = Reservation((self.of_person(person), self.of_provider(provider)), tokens)
         while True:
             taking = asyncio.create_task(self._take(reservation, share))
@@ -109,7 +109,7 @@ class Spending:
             await settled.wait()
 
     async def settle(self, reservation: Reservation, used: int) -> None:
-        """Finishes even if the caller is cancelled."""
+        """Replace a reservation with the tokens really used. This finishes even if the caller is cancelled."""
         await asyncio.shield(self._settling.start(self._settle(reservation, used)))
 
     async def aclose(self) -> None:
@@ -119,7 +119,10 @@ class Spending:
         return self._clock().astimezone(UTC).date()
 
     async def _take(self, reservation: Reservation, share: float) -> asyncio.Event | None:
-        """None once it is taken. If only calls under way are in the way, the event of the next one ending."""
+        """Charge the reservation and return None.
+
+        If it fails to fit only because of calls in progress, return an event that is set when the next of those ends.
+        """
         worth_waiting = None
         try:
             async with self._database.write() as db:
@@ -156,7 +159,9 @@ class Spending:
                         db, on=budget.day, holder=budget.holder, by=used - reservation.tokens
                     )
         except (SQLAlchemyError, StorageError, OSError) as error:
-            log.warning("A model call stays charged at its most: the database raised %s", type(error).__name__)
+            log.warning(
+                "A model call stays charged at its full reservation: the database raised %s", type(error).__name__
+            )
         finally:
             self._end(reservation)
 

@@ -1,4 +1,4 @@
-"""Turns that may not be stored: those of people who have not agreed, or are off the record. They live only in RAM."""
+"""Keep turns only in RAM, for people who have not agreed to memory or are off the record."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -17,16 +17,19 @@ class UnsavedTurn:
     turn: Turn
     origin: Origin
     keepable: bool = False
-    """Said before the person answered the consent question, so agreeing keeps it."""
+    """Whether the turn came before the person answered the consent question, so that agreeing saves it."""
     trace: Trace | None = None
     given: Mapping[RecordId, int | None] = field(default_factory=dict)
-    """For a reply: what it was given and may repeat, with the fingerprints of the stored ones."""
+    """For a reply: the ids of the records in its prompt, with a fingerprint for each stored one."""
     attachment: int = 0
-    """Which of its message's attachments it is, counted from 1."""
+    """For an attachment: its position in the message, counted from 1."""
 
 
 class UnsavedTurns:
-    """Jotted turns have negative ids, so they can sit among stored ones in a prompt or a trace."""
+    """The unsaved turns of each place.
+
+    Their ids are negative, so they can be mixed with stored ones in a prompt or trace.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -43,7 +46,7 @@ class UnsavedTurns:
         given: Mapping[RecordId, int | None] | None = None,
         attachment: int = 0,
     ) -> Turn:
-        """The person's words or attachment; or, with `given`, the reply to them."""
+        """Add a person's message or attachment or, with `given`, the bot's reply."""
         theirs = Role.ATTACHMENT if attachment else Role.PERSON
         turn = Turn(
             id=RecordId(next(self._ids)),
@@ -70,26 +73,32 @@ class UnsavedTurns:
 
     def trace(self, viewer: Viewer, question: Turn, trace: Trace) -> None:
         here = self._here(viewer)
-        self._places[_key(viewer)] = [replace(j, trace=trace) if j.turn.id == question.id else j for j in here]
+        self._places[_key(viewer)] = [
+            replace(each, trace=trace) if each.turn.id == question.id else each for each in here
+        ]
 
     def last_trace(self, viewer: Viewer) -> tuple[Turn, Trace] | None:
-        traced = [(j.turn, j.trace) for j in self.window(viewer) if j.trace and j.turn.owner == viewer.id]
+        traced = [
+            (each.turn, each.trace) for each in self.window(viewer) if each.trace and each.turn.owner == viewer.id
+        ]
         return traced[-1] if traced else None
 
     def take_keepable(self, person: PersonId) -> list[UnsavedTurn]:
         self.expire()
-        taken = [j for place in self._places.values() for j in place if j.keepable and j.turn.owner == person]
+        taken = [
+            each for place in self._places.values() for each in place if each.keepable and each.turn.owner == person
+        ]
         self.drop(lambda unsaved: unsaved.keepable and unsaved.turn.owner == person)
         return taken
 
     def let_go(self, person: PersonId) -> None:
-        """They declined, so agreeing later must not keep what they said before."""
+        """Make a person's turns unkeepable after they decline, so that agreeing later does not save them."""
         self._change(lambda unsaved: replace(unsaved, keepable=False) if unsaved.turn.owner == person else unsaved)
 
     def hand_over(self, old: PersonId, new: PersonId) -> None:
-        """Two people turned out to be one. Their private conversations become one too."""
+        """Give one person's turns to another after their accounts are linked, and merge their private conversations."""
         self.expire()
-        self._change(lambda j: replace(j, turn=replace(j.turn, owner=new)) if j.turn.owner == old else j)
+        self._change(lambda each: replace(each, turn=replace(each.turn, owner=new)) if each.turn.owner == old else each)
         joined = self._places.pop(old, []) + self._places.get(new, [])
         self._places[new] = sorted(joined, key=lambda unsaved: -unsaved.turn.id)
 
@@ -97,19 +106,24 @@ class UnsavedTurns:
         def is_it(unsaved: UnsavedTurn) -> bool:
             return unsaved.origin.message == message and unsaved.turn.role is Role.PERSON and unsaved.turn.text != text
 
-        edited = {j.turn.id for place in self._places.values() for j in place if is_it(j)}
-        self.drop(lambda j: not edited.isdisjoint(j.given) or (j.turn.id in edited and not text))
+        edited = {each.turn.id for place in self._places.values() for each in place if is_it(each)}
+        self.drop(lambda each: not edited.isdisjoint(each.given) or (each.turn.id in edited and not text))
         if edited:
-            self._change(lambda j: replace(j, turn=replace(j.turn, text=text)) if j.turn.id in edited else j)
+            self._change(
+                lambda each: replace(each, turn=replace(each.turn, text=text)) if each.turn.id in edited else each
+            )
 
     def end(self, viewer: Viewer) -> None:
-        self.drop(lambda j: j.turn.owner == viewer.id and j.turn.audience.room == viewer.audience().room)
+        self.drop(lambda each: each.turn.owner == viewer.id and each.turn.audience.room == viewer.audience().room)
 
     def drop_repeats(self, person: PersonId, forgotten: TermOverlap) -> None:
         self.drop(lambda unsaved: unsaved.turn.owner == person and forgotten.restated_in(unsaved.turn.text))
 
     def drop(self, unwanted: Callable[[UnsavedTurn], bool]) -> None:
-        """With the replies that were given any of them. Nothing lasting is lost, so this need not be subtle."""
+        """Remove the unwanted turns, and every reply that had one in its prompt.
+
+        Removing too much loses nothing lasting.
+        """
         gone: set[RecordId] = set()
 
         def kept(unsaved: UnsavedTurn) -> UnsavedTurn | None:
@@ -127,7 +141,10 @@ class UnsavedTurns:
         return self._live(self._places.get(_key(viewer), []))
 
     def _live(self, place: list[UnsavedTurn]) -> list[UnsavedTurn]:
-        """Each person's conversation ends by their own silence, however busy the room stays."""
+        """Return the turns of people who have spoken recently.
+
+        Each person times out separately, however busy the room is.
+        """
         talking = {unsaved.turn.owner for unsaved in place if unsaved.turn.at > self._clock() - IDLE}
         return [unsaved for unsaved in place if unsaved.turn.owner in talking]
 

@@ -32,7 +32,7 @@ class Key:
     kind: KeyKind
     owner: PersonId
     account: str
-    """Where it was asked for. It speaks as this account, for as long as that is its owner's."""
+    """The account that asked for the key. The key acts as this account for as long as its owner has that account."""
     created_at: datetime
 
 
@@ -46,7 +46,10 @@ class WebKeys:
         self._clock = clock
 
     async def issue(self, kind: KeyKind, owner: PersonId, account: str) -> tuple[int, str]:
-        """The key's number, and its secret, which cannot be had again. Past the limit, the oldest of its kind goes."""
+        """Make a key, and return its id and its secret, which is not stored.
+
+        Past the limit, the oldest of its kind is deleted.
+        """
         secret, now = f"{PREFIX}{secrets.token_hex(RANDOM_BYTES)}", self._clock()
         row = {"kind": kind, "owner": owner, "account": account, "digest": _digest(secret), "created_at": now}
         row["expires_at"] = now + LIFE[kind] if kind in LIFE else None
@@ -74,7 +77,7 @@ class WebKeys:
         return await self._select(web_keys.c.owner == owner, web_keys.c.kind == kind)
 
     async def revoke(self, owner: PersonId, kind: KeyKind, id_: int | None = None) -> int:
-        """One of a person's keys, or all of this kind. Returns how many there were."""
+        """Delete one of a person's keys, or all of this kind. Returns how many were deleted."""
         going = delete(web_keys).where(web_keys.c.owner == owner, web_keys.c.kind == kind)
         async with self._database.write() as db:
             return (await db.execute(going if id_ is None else going.where(web_keys.c.id == id_))).rowcount

@@ -38,12 +38,12 @@ _PLURALS = {
 
 
 def escape(text: str) -> str:
-    """So that a person's words show as they are, and cannot format the reply around them."""
+    """Escape Markdown, so that a person's words show as typed and cannot format the reply around them."""
     return _MARKDOWN.sub(lambda found: found[1] or f"\\{found[2]}", text)
 
 
 def excerpt(text: str, longest: int = EXCERPT) -> str:
-    """On one line, so that it cannot pass for a line of the bot's own."""
+    """Shorten and escape text, and put it on one line so that no part of it looks like the bot's own line."""
     text = " ".join(text.split())
     return escape(text if len(text) <= longest else text[: longest - 1].rstrip() + "…")
 
@@ -67,11 +67,13 @@ def noun(type_: str) -> str:
 
 
 def count(number: int, what: str) -> str:
+    """Write a number with its noun, such as "1 fact" or "1,200 facts"."""
     word = what if LOCALE.plural_form(number) == "one" else _PLURALS.get(what, f"{what}s")
     return f"{format_decimal(number, locale=LOCALE)} {word}"
 
 
 def listing(items: list[str]) -> str:
+    """Join items as in "a, b and c"."""
     return format_list(items, locale=LOCALE)
 
 
@@ -81,7 +83,7 @@ def headline(record: Record, longest: int = EXCERPT) -> str:
 
 
 def provenance(record: Record, viewer: Viewer) -> str:
-    """Such as "you said, 2026-03-02" or "saved by Ana, 2026-03-02, past: expired"."""
+    """Say where a record came from, such as "you said, 2026-03-02" or "learned, 2026-03-02, past: expired"."""
     past = f", past: {_PAST[record.state]}" if record.state in _PAST else ""
     said = "set " if isinstance(record, Reminder) else ""
     return f"{_source(record, viewer)}, {said}{day(record.at, viewer)}{past}"
@@ -92,7 +94,7 @@ def entry(record: Record, viewer: Viewer) -> str:
 
 
 def audience(record: Record, rooms: Mapping[str, Room]) -> str:
-    """Where a record may be used. It reads on from "It is"."""
+    """Say where a record may be used, in words that can follow "It is"."""
     heard = record.audience
     if heard.reach is Reach.SHARED:
         return "shared with any room, when you ask"

@@ -1,4 +1,4 @@
-"""Reading a typed yes or no. It knows words, not phrases: where it cannot tell, there is always a button."""
+"""Recognise a typed yes or no from single words. For anything unclear, the person still has the buttons."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 def _words(text: str) -> list[str]:
-    """Lower case, without punctuation or skin tones. A thumb or a tick is a word."""
+    """Split text into lower-case words, without punctuation or skin tones. A thumb or a tick counts as a word."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "").replace("'", "")
     return re.findall(r"[👍👌✅👎❌]|[\w\u0900-\u0963]+", text)
 
@@ -26,7 +26,7 @@ _NO = _set("""
     不 不要 不用 いいえ 아니요
 """)
 _VERBS = _set("do may can")
-"""A yes by themselves, as in "please do", and part of a no in "you may not"."""
+"""Verbs that mean yes alone, as in "please do", and are part of a no in "you may not"."""
 _POLITE = _set("""
     please pls thanks thank you i of go it thats thing now rather
     por favor gracias merci bitte danke grazie obrigado obrigada пожалуйста спасибо
@@ -37,7 +37,7 @@ _OPEN_QUESTION = re.compile(
 
 
 def yes_or_no(text: str) -> bool | None:
-    """None unless the message says that and nothing else."""
+    """Return True or False if the whole message is a yes or a no, and otherwise None."""
     if len(text) > LONGEST_ANSWER or re.search("[?？¿؟]", text):
         return None
     said = set(_words(text)) - _POLITE
@@ -47,12 +47,15 @@ def yes_or_no(text: str) -> bool | None:
 
 
 def opens_with_yes(text: str) -> bool:
-    """Such as "yes, and I live in Porto"."""
+    """Whether the message starts with a yes, as in "yes, and I live in Porto"."""
     opening = text[:LONGEST_ANSWER]
     return yes_or_no(re.split(r"[,.!;:\n，。！]", opening)[0]) is True or _words(opening)[:1] == ["yes"]
 
 
 def invites_a_yes(text: str) -> bool:
-    """Whether it asks something that a yes may answer. In doubt it does; "How can I help?" does not."""
+    """Whether the text asks a question that yes could answer.
+
+    Any question counts, except open ones like "How can I help?".
+    """
     sentences = re.split(r"(?<=[.!?。！？؟\n])", text)
     return any(each.endswith(("?", "？", "؟")) and not _OPEN_QUESTION.search(each) for each in sentences)

@@ -25,7 +25,7 @@ export async function request(method, path, { query = {}, body } = {}) {
     headers: { ...pageHeaders(), ...(body && { "Content-Type": "application/json" }) },
     body: body && JSON.stringify(body),
   }).catch(() => Promise.reject(new Error("The bot can't be reached. Is it still running?")));
-  // Signing in names the account, so that another tab cannot sign in between this and the first look.
+  // Signing in names the account, so that another tab cannot sign in between this and the first request.
   if (response.headers.has(ACCOUNT_HEADER)) keepTo(decodeURIComponent(response.headers.get(ACCOUNT_HEADER)));
   const answer = await response.json().catch(() => null);
   if (response.ok) return answer;
@@ -36,7 +36,7 @@ export async function request(method, path, { query = {}, body } = {}) {
 
 export const get = (path, query) => request("GET", path, { query });
 
-/** Follow changes while the tab shows. A hidden tab lets go, because a browser has few connections to spare. */
+/** Follow changes while the tab shows. A hidden tab disconnects, because a browser has few connections to spare. */
 export function watch() {
   let watching;
   const follow = () => {

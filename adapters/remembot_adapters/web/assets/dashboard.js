@@ -47,7 +47,7 @@ function enter(me) {
   watch();
 }
 
-/** Whether there was a link that no longer works. */
+/** Sign in with the link in the address. Returns whether there was a link that no longer works. */
 async function useLink() {
   const key = keyInAddress();
   if (key === undefined) return false;

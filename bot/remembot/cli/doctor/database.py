@@ -1,4 +1,4 @@
-"""The database, looked at without creating, migrating or writing to it."""
+"""Check the database without creating, migrating or writing to it."""
 
 import asyncio
 import os
@@ -67,7 +67,7 @@ def _check_file(file: SqliteFile, settings: Settings) -> list[Finding]:
             return [failed(f"{path} cannot be written to. Run as its owner, or choose a folder with REMEMBOT_HOME.")]
     if look == "empty":
         if file.key or settings.encrypt:
-            return [fine(f"{file.path} will be made at the first start, encrypted."), *_room(folder, 0)]
+            return [fine(f"{file.path} will be made at the first start, encrypted."), *_check_free_space(folder, 0)]
         return [note(f"{file.path} will be made at the first start, unencrypted, since REMEMBOT_ENCRYPT is false.")]
     if encrypted_next := look == "plain" and settings.encrypt and is_from_first_release(file):
         file = file.as_found()
@@ -80,7 +80,7 @@ def _check_file(file: SqliteFile, settings: Settings) -> list[Finding]:
         fine(f"{file.path} is sound, at {size / 2**20:,.1f} MB. {_schema(revision)}".strip()),
         fine("It is encrypted, and the key opens it.") if file.key else note(plain),
         _backups(file, settings.backup_days),
-        *_room(folder, size),
+        *_check_free_space(folder, size),
     ]
 
 
@@ -100,8 +100,8 @@ def _backups(file: SqliteFile, days: int) -> Finding:
     return note(f"{news} A running bot makes one a day, and `remembot backup` makes one now.")
 
 
-def _room(folder: Path, size: int) -> list[Finding]:
-    """Erasing rewrites the file through its WAL, which takes twice its size."""
+def _check_free_space(folder: Path, size: int) -> list[Finding]:
+    """Check the free disk space. Erasing rewrites the file through its WAL, which takes twice its size."""
     free, needed = shutil.disk_usage(folder).free // 2**20, max(LEAST_FREE_MB, 2 * size // 2**20)
     if free >= needed:
         return []

@@ -1,4 +1,4 @@
-"""Every check of `remembot doctor`, in the order that it is reported."""
+"""Run the checks of `remembot doctor`, and check the settings."""
 
 import asyncio
 import logging
@@ -81,7 +81,7 @@ def _holds(path: Path, secrets: list[str]) -> bool:
 
 
 async def examine() -> list[Finding]:
-    """Shows each part's findings as they come, and returns them all."""
+    """Run every check, print each part's findings as they come, and return them all."""
     print("Settings")
     try:
         loaded = load_with_key()
@@ -94,7 +94,7 @@ async def examine() -> list[Finding]:
     show(findings := list(check_settings(loaded)), settings.secrets)
     for title, check in _checks(settings).items():
         print(title, flush=True)
-        show(found := await _surviving(check), settings.secrets)
+        show(found := await _run_check(check), settings.secrets)
         findings += found
     return findings
 
@@ -125,8 +125,8 @@ async def _no_channels() -> list[Finding]:
     return [note(NO_TOKEN)]
 
 
-async def _surviving(check: Check) -> list[Finding]:
-    """One check's surprise does not hide what the others would find."""
+async def _run_check(check: Check) -> list[Finding]:
+    """Report a check's unexpected error as a failure, so that the other checks still run."""
     try:
         return await check()
     except Exception as error:

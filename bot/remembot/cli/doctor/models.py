@@ -1,4 +1,4 @@
-"""The chat models and the embedder, each asked as the bot would ask it."""
+"""Check the chat models and the embedder by calling each as the bot would."""
 
 import asyncio
 from pathlib import Path
@@ -11,7 +11,7 @@ from remembot.models.embedder import ApiEmbedder
 from remembot.models.errors import Failure
 from remembot.models.messages import ChatMessage, Request
 from remembot.models.router import answer_room
-from remembot.settings.providers import Provider, Server, Work, routes, seers
+from remembot.settings.providers import Provider, Server, Work, routes, vision_providers
 from remembot.settings.schema import ModelSettings
 from remembot_memory.admin import PRESETS, cached, uses_onnxruntime
 from remembot_memory.records.audience import NOBODY
@@ -33,13 +33,13 @@ def providers(settings: ModelSettings) -> list[Provider]:
 
 async def check_models(settings: ModelSettings) -> list[Finding]:
     models = [(each, model) for each in providers(settings) for model in (each.model, each.cheap_model)]
-    models += [(each, each.vision_model) for each in seers(settings) if each.vision_model]
+    models += [(each, each.vision_model) for each in vision_providers(settings) if each.vision_model]
     distinct = {(provider.name, model): (provider, model) for provider, model in models}
     return [await _try(provider, model) for provider, model in distinct.values()] or [note(NO_MODEL)]
 
 
 async def served_models(server: Server) -> list[str]:
-    """Empty where the server does not say."""
+    """Return the names of the server's models, or none if it does not list them."""
     connection = Connection(server)
     try:
         async with connection.call(LISTING_SECONDS) as (client, _):
@@ -59,7 +59,7 @@ async def check_embedder(settings: ModelSettings) -> list[Finding]:
     try:
         vectors = await embedder.embed(["ready"])
     except EmbedderUnavailable as error:
-        fix = error.__context__.kind_of_failure.value if isinstance(error.__context__, Failure) else ""
+        fix = error.__context__.kind.value if isinstance(error.__context__, Failure) else ""
         return [failed(f"{error} {fix}".strip())]
     finally:
         if isinstance(embedder, ApiEmbedder):

@@ -1,4 +1,4 @@
-"""Findings, as the console shows them."""
+"""Print findings on the console."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""Reading an evaluation set: LoCoMo, PrefEval, or Remembot's own format."""
+"""Read an evaluation set: LoCoMo, PrefEval, or Remembot's own format."""
 
 import json
 import re
@@ -37,6 +37,8 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Probe:
+    """A question, and the items that should be recalled for it."""
+
     question: str
     expected: frozenset[str]
     """The ids of the items that answer it. With none, the right answer is silence."""
@@ -61,7 +63,7 @@ class Dataset:
 
 
 def _written_out(value: Any) -> Any:
-    """Pydantic would read 20260301 as a count of seconds."""
+    """Accept only dates with dashes. Pydantic would read 20260301 as a count of seconds."""
     if value is None or (isinstance(value, str) and "-" in value):
         return value
     raise ValueError("write it as 2026-03-01 or 2026-03-01T14:30")
@@ -133,7 +135,7 @@ def read_locomo(samples: Sequence[Mapping[str, Any]]) -> Dataset:
 
 
 def observations(sample: Mapping[str, Any]) -> Iterator[tuple[str, set[str]]]:
-    """LoCoMo's one-sentence facts about a conversation, each with the ids of the turns that it came from."""
+    """Yield LoCoMo's one-sentence facts about a conversation, each with the ids of the turns that it came from."""
     for session in sample.get("observation", {}).values():
         for noted in session.values():
             for text, *sources in noted:
@@ -177,7 +179,7 @@ def _turns(conversation: Mapping[str, Any]) -> Iterator[Item]:
 
 
 def load(path: Path) -> Dataset:
-    """Raises Refused, with a message that names the file and what is wrong in it."""
+    """Read a dataset. Raises Refused, with a message that names the file and what is wrong in it."""
     content = read_json(path)
     try:
         dataset = _dataset(content, path)

@@ -1,4 +1,4 @@
-"""Running an evaluation set through memory and through the baselines."""
+"""Run an evaluation set through memory and through the baselines."""
 
 import re
 import time
@@ -24,11 +24,118 @@ REMEMBOT = "remembot"
 
 
 @dataclass(frozen=True, slots=True)
+class Outcome:
+    """How one method did on one question."""
+
+    method: str
+    category: str
+    recall: float | None
+    """The share of the expected items in the top k. None for a question that expects silence."""
+    silent: bool | None
+    """Whether no hit was relevant enough. None for a method that has no relevance threshold."""
+    tokens: int
+    seconds: float
+
+
+class _CachingEmbedder:
+    """Embeds each stored text only once. Caching is turned off for questions, because they are timed."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.name = embedder.name
+        self.caching = True
+        self._embedder = embedder
+        self._known: dict[str, Vectors] = {}
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        if not self.caching:
+            return await self._embedder.embed(texts)
+        if new := [text for text in texts if text not in self._known]:
+            self._known.update(zip(new, await self._embedder.embed(new), strict=True))
+        return np.array([self._known[text] for text in texts])
+
+
+class Trial:
+    """One run of a dataset. `advance` is called once for each item stored and each question asked."""
+
+    def __init__(self, dataset: Dataset, embedder: Embedder | None, advance: Callable[[], None] = lambda: None) -> None:
+        self._dataset = dataset
+        self._embedder = _CachingEmbedder(embedder) if embedder else None
+        self._advance = advance
+
+    async def run(self, *, with_baselines: bool = True) -> list[Outcome]:
+        outcomes = []
+        with TemporaryDirectory(prefix="remembot-eval-") as folder:
+            async with Memory.open(Path(folder) / "memory.db", embedder=self._embedder) as memory:
+                for number, case in enumerate(self._dataset.cases):
+                    outcomes += await self._remembot(memory, memory.view(f"eval:{number}"), case)
+                    if with_baselines and case.probes:
+                        outcomes += await self._baselines(case)
+        return outcomes
+
+    async def _remembot(self, memory: Memory, view: View, case: Case) -> list[Outcome]:
+        self._set_caching(True)
+        # Two items that say the same thing may be stored as one record.
+        stored: dict[int, set[str]] = {}
+        for item in case.items:
+            stored.setdefault(await _store(view, item), set()).add(item.id)
+            self._advance()
+        await memory.settle()
+        self._set_caching(False)
+        outcomes = []
+        for probe in case.probes:
+            began = time.perf_counter()
+            hits = await view.recall(probe.question, self._dataset.k, only=self._dataset.only)
+            seconds = time.perf_counter() - began
+            found = {id_ for hit in hits for id_ in stored.get(hit.id, ())}
+            silent = not any(hit.relevant for hit in hits)
+            outcomes.append(_outcome(REMEMBOT, probe, found, [hit.text for hit in hits], seconds, silent))
+            self._advance()
+        return outcomes
+
+    async def _baselines(self, case: Case) -> list[Outcome]:
+        embedder = self._embedder
+        self._set_caching(True)
+        texts = [baseline_text(item) for item in case.items]
+        baselines = Baselines(case.items, await embedder.embed(texts) if embedder else None)
+        self._set_caching(False)
+        outcomes = []
+        for probe in case.probes:
+            began = time.perf_counter()
+            vector = (await embedder.embed([probe.question]))[0] if embedder else None
+            embedding = time.perf_counter() - began
+            for answer in baselines.answer(probe.question, vector, self._dataset.k):
+                seconds = answer.seconds + embedding * answer.uses_vector
+                found = {item.id for item in answer.items}
+                outcomes.append(_outcome(answer.method, probe, found, [item.text for item in answer.items], seconds))
+        return outcomes
+
+    def _set_caching(self, caching: bool) -> None:
+        if self._embedder:
+            self._embedder.caching = caching
+
+
+async def _store(view: View, item: Item) -> int:
+    try:
+        if item.is_turn:
+            return (await view.log(item.text, speaker=item.speaker, at=item.at)).id
+        return (await view.remember(item.text)).id
+    except Refused as error:
+        raise Refused(f"Could not store {item.id.strip()}: {error}") from error
+
+
+def _outcome(
+    method: str, probe: Probe, found: set[str], texts: list[str], seconds: float, silent: bool | None = None
+) -> Outcome:
+    recall = len(found & probe.expected) / len(probe.expected) if probe.expected else None
+    return Outcome(method, probe.category, recall, silent, sum(map(count_tokens, texts)), seconds)
+
+
+@dataclass(frozen=True, slots=True)
 class Ranking:
     method: str
     items: list[Item]
     seconds: float
-    """Without the embedding of the question."""
+    """The time taken, without embedding the question."""
     uses_vector: bool = True
 
 
@@ -37,7 +144,7 @@ def baseline_text(item: Item) -> str:
 
 
 class Baselines:
-    """rank-bm25 as it comes, the cosine, and a weighted sum of the cosine and the reciprocal keyword rank."""
+    """Plain rank-bm25, the cosine, and a weighted sum of the cosine and the reciprocal keyword rank."""
 
     def __init__(self, items: Sequence[Item], vectors: Vectors | None) -> None:
         self._items = items
@@ -63,110 +170,3 @@ class Baselines:
 
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """How one method did on one question."""
-
-    method: str
-    category: str
-    recall: float | None
-    """The share of the expected items in the top k. None for a question that expects silence."""
-    silent: bool | None
-    """Whether nothing cleared the floor. None for a method that has no floor."""
-    tokens: int
-    seconds: float
-
-
-class _Sparing:
-    """Embeds a stored text only once, however many people hold it. Questions are embedded afresh, as they are timed."""
-
-    def __init__(self, embedder: Embedder) -> None:
-        self.name = embedder.name
-        self.sparing = True
-        self._embedder = embedder
-        self._known: dict[str, Vectors] = {}
-
-    async def embed(self, texts: Sequence[str]) -> Vectors:
-        if not self.sparing:
-            return await self._embedder.embed(texts)
-        if new := [text for text in texts if text not in self._known]:
-            self._known.update(zip(new, await self._embedder.embed(new), strict=True))
-        return np.array([self._known[text] for text in texts])
-
-
-class Trial:
-    """`advance` is called once for each item stored and each question asked."""
-
-    def __init__(self, dataset: Dataset, embedder: Embedder | None, advance: Callable[[], None] = lambda: None) -> None:
-        self._dataset = dataset
-        self._embedder = _Sparing(embedder) if embedder else None
-        self._advance = advance
-
-    async def run(self, *, with_baselines: bool = True) -> list[Outcome]:
-        outcomes = []
-        with TemporaryDirectory(prefix="remembot-eval-") as folder:
-            async with Memory.open(Path(folder) / "memory.db", embedder=self._embedder) as memory:
-                for number, case in enumerate(self._dataset.cases):
-                    outcomes += await self._product(memory, memory.view(f"eval:{number}"), case)
-                    if with_baselines and case.probes:
-                        outcomes += await self._baselines(case)
-        return outcomes
-
-    async def _product(self, memory: Memory, view: View, case: Case) -> list[Outcome]:
-        self._spare(True)
-        # Two items that say the same thing may be stored as one record.
-        stored: dict[int, set[str]] = {}
-        for item in case.items:
-            stored.setdefault(await _store(view, item), set()).add(item.id)
-            self._advance()
-        await memory.settle()
-        self._spare(False)
-        outcomes = []
-        for probe in case.probes:
-            began = time.perf_counter()
-            hits = await view.recall(probe.question, self._dataset.k, only=self._dataset.only)
-            seconds = time.perf_counter() - began
-            found = {id_ for hit in hits for id_ in stored.get(hit.id, ())}
-            silent = not any(hit.relevant for hit in hits)
-            outcomes.append(_outcome(REMEMBOT, probe, found, [hit.text for hit in hits], seconds, silent))
-            self._advance()
-        return outcomes
-
-    async def _baselines(self, case: Case) -> list[Outcome]:
-        embedder = self._embedder
-        self._spare(True)
-        texts = [baseline_text(item) for item in case.items]
-        baselines = Baselines(case.items, await embedder.embed(texts) if embedder else None)
-        self._spare(False)
-        outcomes = []
-        for probe in case.probes:
-            began = time.perf_counter()
-            vector = (await embedder.embed([probe.question]))[0] if embedder else None
-            embedding = time.perf_counter() - began
-            for answer in baselines.answer(probe.question, vector, self._dataset.k):
-                seconds = answer.seconds + embedding * answer.uses_vector
-                found = {item.id for item in answer.items}
-                outcomes.append(_outcome(answer.method, probe, found, [item.text for item in answer.items], seconds))
-        return outcomes
-
-    def _spare(self, sparing: bool) -> None:
-        if self._embedder:
-            self._embedder.sparing = sparing
-
-
-async def _store(view: View, item: Item) -> int:
-    try:
-        if item.is_turn:
-            return (await view.log(item.text, speaker=item.speaker, at=item.at)).id
-        return (await view.remember(item.text)).id
-    except Refused as error:
-        raise Refused(f"Could not store {item.id.strip()}: {error}") from error
-
-
-def _outcome(
-    method: str, probe: Probe, found: set[str], texts: list[str], seconds: float, silent: bool | None = None
-) -> Outcome:
-    recall = len(found & probe.expected) / len(probe.expected) if probe.expected else None
-    return Outcome(method, probe.category, recall, silent, sum(map(count_tokens, texts)), seconds)

@@ -1,4 +1,4 @@
-"""`config.toml` as it would be with the answers so far, and saving it."""
+"""Collect changes to `config.toml`, and save them."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -18,13 +18,13 @@ HEADING = "# Remembot's settings. `remembot init` changes them, and `remembot do
 @dataclass(frozen=True, slots=True)
 class ConfigDraft:
     changes: Mapping[str, object] = field(default_factory=dict, repr=False)
-    """None takes a setting out."""
+    """The new values by setting name. None removes a setting."""
 
     def changed(self, changes: Mapping[str, object]) -> "ConfigDraft":
         return ConfigDraft({**self.changes, **changes})
 
     def with_secret(self, name: str, secret: str, addresses: Collection[str]) -> "ConfigDraft":
-        """It is saved with the addresses that variables set, since it will be sent to no others."""
+        """Add a secret, with any addresses that variables set: it is sent only to the address saved with it."""
         *variables, _ = read_sources()
         return self.changed({**merged([source.only(addresses) for source in variables]), name: secret})
 
@@ -35,14 +35,17 @@ class ConfigDraft:
         return parse_config(self.text())
 
     def settings(self) -> Settings:
-        """As the bot would load them, the environment included. Raises BadSettings."""
+        """Return the settings that the bot would load with these changes, the environment included.
+
+        Raises BadSettings.
+        """
         return load_with_key(self.text()).settings
 
     def alters_anything(self) -> bool:
         return self.values() != parse_config(read_config())
 
     def save(self) -> Path | None:
-        """Returns where the earlier file went, if a value in it gave way."""
+        """Write the file. If that overwrites a value, keep a copy of the earlier file and return its path."""
         path, before = config_file(), read_config()
         earlier = None
         if any(self.changes.get(name, value) != value for name, value in parse_config(before).items()):

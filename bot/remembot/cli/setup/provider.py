@@ -1,4 +1,4 @@
-"""The chat model, and where it runs."""
+"""Ask which provider and chat model to use."""
 
 import asyncio
 from collections.abc import Callable
@@ -61,7 +61,7 @@ def _propose(draft: ConfigDraft) -> ConfigDraft | None:
 
 
 def _answer_for_the_shell(draft: ConfigDraft, *, accepted: bool) -> ConfigDraft:
-    """A choice made here also says whether a provider that only the shell names may be used."""
+    """Record whether a provider that only shell variables name may be used."""
     with suppress(BadSettings):  # The check that follows says what is wrong.
         return with_answer(draft, load_with_key(draft.text()).unasked, accepted=accepted)
     return draft
@@ -69,7 +69,7 @@ def _answer_for_the_shell(draft: ConfigDraft, *, accepted: bool) -> ConfigDraft:
 
 def _hosted(preset: Preset, url: str | None, draft: ConfigDraft) -> ConfigDraft:
     setting = (preset.key_variable or "").lower()
-    fresh = _scope(draft, preset.name, url)
+    fresh = _switch_server(draft, preset.name, url)
     if setting not in set_elsewhere():
         has_one = setting in fresh.values()
         key = ask_secret("A new API key, or Enter to keep the one you have" if has_one else "The API key")
@@ -82,11 +82,11 @@ def _ollama(draft: ConfigDraft) -> ConfigDraft:
     url = _address(
         draft.values().get("openai_base_url", usual) if draft.values().get("provider") == "ollama" else usual
     )
-    return _with_model(_scope(draft, OLLAMA.name, None if url == usual else url), OLLAMA)
+    return _with_model(_switch_server(draft, OLLAMA.name, None if url == usual else url), OLLAMA)
 
 
 def _compatible(draft: ConfigDraft) -> ConfigDraft:
-    fresh = _scope(
+    fresh = _switch_server(
         draft, None, _address("" if "provider" in draft.values() else draft.values().get("openai_base_url", ""))
     )
     if "openai_api_key" not in set_elsewhere():
@@ -99,7 +99,7 @@ def _compatible(draft: ConfigDraft) -> ConfigDraft:
 
 
 def _none(draft: ConfigDraft) -> ConfigDraft:
-    """A key by itself would choose its provider, so the keys go too, but for the embedder's."""
+    """Remove the provider. Its keys go too, except the embedder's, because a key alone would select its provider."""
     server = embedding_server(draft.settings())
     needed = (server.preset.key_variable or "").lower() if server else ""
     return draft.changed(dict.fromkeys(name for name in (*_tied_to_the_server(draft), *KEYS) if name != needed))
@@ -109,8 +109,11 @@ def _tied_to_the_server(draft: ConfigDraft) -> tuple[str, ...]:
     return CHOICE_OF_MODEL if "transcription_base_url" in draft.values() else (*CHOICE_OF_MODEL, "transcription_model")
 
 
-def _scope(draft: ConfigDraft, provider: str | None, url: str | None) -> ConfigDraft:
-    """Without the names that meant something to another server, or the key that would now be sent to this one."""
+def _switch_server(draft: ConfigDraft, provider: str | None, url: str | None) -> ConfigDraft:
+    """Switch to a server.
+
+    Remove the old server's model names, and a key that would otherwise be sent to the new address.
+    """
     before = draft.values()
     moved = before.get("openai_base_url") != url
     if not moved and before.get("provider") == provider:

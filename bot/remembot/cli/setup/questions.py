@@ -1,4 +1,4 @@
-"""Asking the operator questions, at a keyboard or through a pipe, until an answer passes its check."""
+"""Ask the operator questions, at a keyboard or through a pipe, until an answer passes its check."""
 
 import asyncio
 import getpass
@@ -29,7 +29,10 @@ def ask(question: str, default: str = "") -> str:
 
 
 def agrees(question: str) -> bool:
-    """Enter is no. Any other line is asked about again, since it may have been typed ahead for something else."""
+    """Ask for yes or no, where Enter is no.
+
+    Anything else asks again, since it may have been typed ahead for something else.
+    """
     while (answer := ask(f"{question} [y/N]").lower()) not in ("", "n", "no", "y", "yes"):
         print("Answer yes or no.")
     return answer.startswith("y")
@@ -40,7 +43,7 @@ def ask_secret(question: str) -> str:
 
 
 def choose(question: str, options: Mapping[str, T]) -> T:
-    """By number, or by the start of a label. Enter takes the first."""
+    """Ask for an option, by its number or the start of its label. Enter takes the first."""
     for number, label in enumerate(options, 1):
         print(f"  {number}. {label}")
     while True:
@@ -73,7 +76,7 @@ def passes(draft: ConfigDraft, check: Check) -> bool:
 
 
 def until_it_passes(draft: ConfigDraft, propose: Propose, check: Check) -> ConfigDraft:
-    """A proposal of None leaves things as they were."""
+    """Ask for changes until they pass the check. If `propose` returns None, the draft is returned unchanged."""
     while proposed := propose(draft):
         can_be_kept = True
         try:

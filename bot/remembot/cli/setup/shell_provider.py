@@ -1,4 +1,4 @@
-"""Asking before memories go to a provider that only the shell's variables name."""
+"""Ask before memories go to a provider that only shell variables name."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ from remembot_memory.records.errors import Refused
 
 
 def ask_about_shell_provider(loaded: Loaded) -> Loaded:
-    """The answer is saved, so it is asked once. Returns the settings as they are with it."""
+    """Ask once, save the answer, and return the settings that follow from it."""
     if not loaded.unasked:
         return loaded
     titles = listing([server.title for server in loaded.unasked])

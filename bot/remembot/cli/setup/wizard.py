@@ -1,4 +1,4 @@
-"""The questions of `remembot init` in order, and what is done with the answers."""
+"""Ask the questions of `remembot init` in order, and save the answers."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from remembot.app.app import CHANNELS
 from remembot.app.key_file import key_path, load_with_key, next_key_path
 from remembot.app.store import local_file, store_of
 from remembot.channels.findings import Finding, failed, failures, fine, note
-from remembot.cli.database_key import UNFINISHED_CHANGE, check_key, give_key, is_from_first_release
+from remembot.cli.database_key import UNFINISHED_CHANGE, check_key, ensure_key, is_from_first_release
 from remembot.cli.doctor.database import NOT_ENCRYPTED
 from remembot.cli.doctor.doctor import check_channel
 from remembot.cli.doctor.report import show
@@ -74,7 +74,7 @@ def init(key_file: Path | None, *, no_key: bool) -> None:
 
 
 def _set_up(key_file: Path | None, *, encrypted: bool) -> bool:
-    """Whether it went to the end. Answers that passed their checks are saved even if it did not."""
+    """Run the wizard, and return whether it finished. Answers that passed their checks are saved either way."""
     start_logging([])
     draft = ConfigDraft()
     show([note(line) for line in unread_dotenv()], [])
@@ -106,7 +106,7 @@ def _set_up(key_file: Path | None, *, encrypted: bool) -> bool:
 
 
 def _settle_key(draft: ConfigDraft, chosen: Path | None, *, wanted: bool) -> tuple[ConfigDraft, list[Finding]]:
-    """A key that the database or its backups have is never replaced."""
+    """Choose or make the database's key. A key that the database or its backups use is never replaced."""
     before = draft.settings()
     if next_key_path(before).exists():
         return draft, [failed(UNFINISHED_CHANGE)]
@@ -114,7 +114,7 @@ def _settle_key(draft: ConfigDraft, chosen: Path | None, *, wanted: bool) -> tup
     if chosen and chosen != key_path(before):
         if outranks := [name for name in ("database_key", "database_key_file") if name in set_elsewhere()]:
             raise Refused(f"{variable(outranks[0])} is set, and outranks --key-file. Unset it, or leave that out.")
-        if before.key and _fits(before):
+        if before.key and _key_opens_database(before):
             return draft, [note(f"It has a key already, which is left where it is. To keep it in {chosen}, move it.")]
         draft = draft.changed({"database_key_file": str(chosen)})
     if chosen or not wanted:
@@ -132,12 +132,12 @@ def _settle_key(draft: ConfigDraft, chosen: Path | None, *, wanted: bool) -> tup
         return draft, [note("It will not be encrypted. `remembot encrypt` can do that later.")]
     if not settings.key:
         refuse_if_lost(store_of(settings))
-    give_key(settings, lambda line: findings.append(note(line)))
+    ensure_key(settings, lambda line: findings.append(note(line)))
     what = f"{file.path} will be encrypted." if file else "It is on PostgreSQL. Its backups will be encrypted."
     return draft, [fine(what), *findings]
 
 
-def _fits(settings: Settings) -> bool:
+def _key_opens_database(settings: Settings) -> bool:
     return look_of(local_file(settings).path) != "encrypted" or opens(local_file(settings))
 
 

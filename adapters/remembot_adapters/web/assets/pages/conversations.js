@@ -73,7 +73,7 @@ function one(id) {
   };
 }
 
-// Of a long file, in characters. Opening it shows the rest.
+// How many characters of a long file are shown until it is opened.
 const OPENING = 600;
 
 const bubble = ({ id, text, at, turn }) =>

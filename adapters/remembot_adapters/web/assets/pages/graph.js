@@ -83,7 +83,7 @@ function drawing({ entities, edges, chosen, width, total }) {
 
 const touches = ({ source, target }, id) => source === id || target === id;
 
-/** Where there is not room for all: the chosen one, then its neighbours, then the most mentioned. */
+/** When not all nodes fit, keep the chosen one, then its neighbours, then the most mentioned. */
 function pick(entities, near, chosen, most) {
   const rank = ({ id }) => (id === chosen) + near.has(id);
   const kept = new Set(entities.toSorted((a, b) => rank(b) - rank(a)).slice(0, most));

@@ -1,11 +1,11 @@
-// Asking for words, or for a decision.
+// Dialogs that ask for text or for confirmation.
 
 import { announce, get, request } from "../api.js";
 import { h } from "../dom.js";
 import { count, tally } from "../words.js";
 import { attempt, button, toast } from "./controls.js";
 
-/** Escape, or a press outside, closes it. */
+/** Escape, or a press outside, closes the dialog. */
 export function openDialog(spec, label, ...children) {
   const dialog = h(spec, { "aria-label": label, onclose: () => dialog.remove() }, children);
   dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());

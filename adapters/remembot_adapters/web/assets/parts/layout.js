@@ -42,7 +42,7 @@ function pull(one, other, force) {
   other.dy -= y * share;
 }
 
-/** Part two nodes whose labels would overlap, the shorter way. */
+/** Move two nodes apart if their labels would overlap, by the shortest distance. */
 function makeRoom(one, other) {
   const lack = (axis) => ROOM[axis] - Math.abs(other[axis] - one[axis]);
   if (lack("x") <= 0 || lack("y") <= 0) return;
