@@ -70,7 +70,7 @@ class JournalWriter:
         async with engine.change(alone=True) as change:
             if lineage.is_behind(
                 await change.db.run_sync(lineage.numbers), noted
-            ):  # Another process may have been first.
+            ):  # Unless another process did it.
                 await bring_up_to_date(engine.database, change, self.journal, None)
                 await change.schedule(JobKind.SCRUB, None)
                 log.warning("%s is an older copy. What people removed since has been taken out.", self._store.name)
