@@ -13,8 +13,7 @@ from functools import partial
 from sqlalchemy import func, select
 
 from remembot_memory.backups import backups, clean, dumps, moving
-from remembot_memory.backups.backups import need_store, refuse_if_lost
-from remembot_memory.backups.dumps import is_from_pg_dump
+from remembot_memory.backups.backups import refuse_if_lost
 from remembot_memory.backups.encrypt import Encrypted, backups_to_change, encrypt, opens, rekey
 from remembot_memory.backups.journal_writer import JournalWriter
 from remembot_memory.backups.restore import Restoration, restoring
@@ -39,21 +38,18 @@ from remembot_memory.records.types import PersonId, RecordId, Turn
 from remembot_memory.reminders.due import Delivery, DueReminders
 from remembot_memory.storage import copying, rows
 from remembot_memory.storage.backup_folder import Backup, BackupFolder, Occasion
-from remembot_memory.storage.connect import database_at, open_database
-from remembot_memory.storage.copying import UNFINISHED
+from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.database import Database, file_at
 from remembot_memory.storage.errors import Damaged
 from remembot_memory.storage.file_lock import alone_with, claim_shared, turn_to_encrypt
 from remembot_memory.storage.inspection import inspect_file, inspect_server
-from remembot_memory.storage.migrate import REVISIONS, revision_of, revision_of_file
+from remembot_memory.storage.migrate import REVISIONS, revision_of_file
 from remembot_memory.storage.schema import accounts, conversations, people, records
-from remembot_memory.storage.sqlite import Sqlite
-from remembot_memory.storage.sqlite_file import SqliteFile, blocking, is_key, look_of, new_key
+from remembot_memory.storage.sqlite_file import SqliteFile, is_key, look_of, new_key
 
 __all__ = [
     "PRESETS",
     "REVISIONS",
-    "UNFINISHED",
     "Announcement",
     "Backup",
     "BackupFolder",
@@ -72,31 +68,26 @@ __all__ = [
     "Restoration",
     "Rooms",
     "Scope",
-    "Sqlite",
     "SqliteFile",
     "Store",
     "alone_with",
     "announcement_kind",
     "backups",
     "backups_to_change",
-    "blocking",
     "cached",
     "channel_kind",
     "claim_shared",
     "clean",
     "copying",
-    "database_at",
     "dumps",
     "encrypt",
     "file_at",
     "health",
     "inspect_file",
     "inspect_server",
-    "is_from_pg_dump",
     "is_key",
     "look_of",
     "moving",
-    "need_store",
     "new_key",
     "open_database",
     "opens",
@@ -104,7 +95,6 @@ __all__ = [
     "rekey",
     "reminder_kind",
     "restoring",
-    "revision_of",
     "revision_of_file",
     "turn_to_encrypt",
     "uses_onnxruntime",

@@ -20,6 +20,7 @@ from remembot_memory.engine.scope import Scope
 from remembot_memory.facts.consolidate import Consolidation, consolidate
 from remembot_memory.facts.facts import Facts, Provenance
 from remembot_memory.facts.graph import Entity, Graph, entities_of
+from remembot_memory.facts.hot_cache import HotCache
 from remembot_memory.facts.reconcile import SaveResult
 from remembot_memory.forgetting.forget import Forgetting
 from remembot_memory.forgetting.plan import ForgetPlan
@@ -68,10 +69,12 @@ __all__ = [
     "LONGEST_DESCRIPTION",
     "LONGEST_INSTRUCTIONS",
     "ChatView",
+    "Consolidation",
     "Conversation",
     "Draft",
     "Entity",
     "ForgetPlan",
+    "HotCache",
     "ImportReport",
     "ImportUndone",
     "LinkPlan",

@@ -68,9 +68,7 @@ class JournalWriter:
             if not lineage.is_behind(await db.run_sync(lineage.numbers), noted):
                 return
         async with engine.change(alone=True) as change:
-            if lineage.is_behind(
-                await change.db.run_sync(lineage.numbers), noted
-            ):  # Unless another process did it.
+            if lineage.is_behind(await change.db.run_sync(lineage.numbers), noted):  # Unless another process did it.
                 await bring_up_to_date(engine.database, change, self.journal, None)
                 await change.schedule(JobKind.SCRUB, None)
                 log.warning("%s is an older copy. What people removed since has been taken out.", self._store.name)
