@@ -1,4 +1,4 @@
-"""How this process stands just now: its database and its channels."""
+"""Checking whether this process's database and channels are working."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping

@@ -1,4 +1,4 @@
-"""One memory across several accounts."""
+"""`/link` and `/unlink`: one memory for several accounts."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from remembot.actions import linking
 from remembot.channels import Option, Origin, Reply
 from remembot.commands.call import Call, button, command
 from remembot.commands.privacy import asked_again
@@ -13,7 +14,7 @@ from remembot.state.access import LINK_LIFE
 from remembot.state.buttons import Choice
 from remembot.texts.wording import count, excerpt, listing, noun
 from remembot_memory.records.audience import Consent
-from remembot_memory.records.errors import Outdated, Refused
+from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import PersonId
 from remembot_memory.view import LinkPlan
 
@@ -21,32 +22,27 @@ _SHOWN: TypeAdapter[LinkPlan | None] = TypeAdapter(LinkPlan | None)
 
 
 @command(
-    "link", "Use one memory on Discord, Telegram and the terminal", Option("code", "The code from your other account")
+    "link",
+    "Use one memory on Discord, Telegram and the terminal",
+    Option("code", "The code from your other account"),
+    actions=[linking.issue_link_code, linking.use_link_code],
 )
 async def link(call: Call) -> Reply:
-    services, account = call.services, call.origin.account
-    if call.origin.room:
-        raise Refused("Link accounts in a private chat with me. If you typed a code here, get a new one.")
     if not call.text:
-        code = await services.codes.issue_link(call.viewer.id, account)
+        code = await linking.issue_link_code(call)
         return Reply(
             f"From your other account, send me this in private within {LINK_LIFE.seconds // 60} minutes:\n"
             f"`/link {code}`\nI will then ask you here to confirm. Give the code to nobody else."
         )
-    owner, first = await services.codes.redeem_link(call.text, account)
-    if owner == call.viewer.id:
-        raise Refused("That code is for your other account. Send /link for a new one, and use it there.")
-    giver = await Call.make(services, Origin(account=first))
-    if giver.viewer.id != owner:
-        raise Refused("The account that gave that code has been unlinked since. Send /link there for a new one.")
-    question = await _ask_about_linking(giver, account, call.viewer.id)
-    used = f"`{account}` ({excerpt(call.origin.name)}) used your code. If that is not you, do nothing."
-    await services.relay.whisper(first, replace(question, text=f"{used}\n{question.text}"))
+    preview = await linking.use_link_code(call, call.text)
+    question = await _ask_about_linking(await Call.make(call.services, Origin(account=preview.issuer)), preview)
+    used = f"`{preview.account}` ({excerpt(call.origin.name)}) used your code. If that is not you, do nothing."
+    await call.services.relay.whisper(preview.issuer, replace(question, text=f"{used}\n{question.text}"))
     return Reply("The code is right. To finish, send /confirm from the account that gave it to you.")
 
 
-async def _ask_about_linking(call: Call, account: str, person: PersonId) -> Reply:
-    plan = await call.view.linking.preview(account, person)
+async def _ask_about_linking(call: Call, preview: linking.LinkPreview) -> Reply:
+    plan = preview.plan
     lost = (
         f"**That deletes {count(plan.deleting, 'older message')}**, with no undo" if plan.deleting else "None goes now"
     )
@@ -56,21 +52,19 @@ async def _ask_about_linking(call: Call, account: str, person: PersonId) -> Repl
         f"Memory will {'be on' if plan.consent is Consent.ON else 'not be on, until you send /memory on'}.",
         "Send /confirm to link them.",
     ]
-    arguments = {"account": account, "person": person, "shown": asdict(plan)}
+    arguments = {"account": preview.account, "person": preview.person, "shown": asdict(plan)}
     return Reply("\n".join(lines), await call.ask(Choice("Link", "link", arguments, danger=plan.deleting > 0)))
 
 
 @button("link")
 async def link_confirmed(call: Call, account: str, person: PersonId, shown: dict[str, Any] | None = None) -> Reply:
-    """A button of the first release showed no plan."""
-    try:
-        merged = await call.view.linking.link(account, person, _SHOWN.validate_python(shown))
-    except Outdated:
-        return asked_again(await _ask_about_linking(call, account, person))
-    call.services.unsaved_turns.hand_over(person, merged.id)
-    kept = count(call.services.settings.policy.retention(merged.retention_days), "day")
-    text = f"Linked: {_listed(await call.view.profile.accounts())} now share one memory. Messages are kept for {kept}."
-    text += "" if merged.consent is Consent.ON else " Memory is not on; /memory on turns it on."
+    """Link the accounts. `shown` is missing from buttons that the first release stored."""
+    result = await linking.link(call, account, person, _SHOWN.validate_python(shown))
+    if isinstance(result, linking.LinkPreview):
+        return asked_again(await _ask_about_linking(call, result))
+    kept = count(result.retention_days, "day")
+    text = f"Linked: {_listed(result.accounts)} now share one memory. Messages are kept for {kept}."
+    text += "" if result.consent is Consent.ON else " Memory is not on; /memory on turns it on."
     await call.services.relay.whisper(account, Reply(text))
     return Reply(text, replaces=True)
 
@@ -79,24 +73,19 @@ async def link_confirmed(call: Call, account: str, person: PersonId, shown: dict
     "unlink",
     "Take a linked account off your memory",
     Option("account", "The account that should start empty"),
-    for_anyone_known=True,
+    actions=[linking.preview_unlink],
 )
 async def unlink(call: Call) -> Reply:
-    if call.origin.room:
-        raise Refused("Unlink accounts in a private chat with me.")
-    await call.services.buttons.drop_question(call.viewer.id)
-    mine = await call.view.profile.accounts()
-    others = [account for account in mine if account != call.origin.account]
-    if not others:
-        raise Refused("No other account is linked to this one. /link joins one.")
-    named = [account for account in mine if call.text.lower() in (account.lower(), account.partition(":")[0])]
-    if len(chosen := named if call.text else others) != 1:
-        raise Refused(f"Say which account should start empty: {listing([f'/unlink {account}' for account in others])}.")
-    return await _ask_about_unlinking(call, chosen[0], [account for account in mine if account not in chosen])
+    if not call.origin.room:
+        await call.services.buttons.drop_question(call.viewer.id)
+    found = await linking.preview_unlink(call, call.text)
+    if isinstance(found, list):
+        raise Refused(f"Say which account should start empty: {listing([f'/unlink {account}' for account in found])}.")
+    return await _ask_about_unlinking(call, found)
 
 
-async def _ask_about_unlinking(call: Call, leaving: str, staying: list[str]) -> Reply:
-    counts = await call.view.forgetting.counts()
+async def _ask_about_unlinking(call: Call, preview: linking.UnlinkPreview) -> Reply:
+    leaving, staying, counts = preview.leaving, preview.staying, preview.counts
     held = listing([count(number, noun(type_)) for type_, number in counts.items() if number]) or "your settings"
     other_way = f" To empty `{staying[0]}` instead, send `/unlink {staying[0]}`." if len(staying) == 1 else ""
     return Reply(
@@ -109,10 +98,8 @@ async def _ask_about_unlinking(call: Call, leaving: str, staying: list[str]) -> 
 
 @button("unlink")
 async def unlink_confirmed(call: Call, leaving: str, staying: list[str]) -> Reply:
-    mine = await call.view.profile.accounts()
-    if leaving in mine and (others := [account for account in mine if account != leaving]) and others != staying:
-        return asked_again(await _ask_about_unlinking(call, leaving, others))
-    await call.view.linking.unlink(leaving)
+    if changed := await linking.unlink(call, leaving, staying):
+        return asked_again(await _ask_about_unlinking(call, changed))
     return Reply(f"`{leaving}` is unlinked and starts empty. Your memory stays with {_listed(staying)}.", replaces=True)
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from remembot.actions.interview import check_interview, save_answer
 from remembot.actions.notices import describe_kept
 from remembot.channels import Command, Message, Option, Origin, Reply
 from remembot.commands.call import Call, button, command
@@ -13,7 +14,6 @@ from remembot.state.buttons import Choice
 from remembot.state.open_questions import InterviewStep
 from remembot.texts.wording import escape, moment
 from remembot.texts.yes_or_no import yes_or_no
-from remembot_memory.records.errors import Refused
 from remembot_memory.text.words import FUNCTION_WORDS, as_sentence, either, plain, straighten, word_set, words
 from remembot_memory.view import Provenance
 
@@ -32,7 +32,7 @@ _STYLE_STEMS = either("""
     (english|german|french|spanish|portuguese|italian|russian|chinese|japanese)$, kurz, cort[oa], court, кратк
 """)
 _ABOUT_STYLE = re.compile(rf"\b{_STYLE_STEMS}")
-_A_PIECE_OF_WORK = re.compile(r"\b(an?|this) \w+ \w+ (about|on|of|for|to)\b")
+_A_WRITING_TASK = re.compile(r"\b(an?|this) \w+ \w+ (about|on|of|for|to)\b")
 _ABOUT_WORK = re.compile(
     r"\bi am (an?|the|in|at|between) |\b(work|job|stud|teach|retire|employ|freelanc|run|manag|build|make|write|own|do )"
 )
@@ -58,8 +58,6 @@ NEXT = {
 }
 STYLES = ("Short and direct", "Detailed, with examples", "Friendly and casual")
 """Stored buttons refer to these by position."""
-_NO_PLACE = re.compile(r"^(?i:utc|gmt)\b|^[+-]|^[A-Z]{1,3}T$|/")
-"""A zone that nobody lives in: UTC+2, CET, Europe/Berlin."""
 FAREWELL = "That's all. /memories shows what I know, and /start asks again. What can I do for you?"
 
 
@@ -86,7 +84,7 @@ _SMALL_TALK = _whole("""
 
 _PREAMBLE = _opening("hi, hello, hey, oh, well, ok, okay, sure, actually, um+, so, btw, and, but, first")
 
-_ASKING = _opening("""
+_OPENS_A_QUESTION = _opening("""
     what, whats, who, whom, whose, when, where, why, how, which, (can|could|would|will|do|did|are|have) (you|u),
     (can|could|should|do|did|am|will) (i|we), is, does, are, tell me, show me, give me, help, remind, remember, forget,
     i (need|wonder|have a question|was wondering|would like to know|want to know), wie, was, wer, warum, quel(le)?,
@@ -94,7 +92,7 @@ _ASKING = _opening("""
 """)
 
 # These may open an answer about style: "explain things simply".
-_ORDERING = _opening("""
+_OPENS_A_REQUEST = _opening("""
     please, write, explain, translate, summari[sz]e, find, search, make, create, list, suggest, recommend, calculate,
     convert, draft, fix, define, describe, compare, set, send, plan, let's, i want
 """)
@@ -114,17 +112,17 @@ def is_yes(text: str) -> bool:
     return bool(yes_or_no(text) or _GO_ON.fullmatch(plain(text)))
 
 
-def is_steering(text: str) -> bool:
+def _is_yes_skip_or_stop(text: str) -> bool:
     return is_yes(text) or any(pattern.fullmatch(plain(text)) for pattern in (SKIP, STOP))
 
 
 def answer_in(text: str, step: InterviewStep) -> str | None:
-    """The words that answer the question, such as "Ana" of "Hi, I'm Ana!"."""
+    """The words that answer the question, such as "Ana" in "Hi, I'm Ana!". None if the text is not an answer."""
     said = straighten(text).strip()
     # A bracket is what redaction leaves of a secret.
     if len(said) > LONGEST_ANSWER or re.search(r"[?？¿؟\n\[`]|://", said) or step not in MOST_WORDS:
         return None
-    if _SMALL_TALK.fullmatch(plain(said)) or is_steering(said):
+    if _SMALL_TALK.fullmatch(plain(said)) or _is_yes_skip_or_stop(said):
         return None
     while (preamble := _PREAMBLE.match(said)) and preamble.end() < len(said):
         said = said[preamble.end() :].lstrip("!. ")
@@ -132,11 +130,11 @@ def answer_in(text: str, step: InterviewStep) -> str | None:
         said = said[lead.end() :]
     said = said.rstrip(".!。 ")
     fits = 0 < len(said.split()) <= MOST_WORDS[step] and any(character.isalnum() for character in said)
-    return said if fits and not _ASKING.match(said) and _suits(said, step) else None
+    return said if fits and not _OPENS_A_QUESTION.match(said) and _fits_the_question(said, step) else None
 
 
 def statement(answer: str, step: InterviewStep) -> str:
-    """The person's own words, with no more around them than they need to stand alone."""
+    """Turn an answer into a fact that stands alone, adding as few words as possible."""
     if step is InterviewStep.NAME:
         return f"My name is {answer}"
     if step is InterviewStep.PLACE:
@@ -146,11 +144,11 @@ def statement(answer: str, step: InterviewStep) -> str:
     return f"My job: {answer}" if step is InterviewStep.WORK else f"How I prefer answers: {answer}"
 
 
-def _suits(said: str, step: InterviewStep) -> bool:
+def _fits_the_question(said: str, step: InterviewStep) -> bool:
     found = set(words(said))
     if step is InterviewStep.STYLE:
-        return bool(_ABOUT_STYLE.search(plain(said))) and not _A_PIECE_OF_WORK.search(said)
-    if _ORDERING.match(said):
+        return bool(_ABOUT_STYLE.search(plain(said))) and not _A_WRITING_TASK.search(said)
+    if _OPENS_A_REQUEST.match(said):
         return False
     if step is InterviewStep.WORK:
         return bool(_ABOUT_WORK.search(plain(said))) if _OF_ONESELF.match(said) else found.isdisjoint(_NOT_IN_A_JOB)
@@ -160,10 +158,16 @@ def _suits(said: str, step: InterviewStep) -> bool:
     return found.isdisjoint(FUNCTION_WORDS - _PARTS_OF_PLACES)
 
 
-@command("start", "Say hello", Option("code", "The operator's code, from the console"), introduces=True)
+@command(
+    "start",
+    "Say hello",
+    Option("code", "The operator's code, from the console"),
+    actions=[check_interview, save_answer],
+    introduces=True,
+)
 async def start(call: Call) -> Reply:
     if "answer" in call.options:
-        return await _typed(call, InterviewStep(call.options["step"]), call.options["answer"])
+        return await _answer_typed(call, InterviewStep(call.options["step"]), call.options["answer"])
     name, now = escape(call.services.settings.bot_name), call.services.clock()
     hello = f"Hello! I'm {name}, an assistant with a memory. Just talk to me, or send /help to see what I can do."
     if call.origin.room:
@@ -176,20 +180,22 @@ async def start(call: Call) -> Reply:
 
 
 def as_interview_answer(services: Services, message: Message) -> Command | None:
-    """Anything else closes the question, and is answered as usual."""
+    """The `/start` that a message stands for if it answers the interview's open question, which closes either way."""
     step = services.interviews.interrupt(message.origin)
     if step is None or message.attachments or message.quote:
         return None
-    if not is_steering(message.text) and answer_in(message.text, step) is None:
+    if not _is_yes_skip_or_stop(message.text) and answer_in(message.text, step) is None:
         return None
     return Command(origin=message.origin, name="start", options={"step": step, "answer": message.text})
 
 
 async def offer_once_agreed(services: Services, origin: Origin) -> list[Reply]:
+    """Offer the interview if `/start` was sent before memory was on, and memory is on now."""
     if not services.interviews.is_put_off(origin):
         return []
     call = await Call.make(services, origin)
-    return [await _ask(call, InterviewStep.OFFER)] if is_recorded(call.viewer, services.clock()) else []
+    may_answer = call.standing.admitted and is_recorded(call.viewer, services.clock())
+    return [await _ask(call, InterviewStep.OFFER)] if may_answer else []
 
 
 @button("interview")
@@ -201,27 +207,30 @@ async def go_to(call: Call, step: str, undo: int | None = None) -> Reply:
 @button("interview_answer")
 async def chosen(call: Call, step: str, number: int = 0) -> Reply:
     answer = call.origin.name if step == InterviewStep.NAME else STYLES[number].lower()
-    return await _keep(call, InterviewStep(step), answer, Provenance(quote=answer))
+    return await _save_and_go_on(call, InterviewStep(step), answer, Provenance(quote=answer))
 
 
-async def _typed(call: Call, step: InterviewStep, text: str) -> Reply:
+async def _answer_typed(call: Call, step: InterviewStep, text: str) -> Reply:
     if STOP.fullmatch(said := plain(text)) or (step is InterviewStep.OFFER and SKIP.fullmatch(said)):
         return await _ask(call, InterviewStep.END)
     if (answer := answer_in(text, step)) is None:
         return await _ask(call, step if is_yes(text) and step is not InterviewStep.OFFER else NEXT[step])
-    return await _keep(call, step, answer, Provenance(call.origin.message or None, call.origin.link, quote=text))
+    return await _save_and_go_on(
+        call, step, answer, Provenance(call.origin.message or None, call.origin.link, quote=text)
+    )
 
 
-async def _keep(call: Call, step: InterviewStep, answer: str, source: Provenance) -> Reply:
-    _check_may_keep(call)
+async def _save_and_go_on(call: Call, step: InterviewStep, answer: str, source: Provenance) -> Reply:
+    fact = None if step is InterviewStep.ZONE else statement(answer, step)
+    place = answer if step in (InterviewStep.PLACE, InterviewStep.ZONE) else ""
+    saved = await save_answer(call, fact, source, place=place)
     lines, undo, following = [], [], NEXT[step]
-    zone = await _set_zone(call, answer) if step in (InterviewStep.PLACE, InterviewStep.ZONE) else None
-    if step is not InterviewStep.ZONE and not (zone and _NO_PLACE.search(answer)):
-        kept = await call.view.facts.remember(statement(answer, step), source=source)
+    if kept := saved.fact:
         lines.append(f"{'Remembered' if kept.new else 'I knew that already:'} {describe_kept(kept, call.viewer)}")
         undo = [Choice("Undo", "interview", {"step": step, "undo": kept.fact.id})] if kept.new else []
-    if zone:
-        lines.append(zone)
+    if person := saved.with_new_zone:
+        now = moment(call.services.clock(), replace(call.viewer, person=person))
+        lines.append(f"Your time zone is {escape(person.zone or 'UTC')}, where it is {now}. /settings changes that.")
     elif step is InterviewStep.ZONE:
         lines.append("I don't know that one either. You can set it later, as in `/settings timezone UTC+2`.")
     elif step is InterviewStep.PLACE:
@@ -229,22 +238,10 @@ async def _keep(call: Call, step: InterviewStep, answer: str, source: Provenance
     return await _ask(call, following, *lines, also=undo)
 
 
-async def _set_zone(call: Call, place: str) -> str | None:
-    """Of "Kreuzberg, Berlin" or "near Oslo", the part that names one."""
-    for name in dict.fromkeys([place, *place.split(","), place.removeprefix("near ")]):
-        try:
-            person = await call.view.profile.set_zone(name.strip())
-        except Refused:
-            continue
-        now = moment(call.services.clock(), replace(call.viewer, person=person))
-        return f"Your time zone is {escape(person.zone or 'UTC')}, where it is {now}. /settings changes that."
-    return None
-
-
 async def _ask(call: Call, step: InterviewStep, *before: str, also: list[Choice] | None = None) -> Reply:
     if step is InterviewStep.END:
         return Reply("\n".join([*before, FAREWELL]), await call.offer(*also or ()))
-    _check_may_keep(call)
+    await check_interview(call)
     call.services.interviews.wait_at(call.origin, step)
     onward, end = {"step": NEXT[step]}, {"step": InterviewStep.END}
     if step is InterviewStep.OFFER:
@@ -263,11 +260,3 @@ def _suggestions(call: Call, step: InterviewStep) -> list[Choice]:
     return [Choice("Use my display name", "interview_answer", {"step": step})] * (
         step is InterviewStep.NAME and is_a_name
     )
-
-
-def _check_may_keep(call: Call) -> None:
-    """A button can be pressed days after it was offered."""
-    if not call.standing.admitted:
-        raise Refused("My operator has not let you in, so I can't add to what I know of you.")
-    if not is_recorded(call.viewer, call.services.clock()):
-        raise Refused("I am not remembering just now. Send /memory on, or /new if we are off the record, then /start.")

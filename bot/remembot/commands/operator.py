@@ -1,19 +1,21 @@
-"""Modes, status, and the operator's door."""
+"""`/mode` and `/status`, and the operator's `/allow` and `/deny`."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
 
+from remembot.actions import access
+from remembot.actions.settings import set_mode
+from remembot.actions.status import get_status
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, command
 from remembot.models.router import Usage
 from remembot.settings.providers import Work
-from remembot.state.access import EVERYONE, AccessLevel
+from remembot.state.access import AccessLevel
 from remembot.texts.wording import count, escape
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
-from remembot_memory.records.queries import Search
 
 WHO = Option("who", "An id such as telegram:7. In a room, leave it empty for the room, or write: server")
 MODES = {
@@ -29,40 +31,40 @@ JOBS: dict[str, str] = {
     "announce": "telling people what I learned",
     "remind": "sending reminders",
 }
-"""By kind, without the channel that some kinds end in."""
-_ID = re.compile(r"[a-z][a-z0-9_]*:[\w/.-]+")
+"""What each kind of job is called in chat. The keys leave out the channel that some kinds end in."""
 
 
-@command("mode", "Answer quickly, or look things up first", Option("mode", "quick or deep", choices=tuple(MODES)))
+@command(
+    "mode",
+    "Answer quickly, or look things up first",
+    Option("mode", "quick or deep", choices=tuple(MODES)),
+    actions=[set_mode],
+)
 async def mode(call: Call) -> Reply:
     if call.text and call.text.lower() not in MODES:
         raise Refused("Send /mode quick or /mode deep.")
     if call.text:
-        await call.view.profile.set_mode(call.text.lower())
+        await set_mode(call, Work(call.text.lower()))
     chosen = Work(call.text.lower() or call.viewer.person.mode or Work.QUICK)
     unused = "" if call.services.router.configured else " No model is set up, so for now I work as a notebook."
     return Reply(f"Mode: **{chosen}**. {MODES[chosen]}.{unused}")
 
 
-@command("status", "How much I remember, the model in use, and today's budget")
+@command("status", "How much I remember, the model in use, and today's budget", actions=[get_status])
 async def status(call: Call) -> Reply:
-    counts, hot = await call.view.forgetting.counts(), await call.view.facts.hot()
-    routing = await call.services.router.status(call.viewer.id)
-    work = Work(call.viewer.person.mode or Work.QUICK)
+    now = await get_status(call)
+    counts = now.counts
     lines = ["**Memory:** on"] * (call.viewer.person.consent is Consent.ON) + [
         f"**Kept:** {count(counts['turn'], 'message')} and {count(counts['summary'], 'conversation summary')}",
         f"**Facts:** {counts['fact']:,}, and {count(counts['skill'], 'skill')}",
-        f"**Facts for every answer:** {len(hot.facts):,}, using {hot.tokens:,} of "
+        f"**Facts for every answer:** {now.hot_facts:,}, using {now.hot_tokens:,} of "
         f"{call.services.settings.hot_cache_tokens:,} tokens",
-        f"**Search:** {await _searching(call)}",
-        f"**Model:** {escape(routing.models[work] or 'none just now, so I work as a notebook')} ({work} mode)",
-        f"**Your budget today:** {_spent(routing.person)}",
+        f"**Search:** {_describe_search(call, now.searches_by_meaning)}",
+        f"**Model:** {escape(now.model or 'none just now, so I work as a notebook')} ({now.mode} mode)",
+        f"**Your budget today:** {_spent(now.usage)}",
     ]
-    if call.standing is AccessLevel.OPERATOR:
-        health = await call.services.health()
-        lines += [
-            f"**Everyone today, on {escape(name)}:** {_spent(usage)}" for name, usage in routing.providers.items()
-        ]
+    lines += [f"**Everyone today, on {escape(name)}:** {_spent(usage)}" for name, usage in now.provider_usage.items()]
+    if health := now.health:
         lines.append(f"**Database:** working, {health.bytes / 2**20:,.1f} MB, {count(health.people, 'person')}")
         lines.append(f"**Work waiting:** {describe_jobs(health.backlog)}")
     return Reply("\n".join(lines))
@@ -75,8 +77,8 @@ def describe_jobs(backlog: Mapping[str, int]) -> str:
     return "; ".join(f"{work} ({count(number, 'task')})" for work, number in waiting.items()) or "none"
 
 
-async def _searching(call: Call) -> str:
-    if (await call.view.search(Search(text="where do I live?"))).by_meaning:
+def _describe_search(call: Call, by_meaning: bool) -> str:
+    if by_meaning:
         return "by meaning and by keywords"
     if call.services.settings.embedder == "none":
         return "by keywords only, because my operator has turned search by meaning off"
@@ -88,33 +90,29 @@ async def _searching(call: Call) -> str:
     "Operator: let an account, room or server in",
     WHO,
     Option("as", "Make them an operator too", choices=("operator",)),
+    actions=[access.allow, access.list_access],
 )
 async def allow(call: Call) -> Reply:
-    if (id_ := _subject(call)) is None:
-        return await _grants(call)
-    if "as" not in call.options and id_ in await call.services.access.operators():
+    if (id_ := _named_id(call)) is None:
+        return await _describe_access(call)
+    as_operator = "as" in call.options
+    if await access.allow(call, id_, as_operator=as_operator) is AccessLevel.OPERATOR and not as_operator:
         return Reply(f"`{id_}` is an operator, and so is let in already.")
-    if "as" in call.options and not await call.services.access.has_memory(id_):
-        raise Refused("An operator must be a person who has talked to me. /allow them first, and let them say hello.")
-    await call.services.access.grant(id_, AccessLevel.OPERATOR if "as" in call.options else AccessLevel.ALLOWED)
-    return Reply(f"`{id_}` may talk to me now{', as an operator' if 'as' in call.options else ''}.")
+    return Reply(f"`{id_}` may talk to me now{', as an operator' if as_operator else ''}.")
 
 
-@command("deny", "Operator: shut an account, room or server out", WHO)
+@command("deny", "Operator: shut an account, room or server out", WHO, actions=[access.deny, access.list_access])
 async def deny(call: Call) -> Reply:
-    if (id_ := _subject(call)) is None:
-        return await _grants(call)
-    if id_ == call.origin.account:
-        raise Refused("That is you. Another operator, or terminal chat, can deny you.")
-    await call.services.access.grant(id_, AccessLevel.DENIED)
+    if (id_ := _named_id(call)) is None:
+        return await _describe_access(call)
+    await access.deny(call, id_)
     return Reply(
         f"`{id_}` is shut out. Nothing was erased: people can still see, export and erase their own memory in private."
     )
 
 
-def _subject(call: Call) -> str | None:
-    if call.standing is not AccessLevel.OPERATOR:
-        raise Refused("Only the operator can do that.")
+def _named_id(call: Call) -> str | None:
+    """The id of the account, room or server that the command names. None if it names none, in private."""
     room, text = call.origin.room, call.text.strip("`")
     if text.lower() in ("", "here", "room"):
         return room.id if room else None
@@ -122,15 +120,11 @@ def _subject(call: Call) -> str | None:
         return room.server
     if re.fullmatch(r"-?[0-9]+", text) and not call.services.outbox.channel(call.origin).local:
         return f"{call.origin.channel}:{text}"
-    if text == EVERYONE or _ID.fullmatch(text):
-        return text
-    raise Refused(
-        "I need an id such as telegram:7 or discord:200, not a name. I tell people theirs when they first write to me."
-    )
+    return text
 
 
-async def _grants(call: Call) -> Reply:
-    lines = [f"`{id_}`: {standing}" for id_, standing in (await call.services.access.listed()).items()]
+async def _describe_access(call: Call) -> Reply:
+    lines = [f"`{id_}`: {standing}" for id_, standing in (await access.list_access(call)).items()]
     return Reply(
         "\n".join([*(lines or ["Nobody is let in yet."]), "Use `/allow ID` or `/deny ID`, or send either in a room."])
     )

@@ -34,7 +34,7 @@ def says_done(text: str) -> bool:
 
 
 def tries_to_answer(text: str, question: ReminderQuestion) -> bool:
-    """A few words with no question mark get one more chance. Anything else is ordinary chat."""
+    """Whether the text looks like an attempt to answer, even if it cannot be read. Other text is ordinary chat."""
     if text.rstrip().endswith(("?", "？")) or not text.strip():
         return False
     if question.missing is Missing.TEXT:
@@ -44,7 +44,7 @@ def tries_to_answer(text: str, question: ReminderQuestion) -> bool:
 
 
 def narrowed(text: str, question: ReminderQuestion, zone: str | None) -> tuple[Schedule, ...]:
-    """The options that "2", "the later one" or "pm" leaves."""
+    """The offered times that an answer such as "2", "the later one" or "pm" selects."""
     options, said = question.options, plain(text)
     if found := _NUMBERED.fullmatch(said):
         number = int(found["digit"] or _PLACES.get(found["word"], len(options)))
@@ -55,7 +55,7 @@ def narrowed(text: str, question: ReminderQuestion, zone: str | None) -> tuple[S
 
 
 def with_time(text: str, known: When) -> When | None:
-    """A bare hour keeps the day or repeat that was asked for, and a bare day keeps the hour."""
+    """Merge an answer into the time known so far. A bare hour keeps the day or repeat; a bare day keeps the hour."""
     if (said := read_time(text)) is None:
         return None
     if said.span or said.unit:

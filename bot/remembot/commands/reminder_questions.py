@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from remembot.actions.reminders import check_new_reminder, move_reminder, set_reminder
+from remembot.actions.settings import set_time_zone
 from remembot.channels import Button, Command, Event, Message, Reply
 from remembot.commands.call import Call, button
 from remembot.commands.reminder_answers import gives_up, narrowed, says_done, tries_to_answer, with_time
@@ -18,13 +20,12 @@ from remembot.times.resolve import Readings, Unclear, resolve
 from remembot.times.when import When
 from remembot_memory.records.audience import TERMINAL, channel_of
 from remembot_memory.records.errors import Refused
-from remembot_memory.records.repeats import LONGEST_REMINDER, Repeat, Schedule, wall_clock
+from remembot_memory.records.repeats import Repeat, Schedule, wall_clock
 from remembot_memory.records.types import Reminder
-from remembot_memory.text.intake import admit
 from remembot_memory.text.zones import find_zone
 
 SENT_JUST_NOW, SENT_TOO_LONG_AGO = timedelta(minutes=1), timedelta(days=1)
-"""In between, "in an hour" counts from when it was sent: the bot was down, or behind."""
+"""For a message whose age is between these, "in an hour" counts from its sending, because the bot was down or busy."""
 SUGGESTIONS = ("In 1 hour", "Tonight", "Tomorrow morning")
 """Stored buttons refer to these by position."""
 ZONE_QUESTION = "Which time zone are you in? Name a city, such as Berlin, or an offset, such as UTC+2."
@@ -35,10 +36,8 @@ DROPPED = "All right, I dropped that. Nothing changed."
 
 
 async def begin(call: Call, request: Request, *, at: datetime | None = None) -> Reply:
-    if not call.standing.admitted:
-        raise Refused("My operator has not let you in, so I can't set a reminder. /remind lists those that you have.")
-    if request.text:
-        admit(request.text, what="reminder", longest=LONGEST_REMINDER)
+    """Start on a request for a reminder. Relative times count from `at`, or else from when the request was sent."""
+    await check_new_reminder(call, request.text)
     pending = PendingReminder(
         owner=call.viewer.id,
         origin=call.origin,
@@ -52,29 +51,29 @@ async def begin(call: Call, request: Request, *, at: datetime | None = None) -> 
         # "Remind me in an hour", said to a reminder.
         pending = replace(pending, moving=just_sent.pending.moving, aloud=False)
     if request.unread:
-        return await ask(
+        return await _ask(
             call,
             ReminderQuestion(pending, Missing.TIME),
             f"I couldn't read “{excerpt(request.unread)}” as a time.",
         )
-    return await pursue(call, pending)
+    return await set_or_ask(call, pending)
 
 
-async def pursue(call: Call, pending: PendingReminder, *before: str) -> Reply:
-    """Set it, or ask the next question."""
+async def set_or_ask(call: Call, pending: PendingReminder, *before: str) -> Reply:
+    """Set or move the reminder if enough is known, or else ask the next question. `before` opens the reply."""
     zone = call.viewer.person.zone
     if not (pending.text or pending.moving):
-        return await ask(call, ReminderQuestion(pending, Missing.TEXT), *before)
+        return await _ask(call, ReminderQuestion(pending, Missing.TEXT), *before)
     if pending.when.needs_zone and zone is None:
-        return await ask(call, ReminderQuestion(pending, Missing.ZONE), *before)
+        return await _ask(call, ReminderQuestion(pending, Missing.ZONE), *before)
     try:
         readings = await asyncio.to_thread(resolve, pending.when, pending.at, zone or "UTC")
     except Unclear as why:
         kept = pending.when if not str(why) or pending.when.unit else When()
-        return await ask(call, ReminderQuestion(replace(pending, when=kept), Missing.TIME), *before, str(why))
+        return await _ask(call, ReminderQuestion(replace(pending, when=kept), Missing.TIME), *before, str(why))
     if not readings.sure:
-        return await ask(call, ReminderQuestion(pending, Missing.CHOICE, readings.schedules), *before)
-    return await keep(call, pending, readings, *before)
+        return await _ask(call, ReminderQuestion(pending, Missing.CHOICE, readings.schedules), *before)
+    return await _save(call, pending, readings, *before)
 
 
 @button("reminder_instead")
@@ -85,38 +84,40 @@ async def instead(call: Call, id: int, due_at: str, repeat: object = None) -> Re
         schedule = replace(schedule, due_at=schedule.repeat.after(now) or schedule.due_at)
     if schedule.due_at <= now:
         raise Refused(f"That time has passed. Choose another, as in /remind move {id} tomorrow at 9am.")
-    return Reply(echo(call, await call.view.reminders.reschedule(id, schedule), "Moved"), replaces=True)
+    moved = await move_reminder(call, id, schedule.due_at, schedule.repeat)
+    return Reply(describe_change(call, moved, "Moved"), replaces=True)
 
 
-def echo(call: Call, reminder: Reminder, verb: str) -> str:
+def describe_change(call: Call, reminder: Reminder, verb: str) -> str:
     now, zone = call.services.clock(), call.viewer.person.zone
     when = describe.schedule(Schedule(reminder.due_at, reminder.repeat), now, zone)
     ahead = f"in {describe.length(reminder.due_at - now)}" if reminder.due_at > now else "that has just passed"
     return f"{verb} {tag(reminder.id)} “{excerpt(reminder.text)}”: **{escape(when)}** ({ahead})."
 
 
-async def keep(call: Call, pending: PendingReminder, readings: Readings, *before: str) -> Reply:
+async def _save(call: Call, pending: PendingReminder, readings: Readings, *before: str) -> Reply:
     call.services.reminder_questions.close(call.origin)
-    origin, (schedule, *others) = pending.origin, readings.schedules
+    schedule, *others = readings.schedules
     try:
         if pending.moving:
-            reminder = await call.view.reminders.reschedule(pending.moving, schedule)
+            reminder = await move_reminder(call, pending.moving, schedule.due_at, schedule.repeat)
         else:
-            there = call.services.view(origin).reminders
-            reminder = await there.set(pending.text, schedule, message=origin.message or None, link=origin.link)
+            # A reminder that was asked for in a room belongs there, even if its questions were answered in private.
+            asker = await Call.make(call.services, pending.origin)
+            reminder = await set_reminder(asker, pending.text, schedule.due_at, schedule.repeat)
     except Refused as refusal:
         return reply_about(call, pending, "\n".join([*before, escape(str(refusal))]))
-    lines = [*before, echo(call, reminder, "Moved" if pending.moving else "Reminder set:")]
+    lines = [*before, describe_change(call, reminder, "Moved" if pending.moving else "Reminder set:")]
     if readings.skipped:
         lines.append(f"The clocks skip {readings.skipped:%H:%M} that night, so it comes just after.")
     if not pending.moving:
-        lines += _terms(pending, reminder)
-    choices = [_instead(call, reminder, other) for other in others[:1]]
+        lines += _delivery_notes(pending, reminder)
+    choices = [_other_time_button(call, reminder, other) for other in others[:1]]
     choices.append(Choice("Cancel it", "reminder_cancel", {"ids": [reminder.id]}))
     return reply_about(call, pending, "\n".join(lines), await call.offer(*choices))
 
 
-def _terms(pending: PendingReminder, reminder: Reminder) -> list[str]:
+def _delivery_notes(pending: PendingReminder, reminder: Reminder) -> list[str]:
     channel, room = channel_of(reminder.account), pending.origin.room
     terms = []
     if room and not pending.aloud:
@@ -130,7 +131,7 @@ def _terms(pending: PendingReminder, reminder: Reminder) -> list[str]:
     return terms
 
 
-def _instead(call: Call, reminder: Reminder, other: Schedule) -> Choice:
+def _other_time_button(call: Call, reminder: Reminder, other: Schedule) -> Choice:
     label = f"{wall_clock(other.due_at, call.viewer.person.zone or 'UTC'):%H:%M} instead"
     arguments = {
         "id": reminder.id,
@@ -140,7 +141,7 @@ def _instead(call: Call, reminder: Reminder, other: Schedule) -> Choice:
     return Choice(label, "reminder_instead", arguments)
 
 
-async def ask(call: Call, question: ReminderQuestion, *before: str) -> Reply:
+async def _ask(call: Call, question: ReminderQuestion, *before: str) -> Reply:
     call.services.reminder_questions.ask(question)
     pending, now, zone = question.pending, call.services.clock(), call.viewer.person.zone
     about = f" of “{excerpt(pending.text)}”" if pending.text else ""
@@ -167,6 +168,7 @@ async def ask(call: Call, question: ReminderQuestion, *before: str) -> Reply:
 
 
 def reply_about(call: Call, pending: PendingReminder, text: str, buttons: tuple[Button, ...] = ()) -> Reply:
+    """Reply in the room if the reminder was asked for there in a plain message, and otherwise in private."""
     return (PublicReply if pending.aloud and pending.was_made_at(call.origin) else Reply)(text, buttons)
 
 
@@ -177,7 +179,7 @@ def _sent_at(call: Call) -> datetime:
 
 
 async def as_reminder_answer(services: Services, event: Event) -> Command | None:
-    """What this means, if it is the next thing said after a question. Costs nothing while none is open."""
+    """The `/remind` that an event stands for, if it answers the open question about a reminder."""
     questions = services.reminder_questions
     if not isinstance(event, Message | Command) or not (question := questions.open_for(event.origin)):
         return None
@@ -200,10 +202,10 @@ async def as_reminder_answer(services: Services, event: Event) -> Command | None
 
 
 async def take_answer(call: Call) -> Reply | None:
-    """None if the text of this `/remind` is no answer to an open question."""
-    question, plainly = _open_question(call), ANSWER in call.options
-    if plainly and (question is None or gives_up(call.text)):
-        return drop(call)
+    """Apply this `/remind` as an answer to the open question. Returns None if it is not an answer."""
+    question, is_plain_message = _open_question(call), ANSWER in call.options
+    if is_plain_message and (question is None or gives_up(call.text)):
+        return drop_request(call)
     if question is None:
         return None
     if question.missing is Missing.TEXT:
@@ -211,35 +213,35 @@ async def take_answer(call: Call) -> Reply | None:
         if not pending.was_made_at(call.origin):  # Words that were said in private never go to a room.
             pending = replace(pending, origin=call.origin, aloud=False)
         if request.when and request.text:
-            return await pursue(call, replace(pending, text=request.text, when=request.when)) if plainly else None
-        return await pursue(call, replace(pending, text=request.text or call.text))
-    if reply := await _go_on(call, question):
+            return (
+                await set_or_ask(call, replace(pending, text=request.text, when=request.when))
+                if is_plain_message
+                else None
+            )
+        return await set_or_ask(call, replace(pending, text=request.text or call.text))
+    if reply := await _apply_answer(call, question):
         return reply
-    if not plainly:
+    if not is_plain_message:
         return None
-    kind_of_failure = (
-        await _zone_trouble(call.text) if question.missing is Missing.ZONE else "I couldn't read that as a time."
-    )
-    return await ask(
-        call, replace(question, again=True, listening=True), escape(kind_of_failure), "“Never mind” drops it."
-    )
+    error = await _zone_error(call.text) if question.missing is Missing.ZONE else "I couldn't read that as a time."
+    return await _ask(call, replace(question, again=True, listening=True), escape(error), "“Never mind” drops it.")
 
 
-def drop(call: Call) -> Reply:
+def drop_request(call: Call) -> Reply:
     question = _open_question(call)
     call.services.reminder_questions.close(call.origin)
     return reply_about(call, question.pending, DROPPED) if question else Reply(DROPPED)
 
 
 async def resume_once_zoned(services: Services, event: Event) -> list[Reply]:
-    """After `/settings timezone`, which answers the question too."""
+    """Go on with a reminder that waits for a time zone, once `/settings timezone` has set one."""
     if not (isinstance(event, Command) and event.name == "settings"):
         return []
     if not services.reminder_questions.open_for(event.origin):
         return []
     call = await Call.make(services, event.origin)
     if (question := _open_question(call)) and question.missing is Missing.ZONE and call.viewer.person.zone:
-        return [await pursue(call, question.pending)]
+        return [await set_or_ask(call, question.pending)]
     return []
 
 
@@ -248,28 +250,29 @@ async def answer_by_button(call: Call, question: str, number: int | None = None)
     if (asked := _open_question(call)) is None or asked.id != question:
         raise Refused("That question is closed. /remind shows what is set; if yours is not there, ask for it again.")
     if number is None:
-        reply = drop(call)
+        reply = drop_request(call)
     elif asked.missing is Missing.CHOICE:
-        reply = await keep(call, asked.pending, Readings((asked.options[number],)))
+        reply = await _save(call, asked.pending, Readings((asked.options[number],)))
     else:
-        reply = await _go_on(replace(call, text=SUGGESTIONS[number]), asked) or drop(call)
+        reply = await _apply_answer(replace(call, text=SUGGESTIONS[number]), asked) or drop_request(call)
     return replace(reply, replaces=True)
 
 
-async def _go_on(call: Call, question: ReminderQuestion) -> Reply | None:
+async def _apply_answer(call: Call, question: ReminderQuestion) -> Reply | None:
+    """Go on with the reminder using the call's text as the answer. Returns None if the text cannot be read."""
     pending = question.pending
     if question.missing is Missing.ZONE:
-        if await _zone_trouble(call.text):
+        if await _zone_error(call.text):
             return None
-        person = await call.view.profile.set_zone(call.text)
+        person = await set_time_zone(call, call.text)
         told = _tell_zone(person.zone or "")
-        return await pursue(replace(call, viewer=replace(call.viewer, person=person)), pending, told)
+        return await set_or_ask(replace(call, viewer=replace(call.viewer, person=person)), pending, told)
     if options := narrowed(call.text, question, call.viewer.person.zone):
         if len(options) == 1:
-            return await keep(call, pending, Readings(options))
-        return await ask(call, ReminderQuestion(pending, Missing.CHOICE, options))
+            return await _save(call, pending, Readings(options))
+        return await _ask(call, ReminderQuestion(pending, Missing.CHOICE, options))
     when = await asyncio.to_thread(with_time, call.text, pending.when)
-    return await pursue(call, replace(pending, when=when, at=call.services.clock())) if when else None
+    return await set_or_ask(call, replace(pending, when=when, at=call.services.clock())) if when else None
 
 
 def _tell_zone(zone: str) -> str:
@@ -278,7 +281,7 @@ def _tell_zone(zone: str) -> str:
 
 
 def _open_question(call: Call) -> ReminderQuestion | None:
-    """Not one from before the account was erased or linked."""
+    """The caller's open question, unless it was asked before the account was erased or linked."""
     question = call.services.reminder_questions.open_for(call.origin)
     is_theirs = question and question.pending.owner == call.viewer.id and question.missing is not Missing.NOTHING
     return question if is_theirs else None
@@ -286,13 +289,14 @@ def _open_question(call: Call) -> ReminderQuestion | None:
 
 async def _is_understood(text: str, question: ReminderQuestion) -> bool:
     if question.missing is Missing.ZONE:
-        return not await _zone_trouble(text)
+        return not await _zone_error(text)
     if question.missing is Missing.TEXT:
         return False
     return bool(narrowed(text, question, None) or await asyncio.to_thread(with_time, text, question.pending.when))
 
 
-async def _zone_trouble(words: str) -> str:
+async def _zone_error(words: str) -> str:
+    """Why the words name no time zone, or "" if they name one."""
     try:
         await asyncio.to_thread(find_zone, words)
     except Refused as refusal:

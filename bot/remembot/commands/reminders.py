@@ -1,15 +1,33 @@
-"""`/remind`, and the buttons on a reminder."""
+"""`/remind`, the message that is sent when a reminder is due, and its buttons."""
 
 import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from remembot.actions.reminder_text import announcement
+from remembot.actions.reminders import (
+    cancel_reminders,
+    check_new_reminder,
+    collect_reminder,
+    finish_reminder,
+    get_reminder,
+    list_reminders,
+    move_reminder,
+    set_reminder,
+)
+from remembot.actions.settings import set_time_zone
 from remembot.channels import Option, Reply
 from remembot.commands.call import PAGE, Call, Page, as_id, button, command, take_page
-from remembot.commands.reminder_questions import ANSWER, TIME_EXAMPLES, begin, drop, echo, pursue, take_answer
+from remembot.commands.reminder_questions import (
+    ANSWER,
+    TIME_EXAMPLES,
+    begin,
+    describe_change,
+    drop_request,
+    set_or_ask,
+    take_answer,
+)
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import PendingReminder, PublicReply
 from remembot.texts.wording import count, escape, excerpt, tag
@@ -23,6 +41,7 @@ from remembot_memory.records.repeats import Schedule, instant, wall_clock
 from remembot_memory.records.types import Reminder, State
 from remembot_memory.text.terms import terms
 
+LATE = timedelta(minutes=2)
 USUAL_SNOOZE = timedelta(minutes=10)
 HOW_TO_SET = "Set one with `/remind in 5 minutes to stretch`, or just say “remind me tomorrow at 9am to call Mum”."
 _NUMBER_FIRST = re.compile(r"(?P<id>#?[0-9]{1,18})(?:\s+(?P<rest>.*))?", re.DOTALL)
@@ -32,7 +51,16 @@ _NUMBER_FIRST = re.compile(r"(?P<id>#?[0-9]{1,18})(?:\s+(?P<rest>.*))?", re.DOTA
     "remind",
     "Set a reminder, or list yours",
     Option("what", "When and what: in 5 minutes to stretch. Or list, cancel 12, snooze 1h, move 12 friday, done"),
-    for_anyone_known=True,
+    actions=[
+        check_new_reminder,
+        set_reminder,
+        list_reminders,
+        get_reminder,
+        move_reminder,
+        finish_reminder,
+        cancel_reminders,
+        set_time_zone,
+    ],
 )
 async def remind(call: Call) -> Reply:
     if SPOKEN in call.options and (request := await asyncio.to_thread(request_in, call.text)):
@@ -43,7 +71,7 @@ async def remind(call: Call) -> Reply:
 
 
 async def _manage(call: Call) -> Reply | None:
-    """None for "/remind cancel the gym on Friday", if no reminder is about that."""
+    """List, cancel, finish or move reminders. Returns None for a new request, as "cancel the gym on Friday" may be."""
     verb, rest = call.split()
     page, others = take_page(call.text)
     if others in ("", "list", "all"):
@@ -65,72 +93,87 @@ async def turn_page(call: Call, page: int) -> Reply:
 
 
 async def listed(call: Call, number: int) -> Reply:
-    if not (pending := await _pending(call)):
+    if not (pending := await list_reminders(call)):
         return Reply(f"You have no reminders{'' if call.viewer.alone else ' here'}. {HOW_TO_SET}")
     page = Page.nearest(number, len(pending))
     shown = pending[page.start : page.start + PAGE]
     lines = [f"**You have {count(len(pending), 'reminder')}:**", *await _lines(call, shown), *page.footer("/remind")]
     lines.append(f"`/remind cancel {shown[0].id}` cancels one, and `/remind move {shown[0].id} friday 9am` moves it.")
-    return Reply("\n".join(lines), await call.offer(*_cancellers(shown), *page.turners("reminders")))
+    return Reply("\n".join(lines), await call.offer(*_cancel_buttons(shown), *page.turners("reminders")))
 
 
 @button("reminder_cancel")
 async def cancel(call: Call, ids: list[int]) -> Reply:
-    gone = await call.view.reminders.cancel(ids)
+    gone = await cancel_reminders(call, ids)
     what = f"{tag(gone[0].id)} “{excerpt(gone[0].text)}”" if len(gone) == 1 else count(len(gone), "reminder")
     undoing = await call.offer(Choice("Undo", "unforget", {"id": gone[0].id}))
     return Reply(f"Cancelled {what}. /undo takes that back.", undoing)
 
 
+def announcement(reminder: Reminder, now: datetime, zone: str | None) -> str:
+    """The message that is sent when a reminder is due."""
+    whose = f" for {excerpt(reminder.speaker)}" if reminder.speaker and reminder.audience.room else ""
+    # The lines after the first are quoted, so that they cannot be mistaken for the bot's own.
+    words = "\n> ".join(escape(line) for line in reminder.text.splitlines() if line.strip())
+    lines = [f"⏰ **Reminder{whose}:** {words}" + ("\n" if "\n" in words else "")]
+    if now - reminder.due_at > LATE:
+        following = reminder.repeat and reminder.repeat.after(reminder.due_at)
+        missed = " It stands for all that were missed since." if following and following <= now else ""
+        late, due = describe.length(now - reminder.due_at), describe.moment(reminder.due_at, now, zone)
+        lines.append(f"This is {late} late: it was due {due}.{missed}")
+    if reminder.repeat:
+        following = reminder.repeat.after(now)
+        lines.append(f"Next: {describe.moment(following, now, zone)}." if following else "That was the last one.")
+    return "\n".join(lines)
+
+
 @button("reminder_stop")
 async def stop(call: Call, id: int) -> Reply:
-    [gone] = await call.view.reminders.cancel([id])
-    return _in_its_place(call, gone, f"Stopped {tag(id)} “{excerpt(gone.text)}”. /undo takes that back.")
+    [gone] = await cancel_reminders(call, [id])
+    return _replace_announcement(call, gone, f"Stopped {tag(id)} “{excerpt(gone.text)}”. /undo takes that back.")
 
 
 @button("reminder_done")
 async def done(call: Call, id: int) -> Reply:
-    reminder = await call.view.reminders.finish(id)
+    reminder = await finish_reminder(call, id)
     following = describe.moment(reminder.due_at, call.services.clock(), call.viewer.person.zone)
     again = f"\nNext: {following}." if reminder.state is State.ACTIVE else ""
-    return _in_its_place(call, reminder, f"✅ Done: {excerpt(reminder.text)}{again}")
+    return _replace_announcement(call, reminder, f"✅ Done: {excerpt(reminder.text)}{again}")
 
 
 @button("reminder_snooze")
 async def snooze(call: Call, id: int, minutes: int) -> Reply:
-    later = Schedule(call.services.clock() + timedelta(minutes=minutes))
-    reminder = await call.view.reminders.reschedule(id, later)
-    return _in_its_place(call, reminder, echo(call, replace(reminder, repeat=None), "Snoozed"))
+    later = call.services.clock() + timedelta(minutes=minutes)
+    reminder = await move_reminder(call, id, later)
+    return _replace_announcement(call, reminder, describe_change(call, replace(reminder, repeat=None), "Snoozed"))
 
 
 @button("reminder_tomorrow")
 async def tomorrow(call: Call, id: int) -> Reply:
     zone = call.viewer.person.zone or "UTC"
-    later = Schedule(instant(wall_clock(call.services.clock(), zone) + timedelta(days=1), zone))
-    reminder = await call.view.reminders.reschedule(id, later)
-    return _in_its_place(call, reminder, echo(call, reminder, "Snoozed"))
+    later = instant(wall_clock(call.services.clock(), zone) + timedelta(days=1), zone)
+    reminder = await move_reminder(call, id, later)
+    return _replace_announcement(call, reminder, describe_change(call, reminder, "Snoozed"))
 
 
 @button("reminder_show")
 async def show(call: Call, id: int) -> Reply:
-    """It could not be posted in its room, and counts as sent once its owner has seen it."""
-    reminder, now = await call.view.reminders.get(id), call.services.clock()
-    if reminder.due_at <= now:
-        await call.view.reminders.finish(id)
-    return Reply(announcement(reminder, now, call.viewer.person.zone), replaces=True)
+    """Show its owner a reminder that could not be posted in its room."""
+    reminder = await collect_reminder(call, id)
+    return Reply(announcement(reminder, call.services.clock(), call.viewer.person.zone), replaces=True)
 
 
-def _in_its_place(call: Call, reminder: Reminder, text: str) -> Reply:
-    """A room that was shown the reminder sees what became of it."""
+def _replace_announcement(call: Call, reminder: Reminder, text: str) -> Reply:
+    """Reply in place of the reminder's message if a button was pressed, so that its room sees the outcome too."""
     shown_here = call.origin.room is not None and call.origin.room.id == reminder.audience.room
     pressed = not call.text
     return (PublicReply if shown_here and pressed else Reply)(text, replaces=pressed)
 
 
 async def _cancel_typed(call: Call, which: str) -> Reply | None:
-    pending = await _pending(call)
+    pending = await list_reminders(call)
     if not which and call.services.reminder_questions.is_asking(call.origin):
-        return drop(call)
+        return drop_request(call)
     numbers = [as_id(word) for word in which.replace(",", " ").split()]
     if numbers and all(numbers):
         return await cancel(call, list(dict.fromkeys(filter(None, numbers))))
@@ -143,7 +186,7 @@ async def _cancel_typed(call: Call, which: str) -> Reply | None:
         chosen = [r for r in pending if (wanted <= set(terms(r.text)) if wanted else which.lower() in r.text.lower())]
         if len(chosen) > 1:
             lines = ["Which one? Send `/remind cancel` and its number.", *await _lines(call, chosen[:PAGE])]
-            return Reply("\n".join(lines), await call.offer(*_cancellers(chosen[:PAGE])))
+            return Reply("\n".join(lines), await call.offer(*_cancel_buttons(chosen[:PAGE])))
     if chosen:
         return await cancel(call, [reminder.id for reminder in chosen])
     request = await asyncio.to_thread(read_request, call.text)
@@ -153,13 +196,13 @@ async def _cancel_typed(call: Call, which: str) -> Reply | None:
 
 
 async def _move(call: Call, words: str, *, snoozing: bool) -> Reply:
-    """In "snooze 12 minutes" the number is the time's, and in "snooze 12 1h" the reminder's."""
+    """Move or snooze a reminder. The 12 is a time in "snooze 12 minutes", and a reminder's number in "snooze 12 1h"."""
     when = await asyncio.to_thread(read_time, words)
     found = _NUMBER_FIRST.fullmatch(words)
-    mine = {reminder.id for reminder in await call.view.reminders.listed()}
+    mine = {reminder.id for reminder in await list_reminders(call, with_finished=True)}
     id_ = as_id(found["id"]) if found else None
     if found and id_ and (not snoozing or words[0] == "#" or not when or (id_ in mine and not when.span)):
-        reminder, words = await call.view.reminders.get(id_), found["rest"] or ""
+        reminder, words = await get_reminder(call, id_), found["rest"] or ""
         when = await asyncio.to_thread(read_time, words)
     else:
         reminder = await _last_sent(call)
@@ -170,17 +213,14 @@ async def _move(call: Call, words: str, *, snoozing: bool) -> Reply:
     pending = PendingReminder(
         owner=call.viewer.id, origin=call.origin, at=call.services.clock(), when=when, moving=reminder.id
     )
-    return await pursue(call, pending)
-
-
-async def _pending(call: Call) -> list[Reminder]:
-    return [reminder for reminder in await call.view.reminders.listed() if reminder.state is State.ACTIVE]
+    return await set_or_ask(call, pending)
 
 
 async def _last_sent(call: Call) -> Reminder:
-    """In a room, the last that was sent there."""
+    """The reminder that was sent last. In a room, only those that were sent there count."""
     room = call.origin.room
-    sent = [r for r in await call.view.reminders.listed() if r.sent_at and (room is None or r.audience.room == room.id)]
+    reminders = await list_reminders(call, with_finished=True)
+    sent = [r for r in reminders if r.sent_at and (room is None or r.audience.room == room.id)]
     if not sent:
         raise Refused(
             "No reminder has gone off here yet. Give its number, as in /remind snooze 12 1h; /remind lists them."
@@ -204,5 +244,5 @@ async def _lines(call: Call, shown: Sequence[Reminder]) -> list[str]:
     return list(map(line, shown))
 
 
-def _cancellers(shown: Sequence[Reminder]) -> list[Choice]:
+def _cancel_buttons(shown: Sequence[Reminder]) -> list[Choice]:
     return [Choice(f"Cancel #{reminder.id}", "reminder_cancel", {"ids": [reminder.id]}) for reminder in shown]

@@ -1,22 +1,18 @@
 """`/export` and `/import`, and the wording of what an import does."""
 
-import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
-from pathlib import PurePath
-from tempfile import TemporaryFile
-from typing import IO, Any
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
 
+from remembot.actions import transfer
+from remembot.actions.status import list_recipients
 from remembot.channels import File, Option, Reply
 from remembot.commands.call import Call, button, command
 from remembot.state.buttons import Choice
 from remembot.texts.wording import EXCERPT, count, day, excerpt, listing, noun
 from remembot_memory.records.audience import Viewer
-from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import Fact, Kind, Record, Role, Skill, Turn
-from remembot_memory.text.decoding import encoding_named
 from remembot_memory.view import JSON_NAME, Draft, ImportReport, ImportUndone, OldImport, Outcome
 
 CLASHES_SHOWN = 5
@@ -53,7 +49,6 @@ _CLASHES = {
 }
 SECONDS_BETWEEN_REPORTS = 10.0
 FEWEST_WORTH_A_REPORT = 100
-_TELLING_SUFFIXES = (".json", ".md", ".markdown", ".csv", ".tsv")
 HOW_TO_IMPORT = (
     "Attach a file to /import, in private: an export of mine, a ChatGPT or Claude data export, a MEMORY.md, USER.md or "
     "SKILL.md, or a text or CSV list of facts. In a terminal, give its path. I show you what is in it before I keep "
@@ -70,12 +65,12 @@ def describe_preview(found: ImportReport, viewer: Viewer, how_to_name_an_encodin
     return "\n".join(lines)
 
 
-def examples(tally: ImportReport, viewer: Viewer, how_to_name_an_encoding: str) -> list[str]:
-    """As they are stored, and with the encoding that they were read in, if that was a guess."""
-    lines = [f"• {_example(draft, viewer)}" for draft in tally.examples]
-    if tally.guessed_encodings:
+def examples(report: ImportReport, viewer: Viewer, how_to_name_an_encoding: str) -> list[str]:
+    """List some entries as they would be stored, and name the encoding if it was guessed."""
+    lines = [f"• {_example(draft, viewer)}" for draft in report.examples]
+    if report.guessed_encodings:
         lines.append(
-            f"The file does not name its encoding, so I guessed {listing(list(tally.guessed_encodings))}. If letters "
+            f"The file does not name its encoding, so I guessed {listing(list(report.guessed_encodings))}. If letters "
             f"look wrong, {how_to_name_an_encoding} (such as cp1252, cp1250 or mac-roman), or save it as UTF-8."
         )
     return lines
@@ -108,8 +103,8 @@ def describe_removal(removal: ImportUndone) -> str:
     return "\n".join([*lines, "The same file can be imported again."])
 
 
-def adds_nothing(tally: ImportReport) -> bool:
-    return not tally.new.total() and tally.parts == 1
+def adds_nothing(report: ImportReport) -> bool:
+    return not report.new.total() and report.parts == 1
 
 
 def _example(draft: Draft, viewer: Viewer) -> str:
@@ -131,10 +126,10 @@ def _quoted(record: Record, longest: int = SHORT_EXCERPT) -> str:
     return f"{name}“{excerpt(record.text, longest)}”"
 
 
-def _clashes(tally: ImportReport, *, done: bool) -> list[str]:
+def _clashes(report: ImportReport, *, done: bool) -> list[str]:
     lines = []
     for outcome, (before, after, line) in _CLASHES.items():
-        if clashes := list(tally.clashes.get(outcome, {}).values()):
+        if clashes := list(report.clashes.get(outcome, {}).values()):
             older = "older " if outcome is Outcome.REPLACES else ""
             types = Counter(clash.entry.type for clash in clashes)
             amounts = listing(
@@ -148,41 +143,42 @@ def _clashes(tally: ImportReport, *, done: bool) -> list[str]:
     return lines
 
 
-def _settings(tally: ImportReport) -> str:
-    return listing([_SETTINGS[name](value) for name, value in tally.settings.items()])
+def _settings(report: ImportReport) -> str:
+    return listing([_SETTINGS[name](value) for name, value in report.settings.items()])
 
 
-def _title(tally: ImportReport) -> str:
-    return tally.kind + (f" (part {tally.part} of {tally.parts})" if tally.parts > 1 else "")
+def _title(report: ImportReport) -> str:
+    return report.kind + (f" (part {report.part} of {report.parts})" if report.parts > 1 else "")
 
 
 def _amounts(amounts: Mapping[str, int]) -> str:
     return listing([count(number, noun(type_)) for type_, number in amounts.items() if number])
 
 
-def _contents(tally: ImportReport) -> str:
-    return _amounts({"conversation": tally.conversations, **tally.new}) or "the links between your memories"
+def _contents(report: ImportReport) -> str:
+    return _amounts({"conversation": report.conversations, **report.new}) or "the links between your memories"
 
 
-def _remarks(tally: ImportReport) -> list[str]:
+def _remarks(report: ImportReport) -> list[str]:
     remarks = {
-        f"Already here: {tally.known:,}.": tally.known,
-        f"Left out because you had me forget it: {tally.forgotten:,}. /remember can say a thing anew.": tally.forgotten,
-        f"{count(tally.notes, 'room note')}: for you alone now, because a file cannot speak to a room. "
-        "/note there puts one up again.": tally.notes,
-        f"{count(tally.room_reminders, 'reminder')} from a room will come to you in private.": tally.room_reminders,
+        f"Already here: {report.known:,}.": report.known,
+        f"Left out because you had me forget it: {report.forgotten:,}. "
+        "/remember can say a thing anew.": report.forgotten,
+        f"{count(report.notes, 'room note')}: for you alone now, because a file cannot speak to a room. "
+        "/note there puts one up again.": report.notes,
+        f"{count(report.room_reminders, 'reminder')} from a room will come to you in private.": report.room_reminders,
     }
     lines = [remark for remark, applies in remarks.items() if applies]
-    for reason, left in tally.skipped.items():
+    for reason, left in report.skipped.items():
         shown = [f"“{excerpt(example, SHORT_EXCERPT)}”" for example in left.examples]
         more = [f"{left.count - len(shown):,} more"] if left.count > len(shown) else []
         lines.append(f"Skipped {reason}: {listing(shown + more) if shown else f'{left.count:,}'}.")
     return lines
 
 
-@command("export", "Get a copy of everything I have about you", for_anyone_known=True)
+@command("export", "Get a copy of everything I have about you", actions=[transfer.export_files])
 async def export(call: Call) -> Reply:
-    files = await call.view.exports.files(call.services.outbox.largest_file(call.origin))
+    files = await transfer.export_files(call)
     *first, last = (Reply(_caption(name, files), file=File(name, content)) for name, content in files.items())
     for reply in first:
         await call.services.outbox.answer_privately(call.origin, reply)
@@ -195,6 +191,7 @@ async def export(call: Call) -> Reply:
     Option("what", "“undo” takes the last import out again"),
     Option("file", "An export of mine, ChatGPT's or Claude's, a Markdown file, or a list of facts", file=True),
     Option("encoding", "The file's encoding, such as cp1250, if its letters come out wrong"),
+    actions=[transfer.preview_import, transfer.undo_last_import],
 )
 async def import_(call: Call) -> Reply:
     await call.services.buttons.drop_question(call.viewer.id)
@@ -202,20 +199,12 @@ async def import_(call: Call) -> Reply:
         return await _undo_latest(call)
     if not call.attachments:
         return Reply(HOW_TO_IMPORT)
-    if call.origin.room:
-        raise Refused("I import only in private, because others can open a file that is sent in a room.")
-    if call.attachments[1:]:
-        raise Refused("Send one file at a time, or zip them together.")
-    handle, name = call.attachments[0].handle, _anonymous(call.attachments[0].name)
-    arguments = {"handle": handle, "name": name}
-    if typed := call.options.get("encoding"):
-        arguments["encoding"] = encoding_named(typed)
-    async with _downloaded(call, handle) as file:
-        found = await call.view.imports.preview(file, name, encoding=arguments.get("encoding"))
+    file, found = await transfer.preview_import(call, call.attachments, call.options.get("encoding"))
     lines = [describe_preview(found, call.viewer, "import it again with `encoding:NAME` added")]
     if adds_nothing(found):
         return Reply(lines[0])
-    lines += [*_terms(call, found), "Send /confirm to go ahead. /undo takes it all out again."]
+    lines += [*_terms(found, await list_recipients(call)), "Send /confirm to go ahead. /undo takes it all out again."]
+    arguments = {"handle": file.handle, "name": file.name} | ({"encoding": file.encoding} if file.encoding else {})
     return Reply("\n".join(lines), await call.ask(Choice("Import", "import", arguments)))
 
 
@@ -227,35 +216,33 @@ async def import_confirmed(call: Call, handle: str, name: str, encoding: str | N
         told.append(news)
         await call.services.outbox.whisper(call.origin, Reply(news, quiet=True))
 
-    if not call.standing.admitted:
-        raise Refused("I may no longer keep anything new for you.")
-    async with _downloaded(call, handle) as file:
-        done = await call.view.imports.bring_in(file, name, reporting(tell), encoding=encoding)
+    done = await transfer.import_file(call, transfer.ImportFile(handle, name, encoding), reporting(tell))
     undoing = [Choice("Undo import", "undo_import", {"id": done.id})] if done.id else []
-    # In the preview's place it would stand above the reports of progress.
+    # If it replaced the preview, it would appear above the reports of progress.
     return Reply(describe_import(done), await call.offer(*undoing), replaces=not told)
 
 
 @button("undo_import")
 async def undo_import(call: Call, id: int) -> Reply:
-    return Reply(describe_removal(await call.view.imports.undo(id)), replaces=True)
+    return Reply(describe_removal(await transfer.undo_import(call, id)), replaces=True)
 
 
 async def _undo_latest(call: Call) -> Reply:
-    if old := await call.view.imports.old_latest():
-        asked = await call.ask(Choice("Undo import", "undo_import", {"id": old.id}, danger=True))
-        return Reply(f"{describe_old(old, call.viewer)} Send /confirm to go ahead.", asked)
-    return Reply(describe_removal(await call.view.imports.undo()))
+    result = await transfer.undo_last_import(call)
+    if isinstance(result, OldImport):
+        asked = await call.ask(Choice("Undo import", "undo_import", {"id": result.id}, danger=True))
+        return Reply(f"{describe_old(result, call.viewer)} Send /confirm to go ahead.", asked)
+    return Reply(describe_removal(result))
 
 
 async def undo_if_latest(call: Call) -> Reply | None:
-    """For a bare /undo."""
-    imports = call.view.imports
-    return Reply(describe_removal(await imports.undo())) if await imports.is_last_change() else None
+    """Answer a bare /undo, if the person's last change was an import."""
+    undone = await transfer.undo_import_if_last_change(call)
+    return Reply(describe_removal(undone)) if undone else None
 
 
 def reporting(tell: Callable[[str], Awaitable[None]]) -> Callable[[int, int], Awaitable[None]]:
-    """Tells of the first batch, unless that is all there is, and from then on now and again."""
+    """Make a progress callback that calls `tell` after a long import's first batch, and then at intervals."""
     told: float | None = None
 
     async def progress(done: int, total: int) -> None:
@@ -283,25 +270,12 @@ def _caption(name: str, files: Mapping[str, bytes]) -> str:
     return "Here is everything I have about you, zipped. /import reads this file back."
 
 
-def _anonymous(name: str) -> str:
-    """A button stores it, so only what says how to read the file is kept."""
-    path = PurePath(name.lower())
-    return path.name if path.name == "skill.md" else f"file{path.suffix if path.suffix in _TELLING_SUFFIXES else ''}"
-
-
-@asynccontextmanager
-async def _downloaded(call: Call, handle: str) -> AsyncIterator[IO[bytes]]:
-    """The file has no name on disk, so not even a crash leaves it behind."""
-    with await asyncio.to_thread(TemporaryFile) as file:
-        await call.services.outbox.download(call.origin, handle, file)
-        yield file
-
-
-def _terms(call: Call, found: ImportReport) -> list[str]:
+def _terms(found: ImportReport, recipients: list[str]) -> list[str]:
+    """Say how long imported messages are kept, and what learning from them costs."""
     terms = ["I keep the messages until you forget them or undo the import."] if found.new["turn"] else []
     if found.to_learn_from:
         terms.append("What I learn from them replaces a fact only if it was said later than that fact.")
-    if not (found.tokens and (recipients := call.services.router.recipients())):
+    if not (found.tokens and recipients):
         return [*terms, "It costs no model tokens."]
     return [
         *terms,

@@ -1,4 +1,4 @@
-"""What an event means when its turn comes: a voice note's words, an answer to a question, or a command with files."""
+"""Working out what a queued event means: transcribing voice notes, and recognising answers to open questions."""
 
 import asyncio
 from dataclasses import replace
@@ -19,11 +19,14 @@ from remembot.state.buttons import ConsentQuestion
 from remembot_memory.records.audience import Consent, Viewer
 from remembot_memory.records.errors import retry_db
 
-KEEP_WHAT_IS_ATTACHED = ("remember", "note", "remind")
+COMMANDS_THAT_KEEP_ATTACHMENTS = ("remember", "note", "remind")
 
 
 async def transcribe_message(services: Services, queued: QueuedEvent, message: Message) -> Message:
-    """Changes the arrival too. In its lane and not at the door, because transcribing would hold up the channel."""
+    """Turn a voice note into the message's text, in the queued event too.
+
+    This runs in the place's queue, because transcribing on arrival would hold up the channel's other chats.
+    """
     origin, longest = message.origin, services.settings.longest_message
     note = next(attachment for attachment in message.attachments if attachment.kind == "voice")
     person = await services.view(origin).person()
@@ -48,8 +51,8 @@ def with_command_attachments(command: Command | None, message: Message) -> Comma
 
 
 async def keep_command_attachments(services: Services, event: Event) -> list[Reply]:
-    """Returns why any could not be read."""
-    if not (isinstance(event, Command) and event.name in KEEP_WHAT_IS_ATTACHED):
+    """Store the files attached to a command that keeps them. Returns a reply about any that could not be read."""
+    if not (isinstance(event, Command) and event.name in COMMANDS_THAT_KEEP_ATTACHMENTS):
         return []
     if not (own := tuple(attachment for attachment in event.attachments if not attachment.quoted)):
         return []
@@ -59,6 +62,7 @@ async def keep_command_attachments(services: Services, event: Event) -> list[Rep
 
 
 async def interpret(services: Services, queued: QueuedEvent, event: Personal) -> Personal:
+    """Return the event to handle: a message that answers an open question becomes the command that it stands for."""
     if isinstance(event, Message) and is_spoken(event):
         heard = await transcribe_message(services, queued, event)
         event = with_command_attachments(as_command(heard), heard)

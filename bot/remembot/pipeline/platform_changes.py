@@ -20,21 +20,41 @@ from remembot_memory.view import MessageChanges
 _TYPED = re.compile(r"/remind(?:@\w+)?\s+(?:me\b)?(.*)", re.IGNORECASE | re.DOTALL)
 
 
-async def follow_message(services: Services, messages: MessageChanges, event: Edited | Deleted) -> None:
-    """The owner is always told, because a reminder that vanished unseen would be relied on."""
+async def follow(services: Services, messages: MessageChanges, event: Event) -> None:
+    """Apply an edit, a deletion or a change of rooms to memory, unsaved turns and reminders."""
+    match event:
+        case Edited():
+            services.unsaved_turns.edit(event.origin.message, event.text)
+            await messages.edited(event.origin.message, event.text)
+            await _update_reminders(services, messages, event)
+        case Deleted():
+            services.unsaved_turns.drop(lambda unsaved: unsaved.origin.message in event.messages)
+            await messages.deleted(event.messages)
+            await _update_reminders(services, messages, event)
+        case RoomsChanged():
+            await services.rooms.changed(event.rooms)
+        case RoomMoved():
+            await services.access.follow(event.old, event.new)
+            await services.rooms.moved(event.old, event.new)
+        case RoomLeft():
+            await services.rooms.left(event.id)
+
+
+async def _update_reminders(services: Services, messages: MessageChanges, event: Edited | Deleted) -> None:
+    """Replace or cancel the reminders that a message set, and tell the owner, who would otherwise rely on them."""
     for reminder in await messages.reminders(event.messages if isinstance(event, Deleted) else [event.origin.message]):
         origin = Origin(account=reminder.account)
         if isinstance(event, Edited) and (request := await asyncio.to_thread(_request_in, event.text)):
-            await _set_anew(services, messages, event, reminder, request)
+            await _replace_reminder(services, messages, event, reminder, request)
         elif await messages.withdraw(reminder):
             text = f"The message that set reminder {tag(reminder.id)} is gone, so I cancelled it."
             await services.outbox.whisper(origin, Reply(f"{text} `/undo {reminder.id}` keeps it."))
 
 
-async def _set_anew(
+async def _replace_reminder(
     services: Services, messages: MessageChanges, edit: Edited, old: Reminder, request: Request
 ) -> None:
-    call = await Call.make(services, edit.origin, standing=await services.access.standing(edit.origin))
+    call = await Call.make(services, edit.origin)
     if _says_the_same(request, old, call.viewer.person.zone) or not await messages.withdraw(old):
         return
     told = f"You edited the message, so this replaces reminder {tag(old.id)}."
@@ -51,7 +71,7 @@ def _request_in(text: str) -> Request | None:
 
 
 def _says_the_same(request: Request, old: Reminder, zone: str | None) -> bool:
-    """Telegram also reports edits that change no word."""
+    """Whether an edit leaves the reminder as it is. Telegram also reports edits that change no word."""
     if request.text not in ("", old.text):
         return False
     with suppress(Unclear):
@@ -60,22 +80,3 @@ def _says_the_same(request: Request, old: Reminder, zone: str | None) -> bool:
             return any(s.repeat and replace(s.repeat, start=old.repeat.start) == old.repeat for s in schedules)
         return old.sent_at is not None or any(abs(s.due_at - old.due_at).total_seconds() < 60 for s in schedules)
     return True
-
-
-async def follow(services: Services, messages: MessageChanges, event: Event) -> None:
-    match event:
-        case Edited():
-            services.unsaved_turns.edit(event.origin.message, event.text)
-            await messages.edited(event.origin.message, event.text)
-            await follow_message(services, messages, event)
-        case Deleted():
-            services.unsaved_turns.drop(lambda unsaved: unsaved.origin.message in event.messages)
-            await messages.deleted(event.messages)
-            await follow_message(services, messages, event)
-        case RoomsChanged():
-            await services.rooms.changed(event.rooms)
-        case RoomMoved():
-            await services.access.follow(event.old, event.new)
-            await services.rooms.moved(event.old, event.new)
-        case RoomLeft():
-            await services.rooms.left(event.id)

@@ -10,10 +10,8 @@ from enum import Enum, auto
 from remembot.times import vocabulary as read
 from remembot.times.vocabulary import (
     AND,
-    FULL_WEEKDAY,
     HOUR,
     LENGTH,
-    MONTH,
     NUMBER,
     ORDINAL,
     PLAINLY_AN_HOUR,
@@ -24,6 +22,7 @@ from remembot.times.vocabulary import (
 )
 from remembot.times.when import Date, Part, Span, When
 from remembot_memory.records.repeats import LAST, Unit
+from remembot_memory.text.dates import MONTH_NAME, WEEKDAY_NAME, month_number
 from remembot_memory.text.zones import find_zone
 
 
@@ -45,7 +44,7 @@ _LEAP_YEAR = 2000
 _SATURDAY = 5
 _EVERY = "(?:every|each)"
 _AT = r"(?:(?:at|around|when it'?s|when it is)(?: about| around| exactly)? |@ ?)"
-_HOURS = rf"{HOUR}(?:{AND}(?:at )?{HOUR}(?![\w/])(?! {UNIT}| {MONTH})){{0,11}}"
+_HOURS = rf"{HOUR}(?:{AND}(?:at )?{HOUR}(?![\w/])(?! {UNIT}| {MONTH_NAME})){{0,11}}"
 _NO_NOUN_FOLLOWS = r"(?=$|[,:;.!?]| (?:to|about|that|of|at|in the|tomorrow|today|tonight|on|every)\b)"
 _PART = "(?P<part>morning|afternoon|evening|night)"
 _OF_A_MONTH = r" of (?P<each>the|every|each|this) month"
@@ -124,7 +123,7 @@ def _part_of_day(found: Found) -> When:
 
 
 @_phrase(rf"(?:on |(?:on )?(?:this coming|this|the coming|(?P<next>next)) )(?P<days>{WEEKDAY})")
-@_phrase(rf"(?P<days>{FULL_WEEKDAY})")
+@_phrase(rf"(?P<days>{WEEKDAY_NAME})")
 @_phrase(rf"(?P<days>{WEEKDAY})", Position.WHERE_EXPECTED)
 @_phrase(rf"(?:on )?(?P<days>{WEEKDAY}(?:{AND}{WEEKDAY}\b){{1,6}})")
 def _weekday(found: Found) -> When:
@@ -141,17 +140,17 @@ def _next_period(found: Found) -> When:
     return When(next_period=Unit(found["unit"].lower()))
 
 
-@_phrase(rf"{_ON}{_DAY}(?: of)? (?P<month>{MONTH}){_YEAR}")
-@_phrase(rf"{_ON}(?P<month>{MONTH})\.? (?:the )?{_DAY}(?! ?[ap]\.?m\b){_YEAR}")
-@_phrase(rf"{_ON}(?P<day>first|second|third|fourth|last day) of (?P<month>{MONTH}){_YEAR}")
+@_phrase(rf"{_ON}{_DAY}(?: of)? (?P<month>{MONTH_NAME}){_YEAR}")
+@_phrase(rf"{_ON}(?P<month>{MONTH_NAME})\.? (?:the )?{_DAY}(?! ?[ap]\.?m\b){_YEAR}")
+@_phrase(rf"{_ON}(?P<day>first|second|third|fourth|last day) of (?P<month>{MONTH_NAME}){_YEAR}")
 def _date(found: Found) -> When:
-    day = _valid_date(int(read.number(found["day"])), read.month(found["month"]), found["year"])
+    day = _valid_date(int(read.number(found["day"])), month_number(found["month"]), found["year"])
     return When(dates=(day,), unit=Unit.YEAR if found["each"] else None)
 
 
-@_phrase(rf"(?:in |(?<=until )|(?<=from )|(?<=starting ))(?P<month>{MONTH}){_YEAR}")
+@_phrase(rf"(?:in |(?<=until )|(?<=from )|(?<=starting ))(?P<month>{MONTH_NAME}){_YEAR}")
 def _month(found: Found) -> When:
-    return When(dates=(_valid_date(1, read.month(found["month"]), found["year"]),))
+    return When(dates=(_valid_date(1, month_number(found["month"]), found["year"]),))
 
 
 @_phrase(r"(?:on )?(?P<year>[0-9]{4})[-/](?P<month>[0-9]{1,2})[-/](?P<day>[0-9]{1,2})(?:T(?P<hour>[0-9:]{5,8}))?")

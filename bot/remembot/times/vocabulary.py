@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from remembot.times.when import Hour, Span
 from remembot_memory.records.repeats import LAST
+from remembot_memory.text.dates import WEEKDAY_NAME, weekday_number
 
 _SMALL = "one two three four five six seven eight nine ten eleven twelve"
 _TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -18,8 +19,6 @@ _VALUES = (
 _SECONDS = {"s": 1, "m": 60, "h": 3_600}
 _DAYS = {"d": 1, "w": 7, "f": 14}
 _DAYS_IN_A_MONTH = 30
-_WEEKDAYS = ("mo", "tu", "we", "th", "fr", "sa", "su")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def _any(words: str) -> str:
@@ -47,15 +46,10 @@ PLAINLY_AN_HOUR = (
     rf"(?={_NAMED_HOUR}|[0-9]{{1,2}}:[0-9]|{_HOUR}(?:{_MINUTES}|[0-5][0-9])?(?: ?o'? ?clock|{_HALF_OF_DAY}))"
 )
 
-FULL_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-WEEKDAY = rf"(?:{FULL_WEEKDAY}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
+WEEKDAY = rf"(?:{WEEKDAY_NAME}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
 UP_TO = r"(?: (?:to|through|thru) | ?[-–] ?)"
 _DAY_OR_DAYS = rf"(?:{WEEKDAY}s?(?:{UP_TO}{WEEKDAY})?|(?:week|work|working |business )days?|weekends?)\b"
 WEEKDAYS = rf"{_DAY_OR_DAYS}(?:(?:{AND}| ){_DAY_OR_DAYS}){{0,6}}"
-MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t(?:ember)?)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
-)
 ORDINAL = r"(?:[0-9]{1,2}(?:st|nd|rd|th)|first|second|third|fourth|last)"
 
 
@@ -93,13 +87,9 @@ def weekdays(words: str) -> tuple[int, ...]:
         if said.startswith(("week", "work", "business")):
             found.update((5, 6) if said.startswith("weekend") else range(5))
         else:
-            named = [_WEEKDAYS.index(name[:2]) for name in re.findall(rf"\b{WEEKDAY}", said)]
+            named = [weekday_number(name) for name in re.findall(rf"\b{WEEKDAY}", said)]
             found.update((named[0] + step) % 7 for step in range((named[-1] - named[0]) % 7 + 1))
     return tuple(sorted(found))
-
-
-def month(words: str) -> int:
-    return _MONTHS.index(words[:3].lower()) + 1
 
 
 def _hour(said: str) -> Hour:

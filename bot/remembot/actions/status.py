@@ -1,0 +1,75 @@
+"""What the bot holds for a person, what it has spent, and where their words go."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from remembot.actions.action import Caller, Who, action
+from remembot.models.router import Usage
+from remembot.settings.providers import Work
+from remembot.state.access import AccessLevel
+from remembot_memory.records.jobs import Health
+from remembot_memory.records.queries import Search
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    counts: Mapping[str, int]
+    """How many records of each type the person has."""
+    hot_facts: int
+    hot_tokens: int
+    searches_by_meaning: bool
+    mode: Work
+    model: str | None
+    usage: Usage
+    provider_usage: Mapping[str, Usage]
+    """Empty unless the caller is an operator."""
+    health: Health | None
+    """None unless the caller is an operator."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PrivacyTerms:
+    retention_days: int
+    text_recipients: list[str]
+    media_recipients: list[str]
+    backup_days: int
+    still_in_backups: str
+    """A sentence about the backups that still hold erased words, or "" if none does."""
+
+
+@action()
+async def get_status(caller: Caller) -> Status:
+    view, services = caller.view, caller.services
+    hot, routing = await view.facts.hot(), await services.router.status(caller.viewer.id)
+    mode = Work(caller.viewer.person.mode or Work.QUICK)
+    is_operator = caller.standing is AccessLevel.OPERATOR
+    return Status(
+        counts=await view.forgetting.counts(),
+        hot_facts=len(hot.facts),
+        hot_tokens=hot.tokens,
+        # Only a real search shows whether the embedder works just now.
+        searches_by_meaning=(await view.search(Search(text="where do I live?"))).by_meaning,
+        mode=mode,
+        model=routing.models[mode],
+        usage=routing.person,
+        provider_usage=routing.providers if is_operator else {},
+        health=await services.health() if is_operator else None,
+    )
+
+
+@action(Who.ANYONE_KNOWN)
+async def list_recipients(caller: Caller) -> list[str]:
+    """The AI providers that are sent the person's words."""
+    return caller.services.router.recipients()
+
+
+@action(Who.ANYONE_KNOWN)
+async def get_privacy_terms(caller: Caller) -> PrivacyTerms:
+    services = caller.services
+    return PrivacyTerms(
+        retention_days=services.settings.policy.retention(caller.viewer.person.retention_days),
+        text_recipients=await list_recipients(caller),
+        media_recipients=services.router.media_recipients(),
+        backup_days=services.settings.backup_days,
+        still_in_backups=await services.still_in_backups(),
+    )
