@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import pytest
 
+from remembot.actions import conversations, dashboard  # noqa: F401 - only the web imports these, and importing declares them
+from remembot.actions.action import ACTIONS, Rules
 from remembot.agent import tools
 from remembot.commands import COMMANDS
 from remembot.commands.call import BUTTONS
@@ -62,7 +64,7 @@ async def test_a_world_notices_a_broken_rule(world, monkeypatch, rule, broken, f
 
 @pytest.fixture
 def unused(monkeypatch):
-    """The commands, buttons and tools that have not run yet."""
+    """The actions, commands, buttons and tools that have not run yet."""
     names = set()
 
     def watched(name, run):
@@ -73,6 +75,18 @@ def unused(monkeypatch):
         names.add(name)
         return running
 
+    check, actions = (
+        Rules.check,
+        {id(rules): f"action {each.__module__}.{each.__name__}" for each, rules in ACTIONS.items()},
+    )
+    names.update(actions.values())
+
+    def checking(rules, caller):
+        allowed = check(rules, caller)
+        names.discard(actions[id(rules)])
+        return allowed
+
+    monkeypatch.setattr(Rules, "check", checking)
     for name, declared in COMMANDS.items():
         monkeypatch.setitem(COMMANDS, name, replace(declared, run=watched(f"/{name}", declared.run)))
     for name, action in BUTTONS.items():
@@ -101,7 +115,7 @@ async def tour(world, account, place):
     await perform(world, reminders.tour, account, place)
 
 
-async def test_the_world_uses_every_command_button_and_tool(world, unused):
+async def test_the_world_uses_every_action_command_button_and_tool(world, unused):
     """If this fails for something new, give it an operation, or add it to `commands.READS` or `TOOL_ARGUMENTS`."""
     account, place = "discord:0", world.places[0]
     await tour(world, account, place)
@@ -109,4 +123,4 @@ async def test_the_world_uses_every_command_button_and_tool(world, unused):
         if not unused:
             break
         await perform(world, operation, account, place)
-    assert not unused
+    assert sorted(unused) == []

@@ -1,4 +1,4 @@
-"""The dashboard and the HTTP API: every route that reads, found in the OpenAPI description."""
+"""The dashboard and the HTTP API: every route that reads, found in the OpenAPI description, and some that write."""
 
 from tests.audience.oracle import Listener
 from tests.web import KEY, Api
@@ -25,6 +25,23 @@ async def browse(world, account, place):
     await world.send(account, None, "/token revoke all")
 
 
+async def change(world, account, place):
+    """The routes that write, on a fact with no canary, and the answers to an empty change of anybody's record."""
+    person = world.people[account]
+    async with Api.given(await world.send(account, None, "/token")) as api:
+        answers = [await api.patch(f"/memories/{world.record_id(account)}", json={})]
+        if (added := await api.post("/memories", json={"text": "Zxq is a placeholder"})).status_code == 201:
+            path = f"/memories/{added.json()['id']}"
+            answers.append(await api.patch(path, json={"pinned": True}))
+            answers += [await api.delete(path), await api.delete(path, params={"erase": True})]
+        async with api.stream("GET", "/events") as stream:
+            await anext(stream.aiter_lines())
+        for answer in [added, *answers, await api.delete("/session")]:
+            assert answer.status_code < 500, answer.text
+            _check(world, answer.text, person, None, every_project=False)
+    await world.send(account, None, "/token revoke all")
+
+
 async def _reads(world, api, account):
     reads = []
     for path, methods in (await api.read("/openapi.json"))["paths"].items():
@@ -44,4 +61,4 @@ def _check(world, text, person, project, *, every_project):
         person.project = seats
 
 
-WEIGHTS = {ask_for_keys: 0.5, browse: 2}
+WEIGHTS = {ask_for_keys: 0.5, browse: 2, change: 0.5}
