@@ -1,4 +1,4 @@
-"""What actions and answering work with. None of it reaches a memory except through a view."""
+"""The services that actions and the agent use. A memory can be reached only through a view."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -31,6 +31,8 @@ class WebChannel(Channel, Protocol):
 
 
 class Website:
+    """Starts the web server when its address is first needed."""
+
     def __init__(self, serving: Callable[[], AbstractAsyncContextManager[str]]) -> None:
         self._serving = serving
         self._address: str | None = None

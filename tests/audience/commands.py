@@ -147,6 +147,14 @@ async def switch_project(world, account, place):
     await world.send(account, place, f"/project {name}")
 
 
+async def rename_project(world, account, place):
+    """To another name and back, so that the oracle's names stay right."""
+    person = world.people[account]
+    person.project[place] = "garden"
+    for text in ("garden", "rename garden to balcony", "rename balcony to garden"):
+        await world.send(account, place, f"/project {text}")
+
+
 async def archive_project(world, account, place):
     person = world.people[account]
     await world.send(account, place, "/project archive")

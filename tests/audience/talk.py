@@ -56,6 +56,14 @@ async def ask_for_a_skill(world, account, place):
     await say(world, account, place, f"Could you write up {world.topic()} and make a skill of it?")
 
 
+async def insist_on_a_skill(world, account, place):
+    """The model picks its tools at random, so ask until it saves one."""
+    await world.send(account, place, "/mode deep")
+    for _ in range(10):
+        if "Saved the skill" in (await say(world, account, place, "Please save that as a skill.")).text:
+            return
+
+
 async def overhear(world, account, place):
     canary = await tell(world, account, place)
     await ask(world, world.someone_in(place) if place else account, place)

@@ -15,7 +15,7 @@ from remembot.commands import COMMANDS
 from remembot.commands.call import BUTTONS
 from remembot.prompt.question import is_recorded
 from remembot_memory.records import audience
-from tests.audience import buttons, commands, reminders, talk
+from tests.audience import accounts, buttons, commands, reminders, talk
 from tests.audience.inspection import Leak, Silence
 from tests.audience.operations import WEIGHTS, live, perform
 from tests.audience.world import World
@@ -100,6 +100,7 @@ async def tour(world, account, place):
     await perform(world, talk.retry, account, place)
     await perform(world, talk.ask, world.someone_in(None), None)
     await commands.set_memory(world, account, place, "on")
+    await perform(world, accounts.tour, account, place)
     await world.send(account, place, "/mode deep")
     for operation in [*[talk.tell] * 3, *[commands.instruct] * 12, *[buttons.save_a_lot] * 3]:
         await perform(world, operation, account, place)
@@ -113,6 +114,10 @@ async def tour(world, account, place):
         await buttons.press_in_earnest(world, offer.account, offer)
     await buttons.forget(world, account, place)
     await perform(world, reminders.tour, account, place)
+    for text in ("/instructions clear", "/skills delete none", "/graph merge a into b"):
+        await world.send(account, place, text)
+    await perform(world, commands.rename_project, account, place)
+    await perform(world, talk.insist_on_a_skill, account, place)
 
 
 async def test_the_world_uses_every_action_command_button_and_tool(world, unused):

@@ -6,15 +6,13 @@ from datetime import datetime
 
 from remembot.actions.action import Caller, Who, action
 from remembot.actions.recall import get_record
-from remembot_memory.facts.consolidate import Consolidation
-from remembot_memory.facts.hot_cache import HotCache
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.queries import Search
 from remembot_memory.records.types import Fact, Instruction, Reach, Record, RecordId, Reminder, Role, Skill, State, Turn
 from remembot_memory.text.authorship import own_words
 from remembot_memory.text.speech import Speech, speech_of
-from remembot_memory.view import Provenance, SaveResult, entities_of, find_quote, ground
+from remembot_memory.view import Consolidation, HotCache, Provenance, SaveResult, entities_of, find_quote, ground
 
 MOST_RECENT_CHANGES = 10
 
@@ -43,6 +41,18 @@ async def fact_histories(caller: Caller, words: str, id_: int | None = None) -> 
         newest = sorted(facts, key=lambda fact: fact.valid_until or fact.at, reverse=True)
         starts = [fact.id for fact in newest if fact.valid_until][:MOST_RECENT_CHANGES]
     return list(dict.fromkeys([tuple(await caller.view.facts.history(start)) for start in starts]))
+
+
+@action(Who.ANYONE_KNOWN)
+async def newly_learned(caller: Caller, ids: Sequence[RecordId]) -> list[SaveResult]:
+    """These facts with what each replaced. One that has been forgotten or replaced since is left out."""
+    facts = await caller.view.facts.listed()
+    replaced = [fact for fact in facts if fact.state is State.SUPERSEDED]
+    return [
+        SaveResult(fact, replaced=tuple(old for old in replaced if old.successor == fact.id))
+        for fact in facts
+        if fact.id in ids and fact.state is State.ACTIVE
+    ]
 
 
 @action()

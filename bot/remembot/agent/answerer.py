@@ -8,7 +8,6 @@ from functools import partial
 from typing import Protocol
 
 from remembot.actions.action import Caller
-from remembot.actions.notices import notice
 from remembot.agent.compose import Composer
 from remembot.agent.log import log_answer, log_attachments, log_messages
 from remembot.agent.retry import Exchanges, with_pictures, withdraw_answer
@@ -18,6 +17,7 @@ from remembot.channels import Draft, Message, Origin, Reply
 from remembot.channels.channel import Retractable
 from remembot.commands.call import Call
 from remembot.commands.forget import preview
+from remembot.commands.notices import notice
 from remembot.commands.skills import saved
 from remembot.prompt.question import Answer, Question
 from remembot.services import Services
@@ -36,7 +36,7 @@ async def follow_ups(services: Services, context: ToolContext) -> list[Reply]:
     call = await Call.make(services, context.question.origin)
     replies = [await saved(call, skill) for skill in context.skills]
     if call.viewer.person.notices and (changed := [kept for kept in context.kept if kept.new or kept.replaced]):
-        replies.append(await notice(services, call.origin, call.viewer, changed))
+        replies.append(await notice(call, changed))
     if context.offers_skill and not context.skills:
         offer = "That might be worth keeping as a skill, for next time. /skills save does it too."
         replies.append(Reply(offer, await call.offer(Choice("Save as a skill", "save_skill")), quiet=True))

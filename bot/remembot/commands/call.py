@@ -86,16 +86,18 @@ def command(
     *options: Option,
     actions: Sequence[AnyAction] = (),
     for_anyone_known: bool = False,
+    safe_to_repeat: bool = False,
     introduces: bool = False,
 ) -> Callable[[Run], Run]:
     """Declare a command. The first option is its free text. The others can also be typed, as `name:value`.
 
     `actions` are those that the command itself runs, without those of its buttons. Their flags decide whether it
-    reaches someone who is not admitted, and whether it runs again after a crash.
+    reaches someone who is not admitted, and whether it runs again after a crash. Only a command with no action sets
+    `for_anyone_known` and `safe_to_repeat` itself.
     """
-    rules = [ACTIONS[each] for each in actions]
-    for_anyone_known = for_anyone_known or any(each.who is Who.ANYONE_KNOWN for each in rules)
-    safe_to_repeat = bool(rules) and all(each.safe_to_repeat for each in rules)
+    if rules := [ACTIONS[each] for each in actions]:
+        for_anyone_known = any(each.who is Who.ANYONE_KNOWN for each in rules)
+        safe_to_repeat = all(each.safe_to_repeat for each in rules)
 
     def declare(run: Run) -> Run:
         COMMANDS[name] = Declared(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from remembot.actions.action import nothing_erased_on_failure
-from remembot.actions.consent import ask_consent, with_offer
 from remembot.channels import Command, Option, Press, RememberThis, Reply
 from remembot.commands.call import COMMANDS, Call
 from remembot.commands.confirm import carry_out
+from remembot.commands.consent_question import ask_consent, with_offer
 from remembot.commands.facts import remember_this
 from remembot.commands.help import unknown_command
 from remembot.services import Services
@@ -21,7 +21,7 @@ WITHOUT_THE_OFFER = frozenset(
     {"allow", "deny", "mode", "remind", "retry", "stop", "token"}
     | {"cancel", "confirm", "erase", "link", "memory", "unlink"}
 )
-"""Every other command says so while memory is not on. These are not about memory, or change whether it is on."""
+"""While memory is not on, every other command offers to turn it on. These are not about memory, or change that."""
 
 
 async def dispatch(services: Services, event: Command | Press | RememberThis, standing: AccessLevel) -> list[Reply]:
@@ -46,12 +46,12 @@ async def dispatch(services: Services, event: Command | Press | RememberThis, st
         reply = Reply(escape(str(error)))
     if asks:
         # In a room the reply is private, so a yes said in the room does not follow it.
-        return [reply, await ask_consent(services, call.origin, call.viewer, alone=not call.origin.room)]
-    return [await with_offer(services, call.origin, call.viewer, reply) if offers else reply]
+        return [reply, await ask_consent(call, alone=not call.origin.room)]
+    return [await with_offer(call, reply) if offers else reply]
 
 
 def _should_ask_consent(call: Call, event: Command) -> bool:
-    """Once, and again for someone who left the question open and starts over."""
+    """Ask once, and again for someone who left the question open and starts over."""
     starts_over = event.name == "start" and "answer" not in event.options and not call.origin.room
     consent = call.viewer.person.consent
     return consent is Consent.UNASKED or (consent is Consent.ASKED and starts_over)

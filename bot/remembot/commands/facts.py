@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from remembot.actions import facts
-from remembot.actions.notices import choices_for, describe_kept
 from remembot.channels import Option, RememberThis, Reply
 from remembot.commands.call import Call, as_id, button, command
+from remembot.commands.notices import choices_for, describe_kept
 from remembot.texts.wording import audience, headline
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import Reach, Record

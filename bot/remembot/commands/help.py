@@ -44,7 +44,14 @@ def unknown_command(name: str) -> Refused:
     return Refused(f"I don't know that command.{close} /help lists them all.")
 
 
-@command("help", "What I can do", Option("command", "A command to explain"), for_anyone_known=True, introduces=True)
+@command(
+    "help",
+    "What I can do",
+    Option("command", "A command to explain"),
+    for_anyone_known=True,
+    safe_to_repeat=True,
+    introduces=True,
+)
 async def help_(call: Call) -> Reply:
     if name := call.text.lower().lstrip("/"):
         if name not in COMMANDS:
@@ -64,11 +71,11 @@ async def help_(call: Call) -> Reply:
     return Reply("\n".join([*lines, "`/help COMMAND` explains one."]))
 
 
-@command("stop", "Stop the answer that I am writing")
+@command("stop", "Stop the answer that I am writing", safe_to_repeat=True)
 async def stop(call: Call) -> Reply:
     return Reply(NOTHING_TO_STOP)
 
 
-@command("retry", "Replace my last answer with a new one")
+@command("retry", "Replace my last answer with a new one", safe_to_repeat=True)
 async def retry(call: Call) -> Reply:
     return Reply("I have no question of yours here to answer again, so please send it anew.")

@@ -1,4 +1,4 @@
-"""Admitting an event: access, limits, redaction, the inbox, and then its place's queue."""
+"""Admitting an event: check access and limits, remove secrets, store it in the inbox, and queue it for its place."""
 
 import asyncio
 from collections import deque
@@ -39,7 +39,7 @@ from remembot_memory.records.errors import StorageError
 PlatformChange = Edited | Deleted | RoomsChanged | RoomMoved | RoomLeft
 CHANGE_WHAT_IS_RECORDED = ("offrecord", "memory")
 REFUSAL_SECONDS = 1
-"""What refusals that are still being sent may add to a drain that has a time limit."""
+"""How much longer a drain with a time limit waits for refusals that are still being sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class AccessCheck:
         self._claiming = asyncio.Lock()
 
     async def operator_code(self) -> str | None:
-        """A fresh code, while the bot has no operator. Every process takes it, for as long as this one lives."""
+        """A fresh code, while the bot has no operator. Every process accepts it while this process runs."""
         if await self._services.access.operators():
             return None
         await self._services.presence.show(digest(code := new_code()))
@@ -95,7 +95,7 @@ class AccessCheck:
         return Verdict(
             reply=Reply(
                 "You are now the operator. Let someone in with `/allow ID` (I tell strangers their id), or send /allow "
-                "in a room to let that room in. /deny shuts the door again, and /help lists the rest. "
+                "in a room to let that room in. /deny takes that back, and /help lists the rest. "
                 "To introduce yourself, send /start."
             )
         )
@@ -132,12 +132,12 @@ class Pipeline:
         self._queues = PlaceQueues(handling.handle)
         self._rate_limit = RateLimit(services.settings.messages_per_minute, services.clock)
         self._arriving: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._asides = Tasks()
+        self._refusals = Tasks()
         self._adopting = asyncio.Lock()
         self._adopted: deque[Durable] = deque()
         self.access_check = AccessCheck(services)
         self.closing = False
-        """Once set, what the inbox can hold is left there for the next start."""
+        """Once set, an event that the inbox can store is left there for the next start."""
 
     @property
     def menu(self) -> Sequence[MenuEntry]:
@@ -154,7 +154,7 @@ class Pipeline:
         self._services.channel_states.set(channel, Condition.DOWN, why)
 
     async def pick_up(self) -> None:
-        """Answer what a process that has died had accepted."""
+        """Queue the events that a crashed process had accepted and not answered."""
         await self._inbox.handled()
         await self._inbox.settle_doubts()
         for channel in self._services.channel_states.up():
@@ -178,18 +178,18 @@ class Pipeline:
 
     async def drain(self, seconds: float | None = None) -> None:
         await self._queues.drain(seconds)
-        await self._asides.wait(REFUSAL_SECONDS if seconds else seconds)
+        await self._refusals.wait(REFUSAL_SECONDS if seconds else seconds)
 
     async def _admit(self, event: Personal) -> Awaitable[None]:
         verdict = await self.access_check.check(event)
         if verdict.standing is None:
             return self._turn_away(event, verdict.reply)
         local = self._services.outbox.channel(event.origin).local
-        viewer = await self._seat(event.origin, local=local)
+        viewer = await self._enrol(event.origin, local=local)
         pace = Pace.FINE if local else self._rate_limit.count(viewer.id, event.origin.account)
         if pace is Pace.STILL_TOO_FAST:
             return _done()
-        if refusal := self._too_much(event, viewer, pace):
+        if refusal := self._over_limit(event, viewer, pace):
             return self._turn_away(event, Reply(refusal))
 
         event, secrets = without_secrets(event)
@@ -209,7 +209,7 @@ class Pipeline:
         self._queues.add(place, queued)
         return queued.handled
 
-    async def _seat(self, origin: Origin, *, local: bool) -> Viewer:
+    async def _enrol(self, origin: Origin, *, local: bool) -> Viewer:
         if origin.room:
             await self._services.rooms.enter(origin.room)
         view = self._services.view(origin)
@@ -218,7 +218,7 @@ class Pipeline:
             await view.profile.set_consent(Consent.ON)
         return viewer
 
-    def _too_much(self, event: Personal, viewer: Viewer, pace: Pace) -> str | None:
+    def _over_limit(self, event: Personal, viewer: Viewer, pace: Pace) -> str | None:
         if pace is Pace.TOO_FAST:
             most = self._services.settings.messages_per_minute
             return f"That is more than {most} messages in a minute. Wait a minute, then send the rest again."
@@ -238,10 +238,10 @@ class Pipeline:
         return is_recorded(viewer, self._services.clock()) and not changing
 
     def _turn_away(self, event: Personal, reply: Reply | None) -> Awaitable[None]:
-        """Sent on the side, because a platform may make a send wait, and `receive` holds up its other chats."""
+        """Refuse in the background: a platform may delay a send, and `receive` holds up its other chats."""
         if reply is None:
             return _done()
-        return self._asides.start(self._refuse(event, reply))
+        return self._refusals.start(self._refuse(event, reply))
 
     async def _refuse(self, event: Personal, reply: Reply) -> None:
         if isinstance(event, Message):
@@ -250,7 +250,7 @@ class Pipeline:
             await self._services.outbox.whisper_or_say(event.origin, reply)
 
     async def _platform_changed(self, event: PlatformChange) -> Awaitable[None]:
-        """Done at once; and if it concerns a message still in a queue, again behind that message."""
+        """Apply an edit, deletion or room change now, and again after any queued message that it concerns."""
         messages = event.messages if isinstance(event, Deleted) else ()
         if isinstance(event, Edited):
             # An edit that is too long to take still takes the old words back.

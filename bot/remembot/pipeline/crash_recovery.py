@@ -1,22 +1,16 @@
-"""What a crash cut short. Some commands can simply run again, but a second `/undo` would undo something else."""
+"""Commands that a crash cut short. Some can run again, but a second `/undo` would undo something else."""
 
 from dataclasses import replace
 
 from remembot.channels import Command, Event, Origin, Reply
 from remembot.commands import COMMANDS
 
-# They only read, or running them twice ends as running them once does.
-HARMLESS_TWICE = frozenset(
-    {"export", "memory", "mode", "new", "help", "start", "privacy", "status", "stop", "retry", "remind"}
-)
 _CUT_SHORT = "cut short"  # No platform lets a command's name hold a space.
 _NOT_KEPT = "not kept"
 
 
 def is_repeatable(event: Event) -> bool:
-    return isinstance(event, Command) and (
-        event.name in HARMLESS_TWICE or event.name not in COMMANDS or COMMANDS[event.name].safe_to_repeat
-    )
+    return isinstance(event, Command) and (event.name not in COMMANDS or COMMANDS[event.name].safe_to_repeat)
 
 
 def without_words(origin: Origin) -> Command:
@@ -25,14 +19,14 @@ def without_words(origin: Origin) -> Command:
 
 
 def stand_in_for(event: Event) -> Command | None:
-    """What the inbox should hold while this runs, if it must not run twice."""
+    """What the inbox holds in place of a running command that must not run twice."""
     if isinstance(event, Command) and not is_repeatable(event):
         return Command(origin=event.origin, name=_CUT_SHORT, text=event.name)
     return None
 
 
 def explanation(event: Event) -> Reply | None:
-    """What to say, if this is such a stand-in."""
+    """The reply to a stand-in that was found in the inbox after a crash, or None for any other event."""
     if isinstance(event, Command) and event.name == _NOT_KEPT:
         return Reply(
             "I was restarted in the middle of something that you sent or pressed, and had kept no copy of it. "

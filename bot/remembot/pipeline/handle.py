@@ -1,4 +1,4 @@
-"""What becomes of an event when its turn comes."""
+"""Handling an event when it reaches the front of its queue: answer a message, or run a command or button."""
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
@@ -6,7 +6,6 @@ from functools import partial
 from time import monotonic
 
 from remembot.actions.action import nothing_erased_on_failure
-from remembot.actions.consent import ask_if_due
 from remembot.agent.answerer import Answerer
 from remembot.channels import (
     CannotDeliver,
@@ -18,6 +17,7 @@ from remembot.channels import (
     RememberThis,
     Reply,
 )
+from remembot.commands.consent_question import ask_if_due
 from remembot.commands.dispatch import dispatch
 from remembot.commands.interview import offer_once_agreed
 from remembot.commands.reminder_questions import resume_once_zoned
@@ -60,10 +60,10 @@ class EventHandler:
         try:
             event = await interpret(self._services, queued, event)
             if isinstance(event, Message):
-                await retry_db(partial(self._converse, queue, event))
+                await retry_db(partial(self._answer_message, queue, event))
                 await retry_db(partial(self._ask_consent, queue, event))
             elif not (is_command(event, "retry") and await self._answerer.retry(event.origin, queued.halt)):
-                await self._obey(queued, event)
+                await self._run_command(queued, event)
         except CannotDeliver as error:
             MISHANDLED.labels(event.origin.channel).inc()
             log.warning("A reply on %s was not delivered. %s", event.origin.channel, error)
@@ -82,7 +82,7 @@ class EventHandler:
     async def follow_platform(self, event: Event) -> None:
         await follow(self._services, self._messages, event)
 
-    async def _converse(self, queue: PlaceQueue, first: Message) -> None:
+    async def _answer_message(self, queue: PlaceQueue, first: Message) -> None:
         services, origin = self._services, first.origin
         channel = services.outbox.channel(origin)
         typed_in_an_app = not (channel.local or origin.via)
@@ -92,25 +92,25 @@ class EventHandler:
             await self._answerer.answer(burst, draft, queue.current[0].halt, queue.current[0].unread)
 
     async def _ask_consent(self, queue: PlaceQueue, first: Message) -> None:
-        """Not while they have more waiting, which was typed before they could read the question."""
+        """Ask for consent, unless the person has more messages waiting: those would be mistaken for the answer."""
         waiting = (queued.event for queued in queue.waiting)
         if not any(isinstance(event, Message) and event.origin.account == first.origin.account for event in waiting):
             said = [first, *(queued.event for queued in queue.current[1:] if isinstance(queued.event, Message))]
             await ask_if_due(self._services, said, queue.current[0].consent_question)
 
-    async def _obey(self, queued: QueuedEvent, event: Command | Press | RememberThis) -> None:
+    async def _run_command(self, queued: QueuedEvent, event: Command | Press | RememberThis) -> None:
         queued.halt.cancel()
         self._services.interviews.interrupt(event.origin)
         if queued.stored and (stand_in := stand_in_for(event)):
             with nothing_erased_on_failure():
                 await retry_db(partial(self._inbox.replace, stand_in))
-        obeying = partial(dispatch, self._services, event, queued.standing)
+        running = partial(dispatch, self._services, event, queued.standing)
         if cut_short := explanation(event):
             replies = [cut_short]
         elif is_repeatable(event):
-            replies = await retry_db(obeying)
+            replies = await retry_db(running)
         else:
-            replies = await obeying()
+            replies = await running()
         replies += await retry_db(partial(offer_once_agreed, self._services, event.origin))
         replies += await keep_command_attachments(self._services, event)
         replies += await resume_once_zoned(self._services, event)
@@ -142,7 +142,7 @@ class EventHandler:
 
 
 def _take_stored(queued_events: list[QueuedEvent]) -> list[str]:
-    """The ids of those that are in the inbox, which from now on are the caller's to see to."""
+    """Return the ids of the events that are in the inbox, and unmark them. The caller must then update the inbox."""
     stored = [queued for queued in queued_events if queued.stored]
     for queued in stored:
         queued.stored = False

@@ -24,8 +24,9 @@ from tests.web import Api
 
 ANA = Origin(account="discord:ana")
 VIEWS = {"view", "aloud", "web_view", "visit"}
-# None of these holds anything of a memory. Buttons and the outbox are how a command shows its reply.
-OPEN_SERVICES = {"settings", "clock", "sample", "buttons", "outbox"}
+OPEN_SERVICES = {"settings", "clock", "sample", "router"}
+# These send a command's reply, or hold the question that it asks. None reads a memory.
+OPEN_SERVICES |= {"buttons", "outbox", "relay", "interviews", "reminder_questions"}
 
 
 @pytest.fixture
@@ -98,7 +99,7 @@ def test_a_command_runs_again_after_a_crash_only_if_all_its_actions_may():
     assert {name for name, declared in commands.COMMANDS.items() if not declared.safe_to_repeat} >= {
         *("undo", "edit", "confirm", "project", "skills", "instructions", "graph", "link", "token", "import")
     }
-    assert all(commands.COMMANDS[name].safe_to_repeat for name in ("remember", "forget", "recall", "pin"))
+    assert all(commands.COMMANDS[name].safe_to_repeat for name in ("remember", "forget", "recall", "pin", "help"))
 
 
 async def test_someone_admitted_only_in_a_room_can_press_that_rooms_button_in_private(location, clock):
@@ -107,7 +108,7 @@ async def test_someone_admitted_only_in_a_room_can_press_that_rooms_button_in_pr
         ana = chat.stranger("telegram:1")
         await ana.say("/memory on", room)
         saved = await ana.say("/remember We chose Postgres", room)
-        await ana.press(saved.buttons["Save for this room"])
+        await ana.press(saved, "Save for this room")
         assert "Postgres" in (await chat.stranger("telegram:2").say("/memories", room)).text
 
 
@@ -131,7 +132,8 @@ def ways_around_actions(source):
     """The uses of a view, or of any service that holds state."""
     found = []
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Attribute):
+        # A pending reminder's `aloud` is a flag, not a view.
+        if isinstance(node, ast.Attribute) and ast.unparse(node) != "pending.aloud":
             of_services = ast.unparse(node.value).rpartition(".")[2] == "services"
             if node.attr in VIEWS or (of_services and node.attr not in OPEN_SERVICES):
                 found.append(ast.unparse(node))

@@ -1,0 +1,16 @@
+"""The actions on a person's account, and the operator's, that a random world seldom or never reaches."""
+
+from remembot.state.access import AccessLevel
+from tests.audience.transfer import import_a_list
+
+
+async def tour(world, account, place):
+    """The account's memory must be on."""
+    await world.chat.app.services.access.grant(account, AccessLevel.OPERATOR)
+    for command in ("/deny telegram:999", "/allow telegram:999", "/allow", "/dashboard off", "/token list"):
+        await world.send(account, None, command)
+    await world.chat.app.services.access.grant(account, AccessLevel.ALLOWED)
+    for setting in ("timezone Berlin", "notices on"):
+        await world.send(account, place, f"/settings {setting}")
+    await import_a_list(world, account, place)
+    await world.send(account, None, "/import undo", lambda _: world.oracle.undid(world.people[account]))
