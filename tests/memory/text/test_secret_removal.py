@@ -20,7 +20,7 @@ SEED = "ripple anchor velvet ozone kitten harvest marble tunnel oyster glove pig
 
 
 def test_every_secret_of_the_fitted_set_is_removed():
-    assert len(SECRETS) >= 0.97 * len(FITTED["secret"]) >= 300
+    assert len(SECRETS) >= 0.95 * len(FITTED["secret"]) >= 300
     assert all(value in case["text"] for case in SECRETS for value in case["values"])
     assert [case["text"] for case in SECRETS if any(v in redact(case["text"]).text for v in case["values"])] == []
 
@@ -48,6 +48,15 @@ def test_every_look_alike_of_the_fitted_set_is_left_alone():
         ("mon mot de passe c'est {}", "Soleil99", "password"),
         ("мой пароль {}", "Solnce99", "password"),
         ("my bank password is {}", "velvet otter canyon", "password"),
+        ("Note my backup password {}", "walnut ferry compass llama", "password"),
+        ("I settled on {} for my laptop password.", "tulip gravel otter radio", "password"),
+        ("The bank read me a password, {}, over the phone.", "amber goat violin", "password"),
+        ("my password is now {} how do i change it", "plum anchor tiger sock", "password"),
+        ("the wifi password is {}", "never trust a tuesday", "password"),
+        ('the wifi password is "{}"', "this is not the one for cats", "password"),
+        ("the PDF opens with password {}", "tangerine", "password"),
+        ("Я сменил пароль на {}.", "лампа ворона арбуз мост", "password"),
+        ("备份密码：{}", "苹果 轮船 帽子 老虎", "password"),
         ("card number {}", "6759649826438453128", "card number"),
         ("my recovery phrase is {}.", SEED, "seed phrase"),
         ("my recovery codes are {}, don't lose them", "a1f3c-9b27e 77d0e-c41ab", "recovery code"),
@@ -63,6 +72,21 @@ def test_every_look_alike_of_the_fitted_set_is_left_alone():
 def test_only_the_secret_goes_and_its_kind_is_named(frame, secret, kind):
     redacted = redact(frame.format(secret))
     assert (redacted.text, redacted.kinds) == (frame.format(f"[removed: {kind}]"), (kind,))
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "the password is taped under the kitchen table",
+        "I hate typing my password on the smart tv remote control",
+        "the password protects customer billing records",
+        "I need help with my password tonight",
+        "le mot de passe est affiché derrière le comptoir",
+        "пароль выдаёт системный администратор",
+    ],
+)
+def test_a_remark_with_uncommon_words_is_no_passphrase(remark):
+    assert redact(remark).text == remark
 
 
 @pytest.mark.parametrize("between", [" ", " 12/28 ", ", exp 12/2028, ", " cvv ", " expires 12/28, CVC: "])

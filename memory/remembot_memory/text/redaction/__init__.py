@@ -1,8 +1,9 @@
 """Removes secrets from text before it is stored, logged or sent to a model.
 
 A secret is found by its own form (`formats`), or by a label such as "password" together with the shape of a value
-(`shapes`) that is assigned to it (`assignments`), said near it (`sentences`) or listed after it (`lists`). Anyone can
-send hostile text, so each label looks only a bounded distance, and time stays linear in the length of the text.
+(`shapes`, `passphrases`) that is assigned to it (`assignments`), said near it (`sentences`) or listed after it
+(`lists`). Anyone can send hostile text, so each label looks only a bounded distance, and time stays linear in the
+length of the text.
 """
 
 import re

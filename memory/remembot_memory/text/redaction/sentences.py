@@ -8,27 +8,24 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
-from itertools import dropwhile, pairwise, takewhile
+from itertools import pairwise, takewhile
 
-from remembot_memory.text.redaction import shapes, words
+from remembot_memory.text.redaction import passphrases, shapes, words
 from remembot_memory.text.redaction.tokens import Span, Token, tokens_of, value_end
-from remembot_memory.text.redaction.words import UNSPACED, Label
+from remembot_memory.text.redaction.words import Label
 
 # How far a label reaches, in characters.
 _AHEAD, _BEHIND = 400, 120
 _SENTENCES_AHEAD, _LONGEST_SUBJECT, _POSTAL_DIGITS = 2, 6, 6
-_AFTER_A_VALUE = (words.OF | words.FILLERS) - words.DETERMINERS
 _BEFORE_A_VERB = words.FILLERS - words.CHANGED
-_BEFORE_A_VALUE = _AFTER_A_VALUE | words.IS
+_BEFORE_A_VALUE = (words.OF | words.FILLERS | words.IS) - words.DETERMINERS
 _PREPOSITIONS = words.OF | words.TO
+_DESCRIBING = words.COMMON | words.OTHERS
 _AS = words.AS - words.OF
-_SMALL_WORDS = (words.COMMON | words.TOPICS | words.SPELLING) - _AS
-_GRAMMAR = _PREPOSITIONS | words.DETERMINERS
 # What follows a label that is only part of a name, or of encoded data. Digits alone are a value: "pin4821".
 _INSIDE_A_NAME = re.compile(r"(?<=[A-Za-z])(?!\d{3,}(?![A-Za-z\d]))(?:[A-Za-z\d_}>@]|[/+-][A-Za-z\d/+_-]{16})")
 # A short or capitalised word that opens a sentence by itself: "Sorry, that's my password".
 _INTERJECTION = re.compile(r"[^\W\d]{,7}|[A-Z][^\W\d]+")
-_PLAIN = re.compile(rf"[^\W\d{UNSPACED}]+(?:['.-][^\W\d]+)*!*")
 
 
 class Tie(IntEnum):
@@ -58,37 +55,44 @@ def said(text: str, label: Label, start: int, end: int) -> list[Span]:
     after = _following(text, label, min(label.end + _AHEAD, end))
     if label.group == "pin" and _is_in_an_address(text[label.start : label.end], before, after):
         after = [token for token in after if len(shapes.digits_of(token.text)) != _POSTAL_DIGITS]
-    if label.group in ("password", "maybe_password") and _follows_a_username(before):
+    # "It opens with password X" needs no verb, and nor does a password after a username.
+    follows_with = label.group == "password" and any(token.word in words.WITH for token in before[-1:])
+    if follows_with or (label.group in ("password", "maybe_password") and _follows_a_username(before)):
         label = replace(label, group="password_is")
-    return _after_label(text, label, before, after) or _before_label(label, before, after)
+    found = _after_label(text, label, before, after) or _before_label(label, before, after)
+    if found or label.group not in words.PASSWORD_GROUPS:
+        return found
+    sentence_start = max((index + 1 for index, token in enumerate(before) if token.kind == "stop"), default=0)
+    sentence = list(takewhile(lambda token: token.kind != "stop", after))
+    return [*passphrases.anywhere(label, before[sentence_start:]), *passphrases.anywhere(label, sentence)]
 
 
 def _after_label(text: str, label: Label, before: Sequence[Token], after: Sequence[Token]) -> list[Span]:
     found: list[Span] = []
-    # "With spaces" and "four words" show that someone is dictating, so the words may form a sentence.
-    is_dictated = label.group == "passphrase" or any(token.word in words.SPELLING for token in after[:16])
     for index, tie in _ties(after, before, stated=label.group == "password_is"):
         token, rest = after[index], after[index + 1 :]
         if found and token.start < found[-1][1]:
             continue
-        may_be_plain = tie is Tie.STATED or (tie > Tie.NONE and 0 < index < _LONGEST_SUBJECT)
-        phrase = _plain_words(label, after[index:], is_dictated=is_dictated) if may_be_plain else []
-        if phrase and (tie is Tie.STATED or _is_a_sentence(phrase, after[:index], tie, is_dictated=is_dictated)):
+        if phrase := _passphrase(label, after, index, tie):
             found.append((token.start, phrase[-1].end))
         elif _is_secret(label.group, token, tie, after[index - 1].text if index else "", rest):
             found.append((token.start, token.end if rest or token.kind == "quoted" else value_end(text, token.end)))
     return found
 
 
-def _is_a_sentence(phrase: Sequence[Token], earlier: Sequence[Token], tie: Tie, *, is_dictated: bool) -> bool:
-    """For plain words that do not come right after "is", as in "is my aunt sells hats" and "is four words, X"."""
-    if len(phrase) < 3:
-        return False
-    if is_dictated:
-        return not earlier[-1].word or earlier[-1].word in words.SPELLING | words.DETERMINERS
+def _passphrase(label: Label, after: Sequence[Token], index: int, tie: Tie) -> list[Token]:
+    """The plain words from `index` on, if they are a password. Unless they are said to be one, it takes three."""
+    if tie is Tie.STATED:
+        return passphrases.at_start(label, after[index:], fewest=1)
+    # "With spaces" and "four words" show that someone is dictating.
+    is_dictated = label.group == "passphrase" or any(token.word in words.SPELLING for token in after[:16])
+    lead = next((token for token in reversed(after[:index]) if token.is_link or token.word not in words.FILLERS), None)
+    if tie is Tie.NONE or not lead or not (lead.is_link or (is_dictated and (not lead.word or lead.word in words.TO))):
+        return []
+    phrase = passphrases.at_start(label, after[index:], fewest=3)
     # "My mother's birth year" describes a password.
-    describes = any(token.word in _SMALL_WORDS or token.word in words.OTHERS or "'" in token.word for token in phrase)
-    return tie is Tie.IMPLIED and earlier[-1].word in words.DETERMINERS and not describes
+    describes = any(token.word in _DESCRIBING or "'" in token.word for token in phrase)
+    return [] if describes and after[index - 1].word in words.DETERMINERS and not is_dictated else phrase
 
 
 def _before_label(label: Label, before: Sequence[Token], after: Sequence[Token]) -> list[Span]:
@@ -100,7 +104,7 @@ def _before_label(label: Label, before: Sequence[Token], after: Sequence[Token])
         if _is_secret(label.group, named[-1], Tie.IMPLIED if is_a_quoted_phrase else Tie.NEAR, "", []):
             return [(named[-1].start, named[-1].end)]
         is_whole_label = not after or after[0].ends_clause or after[0].word in words.OF
-        if is_whole_label and len(named) != 2 and _plain_words(label, named, is_dictated=False) == named:
+        if is_whole_label and len(named) != 2 and passphrases.at_start(label, named, fewest=1) == named:
             return [(named[0].start, named[-1].end)]
     return [
         (token.start, token.end)
@@ -266,7 +270,8 @@ def _is_secret(group: str, token: Token, tie: Tie, previous: str, rest: Sequence
 def _is_password(token: Token, tie: Tie, previous: str) -> bool:
     value = token.text
     if token.kind == "quoted" and tie >= Tie.IMPLIED:
-        return not shapes.is_sentence(value)
+        # After a colon, a sentence in quotes may be a program's message.
+        return (tie is Tie.STATED and previous in words.IS) or not shapes.is_sentence(value)
     if shapes.is_variable(value) and (previous == "=" or not shapes.is_mixed(value)):
         return False
     match tie:
@@ -279,37 +284,3 @@ def _is_password(token: Token, tie: Tie, previous: str) -> bool:
         case Tie.LOOSE:
             return shapes.is_like_a_password(value)
     return shapes.is_strong(value)
-
-
-def _plain_words(label: Label, tokens: Sequence[Token], *, is_dictated: bool) -> list[Token]:
-    """The tokens that make a password of plain words, if the clause that starts with `tokens` is one."""
-    if label.group not in words.PASSWORD_GROUPS or not _PLAIN.fullmatch(tokens[0].text):
-        return []
-    clause = list(takewhile(lambda t: not (t.ends_clause or t.kind == "aside" or t.word in words.SPELLING), tokens))
-    is_cut = len(clause) < len(tokens) and tokens[len(clause)].word in words.SPELLING
-    whole = list(dropwhile(lambda token: token.word in (words.COMMON if is_cut else words.FILLERS), clause[::-1]))[::-1]
-    if whole and _is_passphrase(label, whole, is_dictated=is_dictated):
-        return whole
-    # "X for now" goes on to say something about it.
-    goes_on = len(clause) > 2 and clause[1].word in _AFTER_A_VALUE and words.UNITS.isdisjoint(t.word for t in clause)
-    return clause[:1] if goes_on and _is_passphrase(label, clause[:1], is_dictated=False) else []
-
-
-def _is_passphrase(label: Label, phrase: Sequence[Token], *, is_dictated: bool) -> bool:
-    """Words that someone picked may have grammar, but lack the words of a remark, and its opening verb or adjective."""
-    first = phrase[0]
-    if not all(token.word and (_PLAIN.fullmatch(token.text) or token.word.isdecimal()) for token in phrase):
-        return False
-    if len(first.word) < 3 or shapes.is_variable(first.text) or shapes.is_stand_in(" ".join(t.text for t in phrase)):
-        return False
-    small = [token.word for token in phrase if token.word in _SMALL_WORDS or shapes.is_term(token.text)]
-    inflected = [token.text.islower() and token.word[2:].endswith(label.endings) for token in phrase]
-    if not small:
-        return len(phrase) >= (3 if is_dictated else 4) or not (inflected[0] or inflected[-1])
-    if inflected[0] or first.word in words.OF or len(phrase) - len(small) < 3:
-        return False
-    if is_dictated:
-        return sum(word not in _GRAMMAR for word in small) <= 2
-    # A remark goes on with a preposition: "stuck to the fridge door".
-    is_a_sentence = len(small) == 2 and _GRAMMAR.issuperset(small) and phrase[1].word not in _PREPOSITIONS
-    return len(small) == 1 or is_a_sentence

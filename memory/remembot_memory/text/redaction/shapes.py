@@ -21,7 +21,7 @@ _ALGORITHM = re.compile(
 )
 _DATE_OR_VERSION = re.compile(
     r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\d\d?[./]\d\d?[./]\d{2,4}|\d\d?-\d\d?-\d{4}|v?\d{1,3}(?:\.\d{1,3})+[a-z]?"
-    r"|\d\d?(?::\d\d)+(?:[ap]m)?|-?\d{1,3}\.\d{4,}"  # A time, and a coordinate.
+    r"|\d\d?(?::\d\d)+(?:[ap]m)?|\d\d?h\d\d|-?\d{1,3}\.\d{4,}"  # A time, and a coordinate.
 )
 _QUANTITY = re.compile(r"\d{1,4}(?:-\d{1,3})?\+?-?([^\W\d]+)(?:-[^\W\d]+)*")
 _NAME = re.compile(

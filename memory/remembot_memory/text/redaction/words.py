@@ -53,7 +53,7 @@ def _words(group: str) -> frozenset[str]:
 IS, CHANGED, TO, AS, OF = map(_words, ("is", "changed", "to", "as", "of"))
 DETERMINERS, TOPICS, NOT_SECRET = map(_words, ("determiners", "topics", "not_secret"))
 USES, USERS, UNITS, ADDRESS, LOCKED = map(_words, ("uses", "users", "units", "address", "locked"))
-IT_IS, WITH, SPELLING = map(_words, ("it_is", "with", "spelling"))
+IT_IS, WITH, SPELLING, EVERYDAY = map(_words, ("it_is", "with", "spelling", "everyday"))
 FILLERS = _words("fillers") | DETERMINERS | CHANGED
 CLOSERS = _words("closers") - OF - FILLERS
 FILL_IN, KEYWORDS, IN_VARIABLES = map(_words, ("fill_in", "keywords", "in_variables"))
