@@ -33,6 +33,8 @@ class HealthReport:
 
 
 class HealthCheck:
+    """Reports the health, and asks the database at most once in FRESH_FOR."""
+
     def __init__(self, health: Callable[[], Awaitable[Health]], states: ChannelStates, clock: Clock) -> None:
         self._health = health
         self._states = states
@@ -55,17 +57,17 @@ class HealthCheck:
         return None
 
 
-def exposition(vitals: HealthReport) -> bytes:
-    """The running counts, and gauges made afresh, so that what cannot be measured now is left out."""
+def exposition(report: HealthReport) -> bytes:
+    """The metrics in Prometheus's text format. Gauges are made anew, so one that cannot be measured is left out."""
     now = CollectorRegistry()
     Info("remembot", "The version that is running.", registry=now).info({"version": version("remembot")})
-    Gauge("remembot_healthy", "Whether /healthz answers 200.", registry=now).set(vitals.ok)
-    Gauge("remembot_database_up", "Whether the database answers.", registry=now).set(vitals.store is not None)
+    Gauge("remembot_healthy", "Whether /healthz answers 200.", registry=now).set(report.ok)
+    Gauge("remembot_database_up", "Whether the database answers.", registry=now).set(report.store is not None)
     states = Gauge("remembot_channel_state", "1 for the state it is in.", ["channel", "state"], registry=now)
-    for channel, current in vitals.channels.items():
+    for channel, current in report.channels.items():
         for condition in Condition:
             states.labels(channel, condition).set(condition is current)
-    if store := vitals.store:
+    if store := report.store:
         Gauge("remembot_database_bytes", "The database's size.", registry=now).set(store.bytes)
         Gauge("remembot_people", "People that the database knows.", registry=now).set(store.people)
         due = Gauge("remembot_jobs_due", "Background jobs that are due or running.", ["kind"], registry=now)

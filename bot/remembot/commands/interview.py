@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 from remembot.actions.interview import check_interview, save_answer
-from remembot.actions.notices import describe_kept
 from remembot.channels import Command, Message, Option, Origin, Reply
 from remembot.commands.call import Call, button, command
 from remembot.commands.forget import unlearn
+from remembot.commands.notices import describe_kept
 from remembot.prompt.question import is_keepable, is_recorded
 from remembot.services import Services
 from remembot.state.buttons import Choice

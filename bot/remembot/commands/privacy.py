@@ -4,17 +4,7 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from remembot.actions.consent import (
-    STATES,
-    go_off_record,
-    just_chat,
-    memory_state,
-    new_conversation,
-    turn_memory_off,
-    turn_memory_on,
-    who_reads,
-    with_offer,
-)
+from remembot.actions.consent import go_off_record, just_chat, new_conversation, turn_memory_off, turn_memory_on
 from remembot.actions.settings import (
     PersonalSettings,
     RetentionPreview,
@@ -27,6 +17,7 @@ from remembot.actions.settings import (
 from remembot.actions.status import PrivacyTerms, get_privacy_terms
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, button, command
+from remembot.commands.consent_question import STATES, memory_state, who_reads, with_offer
 from remembot.state.buttons import Choice
 from remembot.texts.wording import count, escape, listing, moment
 from remembot_memory.records.audience import Consent
@@ -44,7 +35,7 @@ SETTING_USAGE = "Change one with `/settings timezone Berlin`, `/settings retenti
 )
 async def memory(call: Call) -> Reply:
     if not call.text and call.viewer.person.consent is not Consent.ON:
-        return await with_offer(call.services, call.origin, call.viewer, Reply(""))
+        return await with_offer(call, Reply(""))
     if not call.text:
         return Reply("Your memory is on. /memory off turns it off.")
     if call.text.lower() not in STATES:
@@ -97,7 +88,7 @@ async def privacy(call: Call) -> Reply:
         "**Who hears it.** What you say in private is never used in a room unless you /share it. What you say in a "
         "room is used there (or across a Discord server's public channels) when you ask, and in private with you. "
         "A /note, or a reminder set in a room, is for everyone in the room.\n"
-        f"**Who can read it.** The operator of this bot can read its database. {who_reads(call.services)}\n"
+        f"**Who can read it.** The operator of this bot can read its database. {who_reads(terms.text_recipients)}\n"
         f"**Voice notes, photos and files.** {_who_sees(terms)}\n"
         f"**Removing it.** /forget hides something at once and erases it after {count(UNDO_PERIOD.days, 'day')}. "
         "After that I keep only keyed hashes, so that an import cannot bring it back. "

@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from remembot.actions.consent import take_question, typed_consent
 from remembot.agent.log import log_attachments
 from remembot.agent.streaming import unless_halted
 from remembot.channels import Command, Event, Message, Reply
 from remembot.commands.confirm import plain_answer
+from remembot.commands.consent_question import take_question, typed_consent
 from remembot.commands.interview import as_interview_answer
 from remembot.commands.reminder_questions import as_reminder_answer
 from remembot.pipeline.queues import QueuedEvent
