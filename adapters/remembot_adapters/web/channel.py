@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from remembot.actions.health import HealthCheck
 from remembot.channels import CannotDeliver, Core, Draft, Origin, Reply
 from remembot.services import WEB, Services
-from remembot.state.access import RateLimit
 from remembot_adapters.web.application import create_application
 from remembot_adapters.web.exchanges import Exchanges
 from remembot_adapters.web.server import listen, running
@@ -34,9 +33,8 @@ class HttpChannel:
     async def serving(self, core: Core) -> AsyncIterator[str]:
         services = self._services
         listener, address = await asyncio.to_thread(listen, services.settings)
-        changes = RateLimit(services.settings.messages_per_minute, services.clock)
-        pulse = HealthCheck(services.health, services.channel_states, services.clock)
-        self._application.state.site = site = Site(services, core, self._exchanges, changes, address, pulse)
+        health_check = HealthCheck(services.health, services.channel_states, services.clock)
+        self._application.state.site = site = Site(services, core, self._exchanges, address, health_check)
         async with running(self._application, listener):
             try:
                 yield address

@@ -27,7 +27,7 @@ async def health(request: Request) -> Response:
     The route is public, so it gives no reason, which could name a path or a host.
     """
     site: Site = request.app.state.site
-    vitals = await site.pulse.take()
+    vitals = await site.health_check.take()
     body = {"ok": vitals.ok, "database": "up" if vitals.store else "down", "channels": vitals.channels}
     return JSONResponse(body, 200 if vitals.ok else 503)
 
@@ -40,7 +40,7 @@ async def metrics(request: Request) -> Response:
             raise HTTPException(401, "Send REMEMBOT_METRICS_TOKEN as a bearer token.", {"WWW-Authenticate": "Bearer"})
     elif not _is_from_this_computer(request, site.services.settings):
         raise HTTPException(403, "Set REMEMBOT_METRICS_TOKEN, and send it as a bearer token.")
-    return Response(exposition(await site.pulse.take()), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(exposition(await site.health_check.take()), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 def _carries(request: Request, token: SecretStr) -> bool:

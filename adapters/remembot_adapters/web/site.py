@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from remembot.actions.health import HealthCheck
 from remembot.channels import Core
 from remembot.services import Services
-from remembot.state.access import RateLimit
 from remembot_adapters.web.exchanges import Exchanges
 
 
@@ -15,8 +14,6 @@ class Site:
     services: Services
     core: Core
     exchanges: Exchanges
-    changes: RateLimit
-    """For writes that do not pass through chat, which has a limit of its own."""
     address: str
-    pulse: HealthCheck
+    health_check: HealthCheck
     closing: asyncio.Event = field(default_factory=asyncio.Event)

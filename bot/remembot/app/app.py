@@ -8,13 +8,13 @@ from datetime import timedelta
 from functools import partial
 from importlib.metadata import entry_points
 
-from remembot.actions.notices import announce_learning
 from remembot.app.backups import BackupScheduler, check_before_opening
 from remembot.app.embedder import create_embedder
 from remembot.app.reminders import ReminderSender
 from remembot.app.scheduler import Work, ticking, trim_heap
 from remembot.app.store import store_of
 from remembot.channels import Channel, Origin, Reply
+from remembot.commands.notices import announce_learning
 from remembot.models.embedder import ApiEmbedder
 from remembot.models.router import BackgroundModel, Router
 from remembot.pipeline.admit import Pipeline

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from remembot.actions.reminder_text import announcement
 from remembot.channels import CannotDeliver, Origin, Reply
 from remembot.channels.channel import seat_of
+from remembot.commands.reminders import announcement
 from remembot.services import Services
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import PendingReminder

@@ -6,7 +6,6 @@ import os
 import shutil
 import stat
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -144,10 +143,14 @@ async def test_a_read_only_settings_folder_stops_the_start_until_a_key_is_given(
     (settings := tmp_path / "etc/remembot").mkdir(parents=True)
     env = {"REMEMBOT_HOME": None, "XDG_CONFIG_HOME": str(settings.parent), "XDG_DATA_HOME": str(tmp_path / "var")}
 
-    def read_only(**_):  # As a read-only mount answers. Permissions would not stop root.
-        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+    touch = Path.touch
 
-    monkeypatch.setattr(tempfile, "mkstemp", read_only)
+    def read_only(path, *arguments, **options):  # As a read-only mount answers. Permissions would not stop root.
+        if path.parent == settings:
+            raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+        touch(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "touch", read_only)
     refused = await remembot(*START, env=env)
     assert (refused.exit_code, "REMEMBOT_DATABASE_KEY_FILE" in refused.stderr) == (1, True)
     assert snapshot(tmp_path / "var") == {}
