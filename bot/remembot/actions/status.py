@@ -73,3 +73,9 @@ async def get_privacy_terms(caller: Caller) -> PrivacyTerms:
         backup_days=services.settings.backup_days,
         still_in_backups=await services.still_in_backups(),
     )
+
+
+@action()
+async def has_model(caller: Caller) -> bool:
+    """Whether a language model is set up. Without one the bot works as a notebook."""
+    return caller.services.router.configured

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from remembot.actions import access
 from remembot.actions.settings import set_mode
-from remembot.actions.status import get_status
+from remembot.actions.status import get_status, has_model
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, command
 from remembot.models.router import Usage
@@ -38,7 +38,7 @@ JOBS: dict[str, str] = {
     "mode",
     "Answer quickly, or look things up first",
     Option("mode", "quick or deep", choices=tuple(MODES)),
-    actions=[set_mode],
+    actions=[set_mode, has_model],
 )
 async def mode(call: Call) -> Reply:
     if call.text and call.text.lower() not in MODES:
@@ -46,7 +46,7 @@ async def mode(call: Call) -> Reply:
     if call.text:
         await set_mode(call, Work(call.text.lower()))
     chosen = Work(call.text.lower() or call.viewer.person.mode or Work.QUICK)
-    unused = "" if call.services.router.configured else " No model is set up, so for now I work as a notebook."
+    unused = "" if await has_model(call) else " No model is set up, so for now I work as a notebook."
     return Reply(f"Mode: **{chosen}**. {MODES[chosen]}.{unused}")
 
 
