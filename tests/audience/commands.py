@@ -33,10 +33,11 @@ def number_in(text):
     return int(re.search(r"`#(\d+)`", text)[1])
 
 
-async def read(world, account, place, name=None):
+async def read(world, account, place, name=None, form=None):
     name = name or world.random.choices(list(READS), [len(forms) for forms in READS.values()])[0]
     words = {"id": world.record_id(), "topic": world.topic(), "other": world.topic(), "skill": world.skill_name()}
-    return await world.send(account, place, f"/{name} {world.random.choice(READS[name]).format(**words)}")
+    form = world.random.choice(READS[name]) if form is None else form
+    return await world.send(account, place, f"/{name} {form.format(**words)}")
 
 
 async def switch_mode(world, account, place):
@@ -148,11 +149,12 @@ async def switch_project(world, account, place):
 
 
 async def rename_project(world, account, place):
-    """To another name and back, so that the oracle's names stay right."""
+    """To another name and back, so that the oracle's names stay right. Then leave it."""
     person = world.people[account]
     person.project[place] = "garden"
-    for text in ("garden", "rename garden to balcony", "rename balcony to garden"):
+    for text in ("garden", "rename garden to balcony", "rename balcony to garden", "none"):
         await world.send(account, place, f"/project {text}")
+    person.project[place] = None
 
 
 async def archive_project(world, account, place):
@@ -178,8 +180,8 @@ async def introduce(world, account, place):
             await world.deliver(Press(origin=world.actors[account].origin(), data=offered[-1].data), None, None)
 
 
-async def start_over(world, account, place):
-    name = world.random.choice(["new", "offrecord"])
+async def start_over(world, account, place, name=None):
+    name = name or world.random.choice(["new", "offrecord"])
     world.oracle.ended_conversation(world.people[account], place, off_record=name == "offrecord")
     await world.send(account, place, f"/{name}")
 

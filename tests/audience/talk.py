@@ -60,7 +60,7 @@ async def insist_on_a_skill(world, account, place):
     """The model picks its tools at random, so ask until it saves one."""
     await world.send(account, place, "/mode deep")
     for _ in range(10):
-        if "Saved the skill" in (await say(world, account, place, "Please save that as a skill.")).text:
+        if "Saved the skill" in (await say(world, account, place, "Could you make a skill of it?")).text:
             return
 
 

@@ -15,7 +15,7 @@ from remembot.commands import COMMANDS
 from remembot.commands.call import BUTTONS
 from remembot.prompt.question import is_recorded
 from remembot_memory.records import audience
-from tests.audience import accounts, buttons, commands, reminders, talk
+from tests.audience import accounts, buttons, commands, platforms, reminders, talk, web
 from tests.audience.inspection import Leak, Silence
 from tests.audience.operations import WEIGHTS, live, perform
 from tests.audience.world import World
@@ -101,6 +101,9 @@ async def tour(world, account, place):
     await perform(world, talk.ask, world.someone_in(None), None)
     await commands.set_memory(world, account, place, "on")
     await perform(world, accounts.tour, account, place)
+    for operation in (talk.tell, talk.tell, talk.tell, platforms.learn):
+        await perform(world, operation, account, place)
+    await commands.start_over(world, account, place, "new")
     await world.send(account, place, "/mode deep")
     for operation in [*[talk.tell] * 3, *[commands.instruct] * 12, *[buttons.save_a_lot] * 3]:
         await perform(world, operation, account, place)
@@ -114,8 +117,13 @@ async def tour(world, account, place):
         await buttons.press_in_earnest(world, offer.account, offer)
     await buttons.forget(world, account, place)
     await perform(world, reminders.tour, account, place)
-    for text in ("/instructions clear", "/skills delete none", "/graph merge a into b"):
-        await world.send(account, place, text)
+    for name, forms in commands.READS.items():
+        for form in dict.fromkeys(forms):
+            await commands.read(world, account, place, name, form)
+    for state in ("off", "on"):
+        await commands.set_memory(world, account, place, state)
+    for operation in (commands.write_skill, commands.archive_project, web.change, web.browse):
+        await perform(world, operation, account, place)
     await perform(world, commands.rename_project, account, place)
     await perform(world, talk.insist_on_a_skill, account, place)
 
@@ -128,4 +136,4 @@ async def test_the_world_uses_every_action_command_button_and_tool(world, unused
         if not unused:
             break
         await perform(world, operation, account, place)
-    assert sorted(unused) == []
+    assert not unused, "Never run: " + ", ".join(sorted(unused))
