@@ -1,6 +1,7 @@
 """Locks that processes take on a SQLite file: shared to use the file, exclusive to replace it.
 
 Each lock is on an empty file beside the database, so it works when the database is damaged. A kill releases it.
+These are SQLite's own locks. filelock's shared lock needs hard links in some folders, and exFAT has none.
 """
 
 import sqlite3
@@ -9,17 +10,17 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from threading import Event
 
-from filelock import ReadWriteLock, Timeout
-
 from remembot_memory.records.errors import StorageError
 from remembot_memory.storage.copying import hand_over
 from remembot_memory.storage.errors import explained
 from remembot_memory.storage.sqlite_file import SqliteFile
 
 POLL_SECONDS = 0.05
+_SHARED = "BEGIN; SELECT 1 FROM sqlite_master"
+_EXCLUSIVE = "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"
 
 
-def claim_shared(file: SqliteFile) -> ReadWriteLock:
+def claim_shared(file: SqliteFile) -> sqlite3.Connection:
     """Take the shared lock on a database. Closing the result releases it, from any thread."""
     if (lock := _try_lock(file, "-lock", shared=True)) is None:
         raise StorageError(f"{file.path} is being restored, encrypted or moved. Try again when that has finished.")
@@ -56,21 +57,19 @@ def _waiting_for(file: SqliteFile, suffix: str, stop: Event | None = None) -> It
         yield
 
 
-def _try_lock(file: SqliteFile, suffix: str, *, shared: bool = False) -> ReadWriteLock | None:
+def _try_lock(file: SqliteFile, suffix: str, *, shared: bool = False) -> sqlite3.Connection | None:
     """Take a lock without waiting. Returns None if another holder prevents it."""
     path = file.beside(suffix)
     SqliteFile(path).create()
     hand_over(path, path.parent)
+    lock = None
     try:
-        # Not the instance that filelock shares: two holders in one process must exclude each other too.
-        lock = ReadWriteLock(path, blocking=False, is_singleton=False)
-        (lock.acquire_read if shared else lock.acquire_write)()
-    except Timeout:
-        return None
+        lock = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+        lock.executescript(_SHARED if shared else _EXCLUSIVE)
     except sqlite3.Error as error:
+        if lock:
+            lock.close()
+        if "locked" in str(error):
+            return None
         raise explained(str(path), error) from None
-    except (OSError, ValueError) as error:
-        raise StorageError(
-            f"Cannot lock {path}: {error}. Check that this user, and no other, may write to the file and its folder."
-        ) from None
     return lock

@@ -2,12 +2,12 @@
 
 import asyncio
 import shutil
+import sqlite3
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-from filelock import ReadWriteLock
 from sqlalchemy import Table
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError, OperationalError
@@ -142,7 +142,7 @@ class Sqlite(Database):
 
     def __init__(self, file: SqliteFile) -> None:
         self.file = file
-        self._file_lock: ReadWriteLock | None = None
+        self._file_lock: sqlite3.Connection | None = None
         self._engine = engine_on(file)
         self._opened: list[AsyncConnection] = []
         self._writer: Writer | None = None
