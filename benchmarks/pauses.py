@@ -21,7 +21,7 @@ from statistics import median
 from sqlalchemy import update
 
 from benchmarks.load.population import FACT, QUESTIONS, phrase
-from remembot.app.scheduler import collect_seldom
+from remembot.app.scheduler import tune_garbage_collector
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.schema import records
 from tests.chat import Chat, Person
@@ -186,7 +186,7 @@ def report(sizes: tuple[int, int], small: Run, large: Run) -> bool:
 
 async def main(options: argparse.Namespace) -> bool:
     await measure(WARM_UP_FACTS, with_model=options.model)  # Loads the modules and compiles the statements.
-    collect_seldom()
+    tune_garbage_collector()
     small = await measure(options.facts[0], with_model=options.model)
     large = await measure(options.facts[1], with_model=options.model, profiled=options.profile)
     return report(options.facts, small, large)

@@ -119,7 +119,7 @@ def test_rules_are_found_in_every_package():
         ("learning.verify.ground", Text("", "no.\n", "done")),
         ("telegram.formatting.formatted", Text("", "1)  ", "done")),
         ("text.lexicon.uncapitalised_names", Text("", "kids, a, ", "")),
-        ("text.quoting.defuse", Text("<", " ", "done")),
+        ("text.quoting.escape_prompt_markers", Text("<", " ", "done")),
     ],
 )
 def test_texts_that_tempt_a_pattern_to_backtrack_take_linear_time(name, text):

@@ -17,7 +17,7 @@ from remembot_memory.forgetting.withdraw import MessageChanges
 from remembot_memory.records.errors import ModelUnavailable
 from remembot_memory.records.protocols import Policy
 from remembot_memory.records.queries import Search
-from remembot_memory.records.trace import Trace, Traced, Use
+from remembot_memory.records.trace import Trace, TraceItem, Use
 from remembot_memory.records.types import Role, State, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.connect import open_database
@@ -40,7 +40,7 @@ def on_disk(path):
 
 
 async def bring(view, text):
-    await view.imports.bring_in(io.BytesIO(text.encode()), "list.md")
+    await view.imports.import_file(io.BytesIO(text.encode()), "list.md")
 
 
 class Model:
@@ -96,7 +96,7 @@ class World:
         return await self.maintenance.run_due()
 
     async def query(self, statement):
-        async with self.database.glance() as db:
+        async with self.database.single_query() as db:
             return (await db.execute(statement)).all()
 
     async def stored(self, *where, of=rows.Record):
@@ -136,7 +136,7 @@ class Talker(ChatView):
 
     async def answer(self, question, reply, given=(), use=Use.HOT):
         """Log the bot's reply, written with these records in its prompt."""
-        items = tuple(Traced(record.id, use, {"keywords": 1.0} if use is Use.RECALLED else {}) for record in given)
+        items = tuple(TraceItem(record.id, use, {"keywords": 1.0} if use is Use.RECALLED else {}) for record in given)
         await self.log.answered(question, reply, Trace(items=items, model="stand-in"))
 
     async def ask(self, question, reply, given=(), use=Use.HOT):

@@ -90,4 +90,4 @@ class Services:
         with suppress(CannotDeliver):  # The account's channel is not running in this process.
             if self.outbox.channel(origin).local:
                 return AccessLevel.OPERATOR
-        return await self.access.standing(origin)
+        return await self.access.level_of(origin)

@@ -41,11 +41,11 @@ from remembot_memory.storage.backup_folder import Backup, BackupFolder, Occasion
 from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.database import Database, file_at
 from remembot_memory.storage.errors import Damaged
-from remembot_memory.storage.file_lock import alone_with, claim_shared, turn_to_encrypt
+from remembot_memory.storage.file_lock import exclusive_lock, key_lock, take_shared_lock
 from remembot_memory.storage.inspection import inspect_file, inspect_server
 from remembot_memory.storage.migrate import REVISIONS, revision_of_file
 from remembot_memory.storage.schema import accounts, conversations, people, records
-from remembot_memory.storage.sqlite_file import SqliteFile, is_key, look_of, new_key
+from remembot_memory.storage.sqlite_file import SqliteFile, file_kind, is_key, new_key
 
 __all__ = [
     "PRESETS",
@@ -70,23 +70,23 @@ __all__ = [
     "Scope",
     "SqliteFile",
     "Store",
-    "alone_with",
     "announcement_kind",
     "backups",
     "backups_to_change",
     "cached",
     "channel_kind",
-    "claim_shared",
     "clean",
     "copying",
     "dumps",
     "encrypt",
+    "exclusive_lock",
     "file_at",
+    "file_kind",
     "health",
     "inspect_file",
     "inspect_server",
     "is_key",
-    "look_of",
+    "key_lock",
     "moving",
     "new_key",
     "open_database",
@@ -96,14 +96,14 @@ __all__ = [
     "reminder_kind",
     "restoring",
     "revision_of_file",
-    "turn_to_encrypt",
+    "take_shared_lock",
     "uses_onnxruntime",
 ]
 
 
 async def health(database: Database, queue: Queue) -> Health:
     """Return the number of people, the size of the database and the jobs that are due."""
-    async with database.glance() as db:
+    async with database.single_query() as db:
         count = (await db.execute(select(func.count()).select_from(people))).scalar_one()
     return Health(count, await database.size(), await queue.backlog())
 
@@ -204,6 +204,6 @@ class Maintenance:
     async def announcement(self, job: Job) -> Announcement | None:
         """Return what an announcement job should say, or None if its conversation is gone."""
         conversation, *facts = job.ids or [0]
-        async with self._engine.database.glance() as db:
+        async with self._engine.database.single_query() as db:
             held = (await db.execute(select(conversations).where(conversations.c.id == conversation))).first()
         return Announcement(held.account, held.place or None, tuple(map(RecordId, facts))) if held else None

@@ -195,7 +195,7 @@ class WebScope(Scope):
     project: int | None = None
 
     async def viewer(self) -> Viewer:
-        async with self.engine.database.glance() as db:
+        async with self.engine.database.single_query() as db:
             return await self._find(db)
 
     async def _find(self, db: AsyncConnection) -> Viewer:

@@ -35,7 +35,7 @@ async def chat(location, clock, model):
 
 
 async def stored(chat):
-    async with open_database(chat.settings["database_url"]) as database, database.glance() as db:
+    async with open_database(chat.settings["database_url"]) as database, database.single_query() as db:
         return repr((await db.execute(select(records))).all())
 
 

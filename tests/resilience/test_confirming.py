@@ -25,7 +25,7 @@ async def refusing(notebook, telegram, monkeypatch):
     monkeypatch.setattr(polling, "PAUSES", (0.001,))
     settings = Settings(telegram_token=telegram.token, telegram_api_url=telegram.url, platform_pacing=False)
     notebook.app.add(channel := create(settings))
-    attending = asyncio.create_task(serve.attend(notebook.app, channel))
+    attending = asyncio.create_task(serve.serve_channel(notebook.app, channel))
     yield errors
     attending.cancel()
     await asyncio.wait([attending])

@@ -5,10 +5,9 @@ from sqlalchemy import func, select
 
 from remembot.app import serve
 from remembot.pipeline import outages
-from remembot.pipeline.outages import HELD_UP, TURNED_AWAY, ServedCore
+from remembot.pipeline.outages import HELD_UP, TURNED_AWAY, OutageAwareCore
 from remembot.settings.schema import Settings
 from remembot_adapters.telegram import create
-from remembot_memory.records import errors
 from remembot_memory.records.errors import Interrupted, StorageError
 from remembot_memory.storage.connect import open_database
 from tests.chat import Chat, Replies
@@ -19,8 +18,8 @@ pytestmark = pytest.mark.parametrize("location", ["postgres"], indirect=True)
 @pytest.fixture
 async def chat(cable, clock, model, monkeypatch):
     monkeypatch.setattr(outages, "RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(errors, "FIRST_PAUSES", ())
-    monkeypatch.setattr(errors, "LATER_PAUSE", 0.01)
+    monkeypatch.setattr("remembot.state.retry.FIRST_PAUSES", ())
+    monkeypatch.setattr("remembot.state.retry.LATER_PAUSE", 0.01)
     async with Chat(cable.url, clock, model, embedder="none") as chat:
         yield chat
 
@@ -43,7 +42,7 @@ async def test_an_outage_is_explained_at_every_point_and_leaves_no_dead_connecti
         with pytest.raises(Interrupted, match=r"restarting|the network"):
             async with database.write() as db:
                 await db.execute(select(func.pg_terminate_backend(func.pg_backend_pid())))
-        async with database.glance() as db:
+        async with database.single_query() as db:
             driver = (await db.get_raw_connection()).driver_connection
         cable.cut()
         await eventually(driver.is_closed)
@@ -76,7 +75,7 @@ async def test_what_discord_sends_during_an_outage_waits_in_order_up_to_a_limit(
     ana, ben = await chat.person("discord:ana"), await chat.person("discord:ben")
     channel, states = chat.channels["discord"], chat.app.services.channel_states
     channel.redelivers = False
-    line = ServedCore(channel, chat.app.pipeline, chat.app.services, chat.app.alert_operators)
+    line = OutageAwareCore(channel, chat.app.pipeline, chat.app.services, chat.app.alert_operators)
     chat.sent.clear()
 
     cable.unplug()
@@ -99,7 +98,7 @@ async def test_a_process_that_stays_cut_off_stops_polling_until_it_is_back(chat,
         monkeypatch.setattr(serve, name, 0.02)
     chat.app.add(channel := create(Settings(telegram_token=telegram.token, telegram_api_url=telegram.url)))
     states = chat.app.services.channel_states
-    attending = asyncio.create_task(serve.attend(chat.app, channel))
+    attending = asyncio.create_task(serve.serve_channel(chat.app, channel))
     await telegram.ready()
 
     cable.unplug()

@@ -62,7 +62,7 @@ class Caller:
     async def with_key(cls, services: Services, key: Key, project: int | None, /, **details: Any) -> Self:
         """A caller on the web: the owner of this key, in private, inside one project or outside them all."""
         origin, view = Origin(account=key.account, via=WEB), services.visit(key, project)
-        viewer, standing = await view.viewer(), await services.access.standing(origin)
+        viewer, standing = await view.viewer(), await services.access.level_of(origin)
         return cls(services=services, origin=origin, view=view, viewer=viewer, standing=standing, **details)
 
     @property

@@ -29,7 +29,7 @@ async def turn_memory_on(caller: Caller) -> int:
 async def just_chat(caller: Caller) -> None:
     """Decline memory. The conversation goes on, and agreeing later does not store what was said so far."""
     await caller.view.profile.set_consent(Consent.JUST_CHAT)
-    caller.services.unsaved_turns.let_go(caller.viewer.id)
+    caller.services.unsaved_turns.make_unkeepable(caller.viewer.id)
 
 
 @action(Who.ANYONE_KNOWN, writes=True, safe_to_repeat=True)

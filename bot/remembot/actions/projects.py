@@ -88,7 +88,7 @@ async def clear_instructions(caller: Caller) -> Instruction:
     """Forget the first of the instructions that apply here, and return it."""
     if not (current := await instructions_here(caller)):
         raise Refused("You have no instructions here to clear.")
-    await caller.view.forgetting.put_away(current[0].id)
+    await caller.view.forgetting.forget_with_versions(current[0].id)
     return current[0]
 
 

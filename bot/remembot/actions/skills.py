@@ -99,7 +99,7 @@ async def save_conversation_as_skill(caller: Caller, name: str = "", *, everywhe
 async def delete_skill(caller: Caller, name: str) -> Skill:
     """Forget a skill with its earlier versions, and return it."""
     skill = await get_skill(caller, name)
-    await caller.view.forgetting.put_away(skill.id)
+    await caller.view.forgetting.forget_with_versions(skill.id)
     return skill
 
 

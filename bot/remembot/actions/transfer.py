@@ -53,7 +53,7 @@ async def import_file(
 ) -> ImportReport:
     """Import a previewed file. `progress` is called with the number of entries done, and their total."""
     async with _downloaded(caller, file) as content:
-        return await caller.view.imports.bring_in(content, file.name, progress, encoding=file.encoding)
+        return await caller.view.imports.import_file(content, file.name, progress, encoding=file.encoding)
 
 
 @action(Who.ANYONE_KNOWN, writes=True, needs_confirming=True)

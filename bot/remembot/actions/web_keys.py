@@ -57,7 +57,7 @@ async def _issue(caller: Caller, kind: KeyKind) -> NewKey:
     address = await services.website.address()
     # The terminal needs no admission, but the web does, and whoever is at the terminal could grant it anyway.
     is_local = services.outbox.channel(origin).local
-    if is_local and await services.access.standing(origin) in (AccessLevel.STRANGER, AccessLevel.TOLD):
+    if is_local and await services.access.level_of(origin) in (AccessLevel.STRANGER, AccessLevel.TOLD):
         await services.access.grant(origin.account, AccessLevel.ALLOWED)
     id_, secret = await services.web_keys.issue(kind, caller.viewer.id, origin.account)
     return NewKey(id_, address, secret)

@@ -22,7 +22,8 @@ from remembot.commands.skills import saved
 from remembot.prompt.question import Answer, Question
 from remembot.services import Services
 from remembot.state.buttons import Choice
-from remembot_memory.records.errors import NotFound, retry_db
+from remembot.state.retry import retry_db
+from remembot_memory.records.errors import NotFound
 from remembot_memory.view import Selection
 
 NOTHING_SAID = "I'm here. Write your question after my name, or send /help."

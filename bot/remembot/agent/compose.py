@@ -16,7 +16,7 @@ from remembot.prompt.question import Answer, Question, is_recorded
 from remembot.services import Services
 from remembot.settings.providers import Work
 from remembot_memory.records.errors import ModelUnavailable
-from remembot_memory.records.trace import MISSED, Trace, Traced, Use
+from remembot_memory.records.trace import MISSED, Trace, TraceItem, Use
 from remembot_memory.records.types import PersonId, RecordId
 from remembot_memory.text.tokens import clip
 
@@ -153,7 +153,7 @@ class _ShownRecords:
         found = [id_ for id_ in dict.fromkeys(self._looked_up) if id_ not in self.given]
         items = [item for item in gathered.prompt.items if item.id not in found]
         return Trace(
-            items=(*items, *(Traced(id_, Use.LOOKED_UP) for id_ in found)),
+            items=(*items, *(TraceItem(id_, Use.LOOKED_UP) for id_ in found)),
             model=model,
             tokens=tokens,
             budget=self._budget,
@@ -162,6 +162,10 @@ class _ShownRecords:
 
     def answer(self, completion: Completion, tokens: int) -> Answer:
         gathered, trace = self._gathered, self.trace(completion.model, tokens)
-        remarks = {CLIPPED: gathered.prompt.clipped, ABRIDGED: gathered.prompt.abridged, CUT_OFF: completion.cut_off}
+        remarks = {
+            CLIPPED: gathered.prompt.clipped,
+            ABRIDGED: gathered.prompt.abridge_record,
+            CUT_OFF: completion.cut_off,
+        }
         applying = tuple(remark for remark, applies in remarks.items() if applies)
         return Answer(self.cited(completion.text).strip() or "…", trace, applying, gathered.needs_summary)

@@ -11,7 +11,7 @@ from remembot.prompt.prompt import check_citations
 from remembot.prompt.question import MOST_PICTURES, Answer, Question, is_keepable, is_off_record, is_recorded
 from remembot.services import Services
 from remembot_memory.records.audience import Viewer
-from remembot_memory.records.trace import Traced, Use
+from remembot_memory.records.trace import TraceItem, Use
 from remembot_memory.records.types import RecordId, Role, Turn
 from remembot_memory.text.attachments import MOST_ATTACHMENTS, abridge, attachment_id
 
@@ -46,7 +46,7 @@ async def log_answer(services: Services, question: Question, answer: Answer) -> 
     if not question.turns:
         return
     *earlier, asked = question.turns
-    also = (Traced(turn.id, Use.CONVERSATION) for turn in earlier if turn.id not in answer.trace.given)
+    also = (TraceItem(turn.id, Use.CONVERSATION) for turn in earlier if turn.id not in answer.trace.given)
     trace = replace(answer.trace, items=(*answer.trace.items, *also))
     # The notebook only quotes, and its quotes would come back as recall. Citations would soon be out of date.
     reply = check_citations(answer.text, ()) if trace.model else None

@@ -94,7 +94,7 @@ async def with_pictures(services: Services, question: Question) -> Question:
 async def withdraw_answer(services: Services, question: Question) -> None:
     services.unsaved_turns.drop(lambda unsaved: unsaved.turn.id == question.replaces)
     if stored := [turn.id for turn in question.turns if turn.id > 0]:
-        await services.view(question.origin).log.unanswer(stored, question.replaces)
+        await services.view(question.origin).log.retract_answer(stored, question.replaces)
 
 
 def _last_message(own: list[Turn], said: list[Turn]) -> list[Turn]:

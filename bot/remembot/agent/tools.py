@@ -18,7 +18,7 @@ from remembot_memory.records.errors import NotFound, Refused
 from remembot_memory.records.queries import Search
 from remembot_memory.records.trace import Trace
 from remembot_memory.records.types import Fact, Record, RecordId, Skill, State, Summary, Turn
-from remembot_memory.text.attachments import abridged
+from remembot_memory.text.attachments import abridge_record
 from remembot_memory.text.authorship import own_words
 from remembot_memory.text.dates import parse_period
 from remembot_memory.text.quoting import line, quote
@@ -57,7 +57,7 @@ class ToolContext:
     def show(self, records: Sequence[Record], about: str = "", tokens: int = ATTACHMENT_TOKENS) -> str:
         self.seen += [record.id for record in records]
         zone = self.question.viewer.person.tzinfo
-        return "\n".join(line(abridged(record, about, tokens), zone) for record in records)
+        return "\n".join(line(abridge_record(record, about, tokens), zone) for record in records)
 
     async def search(self, search: Search) -> str:
         hits = (await recall.search_memory(self.caller, search)).hits

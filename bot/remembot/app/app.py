@@ -11,7 +11,7 @@ from importlib.metadata import entry_points
 from remembot.app.backups import BackupScheduler, check_before_opening
 from remembot.app.embedder import create_embedder
 from remembot.app.reminders import ReminderSender
-from remembot.app.scheduler import Work, ticking, trim_heap
+from remembot.app.scheduler import Work, running_at_intervals, trim_heap
 from remembot.app.store import store_of
 from remembot.channels import Channel, Origin, Reply
 from remembot.commands.notices import announce_learning
@@ -159,7 +159,7 @@ class App:
         often += [self.backup_scheduler.report_damage, self.backup_scheduler.look_for_erasures]
         seldom: list[Work] = [self._expire, self.backup_scheduler.back_up]
         intervals = dict.fromkeys(often, JOBS_INTERVAL) | dict.fromkeys(seldom, EXPIRY_INTERVAL)
-        return ticking(intervals | {trim_heap: TRIM_INTERVAL})
+        return running_at_intervals(intervals | {trim_heap: TRIM_INTERVAL})
 
     async def settle(self) -> None:
         """Finish all pending memory work, and tell people what was learned."""

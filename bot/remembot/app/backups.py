@@ -19,11 +19,11 @@ from remembot_memory.admin import (
     JournalWriter,
     Store,
     backups,
-    claim_shared,
     clean,
     copying,
     dumps,
     moving,
+    take_shared_lock,
 )
 from remembot_memory.records.errors import StorageError
 from remembot_memory.records.protocols import Clock
@@ -69,10 +69,10 @@ class BackupScheduler:
 
     async def _start_on_postgres(self, holding: ExitStack) -> None:
         try:
-            if kept := await asyncio.to_thread(moving.retire_what_was_left, self._store, self._engine.clock()):
+            if kept := await asyncio.to_thread(moving.retire_moved_file, self._store, self._engine.clock()):
                 log.warning("%s was moved to PostgreSQL earlier. It is now the backup %s.", self._store.file.path, kept)
             # Or `remembot rekey` would run beside a process that goes on writing backups with the old key.
-            holding.enter_context(closing(claim_shared(self._store.file)))
+            holding.enter_context(closing(take_shared_lock(self._store.file)))
             if self._keep:
                 dumps.need_tool()
         except StorageError as error:
@@ -85,17 +85,17 @@ class BackupScheduler:
         if not self._keep or (self._failed_at and self._failed_at <= now < self._failed_at + RETRY_AFTER):
             return None
         try:
-            return await _on_a_thread(partial(backups.keep_up, self._store, now, self._keep))
+            return await _on_a_thread(partial(backups.back_up_if_due, self._store, now, self._keep))
         except StorageError as error:
             self._failed_at = now
             await self._tell(f"The daily backup failed, and will be tried again in an hour. {error}")
             return None
 
     async def look_for_erasures(self) -> None:
-        if monotonic() >= self._rest_until and (self._writer.has_news or monotonic() >= self._next_check):
-            self._writer.has_news, self._next_check = False, monotonic() + CHECK_SECONDS
+        if monotonic() >= self._rest_until and (self._writer.has_new_removals or monotonic() >= self._next_check):
+            self._writer.has_new_removals, self._next_check = False, monotonic() + CHECK_SECONDS
             if self._store.url and self._writer.journal.path.exists():  # A server can go back under a running bot.
-                await self._writer.mend_an_older_copy()
+                await self._writer.repair_if_older_copy()
             await self.clean_backups()
 
     async def clean_backups(self) -> None:

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from remembot.settings.load import Loaded, load
 from remembot.settings.schema import Settings
 from remembot.settings.sources import KEY_FILE, BadSettings, settings_folder
-from remembot_memory.admin import file_at, is_key, look_of
+from remembot_memory.admin import file_at, file_kind, is_key
 from remembot_memory.records.errors import StorageError
 
 PUT_IT_BACK = "Put the key that you saved back in it, or set REMEMBOT_DATABASE_KEY to that key."
@@ -75,6 +75,6 @@ def _is_wanted(settings: Settings) -> bool:
     """
     with suppress(StorageError):  # Opening the database explains it.
         if key_path(settings) == settings_folder() / KEY_FILE and (file := file_at(settings.database)):
-            look = look_of(file.path)
+            look = file_kind(file.path)
             return look == "encrypted" or (look != "plain" and settings.encrypt)
     return True

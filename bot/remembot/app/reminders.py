@@ -3,7 +3,7 @@
 import asyncio
 
 from remembot.channels import CannotDeliver, Origin, Reply
-from remembot.channels.channel import seat_of
+from remembot.channels.channel import only_origin_of
 from remembot.commands.reminders import announcement
 from remembot.services import Services
 from remembot.state.buttons import Choice
@@ -36,7 +36,7 @@ class ReminderSender:
 
     def _kinds(self) -> list[str]:
         channels, states = self._services.outbox.channels, self._services.channel_states
-        seats = {name: seat_of(channel) for name, channel in channels.items() if not states.away(name)}
+        seats = {name: only_origin_of(channel) for name, channel in channels.items() if not states.away(name)}
         return [
             reminder_kind(seat.account, seat.room.id if seat.room else None) if seat else channel_kind(name)
             for name, seat in seats.items()
@@ -48,7 +48,7 @@ class ReminderSender:
             account=reminder.account, room=delivery.room, message=reminder.message or "", link=reminder.link
         )
         channel = services.outbox.channel(origin)
-        if not channel.local and not (await services.access.standing(origin)).admitted:
+        if not channel.local and not (await services.access.level_of(origin)).admitted:
             raise CannotDeliver("Its owner or its room is no longer allowed.")
         buttons = await services.buttons.offer(reminder.owner, origin, choices_for(reminder))
         text = announcement(reminder, services.clock(), delivery.zone)

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 Work = Callable[[], Awaitable[object]]
 
 
-def collect_seldom() -> None:
+def tune_garbage_collector() -> None:
     """Freeze the loaded modules' objects and collect less often.
 
     Scanning them was most of a full collection's pause.
@@ -36,7 +36,7 @@ async def trim_heap() -> None:
 
 
 @asynccontextmanager
-async def ticking(intervals: Mapping[Work, timedelta]) -> AsyncIterator[None]:
+async def running_at_intervals(intervals: Mapping[Work, timedelta]) -> AsyncIterator[None]:
     """Run each piece of work now, and then at its interval. Ticks that come while it runs count as one."""
     scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
     loops, last_errors = [], dict.fromkeys(intervals, "")

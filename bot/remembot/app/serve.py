@@ -12,10 +12,10 @@ from math import inf
 from time import monotonic
 
 from remembot.app.app import CHANNELS, App
-from remembot.app.scheduler import collect_seldom
+from remembot.app.scheduler import tune_garbage_collector
 from remembot.channels import Channel, ChannelError, Core
 from remembot.channels.channel import redelivers, shard_of
-from remembot.pipeline.outages import ServedCore
+from remembot.pipeline.outages import OutageAwareCore
 from remembot.services import WEB
 from remembot.settings.schema import Settings
 from remembot.state.inbox import Presence
@@ -74,8 +74,8 @@ async def serve(app: App, channels: Sequence[Channel]) -> bool:
         app.add(channel)
         app.services.channel_states.set(channel.name, Condition.STARTING)
     loading = asyncio.gather(app.load_embedder(), _open_website(app))
-    loading.add_done_callback(lambda _: collect_seldom())
-    running = asyncio.gather(*(attend(app, channel) for channel in channels)) if channels else asyncio.Future()
+    loading.add_done_callback(lambda _: tune_garbage_collector())
+    running = asyncio.gather(*(serve_channel(app, channel) for channel in channels)) if channels else asyncio.Future()
     running.add_done_callback(lambda _: stop.set())
     try:
         async with app.working():
@@ -107,10 +107,10 @@ async def _open_website(app: App) -> None:
         )
 
 
-async def attend(app: App, channel: Channel) -> None:
+async def serve_channel(app: App, channel: Channel) -> None:
     """Run the channel whenever no other process does, until it fails for good."""
     presence, states = app.services.presence, app.services.channel_states
-    core = ServedCore(channel, app.pipeline, app.services, app.alert_operators)
+    core = OutageAwareCore(channel, app.pipeline, app.services, app.alert_operators)
     shard = shard_of(channel)
     duty = f"{channel.name}-{shard.replace('/', '-of-')}" if shard else channel.name
     title = f"{channel.name.title()} shard {shard}" if shard else channel.name.title()

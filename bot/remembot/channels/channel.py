@@ -131,6 +131,6 @@ def shard_of(channel: Channel) -> str | None:
     return getattr(channel, "shard", None)
 
 
-def seat_of(channel: Channel) -> Origin | None:
+def only_origin_of(channel: Channel) -> Origin | None:
     """Return the only account and place that the channel can reach, if it has just one, as a terminal does."""
     return getattr(channel, "seat", None)

@@ -22,7 +22,7 @@ from remembot.settings.misspellings import set_elsewhere
 from remembot.settings.schema import Settings
 from remembot.settings.sources import config_file
 from remembot.texts.wording import count, listing
-from remembot_memory.admin import Backup, Occasion, Restoration, Store, backups, file_at, look_of, moving, restoring
+from remembot_memory.admin import Backup, Occasion, Restoration, Store, backups, file_at, file_kind, moving, restoring
 from remembot_memory.records.errors import Refused, StorageError
 from remembot_memory.records.protocols import system_clock
 
@@ -60,7 +60,7 @@ def restore(file: Path | None, *, yes: bool) -> None:
         if not path.is_file():
             raise Refused(f"There is no file {path}. `remembot restore` alone lists the backups.")
         # A new key would not open it, and would stand in the way of the one that the operator has to find.
-        if settings.key or look_of(path) != "encrypted":
+        if settings.key or file_kind(path) != "encrypted":
             settings = with_key(settings)
         _restore(settings, path, yes)
 

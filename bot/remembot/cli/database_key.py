@@ -21,18 +21,18 @@ from remembot_memory.admin import (
     Damaged,
     Encrypted,
     SqliteFile,
-    alone_with,
     backups,
     backups_to_change,
     copying,
     encrypt,
+    exclusive_lock,
     file_at,
-    look_of,
+    file_kind,
+    key_lock,
     new_key,
     opens,
     rekey,
     revision_of_file,
-    turn_to_encrypt,
 )
 from remembot_memory.records.errors import Refused, StorageError
 
@@ -58,7 +58,7 @@ def prepare_key(settings: Settings, tell: Tell) -> Settings:
     Returns the settings with the key, if any.
     """
     file = file_at(settings.database)
-    with turn_to_encrypt(file) if file else nullcontext():
+    with key_lock(file) if file else nullcontext():
         settings = with_saved_key(settings)  # Another process may have made or changed it meanwhile.
         if not next_key_path(settings).exists():
             return _encrypt_by_default(settings, tell)
@@ -67,10 +67,10 @@ def prepare_key(settings: Settings, tell: Tell) -> Settings:
 
 def encrypt_now(settings: Settings, tell: Tell) -> None:
     """Encrypt the database and its backups, even if the `encrypt` setting is false."""
-    with turn_to_encrypt(local_file(settings)):
+    with key_lock(local_file(settings)):
         if file := file_at(settings.database, settings.key):
             backups.need_store(file)
-        with alone_with(local_file(settings)):
+        with exclusive_lock(local_file(settings)):
             check_key(settings)
             done = rekey(local_file(ensure_key(settings, tell)), ())
     if not (done.database or done.backups):
@@ -84,11 +84,11 @@ def change_key(settings: Settings, tell: Tell, *, only_to_finish: bool = False) 
     The new key stays in a file beside the old one until every file uses it. While that file exists, any start finishes
     the change.
     """
-    with turn_to_encrypt(local_file(settings)):
+    with key_lock(local_file(settings)):
         settings, waiting = with_saved_key(settings), next_key_path(settings)
         if only_to_finish and not waiting.exists():
             return settings
-        with alone_with(local_file(settings)):
+        with exclusive_lock(local_file(settings)):
             if waiting.exists():
                 tell("Finishing the change of key that was interrupted.")
             else:
@@ -133,11 +133,11 @@ def ensure_key(settings: Settings, tell: Tell) -> Settings:
 def check_key(settings: Settings) -> None:
     """Raise if the key is missing or has been replaced, since making a new one would open nothing."""
     file, path = local_file(settings), key_path(settings)
-    if look_of(file.path) == "plain":
+    if file_kind(file.path) == "plain":
         return
     # With encryption off, old encrypted backups stand in nobody's way.
     copies = [backup.file for backup in BackupFolder(file).backups()] if settings.encrypt else []
-    if (newest := next((each for each in (file, *copies) if look_of(each.path) == "encrypted"), None)) is None:
+    if (newest := next((each for each in (file, *copies) if file_kind(each.path) == "encrypted"), None)) is None:
         return
     if not (settings.key or os.path.lexists(path)):
         raise StorageError(
@@ -164,7 +164,7 @@ def is_from_first_release(plain: SqliteFile) -> bool:
 
 def _encrypt_by_default(settings: Settings, tell: Tell) -> Settings:
     check_key(settings)
-    look = look_of(local_file(settings).path) if file_at(settings.database) else "empty"
+    look = file_kind(local_file(settings).path) if file_at(settings.database) else "empty"
     if not settings.encrypt:
         return with_saved_key(settings)
     if look == "plain":
@@ -182,7 +182,7 @@ def _encrypt_by_default(settings: Settings, tell: Tell) -> Settings:
 
 def _upgrade(settings: Settings, tell: Tell) -> Settings:
     marker = local_file(settings).beside(TO_ENCRYPT)
-    with alone_with(local_file(settings)), copying.explaining(marker):
+    with exclusive_lock(local_file(settings)), copying.explaining(marker):
         keyed = ensure_key(settings, tell)
         try:
             _report(rekey(local_file(keyed), ()), settings, tell)

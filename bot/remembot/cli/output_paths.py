@@ -7,7 +7,7 @@ from remembot.app.key_file import key_path, next_key_path
 from remembot.app.store import local_file
 from remembot.settings.schema import Settings
 from remembot.settings.sources import config_file, dotenv_files
-from remembot_memory.admin import BackupFolder, dumps, is_key, look_of
+from remembot_memory.admin import BackupFolder, dumps, file_kind, is_key
 from remembot_memory.records.errors import Refused
 
 LONGEST_KEY_FILE = 100
@@ -49,7 +49,7 @@ def _by_content(path: Path) -> str | None:
             start = file.read(LONGEST_KEY_FILE)
     except OSError as error:
         return f"unreadable ({error.strerror})"
-    if dumps.is_from_pg_dump(path) or look_of(path) in ("plain", "encrypted"):
+    if dumps.is_from_pg_dump(path) or file_kind(path) in ("plain", "encrypted"):
         return "a database or a backup"
     return "a key" if is_key(start.decode("utf-8-sig", "replace").strip()) else None
 

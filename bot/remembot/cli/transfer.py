@@ -63,7 +63,7 @@ def import_files(files: list[Path] | None, user: str, *, undo: bool, preview: bo
                     found = await view.imports.preview(source, file.name, encoding=encoding)
                     say(describe_preview(found, await view.viewer(), "give `--encoding NAME`"))
                     continue
-                done = await view.imports.bring_in(source, file.name, reporting(tell), encoding=encoding)
+                done = await view.imports.import_file(source, file.name, reporting(tell), encoding=encoding)
             say(describe_import(done))
             if done.guessed_encodings:
                 say("\n".join(examples(done, await view.viewer(), "`--undo` it and import it with `--encoding NAME`")))

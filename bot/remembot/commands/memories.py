@@ -13,7 +13,7 @@ from remembot_memory.records.audience import Consent
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import Evidence, Fact, Kind, Reach, Record, Room, State
-from remembot_memory.text.attachments import abridged
+from remembot_memory.text.attachments import abridge_record
 
 HOT = "🔥"
 MOST_EVIDENCE = 10
@@ -84,7 +84,7 @@ async def _one(call: Call, id_: int) -> Reply:
     record, versions = opened.record, opened.versions
     rooms = await call.rooms([record])
     lines = [
-        f"{tag(id_)} {escape(abridged(record, '', ATTACHMENT_TOKENS).whole_text)}",
+        f"{tag(id_)} {escape(abridge_record(record, '', ATTACHMENT_TOKENS).whole_text)}",
         f"{provenance(record, call.viewer)}; {_traits(record, call, rooms)}",
     ]
     if isinstance(record, Fact):

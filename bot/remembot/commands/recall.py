@@ -12,7 +12,7 @@ from remembot.texts.wording import count, entry, escape, excerpt, listing, tag
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.queries import Hit, Period, Search
-from remembot_memory.records.trace import MISSED, Traced, Use
+from remembot_memory.records.trace import MISSED, TraceItem, Use
 from remembot_memory.records.types import Fact, Kind, Record, RecordId, Skill, Summary, Turn
 from remembot_memory.text.dates import parse_period
 from remembot_memory.text.terms import spellings, terms
@@ -149,7 +149,7 @@ async def _describe_prompt(call: Call, prompt: PromptContents, opening: str) -> 
     return Reply("\n".join(lines), await call.offer(*([numbers_choice(scores)] if scores else [])))
 
 
-def _explained(call: Call, item: Traced, visible: Mapping[RecordId, Record], asked: str) -> str:
+def _explained(call: Call, item: TraceItem, visible: Mapping[RecordId, Record], asked: str) -> str:
     record = visible[item.id]
     if not item.parts:
         return entry(record, call.viewer)

@@ -12,7 +12,7 @@ HANDLING = Histogram(
     buckets=SECONDS,
     registry=REGISTRY,
 )
-MISHANDLED = Counter(
+HANDLING_FAILURES = Counter(
     "remembot_handling_failures", "Events that ended in an apology or no reply.", ["channel"], registry=REGISTRY
 )
 MODEL_CALLS = Histogram(

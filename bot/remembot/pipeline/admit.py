@@ -31,7 +31,7 @@ from remembot.pipeline.screen import Personal, as_command, is_spoken, length, wi
 from remembot.prompt.question import is_recorded
 from remembot.services import Services
 from remembot.state.access import AccessLevel, Pace, RateLimit, digest, new_code
-from remembot.state.inbox import Durable, Inbox
+from remembot.state.inbox import Inbox, StorableEvent
 from remembot.state.outbox import Condition
 from remembot_memory.records.audience import Consent, Viewer
 from remembot_memory.records.errors import StorageError
@@ -65,7 +65,7 @@ class AccessCheck:
         origin, access = event.origin, self._services.access
         if self._services.outbox.channel(origin).local:
             return Verdict(AccessLevel.OPERATOR)
-        standing = await access.standing(origin)
+        standing = await access.level_of(origin)
         if origin.anonymous:
             unknown = "I can't tell who is behind an anonymous message. Write as yourself and I'll answer."
             return Verdict(reply=Reply(unknown) if standing.admitted else None)
@@ -134,7 +134,7 @@ class Pipeline:
         self._arriving: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._refusals = Tasks()
         self._adopting = asyncio.Lock()
-        self._adopted: deque[Durable] = deque()
+        self._adopted: deque[StorableEvent] = deque()
         self.access_check = AccessCheck(services)
         self.closing = False
         """Once set, an event that the inbox can store is left there for the next start."""
@@ -156,7 +156,7 @@ class Pipeline:
     async def pick_up(self) -> None:
         """Queue the events that a crashed process had accepted and not answered."""
         await self._inbox.handled()
-        await self._inbox.settle_doubts()
+        await self._inbox.release_failed_writes()
         for channel in self._services.channel_states.up():
             await self._adopt(channel, at_once=False)
 
@@ -166,7 +166,7 @@ class Pipeline:
                 self._adopted += await self._inbox.adopt(channel, at_once=at_once)
             while self._adopted:
                 viewer = await self._services.view(self._adopted[0].origin).viewer()
-                standing = await self._services.access.standing(self._adopted[0].origin)
+                standing = await self._services.access.level_of(self._adopted[0].origin)
                 self._queues.add(_place(viewer), QueuedEvent(self._adopted.popleft(), standing, stored=True))
 
     async def receive(self, event: Event) -> Awaitable[None]:

@@ -21,7 +21,7 @@ from remembot.commands.consent_question import ask_if_due
 from remembot.commands.dispatch import dispatch
 from remembot.commands.interview import offer_once_agreed
 from remembot.commands.reminder_questions import resume_once_zoned
-from remembot.monitoring.metrics import HANDLING, MISHANDLED
+from remembot.monitoring.metrics import HANDLING, HANDLING_FAILURES
 from remembot.pipeline.crash_recovery import explanation, is_repeatable, stand_in_for
 from remembot.pipeline.interpret import interpret, keep_command_attachments
 from remembot.pipeline.platform_changes import follow
@@ -30,8 +30,9 @@ from remembot.pipeline.screen import Personal, secrets_warning
 from remembot.services import Services
 from remembot.state.inbox import Inbox
 from remembot.state.open_questions import PublicReply
+from remembot.state.retry import retry_db
 from remembot.texts.wording import escape
-from remembot_memory.records.errors import RemembotError, StorageError, retry_db
+from remembot_memory.records.errors import RemembotError, StorageError
 from remembot_memory.view import MessageChanges
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ class EventHandler:
             elif not (is_command(event, "retry") and await self._answerer.retry(event.origin, queued.halt)):
                 await self._run_command(queued, event)
         except CannotDeliver as error:
-            MISHANDLED.labels(event.origin.channel).inc()
+            HANDLING_FAILURES.labels(event.origin.channel).inc()
             log.warning("A reply on %s was not delivered. %s", event.origin.channel, error)
             if isinstance(event, Message) and self._services.channel_states.away(event.origin.channel):
                 await retry_db(partial(self._inbox.hand_back, _take_stored(queue.current)))
@@ -128,7 +129,7 @@ class EventHandler:
         if isinstance(error, RemembotError) and not isinstance(error, StorageError):
             reply = Reply(escape(str(error)))
         else:
-            MISHANDLED.labels(event.origin.channel).inc()
+            HANDLING_FAILURES.labels(event.origin.channel).inc()
             log.error("A message could not be handled. %s", error, exc_info=not isinstance(error, StorageError))
             reply = Reply(WENT_WRONG)
         if isinstance(event, Message):

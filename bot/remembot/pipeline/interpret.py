@@ -13,11 +13,11 @@ from remembot.commands.interview import as_interview_answer
 from remembot.commands.reminder_questions import as_reminder_answer
 from remembot.pipeline.queues import QueuedEvent
 from remembot.pipeline.screen import Personal, as_command, is_spoken
-from remembot.prompt.attachments import excuse_for, read, warn_of_secrets
+from remembot.prompt.attachments import read, unreadable_reason, warn_of_secrets
 from remembot.services import Services
 from remembot.state.buttons import ConsentQuestion
+from remembot.state.retry import retry_db
 from remembot_memory.records.audience import Consent, Viewer
-from remembot_memory.records.errors import retry_db
 
 COMMANDS_THAT_KEEP_ATTACHMENTS = ("remember", "note", "remind")
 
@@ -34,7 +34,7 @@ async def transcribe_message(services: Services, queued: QueuedEvent, message: M
         heard = await unless_halted(read(services, origin, person, note), queued.halt)
     text = message.text
     if heard and len(heard.text) > longest:
-        queued.unread = (excuse_for(note, f"it comes to over {longest:,} characters, so send it in parts."),)
+        queued.unread = (unreadable_reason(note, f"it comes to over {longest:,} characters, so send it in parts."),)
     elif heard and heard.reason:
         queued.unread = (heard.reason,)
     elif heard:

@@ -72,7 +72,7 @@ def _resolve_when_done(handled: asyncio.Future[None], handling: Awaitable[None])
     asyncio.ensure_future(handling).add_done_callback(finish)
 
 
-class ServedCore:
+class OutageAwareCore:
     """The Core that a served channel is given. It wraps the pipeline, and handles database outages."""
 
     def __init__(
@@ -165,7 +165,7 @@ class ServedCore:
 
     async def _tell(self, origin: Origin, text: str) -> None:
         with suppress(StorageError):
-            if not (await self._services.access.standing(origin)).admitted:
+            if not (await self._services.access.level_of(origin)).admitted:
                 return
         await self._services.outbox.whisper(origin, Reply(text))
 

@@ -17,7 +17,7 @@ from remembot.state.outbox import Outbox
 from remembot.texts.wording import escape, listing
 from remembot_memory.records.errors import ModelUnavailable, Refused
 from remembot_memory.records.types import PersonId
-from remembot_memory.text.attachments import FILE, PHOTO, RECORDING, headed
+from remembot_memory.text.attachments import FILE, PHOTO, RECORDING, with_heading
 from remembot_memory.text.decoding import decode
 from remembot_memory.text.intake import admit_name, storable
 from remembot_memory.text.redaction import redact
@@ -85,7 +85,7 @@ class ReadAttachment:
     @property
     def entry(self) -> str:
         """The text with its heading, as it is stored in the conversation."""
-        return headed(_HEADINGS[kind_of(self.attachment)], admit_name(self.attachment.name), self.text)
+        return with_heading(_HEADINGS[kind_of(self.attachment)], admit_name(self.attachment.name), self.text)
 
 
 async def read(services: Services, origin: Origin, person: PersonId, attachment: Attachment) -> ReadAttachment:
@@ -101,12 +101,12 @@ async def read(services: Services, origin: Origin, person: PersonId, attachment:
         else:
             text = await _transcribe(services, origin, person, attachment)
     except (Unreadable, ModelUnavailable) as error:
-        return ReadAttachment(attachment, reason=excuse_for(attachment, str(error)))
+        return ReadAttachment(attachment, reason=unreadable_reason(attachment, str(error)))
     redacted = await asyncio.to_thread(redact, storable(text))
     return ReadAttachment(attachment, redacted.text.strip(), tuple(redacted.kinds), picture)
 
 
-def excuse_for(attachment: Attachment, why: str) -> str:
+def unreadable_reason(attachment: Attachment, why: str) -> str:
     """Write the sentence that tells a person why their attachment was not read."""
     verb, what = _VERB_AND_NOUN[kind_of(attachment)]
     if attachment.kind != "voice" and (name := admit_name(attachment.name)):

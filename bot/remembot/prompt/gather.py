@@ -18,7 +18,7 @@ from remembot.prompt.question import Question
 from remembot.services import Services
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.queries import Hit, Search
-from remembot_memory.records.trace import Traced, Use
+from remembot_memory.records.trace import TraceItem, Use
 from remembot_memory.records.types import (
     LONGEST_WINDOW,
     Fact,
@@ -32,8 +32,8 @@ from remembot_memory.records.types import (
     Summary,
     Turn,
 )
-from remembot_memory.text.attachments import abridged
-from remembot_memory.text.quoting import ASKED, defuse, line, quote
+from remembot_memory.text.attachments import abridge_record
+from remembot_memory.text.quoting import ASKED, escape_prompt_markers, line, quote
 from remembot_memory.text.terms import terms
 from remembot_memory.text.tokens import clip, count_tokens
 from remembot_memory.view import ChatView, Window
@@ -118,7 +118,7 @@ async def gather(services: Services, question: Question, budget: int, rules: str
     shown: list[Record] = [*window.turns[len(dropped) :], *filter(None, [window.summary])]
     found = await view.search(search_for(question, window, skip=shown))
     hits = [hit for hit in found.hits if not _is_unhelpful_repeat(hit.record, question.text)]
-    await _RecalledSection(view, prompt, question.text).add(hits, found.taking_stock)
+    await _RecalledSection(view, prompt, question.text).add(hits, found.asks_for_status)
     return GatheredPrompt(prompt, window, needs_summary, found.by_meaning)
 
 
@@ -136,7 +136,7 @@ def _is_unhelpful_repeat(record: Record, asked: str) -> bool:
 async def _add_instructions(view: ChatView, prompt: Prompt) -> None:
     for number, rule in enumerate(await view.instructions.here()):
         lead = "Also, unless the above says otherwise: " if number else ""
-        text = clip(lead + defuse(rule.text), int(prompt.left * INSTRUCTIONS_SHARE))
+        text = clip(lead + escape_prompt_markers(rule.text), int(prompt.left * INSTRUCTIONS_SHARE))
         prompt.add("instructions", text, rule, Use.INSTRUCTION)
 
 
@@ -156,9 +156,9 @@ class _RecalledSection:
         self._said: set[frozenset[str]] = set()
         self._has_skill = False
 
-    async def add(self, hits: Sequence[Hit], taking_stock: bool) -> None:
+    async def add(self, hits: Sequence[Hit], asks_for_status: bool) -> None:
         scores = {hit.id: hit.parts for hit in hits}
-        if taking_stock:
+        if asks_for_status:
             for fact in state_of_work(await self._listed(), self._prompt.viewer.project):
                 await self._add(Hit(fact, scores.get(fact.id, {})), Use.BACKGROUND)
         relevant = [hit for hit in hits if hit.relevant]
@@ -189,7 +189,7 @@ class _RecalledSection:
         return True
 
     async def _with_details(self, record: Record) -> str:
-        lines = [_line(abridged(record, self._asked, LONGEST_LINE_TOKENS), self._prompt.viewer)]
+        lines = [_line(abridge_record(record, self._asked, LONGEST_LINE_TOKENS), self._prompt.viewer)]
         if isinstance(record, Skill) and not self._has_skill:
             self._has_skill = True
             room = max(self._prompt.left - count_tokens(lines[0]), 0) * 2 // 3
@@ -209,12 +209,12 @@ class _RecalledSection:
             self._facts = await self._view.facts.listed(in_force=True)
         return self._facts
 
-    def _given(self, record: Record) -> Traced | None:
+    def _given(self, record: Record) -> TraceItem | None:
         return next((item for item in self._prompt.items if item.id == record.id), None)
 
     def _miss(self, hit: Hit, why: Use) -> None:
         if not self._given(hit.record):
-            self._prompt.items.append(Traced(hit.id, why, hit.parts))
+            self._prompt.items.append(TraceItem(hit.id, why, hit.parts))
 
 
 def state_of_work(facts: Sequence[Fact], project: ProjectId | None) -> list[Fact]:

@@ -9,9 +9,9 @@ from remembot.prompt.question import Answer, Question, is_recorded
 from remembot.services import Services
 from remembot.texts.wording import escape, excerpt, provenance, tag
 from remembot_memory.records.queries import Hit
-from remembot_memory.records.trace import Trace, Traced, Use
+from remembot_memory.records.trace import Trace, TraceItem, Use
 from remembot_memory.records.types import Fact, Record, Role, Skill, Summary, Turn
-from remembot_memory.text.attachments import abridged
+from remembot_memory.text.attachments import abridge_record
 from remembot_memory.text.speech import Speech, speech_of
 from remembot_memory.text.terms import terms
 
@@ -62,7 +62,7 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     found = await view.search(search_for(question, await conversation(services, question)))
     hits = _distinct([hit for hit in found.hits if _can_answer(hit.record, found.about_the_bot)])
     quoted = [hit for hit in hits if hit.relevant][:MOST_QUOTED]
-    if found.taking_stock:
+    if found.asks_for_status:
         work = gather.state_of_work(await view.facts.listed(in_force=True), question.viewer.project)
         quoted = [Hit(fact, {}) for fact in work] or quoted
     elif _ABOUT_ME.search(question.text):
@@ -70,8 +70,8 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
 
     shown = {hit.id for hit in quoted}
     missed = [hit for hit in hits if hit.id not in shown][:MOST_NEAR_MISSES]
-    items = [Traced(hit.id, Use.RECALLED if hit.parts else Use.BACKGROUND, hit.parts) for hit in quoted]
-    items += [Traced(hit.id, Use.NO_ROOM if hit.relevant else Use.TOO_WEAK, hit.parts) for hit in missed]
+    items = [TraceItem(hit.id, Use.RECALLED if hit.parts else Use.BACKGROUND, hit.parts) for hit in quoted]
+    items += [TraceItem(hit.id, Use.NO_ROOM if hit.relevant else Use.TOO_WEAK, hit.parts) for hit in missed]
     lines = [_quote(hit.record, question) for hit in quoted]
     lines = ["This is what I have on that:", *lines] if lines else ["I have nothing on that."]
     lines += [] if found.by_meaning else [KEYWORDS_ONLY]
@@ -120,6 +120,6 @@ def _distinct(hits: Sequence[Hit]) -> list[Hit]:
 
 def _quote(record: Record, question: Question) -> str:
     steps = f"\n{escape(record.body)}" if isinstance(record, Skill) else ""
-    text = abridged(record, question.text, ATTACHMENT_TOKENS).text
+    text = abridge_record(record, question.text, ATTACHMENT_TOKENS).text
     source = provenance(record, question.viewer) + ", unverified" * (getattr(record, "role", None) is Role.BOT)
     return f"• “{excerpt(text, LONGEST_QUOTE)}” ({source}, {tag(record.id)}){steps}"

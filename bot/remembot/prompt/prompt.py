@@ -9,10 +9,10 @@ from remembot.channels import Quote
 from remembot.models.messages import PICTURE_TOKENS, ChatMessage, Picture, count_request_tokens
 from remembot.prompt.question import Question, is_off_record
 from remembot_memory.records.audience import Consent, Viewer
-from remembot_memory.records.trace import Traced, Use
+from remembot_memory.records.trace import TraceItem, Use
 from remembot_memory.records.types import PersonId, Record, Role, Turn
 from remembot_memory.text.attachments import abridge
-from remembot_memory.text.quoting import defuse, quote
+from remembot_memory.text.quoting import escape_prompt_markers, quote
 from remembot_memory.text.tokens import clip, count_tokens
 
 NO_WORDS = "(They sent this with no message. Say briefly what it is, and answer whatever it plainly calls for.)"
@@ -72,9 +72,9 @@ class Prompt:
     request: str = ""
     clipped: bool = False
     """Whether the model will see only the start of the request."""
-    abridged: bool = False
+    abridge_record: bool = False
     """Whether the model will see only passages of an attachment."""
-    items: list[Traced] = field(default_factory=list)
+    items: list[TraceItem] = field(default_factory=list)
     _asked: str = ""
     _pictures: Sequence[Picture] = ()
     _sections: dict[str, list[str]] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Prompt:
 
     def ask(self, text: str, quotes: Sequence[Quote]) -> None:
         """Set the person's message and the words that it quotes."""
-        whole = defuse(text)
+        whole = escape_prompt_markers(text)
         self.request = clip(
             whole, min(int(self.budget * REQUEST_SHARE), self.left - int(self.budget * QUOTE_SHARE) * bool(quotes))
         )
@@ -107,8 +107,8 @@ class Prompt:
         notes = [UNREAD] * bool(question.unread)
         self.request = "\n".join([*shown, *notes, self.request or NO_WORDS])
         self.left -= count_tokens(self.request)
-        self.abridged = not whole
-        self.items += [Traced(turn.id, Use.CONVERSATION) for turn in question.attached]
+        self.abridge_record = not whole
+        self.items += [TraceItem(turn.id, Use.CONVERSATION) for turn in question.attached]
 
     def add(self, section: str, text: str, record: Record, use: Use, **parts: float) -> bool:
         """Add text to the section named `section`. Returns False if it does not fit."""
@@ -117,7 +117,7 @@ class Prompt:
             return False
         self.left -= cost
         self._sections.setdefault(section, []).append(text)
-        self.items.append(Traced(record.id, use, parts))
+        self.items.append(TraceItem(record.id, use, parts))
         return True
 
     def add_conversation(self, turns: Sequence[Turn]) -> list[Turn]:
@@ -134,7 +134,7 @@ class Prompt:
             self.left -= cost
             self._history.insert(0, message)
             kept += 1
-        self.items += [Traced(turn.id, Use.CONVERSATION) for turn in turns[len(turns) - kept :]]
+        self.items += [TraceItem(turn.id, Use.CONVERSATION) for turn in turns[len(turns) - kept :]]
         return list(turns[: len(turns) - kept])
 
     def messages(self) -> list[ChatMessage]:
@@ -154,9 +154,9 @@ class Prompt:
             return ChatMessage("user", tag_attachment(turn, self.viewer.id, self._asked, longest)[0])
         text = clip(turn.text, max(longest - TOKENS_AROUND_A_TURN, 1))
         if turn.role is Role.BOT:
-            return ChatMessage("assistant", defuse(text))
+            return ChatMessage("assistant", escape_prompt_markers(text))
         if turn.role is Role.PERSON and turn.owner == self.viewer.id:
-            return ChatMessage("user", defuse(text))
+            return ChatMessage("user", escape_prompt_markers(text))
         return ChatMessage("user", f"<other_member name={quote(turn.speaker)}>{quote(text)}</other_member>")
 
 

@@ -69,7 +69,7 @@ class Codes:
     async def may_guess(self, account: str) -> bool:
         now = self._clock()
         recent = [guesses.c.account == account, guesses.c.at > now - GUESSING_PERIOD, guesses.c.at < now + CLOCK_SKEW]
-        async with self._database.glance() as db:
+        async with self._database.single_query() as db:
             return bool((await db.execute(select(func.count()).where(*recent))).scalar_one() < MOST_GUESSES)
 
     async def guessed_wrong(self, account: str) -> None:
@@ -112,14 +112,14 @@ class Access:
         self._database = database
         self._configured = dict.fromkeys(allowed, AccessLevel.ALLOWED)
 
-    async def standing(self, origin: Origin) -> AccessLevel:
+    async def level_of(self, origin: Origin) -> AccessLevel:
         ids = ids_of(origin)
         stored = {id_: AccessLevel(level) for id_, level in await self._database.look_up(_GRANTED, ids=ids)}
         decided = {id_: level for id_, level in stored.items() if level is not AccessLevel.TOLD}
         return decide(ids, stored | self._configured | decided)
 
     async def has_memory(self, account: str) -> bool:
-        async with self._database.glance() as db:
+        async with self._database.single_query() as db:
             return await db.scalar(select(accounts.c.id).where(accounts.c.id == account)) is not None
 
     async def first_refusal(self, account: str) -> bool:
@@ -134,7 +134,7 @@ class Access:
             await db.execute(adding.on_conflict_do_update(index_elements=[grants.c.id], set_={"standing": level}))
 
     async def listed(self) -> dict[str, AccessLevel]:
-        async with self._database.glance() as db:
+        async with self._database.single_query() as db:
             decided = await db.execute(
                 select(grants).where(grants.c.standing != AccessLevel.TOLD).order_by(grants.c.id)
             )

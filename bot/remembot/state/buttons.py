@@ -98,7 +98,7 @@ class Buttons:
     async def consent_question(self, owner: PersonId) -> ConsentQuestion | None:
         """Return the person's open consent question, or None once its buttons have expired."""
         live = select(buttons.c.action).where(buttons.c.token == _consent(owner), buttons.c.expires_at > self._clock())
-        async with self._database.glance() as db:
+        async with self._database.single_query() as db:
             stored = await db.scalar(live)
         return _STORED_QUESTION.validate_python(stored) if stored else None
 

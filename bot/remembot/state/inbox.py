@@ -21,9 +21,9 @@ from remembot_memory.text.attachments import attachment_ids
 SIGN = "sign-"
 LOCK_RETRY_SECONDS = 0.05
 """How long to wait before retrying a lock. A process that only checks a lock holds it for an instant."""
-Durable = Message | Command | RememberThis
+StorableEvent = Message | Command | RememberThis
 """The events that the inbox stores."""
-_FORMATS = {kind.__name__: TypeAdapter[Durable](kind) for kind in (Message, Command, RememberThis)}
+_FORMATS = {kind.__name__: TypeAdapter[StorableEvent](kind) for kind in (Message, Command, RememberThis)}
 REDELIVERY_WAIT = timedelta(minutes=1)
 """How long to wait for a message whose write failed to be delivered again."""
 _NOBODY = "nobody"
@@ -104,7 +104,7 @@ class Inbox:
         self._absent: dict[str, set[str]] = {}
         """For each channel, the processes that were not alive at the last check."""
 
-    async def accept(self, owner: PersonId, message: str, event: Durable | None) -> bool:
+    async def accept(self, owner: PersonId, message: str, event: StorableEvent | None) -> bool:
         """Store a message. Returns False if it was seen before.
 
         Without `event`, the message is only marked as seen, and a crash loses it.
@@ -124,7 +124,7 @@ class Inbox:
         self._failed_writes.pop(message, None)
         return new
 
-    async def replace(self, event: Durable) -> None:
+    async def replace(self, event: StorableEvent) -> None:
         """Replace the stored event of an unhandled message, so that recovery after a crash uses the new one."""
         replacing = update(inbox).where(inbox.c.message == event.origin.message, _UNHANDLED)
         async with self._database.write() as db:
@@ -147,7 +147,7 @@ class Inbox:
         async with self._database.write() as db:
             await db.execute(mine.values(process=_NOBODY))
 
-    async def settle_doubts(self) -> None:
+    async def release_failed_writes(self) -> None:
         """Release messages whose write failed and that have not been delivered here again.
 
         Such a message went to another process, which found it in the inbox and assumed that it was handled.
@@ -157,13 +157,13 @@ class Inbox:
             for message in old:
                 self._failed_writes.pop(message, None)
 
-    async def adopt(self, channel: str, *, at_once: bool) -> list[Durable]:
+    async def adopt(self, channel: str, *, at_once: bool) -> list[StorableEvent]:
         """Take over what dead processes left unanswered on this channel, oldest first.
 
         Unless `at_once`, a process must be absent at two checks in a row: it may only be reconnecting to PostgreSQL.
         """
         waiting = [_UNHANDLED, inbox.c.message.startswith(f"{channel}:")]
-        async with self._database.glance() as db:
+        async with self._database.single_query() as db:
             others = set(await db.scalars(select(inbox.c.process).where(*waiting).distinct())) - {self._presence.id}
         absent = {process for process in others if not await self._presence.is_shown(process)}
         dead = absent if at_once else absent & self._absent.get(channel, set())
@@ -179,6 +179,6 @@ class Inbox:
         return [_FORMATS[kind].validate_json(text) for kind, _, text in stored]
 
 
-def _stored(event: Durable | None) -> str | None:
+def _stored(event: StorableEvent | None) -> str | None:
     kind = type(event).__name__
     return f"{kind} {_FORMATS[kind].dump_json(event).decode()}" if event else None

@@ -50,7 +50,7 @@ class Relay:
         Each is claimed first, so only one process sends it.
         """
         waiting = [relayed.c.reply.is_not(None), relayed.c.expires_at > self._clock()]
-        async with self._database.glance() as db:
+        async with self._database.single_query() as db:
             found = (await db.execute(select(relayed).where(*waiting).order_by(relayed.c.id))).all()
         for row in found:
             if (origin := Origin(account=row.account)).channel in self._states.up():

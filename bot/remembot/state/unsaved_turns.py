@@ -91,7 +91,7 @@ class UnsavedTurns:
         self.drop(lambda unsaved: unsaved.keepable and unsaved.turn.owner == person)
         return taken
 
-    def let_go(self, person: PersonId) -> None:
+    def make_unkeepable(self, person: PersonId) -> None:
         """Make a person's turns unkeepable after they decline, so that agreeing later does not save them."""
         self._change(lambda unsaved: replace(unsaved, keepable=False) if unsaved.turn.owner == person else unsaved)
 

@@ -83,7 +83,7 @@ class WebKeys:
             return (await db.execute(going if id_ is None else going.where(web_keys.c.id == id_))).rowcount
 
     async def _select(self, *where: ColumnElement[bool]) -> list[Key]:
-        async with self._database.glance() as db:
+        async with self._database.single_query() as db:
             found = await db.execute(select(*_COLUMNS).where(*where, *self._valid()).order_by(web_keys.c.id))
             return [Key(row.id, KeyKind(row.kind), row.owner, row.account, row.created_at) for row in found]
 

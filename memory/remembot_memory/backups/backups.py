@@ -17,7 +17,7 @@ from remembot_memory.records.errors import Refused, StorageError
 from remembot_memory.storage import copying
 from remembot_memory.storage.backup_folder import Backup, Occasion
 from remembot_memory.storage.copying import copy_checked
-from remembot_memory.storage.file_lock import alone_with, claim_shared, turn_to_back_up
+from remembot_memory.storage.file_lock import backup_lock, exclusive_lock, take_shared_lock
 from remembot_memory.storage.migrate import REVISIONS, revision_of
 from remembot_memory.storage.schema import people
 from remembot_memory.storage.sqlite_file import SqliteFile
@@ -33,7 +33,7 @@ def back_up(store: Store, now: datetime, to: Path | None = None, occasion: Occas
     """Make a backup in the backups folder, or in the folder or new file `to`. An older schema is not upgraded."""
     if not store.url:
         need_store(store.file)
-    with closing(claim_shared(store.file)), turn_to_back_up(store.file):
+    with closing(take_shared_lock(store.file)), backup_lock(store.file):
         if not store.url:
             store.file.check_key()
         if _revision(store) is None:
@@ -95,7 +95,7 @@ def was_moved(store: Store) -> bool:
 
 def start_afresh(store: Store, going: Sequence[Backup]) -> None:
     """Delete the backups of a lost database. The journal stays, in case a copy from elsewhere is restored later."""
-    with alone_with(store.file), copying.explaining(store.folder.path):
+    with exclusive_lock(store.file), copying.explaining(store.folder.path):
         if going != orphans(store):
             raise Refused("The backups have changed meanwhile, so nothing was deleted. Run it again.")
         for backup in going:
@@ -122,12 +122,12 @@ def back_up_before_upgrade(store: Store, now: datetime) -> None:
         ) from error
 
 
-def keep_up(store: Store, now: datetime, keep: timedelta, stop: Event | None = None) -> Path | None:
+def back_up_if_due(store: Store, now: datetime, keep: timedelta, stop: Event | None = None) -> Path | None:
     """Make the daily backup if it is due, and delete backups older than `keep`. The caller has the database open.
 
     What is due is read from the folder, not from the jobs table, so that a broken database is still noticed.
     """
-    with turn_to_back_up(store.file, stop), copying.explaining(store.folder.path):
+    with backup_lock(store.file, stop), copying.explaining(store.folder.path):
         store.folder.sweep()
         key = store.read(store_key)
         # Rotate before the backup too, which may need the disk space.

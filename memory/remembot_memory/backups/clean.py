@@ -22,8 +22,8 @@ from remembot_memory.storage.backup_folder import Occasion
 from remembot_memory.storage.connect import database_at
 from remembot_memory.storage.copying import UNFINISHED, copy_checked
 from remembot_memory.storage.errors import Damaged, DiskFull, Unreadable
-from remembot_memory.storage.file_lock import turn_to_back_up
-from remembot_memory.storage.sqlite_file import SqliteFile, look_of
+from remembot_memory.storage.file_lock import backup_lock
+from remembot_memory.storage.sqlite_file import SqliteFile, file_kind
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +33,14 @@ def not_clean(store: Store, journal: Journal) -> list[Path]:
     if not (contents := store.folder.contents()):
         return []
     named, suspects = {backup.file.path for backup in store.folder.backups()}, journal.not_clean(contents)
-    return [path for path in suspects if path in named or look_of(path) in ("plain", "encrypted")]
+    return [path for path in suspects if path in named or file_kind(path) in ("plain", "encrypted")]
 
 
 def clean(store: Store, journal: Journal, now: datetime, stop: Event | None = None) -> None:
     """Rewrite every backup that may hold erased text. After a crash, the journal says which are already done."""
     if not not_clean(store, journal):
         return None
-    with turn_to_back_up(store.file, stop), copying.explaining(store.folder.path):
+    with backup_lock(store.file, stop), copying.explaining(store.folder.path):
         store.folder.sweep()
         journal.catch_up(store, after=0)
         while True:
@@ -82,7 +82,7 @@ def _is_ours(file: SqliteFile, journal: Journal, occasion: Occasion | None) -> b
         return key == journal.key
     if occasion is None:
         return False
-    return occasion is Occasion.RESTORE or journal.knows(file.path) or look_of(file.path) != "encrypted"
+    return occasion is Occasion.RESTORE or journal.knows(file.path) or file_kind(file.path) != "encrypted"
 
 
 def _rewrite(store: Store, file: SqliteFile, journal: Journal, stop: Event | None) -> None:

@@ -18,9 +18,9 @@ from remembot_memory.storage import copying
 from remembot_memory.storage.backup_folder import BackupFolder
 from remembot_memory.storage.copying import UNFINISHED, copy_checked
 from remembot_memory.storage.errors import Damaged
-from remembot_memory.storage.file_lock import alone_with
+from remembot_memory.storage.file_lock import exclusive_lock
 from remembot_memory.storage.migrate import revision_of_file
-from remembot_memory.storage.sqlite_file import SqliteFile, look_of
+from remembot_memory.storage.sqlite_file import SqliteFile, file_kind
 
 
 @dataclass(slots=True)
@@ -38,7 +38,7 @@ class Encrypted:
 
 def encrypt(file: SqliteFile) -> Encrypted:
     """Encrypt the database and its backups with `file.key`."""
-    with alone_with(file):
+    with exclusive_lock(file):
         return rekey(file, ())
 
 
@@ -54,7 +54,7 @@ def rekey(file: SqliteFile, old_keys: Sequence[str]) -> Encrypted:
             revision_of_file(source)
             _replace(source, SqliteFile(work_folder / file.path.name, file.key), file.path)
             done.database = True
-        elif look_of(file.path) != "empty":
+        elif file_kind(file.path) != "empty":
             file.check_key()
     with copying.explaining(folder.path):
         folder.sweep(timedelta(0))
@@ -65,10 +65,10 @@ def rekey(file: SqliteFile, old_keys: Sequence[str]) -> Encrypted:
                 _replace(source, SqliteFile(source.path, file.key), source.path)
                 done.backups += 1
         left = [backup.file.path for backup in folder.backups() if not opens(backup.file)]
-        done.other_key = [path for path in left if look_of(path) == "encrypted"]
+        done.other_key = [path for path in left if file_kind(path) == "encrypted"]
         copies = [path for path in file.path.parent.glob("*") if path.name.startswith(file.path.stem)]
         done.still_plain = [path for path in sorted(copies) + folder.contents() if _is_plain(path)]
-        done.still_plain += [path for path in left if look_of(path) == "foreign"]
+        done.still_plain += [path for path in left if file_kind(path) == "foreign"]
     return done
 
 
@@ -92,7 +92,7 @@ def backups_to_change(file: SqliteFile, old_keys: Sequence[str] = ()) -> list[Sq
 
 def opens(file: SqliteFile) -> bool:
     """Whether the file is encrypted, and with `file.key`."""
-    if look_of(file.path) != "encrypted":
+    if file_kind(file.path) != "encrypted":
         return False
     try:
         file.check_key()
@@ -103,7 +103,7 @@ def opens(file: SqliteFile) -> bool:
 
 def _with_current_key(file: SqliteFile, old_keys: Sequence[str]) -> SqliteFile | None:
     """Return the file with the key that opens it now. None if it already has the new key, or cannot be read."""
-    if look_of(file.path) == "plain":
+    if file_kind(file.path) == "plain":
         return SqliteFile(file.path)
     return next(filter(opens, (SqliteFile(file.path, key) for key in old_keys if key != file.key)), None)
 
@@ -132,4 +132,4 @@ def _overwrite(old: BinaryIO) -> None:
 
 def _is_plain(path: Path) -> bool:
     # Reading the lock file would give up the lock.
-    return path.is_file() and path.stat().st_size > 0 and look_of(path) == "plain"
+    return path.is_file() and path.stat().st_size > 0 and file_kind(path) == "plain"

@@ -27,7 +27,7 @@ class JournalWriter:
         self.journal = journal
         self.behind = False
         """Whether the last attempt to write the journal failed."""
-        self.has_news = False
+        self.has_new_removals = False
         """Set at each removal. The code that cleans the backups resets it."""
 
     @classmethod
@@ -38,7 +38,7 @@ class JournalWriter:
         with suppress(Damaged):  # The bot goes on with what it can still read.
             if store.folder.path.is_dir() or await _has_removals(engine):
                 await asyncio.to_thread(writer.journal.set_aside_if_damaged)
-                await writer.mend_an_older_copy()
+                await writer.repair_if_older_copy()
                 await writer.catch_up(after=0)
         engine.after_removal = writer._after_removal
         return writer
@@ -55,9 +55,9 @@ class JournalWriter:
 
     async def _after_removal(self, first_entry: int) -> None:
         await self.catch_up(after=first_entry - 1)
-        self.has_news = True
+        self.has_new_removals = True
 
-    async def mend_an_older_copy(self) -> None:
+    async def repair_if_older_copy(self) -> None:
         """If the database is older than the journal, apply the removals that it lacks.
 
         That happens after a restore with `cp`, `pg_restore` or a snapshot, or when a lagging replica takes over.
@@ -75,5 +75,5 @@ class JournalWriter:
 
 
 async def _has_removals(engine: Engine) -> bool:
-    async with engine.database.glance() as db:
+    async with engine.database.single_query() as db:
         return await db.scalar(select(ledger.c.id).where(JOURNALED).limit(1)) is not None

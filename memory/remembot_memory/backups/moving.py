@@ -19,7 +19,7 @@ from remembot_memory.storage import copying
 from remembot_memory.storage.backup_folder import BackupFolder, Occasion
 from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.copying import copy_checked
-from remembot_memory.storage.file_lock import alone_with
+from remembot_memory.storage.file_lock import exclusive_lock
 from remembot_memory.storage.migrate import migrate_file
 from remembot_memory.storage.schema import jobs, mark_keys, metadata, records
 from remembot_memory.storage.sqlite_file import SqliteFile, blocking
@@ -33,7 +33,7 @@ async def move(file: SqliteFile, target: Store, now: datetime, save_url: Callabl
     """Copy and verify in one transaction, then turn the file into a backup. Returns each table's number of rows."""
     assert target.url
     need_store(file)
-    with alone_with(file):
+    with exclusive_lock(file):
         file.check_key()
         migrate_file(file)
         copying.need_room(file.path.parent, copying.size_of(file))
@@ -57,11 +57,11 @@ async def copy_tables(source: Connection, db: AsyncConnection) -> dict[str, int]
     return {table.name: await _verify(source, db, table) for table in metadata.sorted_tables}
 
 
-def retire_what_was_left(store: Store, now: datetime) -> Path | None:
+def retire_moved_file(store: Store, now: datetime) -> Path | None:
     """Turn an already moved SQLite file into a backup. A kill, or the first release's `move`, leaves one behind."""
     if not store.file.path.is_file() or store_key_of(file := store.file.as_found()) != store.read(store_key):
         return None
-    with alone_with(file):
+    with exclusive_lock(file):
         return _retire(file, store, now) if file.path.exists() else None
 
 

@@ -28,11 +28,11 @@ from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.copying import copy_checked
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.errors import Damaged, Unreadable
-from remembot_memory.storage.file_lock import alone_with
+from remembot_memory.storage.file_lock import exclusive_lock
 from remembot_memory.storage.migrate import VERSION_TABLE, migrate_file, revision_of, revision_of_file, upgrade
 from remembot_memory.storage.postgres import Postgres
 from remembot_memory.storage.schema import mark_keys, metadata, people, records
-from remembot_memory.storage.sqlite_file import SqliteFile, blocking, look_of
+from remembot_memory.storage.sqlite_file import SqliteFile, blocking, file_kind
 
 Swap = Callable[[datetime], Coroutine[None, None, Path | None]]
 
@@ -76,7 +76,7 @@ async def restoring(
     store: Store, path: Path, clock: Clock, earlier_keys: Sequence[str] = ()
 ) -> AsyncIterator[Restoration]:
     """Prepare the backup at `path` for restoring. Remembot cannot start until the block ends."""
-    with alone_with(store.file), copying.work_folder(store.file) as work_folder:
+    with exclusive_lock(store.file), copying.work_folder(store.file) as work_folder:
         try:
             ready = _unpack(store, path, SqliteFile(work_folder / store.file.path.name, store.file.key), earlier_keys)
         except Damaged as error:
@@ -90,7 +90,7 @@ def _unpack(store: Store, path: Path, ready: SqliteFile, earlier_keys: Sequence[
     if not store.url and store.file.path.exists() and path.samefile(store.file.path):
         raise Refused(f"{path} is the database itself. `remembot restore` alone lists the backups.")
     needs_server = Refused(f"{path} is a PostgreSQL dump. Set REMEMBOT_DATABASE_URL to the database that it is for.")
-    if (look := look_of(path)) in ("empty", "foreign"):
+    if (look := file_kind(path)) in ("empty", "foreign"):
         if not dumps.is_from_pg_dump(path):
             raise Refused(f"{path} is not a backup of Remembot's, or not a whole one. Nothing was changed.")
         if not store.url:
@@ -114,7 +114,7 @@ def _unpack(store: Store, path: Path, ready: SqliteFile, earlier_keys: Sequence[
 
 def _check_key(file: SqliteFile, backup: SqliteFile) -> None:
     """Refuse a key that does not suit the database. If it opens only the backup, the database counts as damaged."""
-    look = look_of(file.path)
+    look = file_kind(file.path)
     if look == "plain" or (look == "encrypted" and not backup.key):
         with suppress(Damaged):
             file.check_key()
@@ -145,7 +145,7 @@ def _changes_since(store: Store, backup: Path, key: bytes, was: lineage.Numbers)
 
 def _later_numbers(store: Store, key: bytes, earlier: Collection[lineage.Numbers]) -> lineage.Numbers | None:
     """Return a database's last ids: None if it is missing, unrelated or older, and empty if it is too damaged."""
-    if not store.url and look_of(store.file.path) == "empty":
+    if not store.url and file_kind(store.file.path) == "empty":
         return None
     try:
         if not store.read(lambda db: inspect(db).has_table(mark_keys.name) and lineage.store_key(db) == key):
@@ -206,7 +206,7 @@ async def _in_a_file(store: Store, ready: SqliteFile, backup: Path, clock: Clock
 
     async def swap(now: datetime) -> Path | None:
         file = store.file
-        kept = _keep(file, store.place_for(now, Occasion.RESTORE)) if look_of(file.path) != "empty" else None
+        kept = _keep(file, store.place_for(now, Occasion.RESTORE)) if file_kind(file.path) != "empty" else None
         copying.remove_side_files(file)
         copying.put_in_place(clean.path, file.path.resolve())
         return kept

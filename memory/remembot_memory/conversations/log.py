@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from remembot_memory.engine.change import UNSAVED, Change
 from remembot_memory.engine.scope import Scope, set_place_state
 from remembot_memory.records.audience import Viewer
-from remembot_memory.records.decay import as_it_stands
+from remembot_memory.records.decay import with_current_state
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import Reason
@@ -133,7 +133,7 @@ class Log:
             await _TRACE.run(change.db, turn=asked.id, detail=trace.to_json())
             for fact in (record for record in loaded.values() if record.owner == viewer.id):
                 # Asking about the past must not revive a fact that has lapsed and only waits for the job to say so.
-                if isinstance(fact, Fact) and as_it_stands(fact, change.now).state is State.ACTIVE:
+                if isinstance(fact, Fact) and with_current_state(fact, change.now).state is State.ACTIVE:
                     await change.count_use(fact)
             # Something forgotten while the reply was being written may be repeated in it.
             if not (reply and reply.strip() and await _ALIVE.scalar(change.db, ids=stored) == len(stored)):
@@ -148,7 +148,7 @@ class Log:
         async with self._scope.write() as (change, viewer):
             await change.amend(viewer.id, records.c.id.in_(turns), deliberate=True)
 
-    async def unanswer(self, asked: Collection[RecordId], reply: RecordId | None) -> None:
+    async def retract_answer(self, asked: Collection[RecordId], reply: RecordId | None) -> None:
         """Delete these turns' traces and forget the reply, so that they can be answered again."""
         async with self._scope.write() as (change, viewer):
             mine = select(records.c.id).where(records.c.owner == viewer.id, records.c.id.in_(asked))

@@ -52,7 +52,7 @@ async def schedule_missing(engine: Engine) -> None:
     """Schedule embedding for everyone who has records with no vector, or with one from another embedder."""
     if (embedder := engine.embedder.inner) is None:
         return
-    async with engine.database.glance() as db:
+    async with engine.database.single_query() as db:
         behind = list(
             await db.scalars(select(people.c.id).where(exists().where(_unembedded(people.c.id, embedder.name))))
         )

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, and_, bindparam, literal_column, or_, sele
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.records.audience import Viewer
-from remembot_memory.records.decay import as_it_stands, lapse
+from remembot_memory.records.decay import lapse, with_current_state
 from remembot_memory.records.errors import EmbedderUnavailable
 from remembot_memory.records.protocols import Clock, Embedder, Vectors
 from remembot_memory.records.types import PAST, Fact, Instruction, PersonId, RecordId, Room, State
@@ -112,7 +112,7 @@ class PersonIndex:
                 self.instructions[record.id] = record
             else:
                 if isinstance(record, Fact):
-                    record = self._add_fact(as_it_stands(record, now), embedded=vector is not None)
+                    record = self._add_fact(with_current_state(record, now), embedded=vector is not None)
                 searched.append((record, vector))
         self.drop(gone)
         if self.index is not None:

@@ -124,7 +124,7 @@ class Queue:
     async def backlog(self) -> dict[str, int]:
         """Count the due jobs of each kind."""
         due = select(jobs.c.kind, func.count()).where(jobs.c.due_at <= self._clock()).group_by(jobs.c.kind)
-        async with self._database.glance() as db:
+        async with self._database.single_query() as db:
             return dict((await db.execute(due)).all())
 
 

@@ -12,7 +12,7 @@ from remembot_memory.engine.change import Change
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.spending import resume_spending
 from remembot_memory.records.audience import NOBODY, PRIVATE, Consent, Person, Viewer, may_hear
-from remembot_memory.records.decay import as_it_stands
+from remembot_memory.records.decay import with_current_state
 from remembot_memory.records.errors import Refused, not_found
 from remembot_memory.records.types import Fact, PersonId, Record, Room, State
 from remembot_memory.storage import rows
@@ -97,7 +97,7 @@ class Scope:
         """Return the unforgotten records that the viewer may hear, with expiry and decay applied up to now."""
         now = self.engine.clock()
         return [
-            as_it_stands(record, now) if isinstance(record, Fact) else record  # type: ignore[misc]
+            with_current_state(record, now) if isinstance(record, Fact) else record  # type: ignore[misc]
             for record in loaded
             if record.state is not State.FORGOTTEN and may_hear(viewer, record)
         ]
@@ -135,7 +135,7 @@ class Scope:
 
 async def private_viewer(engine: Engine, person: PersonId) -> Viewer:
     """Return a person as a viewer in private, which is how background jobs see their facts."""
-    async with engine.database.glance() as db:
+    async with engine.database.single_query() as db:
         row = (await db.execute(select(people).where(people.c.id == person))).first()
     return Viewer(person=person_from(row), version=row.version, epoch=row.epoch) if row else Viewer(person=Person())
 

@@ -61,7 +61,7 @@ async def consolidate_tonight(engine: Engine, job: Job) -> datetime | None:
     assert job.owner is not None
     await consolidate(engine, job.owner)
     person = (await private_viewer(engine, job.owner)).person
-    async with engine.database.glance() as db:
+    async with engine.database.single_query() as db:
         left = await db.scalar(select(records.c.id).where(_waiting(job.owner)).limit(1))
     return _next_night(engine.clock(), person) if left and person.consent is not Consent.OFF else None
 

@@ -13,7 +13,7 @@ from remembot_memory.learning.compare import compare
 from remembot_memory.learning.neighbours import Neighbours
 from remembot_memory.learning.statement import Relation, Statement
 from remembot_memory.records.audience import Viewer
-from remembot_memory.records.decay import as_it_stands, idle_since
+from remembot_memory.records.decay import idle_since, with_current_state
 from remembot_memory.records.ledger import Reason
 from remembot_memory.records.types import Audience, Evidence, Fact, Kind, PersonId, ProjectId, Reach, RecordId, State
 from remembot_memory.storage import rows
@@ -296,7 +296,7 @@ async def _is_undated(change: Change, fact: Fact) -> bool:
 
 async def _still_active(change: Change, related: Related) -> Related:
     current = {
-        fact.id: as_it_stands(fact, change.now)
+        fact.id: with_current_state(fact, change.now)
         for fact in await rows.load_ids(change.db, [fact.id for fact, _ in related])
         if isinstance(fact, Fact)
     }

@@ -20,7 +20,7 @@ from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import one_of
 from remembot_memory.storage.rows import AnyRow
 from remembot_memory.storage.schema import evidence, records, sources
-from remembot_memory.text.overlap import LIGHT_TERMS, RESTATES, TermOverlap, Terms, terms_of
+from remembot_memory.text.overlap import COMMON_TERMS, RESTATES, TermOverlap, Terms, terms_of
 
 LEAST_OVERLAP = 0.5
 _ASKED = terms_of("asked")
@@ -175,7 +175,7 @@ def drawn_from(summary: Summary, going: Sequence[str], staying: Sequence[str], s
 
 
 def _is_closer_to(others: Sequence[Terms], words: Terms, source: Terms) -> bool:
-    shared = (words & source) - LIGHT_TERMS
+    shared = (words & source) - COMMON_TERMS
     return any(shared <= other and _likeness(words, other) > _likeness(words, source) for other in others)
 
 

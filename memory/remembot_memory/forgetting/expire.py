@@ -14,7 +14,7 @@ from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.job_queue import Job
 from remembot_memory.forgetting.remove import erase
 from remembot_memory.forgetting.retention import prune
-from remembot_memory.records.decay import as_it_stands
+from remembot_memory.records.decay import with_current_state
 from remembot_memory.records.ledger import Reason
 from remembot_memory.records.types import Fact, PersonId
 from remembot_memory.storage import rows, schema
@@ -36,7 +36,7 @@ async def age(engine: Engine, job: Job) -> datetime | None:
 
 
 async def _owners(engine: Engine, due: ColumnElement[bool]) -> list[PersonId]:
-    async with engine.database.glance() as db:
+    async with engine.database.single_query() as db:
         return list(await db.scalars(select(records.c.owner).where(due).distinct()))
 
 
@@ -45,7 +45,7 @@ async def _lapse(engine: Engine, owner: PersonId) -> None:
     async with engine.change() as change:
         await change.version(owner)
         for fact in await rows.load(change.db, Fact, records.c.owner == owner, records.c.lapses_at <= change.now):
-            lapsed = as_it_stands(fact, change.now)
+            lapsed = with_current_state(fact, change.now)
             if lapsed.state is not fact.state:
                 ending = replace(lapsed, state=fact.state)
                 await change.move(ending, lapsed.state, Reason(lapsed.state), actor=None, at=lapsed.valid_until)

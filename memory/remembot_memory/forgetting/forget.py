@@ -93,7 +93,7 @@ class Forgetting:
         found = [record for record in await unless_hidden(self._scope.engine, viewer, found) if record.id not in stated]
         return sorted(found, key=lambda record: (isinstance(record, Summary), -ranks[record.id]))
 
-    async def put_away(self, id_: int) -> None:
+    async def forget_with_versions(self, id_: int) -> None:
         """Forget a skill or instruction with its earlier versions. The conversations that used it stay."""
         async with self._scope.write() as (change, viewer):
             record = await self._scope.owned(change.db, viewer, Record, id_)

@@ -24,7 +24,7 @@ from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import one_of
 from remembot_memory.storage.schema import evidence, records
 from remembot_memory.text.lexicon import PEOPLE, PETS
-from remembot_memory.text.overlap import LIGHT_TERMS, REPEATS, TermOverlap, terms_of
+from remembot_memory.text.overlap import COMMON_TERMS, REPEATS, TermOverlap, terms_of
 
 MOST_COMPARED = 20
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
@@ -300,7 +300,7 @@ async def _reminders(db: AsyncConnection, person: PersonId, going: Sequence[Reco
 
 def _is_about(reminder: Reminder, overlap: TermOverlap) -> bool:
     words = terms_of(reminder.text)
-    telling = words - LIGHT_TERMS
+    telling = words - COMMON_TERMS
     mostly = any(len(telling & text) >= max(2, len(telling) / 2) for text in overlap.of)
     return mostly or overlap.share_in(words, REPEATS)
 

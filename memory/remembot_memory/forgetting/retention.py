@@ -92,7 +92,7 @@ async def turns_to_prune(
 
 async def prune(engine: Engine) -> None:
     await _note_settings(engine)
-    async with engine.database.glance() as db:
+    async with engine.database.single_query() as db:
         due = await _with_old_turns(db, engine.policy, engine.clock())
     for person in due:
         await _prune(engine, person.id)

@@ -60,7 +60,7 @@ class MessageChanges:
 
     async def reminders(self, messages: Sequence[str]) -> list[Reminder]:
         """Return the reminders that these messages set."""
-        async with self._engine.database.glance() as db:
+        async with self._engine.database.single_query() as db:
             return await rows.load(db, Reminder, records.c.message.in_(messages), NOT_FORGOTTEN)
 
     async def withdraw(self, reminder: Reminder) -> bool:
@@ -75,7 +75,7 @@ class MessageChanges:
     async def _author_refuses_memory(self, message: str) -> bool:
         """Whether the message's author has refused memory. If so, an edit counts as a deletion."""
         author = select(people.c.consent).join(records, records.c.owner == people.c.id)
-        async with self._engine.database.glance() as db:
+        async with self._engine.database.single_query() as db:
             consent = await db.scalar(author.where(records.c.message == message))
         return consent is not None and Consent(consent).refused
 
@@ -83,7 +83,7 @@ class MessageChanges:
         """Return the messages that are logged or quoted. Most in a server are neither, and must not cost a write."""
         logged = select(records.c.message).where(records.c.message.in_(messages))
         quoted = select(evidence.c.message).where(evidence.c.message.in_(messages))
-        async with self._engine.database.glance() as db:
+        async with self._engine.database.single_query() as db:
             return list(await db.scalars(logged.union(quoted)))
 
 

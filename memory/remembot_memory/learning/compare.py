@@ -11,7 +11,7 @@ from remembot_memory.learning.english.claims import Claim, claim_of, is_value
 from remembot_memory.learning.english.conflicts import conflict, takes_back
 from remembot_memory.learning.extract import json_object
 from remembot_memory.learning.labels import comparable_words
-from remembot_memory.learning.spelling import signs, spelled_apart, symbols
+from remembot_memory.learning.spelling import differ_in_spelling, signs, symbols
 from remembot_memory.learning.statement import Relation, Statement
 from remembot_memory.records.errors import BadModelOutput
 from remembot_memory.records.protocols import LanguageModel
@@ -118,7 +118,7 @@ def verdicts_for_a_capable_model(new: Statement, old: Fact) -> set[Relation]:
 
 def loses_nothing(new: str, old: str) -> bool:
     """Whether keeping only `old` loses no reason, side remark or meaningful spelling of `new`."""
-    return claim_of(new).aside in ((), claim_of(old).aside) and not spelled_apart(new, old)
+    return claim_of(new).aside in ((), claim_of(old).aside) and not differ_in_spelling(new, old)
 
 
 def other_occasion(new: Statement, old: Fact) -> bool:

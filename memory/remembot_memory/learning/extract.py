@@ -29,7 +29,7 @@ from pydantic_core import PydanticUseDefault
 
 from remembot_memory.learning.english.candidates import Candidate, Reading, read, with_plan_expiry
 from remembot_memory.learning.english.describe import IMPORTANCE, is_definite, subject_of
-from remembot_memory.learning.spelling import spelled_apart
+from remembot_memory.learning.spelling import differ_in_spelling
 from remembot_memory.learning.statement import Distillation, Statement
 from remembot_memory.learning.summary import extractive, is_faithful
 from remembot_memory.learning.verify import find_quote, supports
@@ -277,7 +277,7 @@ def _improved(candidate: Candidate, proposal: Proposal) -> Statement:
     usual = statement.importance if kind is statement.kind else IMPORTANCE[kind]
     asked = usual if proposal.importance is None or kind is Kind.CONSTRAINT else proposal.importance
     reworded = not candidate.plain and _share(proposal.text, of=statement.text) >= _SHARE_KEPT_BY_A_REWORDING
-    reworded = reworded and not spelled_apart(proposal.text, statement.text)
+    reworded = reworded and not differ_in_spelling(proposal.text, statement.text)
     return replace(
         statement,
         text=as_sentence(proposal.text.rstrip(". ")) if reworded else statement.text,

@@ -47,7 +47,7 @@ def signs(text: str) -> list[str]:
     return [symbol for symbol in symbols(text) if symbol in "%‰°" or unicodedata.category(symbol) == "Sm"]
 
 
-def spelled_apart(one: str, other: str) -> bool:
+def differ_in_spelling(one: str, other: str) -> bool:
     """Whether two texts differ in symbols, capitals or plurals in a way that may change their meaning."""
     (our_marks, ours), (their_marks, theirs) = _symbols_and_words(one), _symbols_and_words(other)
     return (

@@ -19,7 +19,7 @@ class Rooms:
         self._engine = engine
 
     async def get(self, ids: Sequence[str]) -> dict[str, Room]:
-        async with self._engine.database.glance() as db:
+        async with self._engine.database.single_query() as db:
             found = [
                 row
                 for batch in rows.batches(ids)
@@ -41,7 +41,7 @@ class Rooms:
 
     async def changed(self, now: Sequence[Room]) -> None:
         """Update these rooms, skipping any where nobody has spoken, either directly or in a thread."""
-        async with self._engine.database.glance() as db:
+        async with self._engine.database.single_query() as db:
             known = {id_ for row in await db.execute(select(rooms.c.id, rooms.c.parent)) for id_ in row}
         for room in now:
             if room.id in known:

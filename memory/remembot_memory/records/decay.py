@@ -49,7 +49,7 @@ def lapse(fact: Fact) -> tuple[datetime, State] | None:
     return idle_since(fact) + DAY * (math.log(fact.importance) / rate(fact)), State.DECAYED
 
 
-def as_it_stands(fact: Fact, now: datetime) -> Fact:
+def with_current_state(fact: Fact, now: datetime) -> Fact:
     """The fact with any expiry or decay that is due by `now`, even if the ageing job has not stored that yet."""
     if (end := lapse(fact)) and end[0] <= now:
         return replace(fact, state=end[1], valid_until=end[0])

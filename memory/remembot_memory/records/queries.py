@@ -86,7 +86,7 @@ class SearchResult:
     hits: list[Hit]
     by_meaning: bool
     """False when there was no embedder, and only keywords were searched."""
-    taking_stock: bool = False
+    asks_for_status: bool = False
     """Whether the question asks for the status of some work, such as "where did we leave off?"."""
     about_the_bot: bool = False
     """Whether the question asks what the bot said."""

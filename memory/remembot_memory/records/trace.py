@@ -26,7 +26,7 @@ MISSED = (Use.TOO_WEAK, Use.NO_ROOM)
 
 
 @dataclass(frozen=True, slots=True)
-class Traced:
+class TraceItem:
     """One record in a trace, with the parts of its search score if it has one."""
 
     id: RecordId
@@ -36,7 +36,7 @@ class Traced:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trace:
-    items: tuple[Traced, ...]
+    items: tuple[TraceItem, ...]
     model: str | None
     """The model that answered. None when the answer came straight from memory."""
     tokens: int = 0
@@ -60,5 +60,5 @@ class Trace:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Trace":
-        items = tuple(Traced(item["id"], Use(item["use"]), item["parts"]) for item in stored["items"])
+        items = tuple(TraceItem(item["id"], Use(item["use"]), item["parts"]) for item in stored["items"])
         return cls(**{**stored, "items": items})

@@ -49,7 +49,7 @@ class DueReminders:
 
     async def count(self) -> int:
         due = select(func.count()).select_from(records).where(rows.IS_ACTIVE, records.c.due_at <= self._engine.clock())
-        async with self._engine.database.glance() as db:
+        async with self._engine.database.single_query() as db:
             return await db.scalar(due.where(records.c.id.in_(select(jobs.c.subject)))) or 0
 
     async def _run(self, job: Job) -> datetime | None:

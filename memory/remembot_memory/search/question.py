@@ -172,7 +172,7 @@ class Question:
     said_by: Role | None
     about_past: bool
     """Whether facts that are no longer true may answer the question."""
-    taking_stock: bool
+    asks_for_status: bool
     """Whether the question asks for the status of some work, such as "where did we leave off?"."""
     aim: Aim
     wants_time: bool
@@ -199,7 +199,7 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
     set_aside = terms(" ".join([*(dated.phrase for dated in dates), *kinds.values()]))
     said_by = _said_by(plain) or _said_by(whole)
     about_past = bool(ABOUT_PAST.search(plain))
-    taking_stock = bool(ASKS_FOR_STATUS.search(plain))
+    asks_for_status = bool(ASKS_FOR_STATUS.search(plain))
     return Question(
         text=f"{context} {text}" if context else text,
         now=now,
@@ -210,7 +210,7 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
         kinds=frozenset(kinds),
         said_by=said_by,
         about_past=about_past,
-        taking_stock=taking_stock,
+        asks_for_status=asks_for_status,
         aim=Aim.RECALL if kinds else _aim(text, own, has_context=bool(context)),
         wants_time=bool(WANTS_TIME.search(plain)),
         wants_name=bool(WANTS_NAME.search(plain)),

@@ -228,7 +228,7 @@ def _cheap_fact_signals(match: Match, all_facts: Positions) -> tuple[dict[str, F
     if dates is not None:
         signals["date"] = dates
     of_the_kind = (kinds > 0) & enough_with_a_cue(match, match_strength(match, all_facts, meaning, coverage))
-    return signals, direct | linked | of_the_kind | ((kinds >= 1) & match.question.taking_stock)
+    return signals, direct | linked | of_the_kind | ((kinds >= 1) & match.question.asks_for_status)
 
 
 def _weighed(signals: Mapping[str, Floats]) -> Floats:
@@ -245,11 +245,11 @@ def _dates(match: Match, positions: Positions) -> Floats | None:
 def _kinds(match: Match, positions: Positions) -> Floats:
     """1 for a fact of a kind that is asked for. For a status question, the newest progress and summary get 1 more."""
     selection, question = match.selection, match.question
-    if not question.kinds and not question.taking_stock:
+    if not question.kinds and not question.asks_for_status:
         return np.zeros(len(positions), dtype=np.float32)
     numbers = selection.table["kind"][selection.rows[positions]]
     scores = np.isin(numbers, [KIND_NUMBERS[kind] for kind in question.kinds]).astype(np.float32)
-    if question.taking_stock:
+    if question.asks_for_status:
         background = [KIND_NUMBERS[kind] for kind in (Kind.PROGRESS, Kind.DECISION, Kind.FAILURE)]
         scores = np.maximum(scores, np.isin(numbers, background) * np.float32(0.5))
         summaries = np.array([isinstance(selection.record(position), Summary) for position in positions.tolist()])

@@ -47,12 +47,12 @@ class Database(ABC):
         """A transaction whose queries all see the same snapshot."""
 
     @abstractmethod
-    def glance(self) -> Transaction:
+    def single_query(self) -> Transaction:
         """A connection with no transaction, which is cheaper for a single query."""
 
     async def look_up(self, query: Prepared, /, **values: Any) -> Sequence[Any]:
         """Run one prepared query outside a transaction, and return its rows."""
-        async with self.glance() as db:
+        async with self.single_query() as db:
             return await query.run(db, **values)
 
     @abstractmethod

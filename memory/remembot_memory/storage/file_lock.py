@@ -20,7 +20,7 @@ _SHARED = "BEGIN; SELECT 1 FROM sqlite_master"
 _EXCLUSIVE = "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"
 
 
-def claim_shared(file: SqliteFile) -> sqlite3.Connection:
+def take_shared_lock(file: SqliteFile) -> sqlite3.Connection:
     """Take the shared lock on a database. Closing the result releases it, from any thread."""
     if (lock := _try_lock(file, "-lock", shared=True)) is None:
         raise StorageError(f"{file.path} is being restored, encrypted or moved. Try again when that has finished.")
@@ -28,7 +28,7 @@ def claim_shared(file: SqliteFile) -> sqlite3.Connection:
 
 
 @contextmanager
-def alone_with(file: SqliteFile) -> Iterator[None]:
+def exclusive_lock(file: SqliteFile) -> Iterator[None]:
     """Hold the exclusive lock on a database. Raises StorageError if Remembot has the database open."""
     if (lock := _try_lock(file, "-lock")) is None:
         raise StorageError(f"Remembot is running on {file.path}. Stop it, and any `remembot chat`, then try again.")
@@ -36,12 +36,12 @@ def alone_with(file: SqliteFile) -> Iterator[None]:
         yield
 
 
-def turn_to_back_up(file: SqliteFile, stop: Event | None = None) -> AbstractContextManager[None]:
+def backup_lock(file: SqliteFile, stop: Event | None = None) -> AbstractContextManager[None]:
     """Wait for the lock that allows making, cleaning or rotating backups, and hold it."""
     return _waiting_for(file, "-lock-backup", stop)
 
 
-def turn_to_encrypt(file: SqliteFile) -> AbstractContextManager[None]:
+def key_lock(file: SqliteFile) -> AbstractContextManager[None]:
     """Wait for the lock that allows making or changing the key, and hold it."""
     return _waiting_for(file, "-lock-key")
 

@@ -24,7 +24,7 @@ async def inspect_server(url: str) -> ServerStatus:
     """Connect to a PostgreSQL database, and report what Remembot could do there."""
     database = database_at(url)
     try:
-        async with database.glance() as db:
+        async with database.single_query() as db:
             return ServerStatus(
                 revision=await db.run_sync(revision_of, database.name),
                 may_create=await db.scalar(text("SELECT has_schema_privilege(current_schema(), 'CREATE')")),

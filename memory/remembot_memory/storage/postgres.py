@@ -119,7 +119,7 @@ class Postgres(Database):
 
     async def prepare(self) -> None:
         self._serving = True
-        async with self.glance() as db:
+        async with self.single_query() as db:
             encoding = await db.scalar(select(func.current_setting("server_encoding")))
         if encoding not in ("UTF8", "SQL_ASCII"):  # SQL_ASCII keeps whatever bytes it is given.
             raise StorageError(
@@ -133,7 +133,7 @@ class Postgres(Database):
     def read(self) -> Transaction:
         return self._explained(self._snapshots.begin())
 
-    def glance(self) -> Transaction:
+    def single_query(self) -> Transaction:
         return self._explained(self._glances.connect())
 
     @asynccontextmanager
@@ -163,7 +163,7 @@ class Postgres(Database):
         return SessionLocks(self._connect)
 
     async def size(self) -> int:
-        async with self.glance() as db:
+        async with self.single_query() as db:
             return int((await db.execute(select(func.pg_database_size(func.current_database())))).scalar_one())
 
     async def scrub(self) -> None:

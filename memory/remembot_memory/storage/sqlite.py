@@ -17,10 +17,10 @@ from remembot_memory.records.errors import StorageError
 from remembot_memory.storage import sqlite_file
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.errors import Damaged
-from remembot_memory.storage.file_lock import claim_shared
+from remembot_memory.storage.file_lock import take_shared_lock
 from remembot_memory.storage.locks import FileLocks
 from remembot_memory.storage.prepared import Prepared
-from remembot_memory.storage.sqlite_driver import Link, connect, engine_on, link_of
+from remembot_memory.storage.sqlite_driver import Link, connect, driver_of, engine_on
 from remembot_memory.storage.sqlite_file import BUSY_SECONDS, SqliteFile
 
 LOCKED_PAUSE_SECONDS = 0.005
@@ -46,7 +46,7 @@ class Writer:
 
     def __init__(self, db: AsyncConnection) -> None:
         self._db = db
-        self._link = link_of(db)
+        self._link = driver_of(db)
         self._turn = asyncio.Lock()
         self._outcome: Outcome | None = None
         """The result of the open transaction's commit. Set once the transaction holds a finished write."""
@@ -158,7 +158,7 @@ class Sqlite(Database):
         with self.explaining_failures():
             writing = await self._connect()
             for pragma in ("journal_mode = WAL", *WRITING):
-                await link_of(writing).patiently(f"PRAGMA {pragma}")
+                await driver_of(writing).patiently(f"PRAGMA {pragma}")
             self._writer = Writer(writing)
             # Only now, because a new file gets its cipher's salt with the first write.
             self._lookup_connection = await self._connect()
@@ -168,7 +168,7 @@ class Sqlite(Database):
         return db
 
     def _lock_file(self) -> None:
-        self._file_lock = claim_shared(self.file)
+        self._file_lock = take_shared_lock(self.file)
         # A restore that was killed leaves a copy there, which erasure would not reach.
         shutil.rmtree(self.file.work_folder, ignore_errors=True)
         self.file.create()
@@ -183,15 +183,15 @@ class Sqlite(Database):
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[AsyncConnection]:
-        async with self.glance() as db:
+        async with self.single_query() as db:
             try:
-                await link_of(db).at_once("BEGIN")
+                await driver_of(db).at_once("BEGIN")
                 yield db
             finally:
-                await link_of(db).abandon()
+                await driver_of(db).abandon()
 
     @asynccontextmanager
-    async def glance(self) -> AsyncIterator[AsyncConnection]:
+    async def single_query(self) -> AsyncIterator[AsyncConnection]:
         with self.explaining_failures():
             async with self._reading:
                 db = self._idle.pop() if self._idle else await self._connect()
@@ -247,7 +247,7 @@ class Sqlite(Database):
         return FileLocks(self.file.path)
 
     async def size(self) -> int:
-        async with self.glance() as db:
+        async with self.single_query() as db:
             pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             return int((await db.exec_driver_sql(pages)).scalar_one())
 

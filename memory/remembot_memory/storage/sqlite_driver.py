@@ -127,7 +127,7 @@ async def connect(engine: AsyncEngine) -> AsyncConnection:
     return db
 
 
-def link_of(db: AsyncConnection) -> Link:
+def driver_of(db: AsyncConnection) -> Link:
     link: Link = db.info[DIRECT]
     return link
 

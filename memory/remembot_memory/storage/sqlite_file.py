@@ -36,7 +36,7 @@ def is_key(text: str) -> bool:
     return re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", text) is not None
 
 
-def look_of(path: Path) -> Look:
+def file_kind(path: Path) -> Look:
     """Tell from its first page whether a file is empty, plain SQLite, encrypted or something else.
 
     Never call this on a file that this process has open: closing any handle on a file drops SQLite's locks on it.
@@ -133,7 +133,7 @@ class SqliteFile:
 
     def as_found(self) -> "SqliteFile":
         """Return the file without its key if it is unencrypted, as a backup from before encryption may be."""
-        return SqliteFile(self.path) if look_of(self.path) == "plain" else self
+        return SqliteFile(self.path) if file_kind(self.path) == "plain" else self
 
     def recover(self) -> None:
         """Roll back a write that a kill cut short, which a read-only connection cannot."""
@@ -158,7 +158,7 @@ class SqliteFile:
         """Raise unless the key, or the lack of one, opens the file. The file is never changed, even after a crash."""
         if self._is_recognised("immutable=1"):
             return
-        look, wal = look_of(self.path), self.beside("-wal")
+        look, wal = file_kind(self.path), self.beside("-wal")
         if look == "plain" and self.key:
             raise StorageError(
                 f"{self.path} is not encrypted, but REMEMBOT_DATABASE_KEY is set. "

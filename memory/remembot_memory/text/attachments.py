@@ -47,7 +47,7 @@ def asks_to_keep(caption: str) -> bool:
     return bool(_KEEP_THIS.fullmatch(caption.strip()))
 
 
-def headed(what: str, name: str, text: str) -> str:
+def with_heading(what: str, name: str, text: str) -> str:
     """Put a heading, such as "File notes.txt:", above an attachment's text."""
     return f"{f'{what} {name}'.strip()}:\n{text}"
 
@@ -56,7 +56,7 @@ def is_file(text: str) -> bool:
     return text.startswith(FILE)
 
 
-def abridged(record: Record, about: str, tokens: int) -> Record:
+def abridge_record(record: Record, about: str, tokens: int) -> Record:
     """Shorten an attachment's record with `abridge`. Any other record is returned unchanged."""
     is_attachment = isinstance(record, Turn) and record.role is Role.ATTACHMENT
     return replace(record, text=abridge(record.text, about, tokens)) if is_attachment else record

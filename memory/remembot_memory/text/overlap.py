@@ -12,7 +12,7 @@ Terms = frozenset[str]
 RESTATES = 0.75
 REPEATS = 0.6
 # These are too common to reveal anything about a fact.
-LIGHT_TERMS = frozenset(
+COMMON_TERMS = frozenset(
     terms("like love use want need get go make work live prefer name call think know say tell good new day time thing")
 )
 
@@ -63,7 +63,7 @@ class TermOverlap:
 
     def telling(self, said: Terms) -> Terms:
         """The forgotten terms in `said` that are distinctive enough to reveal something."""
-        return (said & self.terms) - LIGHT_TERMS
+        return (said & self.terms) - COMMON_TERMS
 
     def share_in(self, said: Terms, share: float) -> bool:
         """Whether `said` has at least this share of the terms of any one text."""

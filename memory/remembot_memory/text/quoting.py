@@ -17,14 +17,14 @@ _PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DEC
 ASKED = "Asked: "
 
 
-def defuse(text: str) -> str:
+def escape_prompt_markers(text: str) -> str:
     """Escape anything that looks like one of the prompt's tags or a chat template's markers. Other markup stays."""
     return _MARKUP.sub("‹", text)
 
 
 def quote(text: str) -> str:
     """The text as a JSON string on one line, with prompt markers escaped."""
-    return json.dumps(_ODD_BREAKS.sub("\n", defuse(text)), ensure_ascii=False)
+    return json.dumps(_ODD_BREAKS.sub("\n", escape_prompt_markers(text)), ensure_ascii=False)
 
 
 def line(record: Record, zone: tzinfo) -> str:

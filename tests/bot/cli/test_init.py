@@ -5,7 +5,7 @@ import pytest
 
 from remembot.app.key_file import load_with_key
 from remembot_memory.storage.connect import open_database
-from remembot_memory.storage.sqlite_file import look_of
+from remembot_memory.storage.sqlite_file import file_kind
 from tests.keyboard import AtTheKeyboard
 from tests.standins.model import ModelStandIn
 
@@ -39,7 +39,7 @@ async def test_piped_answers_are_checked_and_written_for_the_owner_only_with_a_k
     assert not [secret for secret in settings.secrets if secret in done.output]
     assert f"SAVE THIS KEY NOW: copy what is in {settings.database_key_file}" in done.output
     assert {stat.S_IMODE(path.stat().st_mode) for path in (home / "config.toml", settings.database_key_file)} == {0o600}
-    assert look_of(home / "remembot.db") == "encrypted"
+    assert file_kind(home / "remembot.db") == "encrypted"
     assert [path.name for path in home.iterdir() if settings.key.encode() in path.read_bytes()] == ["database.key"]
 
 

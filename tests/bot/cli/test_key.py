@@ -13,7 +13,7 @@ import pytest
 from remembot.app.key_file import load_with_key
 from remembot_memory import Memory
 from remembot_memory.backups.encrypt import opens
-from remembot_memory.storage.sqlite_file import SqliteFile, look_of
+from remembot_memory.storage.sqlite_file import SqliteFile, file_kind
 from tests.memory.backups.stores import KEY, OTHER_KEY, RELEASED, ruin, snapshot, sql
 from tests.process import Served, run
 
@@ -56,7 +56,7 @@ def is_whole(home, key):
 
 async def test_chat_with_nothing_set_up_is_encrypted_and_its_home_alone_is_enough(home, tmp_path):
     first = await run("chat", lines=["/remember I keep zebrafish"], env=LIGHT | {"HOME": str(tmp_path / "container")})
-    assert (look_of(home / "remembot.db"), holding(home, "zebrafish")) == ("encrypted", [])
+    assert (file_kind(home / "remembot.db"), holding(home, "zebrafish")) == ("encrypted", [])
     assert (str(home / "database.key") in first.stderr, key_in(home) in first.stdout + first.stderr) == (True, False)
     assert stat.S_IMODE((home / "database.key").stat().st_mode) == 0o600
 
@@ -123,8 +123,8 @@ async def test_opting_out_leaves_a_new_database_plain_from_then_on(remembot, hom
         await remembot("init")
         await remembot("init", "--no-key")
     await remembot(*START, env={} if by_init else {"REMEMBOT_ENCRYPT": "false"})
-    assert look_of(home / "remembot.db") == "plain"
-    assert ((await remembot(*START)).stderr, look_of(home / "remembot.db")) == ("", "plain")
+    assert file_kind(home / "remembot.db") == "plain"
+    assert ((await remembot(*START)).stderr, file_kind(home / "remembot.db")) == ("", "plain")
     assert "`remembot encrypt`" in (await remembot("init")).output
     await remembot("encrypt")
     assert opens(SqliteFile(home / "remembot.db", key_in(home)))
@@ -222,7 +222,7 @@ async def test_a_first_release_database_that_is_too_damaged_to_encrypt_is_encryp
 async def test_opting_out_leaves_the_first_releases_database_plain(remembot, home):
     released(home)
     assert (await remembot(*START, env={"REMEMBOT_ENCRYPT": "false"})).exit_code == 0
-    assert (look_of(home / "remembot.db"), (home / "database.key").exists()) == ("plain", False)
+    assert (file_kind(home / "remembot.db"), (home / "database.key").exists()) == ("plain", False)
 
 
 async def test_rekey_changes_the_key_of_every_file_and_keeps_the_old_one_for_other_copies(remembot, home):

@@ -107,7 +107,7 @@ async def test_an_interrupted_import_resumes_and_is_undone_as_one(bot, ana, monk
         raise ConnectionError
 
     with pytest.raises(ConnectionError):
-        await bot.app.services.view(ana.who).imports.bring_in(io.BytesIO(OLD_CHATS), "a.json", crash)
+        await bot.app.services.view(ana.who).imports.import_file(io.BytesIO(OLD_CHATS), "a.json", crash)
     await bot.restart()
     assert "Imported 2 conversations and 4 messages" in (await ana.bring("a.json", OLD_CHATS)).text
     assert "removed 6 messages" in (await ana.say("/undo")).text
@@ -222,7 +222,7 @@ async def test_a_file_that_goes_bad_at_its_end_changes_nothing(ana, tmp_path, mo
     monkeypatch.setattr(drafts, "RECORDS_PER_BATCH", 1)
     before = dump()
     with pytest.raises(Refused, match=r"cut short.*Nothing was changed"):
-        await ana.chat.app.services.view(ana.who).imports.bring_in(io.BytesIO(OLD_CHATS[:-20]), "a.json")
+        await ana.chat.app.services.view(ana.who).imports.import_file(io.BytesIO(OLD_CHATS[:-20]), "a.json")
     assert dump() == before
 
 

@@ -7,7 +7,7 @@ import pytest
 from apscheduler.schedulers import base as apscheduler
 from sqlalchemy import select
 
-from remembot.app.scheduler import ticking
+from remembot.app.scheduler import running_at_intervals
 from remembot_memory.storage.schema import carried_spending
 from tests.bot.commands.test_linking import link
 from tests.chat import Chat
@@ -53,7 +53,7 @@ async def test_erasing_does_not_reset_the_daily_cap_of_any_linked_account(chat, 
 
 async def test_what_outlives_an_erasure_names_nobody_and_goes_after_its_day(chat, ana, database):
     async def carried():
-        async with database.glance() as db:
+        async with database.single_query() as db:
             return (await db.execute(select(carried_spending))).all()
 
     await ana.say("hello")
@@ -132,7 +132,7 @@ async def test_background_work_goes_on_when_the_clock_is_set_back(monkeypatch):
             return datetime.now(tz) - timedelta(hours=2)
 
     runs = asyncio.Queue()
-    async with ticking({lambda: runs.put(None): timedelta(milliseconds=10)}), asyncio.timeout(30):
+    async with running_at_intervals({lambda: runs.put(None): timedelta(milliseconds=10)}), asyncio.timeout(30):
         monkeypatch.setattr(apscheduler, "datetime", TwoHoursBack)
         for _ in range(5):
             await runs.get()

@@ -7,12 +7,12 @@ from threading import Event
 import pytest
 
 from remembot_memory import Memory
-from remembot_memory.backups.backups import back_up, keep_up
+from remembot_memory.backups.backups import back_up, back_up_if_due
 from remembot_memory.backups.store import Store
 from remembot_memory.records.errors import Refused, StorageError
 from remembot_memory.storage import copying
 from remembot_memory.storage.backup_folder import BackupFolder
-from remembot_memory.storage.sqlite_file import SqliteFile, look_of
+from remembot_memory.storage.sqlite_file import SqliteFile, file_kind
 from tests.memory.backups.stores import KEY, Kept, all_rows, ruin, snapshot, words_in
 
 
@@ -34,7 +34,7 @@ async def test_a_backup_of_a_busy_bot_is_whole_private_and_as_encrypted_as_its_d
     assert [row.id for row in rows["records"]] == [row.fact for row in rows["evidence"]]
     assert rows["records"][0].id == saved[0]
     assert "zeppelin" not in words_in(backup)
-    assert look_of(backup.path) == ("encrypted" if key else "plain")
+    assert file_kind(backup.path) == ("encrypted" if key else "plain")
     assert [stat.S_IMODE(path.stat().st_mode) for path in (backup.path, backup.path.parent)] == [0o600, 0o700]
     assert bot.store.folder.contents() == [backup.path]
 
@@ -86,7 +86,9 @@ async def test_backups_are_made_daily_and_rotated_after_a_week(bot, clock):
 async def test_several_bots_on_one_file_make_one_backup(bot, clock):
     await bot.person("discord:ana")
     clock.advance(days=1)
-    made = await asyncio.gather(*(asyncio.to_thread(keep_up, bot.store, clock(), timedelta(days=7)) for _ in range(4)))
+    made = await asyncio.gather(
+        *(asyncio.to_thread(back_up_if_due, bot.store, clock(), timedelta(days=7)) for _ in range(4))
+    )
     assert len(list(filter(None, made))) == len(days_kept(bot)) == 1
 
 

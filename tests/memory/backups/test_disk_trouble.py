@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from remembot.pipeline.outages import HELD_UP, ServedCore
+from remembot.pipeline.outages import HELD_UP, OutageAwareCore
 from remembot_memory.records.errors import StorageError
 from remembot_memory.storage import sqlite, sqlite_file
 from remembot_memory.storage.connect import open_database
-from remembot_memory.storage.sqlite_driver import link_of
+from remembot_memory.storage.sqlite_driver import driver_of
 from tests.memory.backups.stores import KEY, all_rows, ruin, sql
 
 
@@ -17,7 +17,7 @@ from tests.memory.backups.stores import KEY, all_rows, ruin, sql
 async def line(bot):
     await bot.operator("discord:op")
     (channel := bot.channels["discord"]).redelivers = False
-    with closing(ServedCore(channel, bot.app.pipeline, bot.app.services, bot.app.alert_operators)) as line:
+    with closing(OutageAwareCore(channel, bot.app.pipeline, bot.app.services, bot.app.alert_operators)) as line:
         yield line
 
 
@@ -32,7 +32,7 @@ async def hears(bot, account, words):
 
 async def limit_pages(bot, most):
     async with bot.app._engine.database.write() as db:
-        await link_of(db).at_once(f"PRAGMA max_page_count = {most}")
+        await driver_of(db).at_once(f"PRAGMA max_page_count = {most}")
 
 
 async def test_on_a_full_disk_a_message_waits_and_is_answered_once_there_is_room(bot, line):

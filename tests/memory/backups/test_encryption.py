@@ -11,9 +11,9 @@ from remembot_memory.backups.encrypt import encrypt
 from remembot_memory.records.errors import StorageError
 from remembot_memory.storage import copying
 from remembot_memory.storage.connect import open_database
-from remembot_memory.storage.file_lock import alone_with
+from remembot_memory.storage.file_lock import exclusive_lock
 from remembot_memory.storage.schema import grants
-from remembot_memory.storage.sqlite_file import SqliteFile, look_of
+from remembot_memory.storage.sqlite_file import SqliteFile, file_kind
 from tests.memory.backups.stores import KEY, OTHER_KEY, all_rows, snapshot, sql
 
 
@@ -66,9 +66,9 @@ async def test_the_ciphers_errors_arrive_as_sqlites_do(tmp_path):
 
 async def test_nobody_opens_a_file_while_it_is_replaced_nor_replaces_an_open_one(sqlite_file):
     async with open_database(sqlite_file):
-        with pytest.raises(StorageError, match="Remembot is running"), alone_with(SqliteFile(sqlite_file)):
+        with pytest.raises(StorageError, match="Remembot is running"), exclusive_lock(SqliteFile(sqlite_file)):
             pass
-    with alone_with(SqliteFile(sqlite_file)), pytest.raises(StorageError, match="being restored"):
+    with exclusive_lock(SqliteFile(sqlite_file)), pytest.raises(StorageError, match="being restored"):
         async with open_database(sqlite_file):
             pass
 
@@ -100,7 +100,7 @@ async def test_encrypting_in_place_keeps_every_row_and_leaves_no_words_in_the_fo
         bot.file, bot.settings["database_key"] = keyed, KEY
     await ana.forget("zebrafish erase:now")
     assert (await bot.restore(theirs)).withheld.records == 1
-    assert look_of(keyed.path) == "encrypted"
+    assert file_kind(keyed.path) == "encrypted"
 
 
 async def test_encryption_that_is_cut_short_at_any_step_loses_nothing_and_can_be_run_again(bot, tmp_path, monkeypatch):
@@ -119,7 +119,7 @@ async def test_encryption_that_is_cut_short_at_any_step_loses_nothing_and_can_be
         patch.setattr(copying, "put_in_place", with_a_crash_either_side)
         encrypt(SqliteFile(folder / "remembot.db", KEY))
 
-    assert {look_of(crash / "remembot.db") for crash in crashes} == {"plain", "encrypted"}
+    assert {file_kind(crash / "remembot.db") for crash in crashes} == {"plain", "encrypted"}
     for crash in crashes:
         encrypt(file := SqliteFile(crash / "remembot.db", KEY))
         assert all_rows(file) == before

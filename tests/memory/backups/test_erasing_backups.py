@@ -15,7 +15,7 @@ from remembot_memory.storage import copying
 from remembot_memory.storage.backup_folder import Occasion
 from remembot_memory.storage.copying import UNFINISHED
 from remembot_memory.storage.migrate import revision_of_file
-from remembot_memory.storage.sqlite_file import SqliteFile, look_of
+from remembot_memory.storage.sqlite_file import SqliteFile, file_kind
 from tests.memory.backups.stores import KEY, OTHER_KEY, RELEASED, Kept, erase, knows, ruin, snapshot, sql
 
 KILLS = 12
@@ -44,7 +44,7 @@ async def test_a_person_leaves_every_kind_of_backup_and_the_others_keep_their_hi
 
     assert bot.holding("Ouagadougou") == bot.holding("discord:ana") == []
     assert bot.holding("cello") == sorted(path.name for path in made)
-    assert {look_of(path) for path in made} == {"encrypted"}
+    assert {file_kind(path) for path in made} == {"encrypted"}
     assert "may still hold" not in (await ben.say("/privacy")).text
     before = snapshot(bot.store.folder.path)
     await bot.jobs()

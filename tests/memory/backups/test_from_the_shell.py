@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from remembot.cli import app
 from remembot_memory import Memory
-from remembot_memory.storage.sqlite_file import look_of
+from remembot_memory.storage.sqlite_file import file_kind
 from tests.memory.backups.stores import OTHER_KEY, snapshot
 
 
@@ -38,7 +38,7 @@ async def test_an_operator_backs_up_encrypts_and_restores(remembot, tmp_path):
     assert "SAVE THIS KEY" in await remembot("encrypt")
     assert not [name for name, data in snapshot(home).items() if b"zebrafish" in data]
     assert "never rotated" in await remembot("backup", "mine.db")
-    assert look_of(tmp_path / "mine.db") == "encrypted"
+    assert file_kind(tmp_path / "mine.db") == "encrypted"
     await remembot("erase", "--user", "ben", "--yes")
     name = re.search(r"`remembot restore (\S+)`", await remembot("restore"))[1]
 

@@ -78,7 +78,7 @@ async def test_consent_links_sharing_and_access_that_were_withdrawn_stay_so(any_
         ("place", None),
     ]
     assert (await services.view(ben.who).viewer()).person.consent == "off"
-    assert await services.access.standing(Origin(account=ben.account)) is AccessLevel.DENIED
+    assert await services.access.level_of(Origin(account=ben.account)) is AccessLevel.DENIED
     assert await services.access.operators() == ["discord:op"]
 
 

@@ -13,7 +13,7 @@ from remembot_memory.backups.restore import restoring
 from remembot_memory.backups.store import Store
 from remembot_memory.records.errors import RemembotError
 from remembot_memory.records.repeats import Schedule
-from remembot_memory.records.trace import Trace, Traced, Use
+from remembot_memory.records.trace import Trace, TraceItem, Use
 from remembot_memory.storage.sqlite_file import SqliteFile
 from tests.memory.backups.stores import KEY, OTHER_KEY, copy_of, erase, knows, link, ruin, snapshot, sql
 
@@ -33,7 +33,7 @@ def mishap(request, bot):
 async def answered(person, question, reply, given, room=None):
     """The bot's reply, written with those records in its prompt."""
     log = person.chat.app.services.view(person.origin(room)).log
-    items = tuple(Traced(id_, Use.HOT, {}) for id_ in given)
+    items = tuple(TraceItem(id_, Use.HOT, {}) for id_ in given)
     await log.answered(await log.add(question), reply, Trace(items=items, model="stand-in"))
 
 
@@ -207,7 +207,7 @@ async def test_consent_access_and_sharing_stay_as_they_are_now(bot):
     assert "memory is off" in (await ben.say("/memory")).text
     assert {(row.reach, row.space) for row in bot.rows()["records"]} == {("place", None)}
     assert [bool(await services.web_keys.find(KeyKind.TOKEN, token)) for token in (secret, valid)] == [False, True]
-    assert await services.access.standing(Origin(account="discord:troll")) is AccessLevel.DENIED
+    assert await services.access.level_of(Origin(account="discord:troll")) is AccessLevel.DENIED
     assert (await services.view(ana.who).viewer()).off_record_until
 
 

@@ -148,8 +148,8 @@ async def a_busy_week(world, ticks):
 
 
 async def test_a_week_of_downtime_ends_as_a_week_of_ticks_does(world, tmp_path):
-    async with World(tmp_path / "ticking.db", FakeClock()) as ticking:
-        expected = await a_busy_week(ticking, ticks=14)
+    async with World(tmp_path / "ticking.db", FakeClock()) as running_at_intervals:
+        expected = await a_busy_week(running_at_intervals, ticks=14)
 
     assert await a_busy_week(world, ticks=1) == expected
     assert {entry.reason for entry in expected[1]} == {"decayed", "expired", "pruned", "forgotten", "erased"}

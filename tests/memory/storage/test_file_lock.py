@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 
 from remembot_memory import StorageError
-from remembot_memory.storage.file_lock import alone_with, claim_shared, turn_to_back_up
+from remembot_memory.storage.file_lock import backup_lock, exclusive_lock, take_shared_lock
 from remembot_memory.storage.sqlite_file import SqliteFile
 
 # The lock as the first release took it, so this also shows that the two releases exclude each other.
@@ -27,36 +27,36 @@ def file(tmp_path, request):
 
 
 def test_many_may_use_a_file_and_nobody_may_replace_it_until_the_last_has_left(file):
-    with closing(claim_shared(file)):
-        claim_shared(file).close()
-        with pytest.raises(StorageError, match="is running"), alone_with(file):
+    with closing(take_shared_lock(file)):
+        take_shared_lock(file).close()
+        with pytest.raises(StorageError, match="is running"), exclusive_lock(file):
             pass
-    with alone_with(file), pytest.raises(StorageError, match="being restored"):
-        claim_shared(file)
+    with exclusive_lock(file), pytest.raises(StorageError, match="being restored"):
+        take_shared_lock(file)
     assert [path.name for path in file.path.parent.iterdir()] == ["memory.db-lock"]
 
 
 def test_a_lock_taken_on_one_thread_is_released_on_another(file):
     with ThreadPoolExecutor(1) as thread:
-        lock = thread.submit(claim_shared, file).result()
+        lock = thread.submit(take_shared_lock, file).result()
     lock.close()
-    with alone_with(file), pytest.raises(StorageError, match="being restored"):
-        claim_shared(file)
+    with exclusive_lock(file), pytest.raises(StorageError, match="being restored"):
+        take_shared_lock(file)
 
 
 def test_another_process_holds_its_lock_until_it_is_killed(file):
     command = [sys.executable, "-c", HOLDER, file.beside("-lock")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        claim_shared(file).close()
-        with pytest.raises(StorageError, match="is running"), alone_with(file):
+        take_shared_lock(file).close()
+        with pytest.raises(StorageError, match="is running"), exclusive_lock(file):
             pass
         holder.kill()
-    with alone_with(file):
+    with exclusive_lock(file):
         pass
 
 
 def test_waiting_for_the_backup_lock_ends_at_a_shutdown(file):
     (stop := Event()).set()
-    with turn_to_back_up(file), pytest.raises(StorageError, match="interrupted"), turn_to_back_up(file, stop):
+    with backup_lock(file), pytest.raises(StorageError, match="interrupted"), backup_lock(file, stop):
         pass

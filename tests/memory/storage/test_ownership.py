@@ -51,7 +51,7 @@ async def world(location, clock):
 
 
 async def test_every_table_of_a_migrated_database_has_a_contract(database):
-    async with database.glance() as db:
+    async with database.single_query() as db:
         names = set(await db.run_sync(lambda connection: inspect(connection).get_table_names()))
 
     assert names - {"remembot_schema"} == set(schema.metadata.tables)

@@ -17,9 +17,9 @@ from remembot_memory.admin import (
     Store,
     dumps,
     file_at,
+    file_kind,
     inspect_file,
     inspect_server,
-    look_of,
     refuse_if_lost,
 )
 from remembot_memory.records.errors import StorageError
@@ -61,7 +61,7 @@ async def _check_server(store: Store, settings: Settings) -> list[Finding]:
 
 def _check_file(file: SqliteFile, settings: Settings) -> list[Finding]:
     folder = next(parent for parent in file.path.parents if os.path.isdir(parent))  # noqa: PTH112 - it never raises.
-    look = look_of(file.path)
+    look = file_kind(file.path)
     for path in (folder, file.path)[: 1 if look == "empty" else 2]:
         if not os.access(path, os.W_OK):
             return [failed(f"{path} cannot be written to. Run as its owner, or choose a folder with REMEMBOT_HOME.")]

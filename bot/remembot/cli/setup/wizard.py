@@ -26,7 +26,7 @@ from remembot.settings.misspellings import misspellings, set_elsewhere, unread_d
 from remembot.settings.recipients import ADDRESSES_OF_TOKEN
 from remembot.settings.schema import Settings, variable
 from remembot.settings.sources import BadSettings, config_file
-from remembot_memory.admin import file_at, look_of, opens, refuse_if_lost
+from remembot_memory.admin import file_at, file_kind, opens, refuse_if_lost
 from remembot_memory.records.errors import Refused, StorageError
 
 
@@ -122,7 +122,7 @@ def _settle_key(draft: ConfigDraft, chosen: Path | None, *, wanted: bool) -> tup
     settings = draft.settings()
     check_key(settings)
     file = file_at(settings.database, settings.key)
-    look = look_of(file.path) if file else "empty"
+    look = file_kind(file.path) if file else "empty"
     if file and look in ("encrypted", "foreign"):
         file.check_key()
         return draft, [fine("It is encrypted, and its key is left as it is.")]
@@ -138,7 +138,7 @@ def _settle_key(draft: ConfigDraft, chosen: Path | None, *, wanted: bool) -> tup
 
 
 def _key_opens_database(settings: Settings) -> bool:
-    return look_of(local_file(settings).path) != "encrypted" or opens(local_file(settings))
+    return file_kind(local_file(settings).path) != "encrypted" or opens(local_file(settings))
 
 
 def _save(draft: ConfigDraft) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, Table, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.records.decay import as_it_stands
+from remembot_memory.records.decay import with_current_state
 from remembot_memory.records.types import Fact, Instruction, PersonId, Reach, Reminder, Skill, State, Summary, Turn
 from remembot_memory.storage import rows, schema
 from remembot_memory.storage.rows import AnyRow
@@ -110,7 +110,7 @@ class ItemReader:
     async def _facts(self, page: Sequence[AnyRow]) -> list[Json]:
         quotes = await self._by(evidence.c.fact, select(evidence).order_by(evidence.c.id), page)
         names = await self._by(mentions.c.fact, select(mentions).order_by(mentions.c.id), page)
-        facts = [as_it_stands(f, self._now) for f in await rows.from_rows(self._db, page) if isinstance(f, Fact)]
+        facts = [with_current_state(f, self._now) for f in await rows.from_rows(self._db, page) if isinstance(f, Fact)]
         return [
             self._placed(row)
             | _pick(fact, "state", *_FACT)

@@ -14,7 +14,7 @@ from remembot_memory.engine import reminder_jobs
 from remembot_memory.engine.change import UNSAVED
 from remembot_memory.engine.fingerprints import Fingerprinter
 from remembot_memory.facts.reconcile import UNDATED
-from remembot_memory.records.decay import as_it_stands
+from remembot_memory.records.decay import with_current_state
 from remembot_memory.records.types import (
     Audience,
     ConversationId,
@@ -132,7 +132,7 @@ def _fact(item: file.Fact, said: dict[str, Any], now: datetime) -> Fact:
     )
     if item.reach is Reach.NOTE:
         fact = replace(fact, deliberate=True)  # As a note it did not fade either.
-    faded_in_the_file = fact.state is State.ACTIVE and as_it_stands(fact, now).state is State.DECAYED
+    faded_in_the_file = fact.state is State.ACTIVE and with_current_state(fact, now).state is State.DECAYED
     return replace(fact, last_used_at=now) if faded_in_the_file else fact
 
 

@@ -50,7 +50,7 @@ class Imports:
         with _about_the_file():
             return await Importer(self._scope, await self._open(file, name, viewer, encoding), viewer.id).preview()
 
-    async def bring_in(
+    async def import_file(
         self, file: IO[bytes], name: str, progress: Progress = _ignore_progress, *, encoding: str | None = None
     ) -> ImportReport:
         """Import a file, checking all of it before anything is written. After an interruption, call this again."""
@@ -82,7 +82,7 @@ class Imports:
         if (done := await self._latest()) is None or done.at < self._scope.engine.clock() - UNDO_PERIOD:
             return False
         since = [ledger.c.actor == done.owner, ledger.c.id > done.after_entry, ledger.c.imported.is_(None)]
-        async with self._scope.engine.database.glance() as db:
+        async with self._scope.engine.database.single_query() as db:
             return await newest_ledger_row(db, *since, _UNDOABLE, NOT_UNDONE) is None
 
     async def _latest(self, id_: int | None = None) -> AnyRow | None:

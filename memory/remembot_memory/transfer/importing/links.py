@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import insert, select, update
 
 from remembot_memory.facts.reconcile import supersede
-from remembot_memory.records.trace import Trace, Traced
+from remembot_memory.records.trace import Trace, TraceItem
 from remembot_memory.records.types import Fact, PersonId, Record, RecordId, State, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import entities, evidence, ledger, records, sources, traces
@@ -145,5 +145,5 @@ async def _add_provenance(
 
 
 def _trace(answer: file.Answer, ids: Mapping[int, int]) -> dict[str, Any]:
-    items = tuple(Traced(RecordId(ids[given.id]), given.use, given.parts) for given in answer.given)
+    items = tuple(TraceItem(RecordId(ids[given.id]), given.use, given.parts) for given in answer.given)
     return Trace(items=items, **answer.model_dump(exclude={"given"})).to_json()
