@@ -49,7 +49,7 @@ async def test_the_operator_runs_jobs_exports_and_erases(tmp_path, monkeypatch):
     assert stat.S_IMODE((tmp_path / "out.json").stat().st_mode) == 0o600
     assert b"Ouagadougou" in database.read_bytes()
     assert (await run("erase", "--user", "telegram:7", lines=["y"])).stdout.endswith("Erased telegram:7.\n")
-    assert not any(b"Ouagadougou" in file.read_bytes() for file in database.parent.iterdir())
+    assert not any(b"Ouagadougou" in file.read_bytes() for file in database.parent.rglob("*") if file.is_file())
     nobody = await run("export", "--user", "telegram:7", "again.json")
     assert (nobody.returncode, "Nothing is stored" in nobody.stderr) == (1, True)
 

@@ -28,7 +28,7 @@ def dawdle_before_forgetting(monkeypatch):
     async def dawdling(*arguments, **details):
         ready.set()
         await asyncio.sleep(LONG_ENOUGH_TO_OVERLAP)
-        await carry_out(*arguments, **details)
+        return await carry_out(*arguments, **details)
 
     monkeypatch.setattr(forget, "carry_out", dawdling)
     return ready

@@ -71,11 +71,11 @@ async def test_what_was_accepted_before_a_signal_is_answered_once_after_it(teleg
 async def test_a_stop_does_not_wait_for_a_thread_that_never_ends():
     program = """if True:
         import asyncio, os, threading
-        from remembot.running import stopping
+        from remembot.app import serve
 
         async def main():
-            stopping.LAST_SECOND = 0.1
-            stopping.stop_signal()
+            serve.LAST_SECOND = 0.1
+            serve.stop_signal()
             os.kill(os.getpid(), 15)
             await asyncio.to_thread(threading.Event().wait)
 

@@ -15,6 +15,7 @@ from remembot.commands import (  # noqa: F401 - importing a module declares its 
     projects,
     recall,
     reminders,
+    settings,
     skills,
     transfer,
     web,

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from remembot.actions import linking
 from remembot.channels import Option, Origin, Reply
 from remembot.commands.call import Call, button, command
-from remembot.commands.privacy import asked_again
+from remembot.commands.settings import asked_again
 from remembot.state.access import LINK_LIFE
 from remembot.state.buttons import Choice
 from remembot.texts.wording import count, excerpt, listing, noun

@@ -20,7 +20,7 @@ from remembot_memory.storage.copying import UNFINISHED, copy_checked
 from remembot_memory.storage.errors import Damaged
 from remembot_memory.storage.file_lock import exclusive_lock
 from remembot_memory.storage.migrate import revision_of_file
-from remembot_memory.storage.sqlite_file import SqliteFile, file_kind
+from remembot_memory.storage.sqlite_file import SqliteFile, file_kind, size_or_zero
 
 
 @dataclass(slots=True)
@@ -132,4 +132,4 @@ def _overwrite(old: BinaryIO) -> None:
 
 def _is_plain(path: Path) -> bool:
     # Reading the lock file would give up the lock.
-    return path.is_file() and path.stat().st_size > 0 and file_kind(path) == "plain"
+    return path.is_file() and size_or_zero(path) > 0 and file_kind(path) == "plain"

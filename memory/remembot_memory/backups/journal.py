@@ -43,7 +43,7 @@ from remembot_memory.storage.errors import Damaged
 from remembot_memory.storage.ownership import Moment
 from remembot_memory.storage.rows import AnyRow, batches
 from remembot_memory.storage.schema import evidence, ledger, people, records
-from remembot_memory.storage.sqlite_file import SqliteFile, blocking
+from remembot_memory.storage.sqlite_file import SqliteFile, blocking, stat_if_present
 
 DIGEST_BYTES = 8
 LOOK_BACK = 1_000
@@ -265,7 +265,9 @@ class Journal:
         done = select(cleaned.c.name, cleaned.c.modified).where(cleaned.c.arrival >= erasure)
         with self.reading() as log:
             clean = dict(log.execute(done).all())
-        return [p for p in paths if p.exists() and clean.get(self.digest(p.name)) != p.stat().st_mtime_ns]
+        return [
+            p for p in paths if (found := stat_if_present(p)) and clean.get(self.digest(p.name)) != found.st_mtime_ns
+        ]
 
 
 def current_journal(store: Store) -> Journal:

@@ -11,7 +11,7 @@ from pathlib import Path
 from remembot_memory.records.errors import StorageError
 from remembot_memory.storage import copying
 from remembot_memory.storage.copying import UNFINISHED
-from remembot_memory.storage.sqlite_file import SqliteFile
+from remembot_memory.storage.sqlite_file import SqliteFile, stat_if_present
 
 STAMP = "%Y-%m-%d-%H%M%S"
 COPY, DUMP, JOURNAL = ".db", ".dump", ".journal"
@@ -92,8 +92,9 @@ class BackupFolder:
         for path in self.contents():
             # A file with another prefix may be from a bot that shares the folder.
             wait = idle if path.name.startswith(f"{self.stem}-") else ABANDONED_AFTER
-            if UNFINISHED in path.name and path.stat().st_mtime <= time.time() - wait.total_seconds() + 1:
-                path.unlink()
+            draft = UNFINISHED in path.name and stat_if_present(path)
+            if draft and draft.st_mtime <= time.time() - wait.total_seconds() + 1:
+                path.unlink(missing_ok=True)
 
 
 def _moment(stamp: str) -> datetime | None:

@@ -13,7 +13,7 @@ from threading import Event
 
 from remembot_memory.records.errors import StorageError
 from remembot_memory.storage.errors import Damaged, DiskFull, explained
-from remembot_memory.storage.sqlite_file import PAGE_BYTES, SqliteFile
+from remembot_memory.storage.sqlite_file import PAGE_BYTES, SqliteFile, size_or_zero
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
 MB = 2**20
@@ -33,7 +33,7 @@ def explaining(place: Path) -> Iterator[None]:
 
 
 def size_of(file: SqliteFile) -> int:
-    return sum(path.stat().st_size for path in (file.path, file.beside("-wal")) if path.exists())
+    return size_or_zero(file.path) + size_or_zero(file.beside("-wal"))
 
 
 def has_room(folder: Path, size: int) -> bool:

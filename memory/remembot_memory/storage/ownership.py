@@ -1,6 +1,6 @@
 """Column types, and the ownership contract that each table declares.
 
-Linking, erasing and exporting a person walk the schema and act on these declarations, so a new table cannot be missed.
+Linking and erasing a person follow these declarations, and a test holds the export to them, so no table is missed.
 """
 
 from collections.abc import Iterator

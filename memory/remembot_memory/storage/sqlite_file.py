@@ -1,5 +1,6 @@
 """A SQLite file and its key, and connections to it that do not use the event loop."""
 
+import os
 import re
 import secrets
 import sqlite3
@@ -36,6 +37,18 @@ def is_key(text: str) -> bool:
     return re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", text) is not None
 
 
+def stat_if_present(path: Path) -> os.stat_result | None:
+    """Another process may remove a draft or a WAL at any moment, so checking first that it exists is not enough."""
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        return None
+
+
+def size_or_zero(path: Path) -> int:
+    return found.st_size if (found := stat_if_present(path)) else 0
+
+
 def file_kind(path: Path) -> Look:
     """Tell from its first page whether a file is empty, plain SQLite, encrypted or something else.
 
@@ -54,7 +67,7 @@ def file_kind(path: Path) -> Look:
         return "plain"
     # SQLCipher leaves no header. All that marks its files is that they are noise, in whole pages.
     is_noise = len(zlib.compress(page)) >= PAGE_BYTES
-    return "encrypted" if is_noise and path.stat().st_size % PAGE_BYTES == 0 else "foreign"
+    return "encrypted" if is_noise and size_or_zero(path) % PAGE_BYTES == 0 else "foreign"
 
 
 @dataclass(frozen=True)
@@ -170,7 +183,7 @@ class SqliteFile:
                 "the bot keeps that in database.key in its settings folder."
             )
         # A first page that a checkpoint has half written is whole in the WAL.
-        if wal.exists() and wal.stat().st_size and self._is_recognised("mode=ro"):
+        if size_or_zero(wal) and self._is_recognised("mode=ro"):
             return
         if look == "encrypted":
             raise StorageError(
