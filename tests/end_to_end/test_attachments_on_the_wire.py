@@ -8,6 +8,8 @@ from tests.standins.discord_world import Post
 from tests.standins.media import picture, seeing, shown_in, speech
 from tests.standins.model import Fault
 
+pytestmark = pytest.mark.slow
+
 RECEIPT = "A receipt from Okonkwo Hardware, total 84.20 euros."
 DISCORD_VOICE = {"content_type": "audio/ogg", "duration_secs": 2.5, "waveform": "AAAA"}
 STORY = "Zebrafish swam past, and so began a very long story."
@@ -92,7 +94,6 @@ async def pass_on_in_discord(discord, ana, model):
         assert "I hate jazz" in model.requests[-1].text
 
 
-@pytest.mark.slow
 async def test_voice_photos_files_stop_and_retry_work_on_both_platforms_and_a_crash_loses_no_voice_note(
     discord, telegram, model
 ):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.process import PATIENCE, REMEMBOT, run
 
+pytestmark = pytest.mark.slow
+
 QUIET = {"REMEMBOT_EMBEDDER": "none", "REMEMBOT_DATABASE_KEY": "5e" * 32}
 
 

@@ -12,6 +12,7 @@ from tests.process import run
 CHECKOUT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 async def test_piped_chat_finishes_learning_before_it_exits_and_keeps_users_and_rooms_apart():
     first = await run("chat", "--user", "ana", lines=["I live in Lisbon", "", "/remember I keep *bees* <here>", "/1"])
     assert first.returncode == 0

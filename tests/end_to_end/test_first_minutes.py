@@ -7,6 +7,8 @@ from remembot_memory import Memory
 from tests.keyboard import CTRL_C, CTRL_D, TAB, UP, AtTheKeyboard
 from tests.process import Served, run
 
+pytestmark = pytest.mark.slow
+
 BOLD = b"\x1b[1m"
 PROFILE = ("name is Zelda", "live in Lisbon", "short and direct")
 
@@ -15,7 +17,6 @@ def last_question(model):
     return next(request for request in reversed(model.requests) if not request.background)
 
 
-@pytest.mark.slow
 async def test_from_init_to_a_filled_profile_on_both_platforms(discord, telegram, model, tmp_path):
     addresses = {name: value for name, value in (discord.env | telegram.env).items() if name.endswith("_URL")}
     env = addresses | {"XDG_CONFIG_HOME": str(tmp_path / "keys"), "REMEMBOT_EMBEDDER": "none"}

@@ -10,10 +10,11 @@ from tests import clocked, process
 from tests.chat import Chat, Person
 from tests.process import Served, run
 
+pytestmark = pytest.mark.slow
+
 LIGHT = {"REMEMBOT_EMBEDDER": "none", "REMEMBOT_WEB": "false"}
 
 
-@pytest.mark.slow
 async def test_reminders_keep_their_place_and_hour_across_a_kill_and_a_change_of_the_clocks(
     discord, telegram, tmp_path, monkeypatch
 ):

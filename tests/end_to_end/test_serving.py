@@ -5,8 +5,9 @@ import pytest
 
 from tests.process import Served, run
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 async def test_both_platforms_share_one_process_one_operator_code_and_after_linking_one_memory(
     discord, telegram, model
 ):

@@ -5,6 +5,8 @@ import pytest
 
 from tests.process import Served
 
+pytestmark = pytest.mark.slow
+
 FACT = "the lab uses zebrafish as the model organism"
 QUESTION = "which animal is the experiment on now?"
 OLLAMA = os.environ.get("REMEMBOT_TEST_OLLAMA")

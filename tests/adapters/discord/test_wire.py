@@ -86,7 +86,7 @@ def count(platform, method, route):
 
 def test_without_a_token_there_is_no_channel_and_discord_py_is_not_imported():
     script = (
-        "import sys; from remembot.settings import Settings; from remembot_adapters.discord import create;"
+        "import sys; from remembot.settings.schema import Settings; from remembot_adapters.discord import create;"
         "print(create(Settings()), create(Settings(discord_token=' ')), 'discord' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["None", "None", "False"]

@@ -14,7 +14,7 @@ from remembot_adapters.telegram import polling
 
 def test_without_a_token_the_library_is_not_even_imported():
     program = (
-        "import sys; from remembot.settings import Settings; from remembot_adapters.telegram import create;"
+        "import sys; from remembot.settings.schema import Settings; from remembot_adapters.telegram import create;"
         "assert create(Settings()) is None and 'telegram' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -32,6 +32,7 @@ async def page():
         await browser.close()
 
 
+@pytest.mark.slow
 async def test_a_person_sees_searches_and_changes_their_memory_in_a_browser(bot, ana, page):
     troubles, requested = [], []
     page.on("pageerror", lambda error: troubles.append(error))

@@ -5,9 +5,13 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.process import PATIENCE, REMEMBOT, Served, run
 from tests.standins.telegram import TelegramStandIn
 from tests.web import KEY, PAGE, Api, events, link_in
+
+pytestmark = pytest.mark.slow
 
 LIGHT = {"REMEMBOT_EMBEDDER": "none", "REMEMBOT_WEB_PORT": "0"}
 

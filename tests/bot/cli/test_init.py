@@ -104,6 +104,7 @@ async def test_a_file_that_holds_something_else_is_not_made_a_key_file(remembot,
     assert ((tmp_path / "notes").read_text(), load_with_key().settings.key) == ("mine", None)
 
 
+@pytest.mark.slow
 async def test_at_a_keyboard_a_token_is_hidden_and_a_refused_one_is_asked_for_again(home, discord, telegram):
     async with AtTheKeyboard("init") as terminal:
         for question, answer in [

@@ -54,6 +54,7 @@ def is_whole(home, key):
     return len(files) > len(BACKUPS) and all(opens(file) and sql(file, people) == [(1,)] for file in files)
 
 
+@pytest.mark.slow
 async def test_chat_with_nothing_set_up_is_encrypted_and_its_home_alone_is_enough(home, tmp_path):
     first = await run("chat", lines=["/remember I keep zebrafish"], env=LIGHT | {"HOME": str(tmp_path / "container")})
     assert (file_kind(home / "remembot.db"), holding(home, "zebrafish")) == ("encrypted", [])

@@ -47,6 +47,7 @@ def host(model):
     return model.url.split("/")[2]
 
 
+@pytest.mark.slow
 async def test_the_working_folders_dotenv_is_read_only_when_asked_and_never_gets_the_saved_key(
     remembot, model, other, tmp_path
 ):
@@ -205,6 +206,7 @@ def test_after_a_no_the_saved_provider_is_used_with_its_key_even_if_that_is_in_t
     assert sent(loaded(no + 'provider = "openrouter"', OPENROUTER_API_KEY="k")) == {(ROUTER, "k")}
 
 
+@pytest.mark.slow
 async def test_piped_chat_names_the_shells_provider_apart_from_its_answers_and_asks_nothing(home, model):
     done = await run("chat", lines=["hello"], env=model.env | LIGHT)
     assert (done.stdout, f"memories go to {host(model)}" in done.stderr) == ("Noted.\n", True)
@@ -212,6 +214,7 @@ async def test_piped_chat_names_the_shells_provider_apart_from_its_answers_and_a
 
 
 @pytest.mark.parametrize("answer", [pytest.param("y", marks=pytest.mark.slow), ""])
+@pytest.mark.slow
 async def test_chat_at_a_keyboard_asks_once_before_any_call_and_the_answer_holds(home, model, answer):
     env = model.env | UNASKED
     async with AtTheKeyboard("chat", env=env) as terminal:
