@@ -24,7 +24,7 @@ from remembot_memory.records.types import Fact, Role, Turn
 from remembot_memory.search.index import CANDIDATES, Index
 from remembot_memory.search.question import read_question
 from remembot_memory.search.signals import fact_candidates, turn_candidates
-from remembot_memory.search.vectors import calibrate, passages
+from remembot_memory.search.vectors import calibrate, pack, passage
 from remembot_memory.search.weights import FACT_WEIGHTS, FITTED_FACT_WEIGHTS, FITTED_TURN_WEIGHTS, TURN_WEIGHTS
 from remembot_memory.text.terms import terms
 
@@ -65,7 +65,7 @@ def build_index(items: Sequence[Item]) -> Index:
             )  # fmt: skip
         else:
             record = Fact(id=number, owner=1, text=item.text, at=NOW)
-        index.put(record, np.array([embed(text) for text in passages(record, previous)]))
+        index.put([(record, pack(embed(passage(record, previous))))])
         previous = record if item.is_turn else None
     return index
 

@@ -1,4 +1,4 @@
-"""How long backing up, erasing, restoring and moving take: `uv run python benchmarks/safekeeping.py [URL]`.
+"""How long backing up, erasing, restoring and moving take: `uv run python benchmarks/backups.py [URL]`.
 
 URL, if given, is an empty PostgreSQL database, which is left filled.
 """
