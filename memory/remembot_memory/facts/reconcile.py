@@ -15,7 +15,18 @@ from remembot_memory.learning.statement import Relation, Statement
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.decay import idle_since, with_current_state
 from remembot_memory.records.ledger import Reason
-from remembot_memory.records.types import Audience, Evidence, Fact, Kind, PersonId, ProjectId, Reach, RecordId, State
+from remembot_memory.records.types import (
+    Audience,
+    Basis,
+    Evidence,
+    Fact,
+    Kind,
+    PersonId,
+    ProjectId,
+    Reach,
+    RecordId,
+    State,
+)
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import evidence, ledger, records
 
@@ -70,11 +81,12 @@ def draft(statement: Statement, owner: PersonId, audience: Audience, project: Pr
         expires_at=statement.expires_at,
         speaker=speaker,
         mentions=statement.mentions,
+        basis=statement.basis,
     )
 
 
 def as_statement(fact: Fact) -> Statement:
-    carried = ("text", "at", "kind", "importance", "applies_to", "valid_from", "expires_at", "mentions")
+    carried = ("text", "at", "kind", "importance", "applies_to", "valid_from", "expires_at", "mentions", "basis")
     return Statement(quote=fact.text, **{name: getattr(fact, name) for name in carried})
 
 
@@ -154,6 +166,8 @@ async def settle(change: Change, fact: Fact, related: Related, *, actor: PersonI
             await _merge_or_link(change, pair[1][0], pair[0][0])
             continue
         older, newer = await _in_order_said(change, pair[0][0], pair[1][0])
+        if newer.basis is Basis.UNSURE:
+            continue
         if await _is_undated(change, newer):
             continue  # Its date is only that of its import, so it may well be the older of the two.
         if older.project != newer.project:

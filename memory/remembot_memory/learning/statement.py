@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from remembot_memory.records.types import Kind, Mention, RecordId
+from remembot_memory.records.types import Basis, Kind, Mention, RecordId
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,6 +22,7 @@ class Statement:
     valid_from: datetime | None = None
     expires_at: datetime | None = None
     mentions: tuple[Mention, ...] = ()
+    basis: Basis | None = None
 
 
 @dataclass(frozen=True, slots=True)

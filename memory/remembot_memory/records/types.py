@@ -31,6 +31,15 @@ class Kind(StrEnum):
     NOTE = "note"
 
 
+class Basis(StrEnum):
+    """What a fact rests on, if not on a plain statement by its owner."""
+
+    CONFIRMED = "confirmed"
+    """The bot said it, and the owner took it up."""
+    UNSURE = "unsure"
+    """The owner's words, kept whole because they were not understood. Such a fact replaces nothing."""
+
+
 class State(StrEnum):
     """Where a record is in its life. An erased record has no state, because it has no row."""
 
@@ -141,6 +150,7 @@ class Fact(Record):
     """When the fact happened or became true, if the words say so."""
     valid_until: datetime | None = None
     expires_at: datetime | None = None
+    basis: Basis | None = None
     deliberate: bool = False
     """Saved on purpose rather than learned."""
     pinned: bool = False

@@ -13,6 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from remembot_memory.records.repeats import Repeat
 from remembot_memory.records.types import (
     Audience,
+    Basis,
     Fact,
     Instruction,
     Kind,
@@ -42,7 +43,13 @@ TYPES: dict[str, type[Record]] = {
     cls.__name__.lower(): cls for cls in (Turn, Fact, Summary, Skill, Instruction, Reminder)
 }
 _STORED = {cls: [field.name for field in fields(cls) if field.name in records.c] for cls in TYPES.values()}
-_READERS: dict[str, Callable[[Any], object]] = {"state": State, "kind": Kind, "role": Role, "repeat": Repeat.from_json}
+_READERS: dict[str, Callable[[Any], object]] = {
+    "state": State,
+    "kind": Kind,
+    "role": Role,
+    "basis": lambda stored: stored and Basis(stored),
+    "repeat": Repeat.from_json,
+}
 
 IS_ACTIVE = records.c.state == State.ACTIVE
 WITHOUT_VECTORS = select(*(column for column in records.c if column.name != "vectors"))

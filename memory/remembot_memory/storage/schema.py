@@ -196,9 +196,13 @@ records = _numbered(
     Column("repeat", JSON(none_as_null=True)),
     Column("sent_at", Moment),
     Column("fleeting", Boolean),
-    # Last, so that reading the other columns need not page through a vector.
+    # After the columns above, so that reading those need not page through a vector.
     Column("embedder", Text, nullable=False, default=""),
     Column("vectors", LargeBinary),
+    # Facts
+    Column("basis", Text),
+    # Turns: "read" once a model has read it, and "barred" if nothing may be learned from it again.
+    Column("learning", Text),
     CheckConstraint("room IS NOT NULL OR (space IS NULL AND reach <> 'note')", name="private_words_have_no_space"),
     CheckConstraint("reach = 'place' OR type NOT IN ('turn', 'summary')", name="raw_words_never_travel"),
     CheckConstraint("(state = 'forgotten') = (erase_at IS NOT NULL)", name="whatever_is_forgotten_gets_erased"),
@@ -254,7 +258,7 @@ mentions = _numbered(
     Column("type", Text, nullable=False),
 )
 
-# What each reply or summary was made from, for forgetting to follow.
+# What each reply, summary or learned fact was made from, for forgetting to follow.
 sources = _table(
     "sources",
     _detail("record", Heard.NEVER),

@@ -1,8 +1,10 @@
 """Telling a message's own words from pasted text, links and command output."""
 
 import re
+from collections.abc import Iterable
+from datetime import timedelta
 
-from remembot_memory.records.types import Kind
+from remembot_memory.records.types import Kind, RecordId, Role, Turn
 from remembot_memory.text.words import either, phrases, plain, straighten, words
 
 GAP = "\0"
@@ -37,6 +39,9 @@ _SECRET = re.compile(
 )
 _LONGEST_TITLE = 5
 _SPEAKER = phrases("i, my, we, our, me, ich, je, yo, я")
+_SHORTEST_PIECE = 1_900
+"""Discord takes 2,000 characters a message. Telegram takes 4,096, and may cut a paste at a line well before that."""
+_BETWEEN_PIECES = timedelta(seconds=30)
 BACKED_BY_PASTES = (Kind.DECISION, Kind.FAILURE, Kind.CONVENTION, Kind.PROGRESS, Kind.NOTE)
 MOST_PASTES = 3
 LONGEST_PASTE = 600
@@ -52,6 +57,28 @@ def own_words(message: str) -> str:
         if len(words(found[0])) > _LONGEST_TITLE or _SPEAKER.search(plain(found[0])):
             characters[found.start() : found.end()] = GAP * len(found[0])
     return _SECRET.sub(lambda found: GAP * len(found[0]), "".join(characters))
+
+
+def own_words_of(turns: Iterable[Turn]) -> dict[RecordId, str]:
+    """The `own_words` of each of a person's turns. The pieces of a paste that was cut up are read as one message."""
+    messages: list[list[Turn]] = []
+    for turn in turns:
+        if turn.role is not Role.PERSON:
+            continue
+        if not (messages and _continues(turn, messages[-1][-1])):
+            messages.append([])
+        messages[-1].append(turn)
+    own = {}
+    for pieces in messages:
+        rest = own_words("\n".join(piece.text for piece in pieces))
+        for piece in pieces:
+            own[piece.id], rest = rest[: len(piece.text)], rest[len(piece.text) + 1 :]
+    return own
+
+
+def _continues(turn: Turn, before: Turn) -> bool:
+    unfinished = len(before.text) >= _SHORTEST_PIECE or before.text.endswith(":")
+    return unfinished and turn.at - before.at <= _BETWEEN_PIECES
 
 
 def _blank_pasted(found: re.Match[str]) -> str:

@@ -17,7 +17,7 @@ from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import Reason
 from remembot_memory.records.repeats import FURTHEST, LAST, LONGEST_REMINDER, Repeat, Unit
 from remembot_memory.records.trace import Use
-from remembot_memory.records.types import Kind, Reach, Role, State
+from remembot_memory.records.types import Basis, Kind, Reach, Role, State
 from remembot_memory.reminders.reminders import check_pace
 from remembot_memory.text.intake import admit, admit_name
 from remembot_memory.text.zones import find_zone
@@ -162,6 +162,7 @@ class Fact(Said):
     valid_from: Moment | None = None
     valid_until: Moment | None = None
     expires_at: Moment | None = None
+    basis: Basis | None = None
     deliberate: bool = False
     pinned: bool = False
     uses: Count = 0

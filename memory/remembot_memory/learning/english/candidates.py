@@ -27,6 +27,18 @@ class Reading:
     candidates: tuple[Candidate, ...]
     requests: tuple[str, ...]
     """The person's questions and requests. They go into the summary, and never become facts."""
+    unreal: frozenset[RecordId] = frozenset()
+    """The turns that are part of a role-play, or were taken back as a joke."""
+
+    @property
+    def statements(self) -> tuple[Statement, ...]:
+        """What the rules keep."""
+        return tuple(candidate.statement for candidate in self.candidates if candidate.plain)
+
+    @property
+    def stated(self) -> tuple[str, ...]:
+        """All that the person stated, kept or not, for the summary."""
+        return tuple(candidate.statement.text for candidate in self.candidates)
 
 
 _FEWEST_WORDS_IN_A_REQUEST = 2

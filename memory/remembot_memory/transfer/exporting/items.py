@@ -23,7 +23,7 @@ Page = tuple[str, list[Json]]
 _KEPT = records.c.state != State.FORGOTTEN
 _FACT = (
     *("kind", "importance", "applies_to", "valid_from", "valid_until", "expires_at"),
-    *("deliberate", "pinned", "uses", "last_used_at", "restated_at", "speaker"),
+    *("basis", "deliberate", "pinned", "uses", "last_used_at", "restated_at", "speaker"),
 )
 _REMINDER = ("due_at", "repeat", "account", "sent_at", "fleeting")
 

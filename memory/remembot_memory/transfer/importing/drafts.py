@@ -46,7 +46,7 @@ STILL_WORTH_SENDING = timedelta(days=7)
 _UNPLACED = ConversationId(0)
 _AS_IN_THE_FILE = (
     *("kind", "importance", "applies_to", "valid_from", "valid_until", "expires_at"),
-    *("deliberate", "pinned", "uses", "speaker"),
+    *("basis", "deliberate", "pinned", "uses", "speaker"),
 )
 
 

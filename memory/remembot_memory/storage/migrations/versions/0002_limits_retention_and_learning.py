@@ -1,4 +1,4 @@
-"""Today's spending outlives an erasure, and the operator's earlier retention is known."""
+"""Today's spending outlives an erasure, earlier retention is known, and records say how they were learned."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,8 @@ Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     _keep_what_was_noted()
+    op.add_column("records", sa.Column("basis", sa.Text(), nullable=True))
+    op.add_column("records", sa.Column("learning", sa.Text(), nullable=True))
     op.create_table(
         "carried_spending",
         sa.Column("day", sa.Date(), nullable=False),
