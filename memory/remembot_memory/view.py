@@ -17,6 +17,7 @@ from remembot_memory.conversations.log import Log, Window
 from remembot_memory.engine import change
 from remembot_memory.engine.recall import find
 from remembot_memory.engine.scope import Scope
+from remembot_memory.facts.batches import start_rereading
 from remembot_memory.facts.consolidate import Consolidation, consolidate
 from remembot_memory.facts.facts import Facts, Provenance
 from remembot_memory.facts.graph import Entity, Graph, entities_of
@@ -27,7 +28,6 @@ from remembot_memory.forgetting.plan import ForgetPlan
 from remembot_memory.forgetting.selection import Selection
 from remembot_memory.forgetting.undo import Undoing, Undone
 from remembot_memory.forgetting.withdraw import MessageChanges
-from remembot_memory.learning.verify import find_quote, ground
 from remembot_memory.people.linking import Linking, LinkPlan
 from remembot_memory.people.profile import Profile
 from remembot_memory.people.rooms import Rooms
@@ -93,8 +93,6 @@ __all__ = [
     "Window",
     "entities_of",
     "explain",
-    "find_quote",
-    "ground",
 ]
 
 
@@ -176,8 +174,9 @@ class ChatView:
             return await change.entries(db, viewer, reason, skip=skip, limit=limit)
 
     async def sleep(self) -> Consolidation:
-        """Merge the person's duplicate facts and resolve contradictions now, without waiting for the night."""
-        return await consolidate(self._scope.engine, (await self.viewer()).id)
+        """Merge the person's duplicate facts and resolve contradictions now, and start rereading their messages."""
+        done = await consolidate(self._scope.engine, (await self.viewer()).id)
+        return replace(done, rereading=await start_rereading(self._scope))
 
     async def export(self) -> dict[str, Any]:
         return await self.exports.document()

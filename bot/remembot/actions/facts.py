@@ -1,18 +1,18 @@
 """Listing, saving, correcting, pinning and sharing facts."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from remembot.actions.action import Caller, Who, action
 from remembot.actions.recall import get_record
 from remembot_memory.records.audience import Consent
-from remembot_memory.records.errors import Refused
+from remembot_memory.records.errors import ModelUnavailable, Refused
 from remembot_memory.records.queries import Search
 from remembot_memory.records.types import Fact, Instruction, Reach, Record, RecordId, Reminder, Role, Skill, State, Turn
-from remembot_memory.text.authorship import own_words
-from remembot_memory.text.speech import Speech, speech_of
-from remembot_memory.view import Consolidation, HotCache, Provenance, SaveResult, entities_of, find_quote, ground
+from remembot_memory.text.authorship import own_words_of
+from remembot_memory.text.overlap import terms_of
+from remembot_memory.text.words import find_quote
+from remembot_memory.view import Consolidation, HotCache, Provenance, SaveResult, entities_of
 
 MOST_RECENT_CHANGES = 10
 
@@ -78,24 +78,43 @@ async def save_fact(
 
 @action(writes=True, safe_to_repeat=True)
 async def save_quoted_fact(
-    caller: Caller, text: str, quote: str, turns: Sequence[Turn], replacing: Record | None = None
-) -> SaveResult:
-    """Save a fact that a model proposes, if the caller stated `quote` in one of these turns.
+    caller: Caller,
+    text: str,
+    quote: str,
+    language: str,
+    *,
+    turns: Sequence[Turn],
+    shown: Collection[RecordId] = (),
+    replacing: Record | None = None,
+) -> list[SaveResult]:
+    """Save a fact that a model proposes, if it passes the checks. `shown` lists the records that the model was given.
 
-    Only the caller's own words count, so that nothing recalled or forwarded can make the model save a fact.
+    `quote` must be the caller's own words in one of these turns, so that nothing recalled or forwarded can make the
+    model save a fact.
     """
     if replacing is not None and not (
         isinstance(replacing, Fact) and replacing.owner == caller.viewer.id and replacing.state is State.ACTIVE
     ):
         raise Refused(f"#{replacing.id} is not one of this person's current facts.")
-    theirs = [turn for turn in turns if turn.owner == caller.viewer.id and turn.role is Role.PERSON and turn.id > 0]
-    for turn in reversed(theirs):
-        if (said := find_quote(quote, own_words(turn.text))) and _is_stated(said, turn.text):
-            source = Provenance(turn=turn, quote=said)
-            return await caller.view.facts.remember(
-                ground(text, said), source=source, deliberate=False, replacing=replacing
-            )
-    raise Refused("`quote` must be the exact words of a plain statement that the person made in this conversation.")
+    theirs = [turn for turn in turns if turn.owner == caller.viewer.id and turn.id > 0]
+    own = own_words_of(theirs)
+    if not (turn := next((t for t in reversed(theirs) if find_quote(quote, own.get(t.id, ""))), None)):
+        raise Refused("`quote` must be the person's exact words in this conversation.")
+    stored = [r for r in (await caller.view.get(shown)).values() if isinstance(r, Fact) and r.state is State.ACTIVE]
+    stored.sort(key=lambda fact: -len(terms_of(fact.text) & terms_of(text)))
+    try:
+        kept = await caller.view.facts.propose(text, quote, language, turn=turn, shown=stored, replacing=replacing)
+    except ModelUnavailable as error:
+        raise Refused("Not saved yet, because it could not be checked. It is left for later.") from error
+    if not kept:
+        raise Refused("Not saved: their words do not say that about their real life.")
+    return kept
+
+
+@action(writes=True)
+async def choose_fact(caller: Caller, keeping: int, instead_of: int) -> SaveResult:
+    """Settle which of two facts holds."""
+    return await caller.view.facts.choose(keeping, instead_of)
 
 
 @action(writes=True)
@@ -138,7 +157,7 @@ async def change_record(
 
 @action(writes=True)
 async def tidy_facts(caller: Caller) -> Consolidation:
-    """Merge duplicates and settle contradictions now."""
+    """Merge duplicates and settle contradictions now, and have the model reread what only the rules have read."""
     if caller.viewer.person.consent is Consent.OFF:
         raise Refused("Your memory is off, so I leave it as it is. /memory on turns it back on.")
     return await caller.view.sleep()
@@ -163,8 +182,3 @@ async def _refuse_reminder(caller: Caller, id_: int) -> None:
             f"#{id_} is a reminder, which goes where it was set. /remind move {id_} friday 9am changes its time. "
             f"For other words or another place, /remind cancel {id_} and set it again."
         )
-
-
-def _is_stated(said: str, message: str) -> bool:
-    sentence = next((part for part in re.split(r"(?<=[.!?])\s+|\n", message) if said in part), said)
-    return speech_of(sentence) is not Speech.UNREAL and speech_of(said) is Speech.STATEMENT

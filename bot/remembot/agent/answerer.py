@@ -17,7 +17,7 @@ from remembot.channels import Draft, Message, Origin, Reply
 from remembot.channels.channel import Retractable
 from remembot.commands.call import Call
 from remembot.commands.forget import preview
-from remembot.commands.notices import notice
+from remembot.commands.notices import notice, worth_telling
 from remembot.commands.skills import saved
 from remembot.prompt.question import Answer, Question
 from remembot.services import Services
@@ -36,7 +36,7 @@ async def follow_ups(services: Services, context: ToolContext) -> list[Reply]:
         return []
     call = await Call.make(services, context.question.origin)
     replies = [await saved(call, skill) for skill in context.skills]
-    if call.viewer.person.notices and (changed := [kept for kept in context.kept if kept.new or kept.replaced]):
+    if changed := worth_telling([kept for kept in context.kept if kept.new or kept.replaced], call.viewer):
         replies.append(await notice(call, changed))
     if context.offers_skill and not context.skills:
         offer = "That might be worth keeping as a skill, for next time. /skills save does it too."

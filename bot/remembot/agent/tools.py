@@ -70,10 +70,13 @@ class ToolContext:
                 return opened
         raise NotFound(f"There is no #{id_}. Use a number from a search result.")
 
-    async def keep(self, text: str, quoted: str, replacing: Record | None = None) -> str:
-        turns = (*self.conversation, *self.question.turns)
-        self.kept.append(kept := await facts.save_quoted_fact(self.caller, text, quoted, turns, replacing))
-        return f"Saved: {self.show([kept.fact])}"
+    async def keep(self, fact: "AddFact", replacing: Record | None = None) -> str:
+        turns, shown = (*self.conversation, *self.question.turns), (*self.given, *self.seen)
+        kept = await facts.save_quoted_fact(
+            self.caller, fact.text, fact.quote, fact.language, turns=turns, shown=shown, replacing=replacing
+        )
+        self.kept += kept
+        return f"Saved: {self.show([each.fact for each in kept])}"
 
 
 class MemoryTool(BaseModel, ABC):
@@ -149,9 +152,10 @@ class AddFact(MemoryTool):
     writes = True
     text: str
     quote: str = Field(description="their exact words")
+    language: str = Field(default="en", pattern="^[a-z]{2,3}$", description="ISO 639 code")
 
     async def run(self, context: ToolContext) -> str:
-        return await context.keep(self.text, self.quote)
+        return await context.keep(self)
 
 
 class UpdateFact(AddFact):
@@ -160,7 +164,7 @@ class UpdateFact(AddFact):
     id: int
 
     async def run(self, context: ToolContext) -> str:
-        return await context.keep(self.text, self.quote, replacing=(await context.open(self.id)).record)
+        return await context.keep(self, replacing=(await context.open(self.id)).record)
 
 
 class ProposeForgetting(MemoryTool):

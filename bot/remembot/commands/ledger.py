@@ -60,15 +60,18 @@ async def ledger_page(call: Call, page: int, reason: str) -> Reply:
     return Reply("\n".join(lines), await call.offer(*this.turners("ledger_page", reason=reason)), replaces=True)
 
 
-@command("sleep", "Tidy your memories now: merge duplicates, settle contradictions", actions=(tidy_facts,))
+@command("sleep", "Tidy your memories now, and reread your messages for facts that I missed", actions=(tidy_facts,))
 async def sleep(call: Call) -> Reply:
     done = await tidy_facts(call)
-    if not (done.merged or done.superseded):
-        return Reply("I went through your facts and found nothing to tidy.")
-    return Reply(
-        f"I merged {count(done.merged, 'duplicate')} and settled {count(done.superseded, 'contradiction')}. "
-        "/ledger lists each change, and `/undo NUMBER` reverses it."
-    )
+    lines = ["I went through your facts and found nothing to tidy."]
+    if done.merged or done.superseded:
+        lines = [
+            f"I merged {count(done.merged, 'duplicate')} and settled {count(done.superseded, 'contradiction')}. "
+            "/ledger lists each change, and `/undo NUMBER` reverses it."
+        ]
+    if done.rereading:
+        lines.append(f"I am now rereading {count(done.rereading, 'earlier message')} for facts that I missed.")
+    return Reply("\n".join(lines))
 
 
 def _line(call: Call, entry: Entry, readable: Mapping[RecordId, Record]) -> str:

@@ -28,7 +28,7 @@ from remembot.settings.providers import Provider, Work, embedding_server, routes
 from remembot.settings.schema import ModelSettings
 from remembot.state.spending import Budget, OverBudget, Spending
 from remembot_memory.records.errors import BadModelOutput, RemembotError
-from remembot_memory.records.protocols import Clock
+from remembot_memory.records.protocols import ModelAnswer, Clock
 from remembot_memory.records.types import PersonId
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ _ANSWER_SHARE_OF_WINDOW = 0.25
 _BACKGROUND_WAITS_AT = 0.8
 _CHEAPER_MODEL_AT = 0.9
 # A model that is not held to JSON likes to put it in a code block, with a remark before or after.
-_FENCED = re.compile(r"^```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE | re.MULTILINE)
+
 
 
 class ToolsUnsupported(RemembotError):
@@ -275,8 +275,7 @@ class BackgroundModel:
         completion = await self._router.complete(request)
         if completion.cut_off:
             raise BadModelOutput("The model's answer was cut off.")
-        fenced = _FENCED.search(completion.text)
-        return fenced[1] if fenced else completion.text
+        return ModelAnswer(completion.text, completion.model)
 
 
 class BudgetAlarm:

@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, select
 from remembot_memory.engine.change import JOURNALED, Change
 from remembot_memory.engine.index_cache import IndexCache, OptionalEmbedder
 from remembot_memory.engine.job_queue import Queue
+from remembot_memory.learning.second_reading import SecondReader
 from remembot_memory.records.ledger import Reason
 from remembot_memory.records.protocols import Clock, Embedder, LanguageModel, Policy
 from remembot_memory.records.types import PersonId
@@ -32,6 +33,7 @@ class Engine:
         self.clock = clock
         self.policy = policy
         self.model = model
+        self.second_reader = SecondReader()
         self.embedder = OptionalEmbedder(embedder, policy.embedding_seconds)
         self.index_cache = IndexCache(database, clock, self.embedder, policy.index_cache_bytes)
         self.queue = Queue(database, clock)

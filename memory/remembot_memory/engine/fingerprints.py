@@ -19,6 +19,7 @@ from remembot_memory.storage.schema import evidence, mark_keys, marks, records
 from remembot_memory.text.gist import gist
 
 DIGEST_BYTES = 16
+SHARE_IN_A_WHOLE_QUOTE = 0.75
 _SENTENCE_END = re.compile(r"(?<![.!?。])[.!?。]++(?:\s|$)|\n")
 _AFTER_A_HEADING = re.compile(": (?=I |I'|My )")
 _CLAUSE_END = re.compile(r"[,;:]\s|\s(?:and|but|so|because|[-–—])\s")
@@ -77,13 +78,16 @@ async def forgotten_fingerprints(db: AsyncConnection, by: Fingerprinter, owner: 
 
 
 async def _fingerprints_of(db: AsyncConnection, by: Fingerprinter, forgotten: Collection[Record]) -> set[bytes]:
-    quotes: list[str] = []
-    for facts in rows.batches([record.id for record in forgotten if isinstance(record, Fact)]):
-        own_words = select(evidence.c.quote).where(evidence.c.fact.in_(facts), evidence.c.type == "message")
-        quotes += await db.scalars(own_words)
+    quotes: list[tuple[str, str]] = []
+    texts = {record.id: record.text for record in forgotten if isinstance(record, Fact)}
+    for facts in rows.batches(list(texts)):
+        own_words = select(evidence.c.fact, evidence.c.quote).where(evidence.c.fact.in_(facts), evidence.c.type == "message")
+        quotes += [(quote, texts[fact]) for fact, quote in await db.execute(own_words)]
     return await asyncio.to_thread(_hash_all, by, forgotten, quotes)
 
 
-def _hash_all(by: Fingerprinter, forgotten: Collection[Record], quotes: Iterable[str]) -> set[bytes]:
+def _hash_all(by: Fingerprinter, forgotten: Collection[Record], quotes: Iterable[tuple[str, str]]) -> set[bytes]:
     digests = {by.identity(record, record.at) for record in forgotten}
-    return digests.union(*map(by.content, forgotten), *map(by.statement, quotes))
+    # A quote that says much less than its fact, such as "yes", would match other messages.
+    whole = (quote for quote, fact in quotes if len(gist(quote)[1]) >= len(gist(fact)[1]) * SHARE_IN_A_WHOLE_QUOTE)
+    return digests.union(*map(by.content, forgotten), *map(by.statement, whole))

@@ -38,6 +38,8 @@ SETTLED_PER_WRITE = 1_000
 class Consolidation:
     merged: int = 0
     superseded: int = 0
+    rereading: int = 0
+    """How many stored messages the model will now read."""
 
 
 async def schedule_consolidation(change: Change, person: Person, known: Iterable[Fact], new: Iterable[Fact]) -> None:
@@ -70,17 +72,14 @@ def _waiting(owner: PersonId) -> ColumnElement[bool]:
     return (records.c.owner == owner) & records.c.waiting & rows.is_a(Fact) & rows.IS_ACTIVE
 
 
-async def consolidate(engine: Engine, owner: PersonId, *, most_calls: int | None = None) -> Consolidation:
-    """Compare each waiting fact with its owner's other facts: by rules, then by the model if there is one.
-
-    With `most_calls`, take only the newest facts that so many model calls can judge. The rest wait for the night.
-    """
+async def consolidate(engine: Engine, owner: PersonId) -> Consolidation:
+    """Compare each waiting fact with its owner's other facts: by rules, then by the model if there is one."""
     viewer = await private_viewer(engine, owner)
     if viewer.id == NOBODY or viewer.person.consent is Consent.OFF:
         return Consolidation()
     async with engine.database.read() as db:
         newest_first = select(records.c.id).where(_waiting(owner)).order_by(records.c.id.desc())
-        ids = list(await db.scalars(newest_first.limit(most_calls and most_calls * FACTS_PER_CALL)))
+        ids = list(await db.scalars(newest_first))
         apart = await separated_by_owner(db, owner)
     async with engine.index_cache.open(viewer := await private_viewer(engine, owner)) as person_index:
         known = list(person_index.facts.values())

@@ -1,6 +1,7 @@
 """Facts (L2): saving, correcting and reading them on their owner's behalf."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
@@ -12,6 +13,7 @@ from remembot_memory.engine.scope import Scope
 from remembot_memory.facts import hot_cache, reconcile
 from remembot_memory.facts.consolidate import schedule_consolidation
 from remembot_memory.facts.hot_cache import HotCache
+from remembot_memory.facts.learn import learn_proposed
 from remembot_memory.facts.reconcile import SaveResult
 from remembot_memory.learning.english.describe import describe
 from remembot_memory.learning.statement import Relation
@@ -29,11 +31,10 @@ LONGEST_FACT = 2_000
 
 @dataclass(frozen=True, slots=True)
 class Provenance:
-    """Where the words of a fact were said: in a command's message, or in this quote of a turn."""
+    """The message of the command that saved a fact, and the person's words if the fact rewords them."""
 
     message: str | None = None
     link: str | None = None
-    turn: Turn | None = None
     quote: str | None = None
 
 
@@ -51,28 +52,47 @@ class Facts:
         source: Provenance = NOWHERE,
         expires_at: datetime | None = None,
         reach: Reach = Reach.PLACE,
-        deliberate: bool = True,
-        replacing: Fact | None = None,
     ) -> SaveResult:
         """Save a fact. It strengthens an existing fact that says the same, and replaces any that it contradicts."""
         engine, viewer = self._scope.engine, await self._scope.enrolled()
         if reach is Reach.NOTE and viewer.room is None:
             raise Refused("A note is for a room, so save it there. In private, use /remember.")
-        fact = replace(self._draft(viewer, text, reach), deliberate=deliberate)
+        fact = replace(self._draft(viewer, text, reach), deliberate=True)
         fact = replace(fact, expires_at=expires_at or fact.expires_at)
         async with engine.reconciling(viewer.id):
             known = await self._known()
             related = await asyncio.to_thread(reconcile.relate, fact, known)
-            if replacing and reconcile.comparable(fact, replacing):
-                related = [pair for pair in related if pair[0].id != replacing.id] + [(replacing, Relation.CONTRADICTS)]
             async with self._scope.write() as (change, now_viewer):
                 fact = replace(fact, owner=now_viewer.id)
                 if now_viewer.id == viewer.id:
                     missed = await reconcile.saved_meanwhile(change, viewer, known)
                     related = [*related, *reconcile.relate(fact, missed)]
-                kept = await reconcile.keep(change, fact, await _evidence(change, fact, source), related, known)
+                kept = await reconcile.keep(change, fact, _evidence(fact, source), related, known)
                 await schedule_consolidation(change, now_viewer.person, known, [kept.fact])
         return replace(kept, replaced=tuple(self._scope.only_visible(viewer, list(kept.replaced))))
+
+    async def propose(
+        self, text: str, quote: str, language: str, *, turn: Turn, shown: Sequence[Fact], replacing: Fact | None
+    ) -> list[SaveResult]:
+        """Save a fact that a model proposes from one of the person's turns, if it passes the checks."""
+        viewer = await self._scope.viewer()
+        if turn.owner != viewer.id or not may_hear(viewer, turn):
+            return []
+        theirs = [fact for fact in self._scope.only_visible(viewer, list(shown)) if fact.owner == viewer.id]
+        proposed = await learn_proposed(
+            self._scope.engine, turn, text=text, quote=quote, language=language, shown=theirs, replacing=replacing
+        )
+        return [replace(kept, replaced=tuple(self._scope.only_visible(viewer, list(kept.replaced)))) for kept in proposed]
+
+    async def choose(self, keeping: int, instead_of: int) -> SaveResult:
+        """Settle which of two facts holds. The other becomes its history."""
+        async with self._scope.write() as (change, viewer):
+            kept, other = [await self._scope.owned(change.db, viewer, Fact, id_) for id_ in (keeping, instead_of)]
+            if kept.project and not other.project:
+                await change.save(replace(kept, shadows=other.id))
+            else:
+                await reconcile.supersede(change, other, kept, actor=viewer.id)
+            return SaveResult(kept, replaced=(other,))
 
     async def edit(self, id_: int, text: str, *, source: Provenance = NOWHERE) -> SaveResult:
         """Correct a fact. The new wording keeps the old one's audience, and the old one becomes its history."""
@@ -90,7 +110,7 @@ class Facts:
                 raise Refused(f"#{id_} says that already.")
             expires_at = new.expires_at or _expiry_after_an_edit(old, new, viewer.person.tzinfo)
             new = replace(new, importance=max(new.importance, old.importance), expires_at=expires_at)
-            kept = await reconcile.keep(change, new, await _evidence(change, new, source), [], known)
+            kept = await reconcile.keep(change, new, _evidence(new, source), [], known)
             await reconcile.supersede(change, old, kept.fact, actor=viewer.id)
             await change.derive(kept.fact, [old.id])  # This lets an undo tell an edit from a contradiction.
             await change.schedule(JobKind.CONSOLIDATE, viewer.id)  # The new wording may say what another fact does.
@@ -176,12 +196,6 @@ def _expiry_after_an_edit(old: Fact, new: Fact, zone: tzinfo) -> datetime | None
     return None if old.expires_at in (was.end, was.until) else old.expires_at
 
 
-async def _evidence(change: Change, fact: Fact, source: Provenance) -> list[Evidence]:
-    if source.turn is None:
-        said = source.quote or fact.text
-        return [Evidence(type="command", quote=said, at=fact.at, message=source.message, link=source.link)]
-    unchanged = [records.c.id == source.turn.id, records.c.text == source.turn.text, rows.IS_ACTIVE]
-    if (sent := (await change.db.execute(select(records.c.message, records.c.link).where(*unchanged))).first()) is None:
-        raise Refused("That message has been changed or forgotten since.")
-    quote = source.quote or source.turn.text
-    return [Evidence(quote=quote, at=source.turn.at, turn=source.turn.id, message=sent.message, link=sent.link)]
+def _evidence(fact: Fact, source: Provenance) -> list[Evidence]:
+    said = source.quote or fact.text
+    return [Evidence(type="command", quote=said, at=fact.at, message=source.message, link=source.link)]

@@ -1,69 +1,45 @@
-"""The job that turns a conversation's waiting turns into facts and a summary."""
+"""Learning from a conversation: the background job, and storing what it or a model's tool found."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import filterfalse
 
 from sqlalchemy import select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.conversations.log import TURNS_PER_DISTILLATION, waiting_in
 from remembot_memory.engine.change import UNSAVED, Change
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.fingerprints import fingerprinter, forgotten_fingerprints
-from remembot_memory.engine.job_queue import Job, announcement_kind
+from remembot_memory.engine.job_queue import Job, announcement_kind, question_kind
 from remembot_memory.engine.scope import private_viewer
-from remembot_memory.facts.consolidate import consolidate, schedule_consolidation
-from remembot_memory.facts.reconcile import SaveResult, draft, keep, relate, saved_meanwhile
+from remembot_memory.facts.batches import TurnBatch, batch_from, facts_bearing_on, waiting_batch
+from remembot_memory.facts.consolidate import schedule_consolidation
+from remembot_memory.facts.reconcile import Related, SaveResult, comparable, draft, keep, relate, saved_meanwhile
 from remembot_memory.learning.compare import compare
-from remembot_memory.learning.english.candidates import read
-from remembot_memory.learning.extract import distil
-from remembot_memory.learning.statement import Distillation, Relation, Statement
-from remembot_memory.records.audience import Consent, Viewer
+from remembot_memory.learning.distil import by_model, by_rules, from_one_proposal
+from remembot_memory.learning.statement import Distillation, Effect, Relation, Statement
+from remembot_memory.records.audience import Consent, Viewer, channel_of
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import ModelUnavailable, Refused
-from remembot_memory.records.protocols import LanguageModel
-from remembot_memory.records.types import IDLE, Evidence, Fact, PersonId, RecordId, Role, State, Summary, Turn
+from remembot_memory.records.types import IDLE, Evidence, Fact, Learning, PersonId, RecordId, Role, State, Summary, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.rows import AnyRow
-from remembot_memory.storage.schema import conversations, evidence, ledger, people, records, sources
+from remembot_memory.storage.schema import evidence, ledger, people, records, sources
 from remembot_memory.text.attachments import abridge, attachment_ids, is_file
 from remembot_memory.text.authorship import BACKED_BY_PASTES, MOST_PASTES, pastes
 from remembot_memory.text.intake import admit
-from remembot_memory.text.overlap import TermOverlap, terms_of
+from remembot_memory.text.overlap import TermOverlap, stands_for, terms_of
 
 EVIDENCE_TOKENS = 200
-EARLIER_TURNS = 4
 PATIENCE_WITH_THE_MODEL = timedelta(days=1)
 """After this long without a model, rules do the work."""
-ANNOUNCE_AT_THE_LATEST = timedelta(minutes=5)
 TRIES_AT_ONCE = 3
 """How often a run starts over because what it read was changed, before it leaves the job to be retried later."""
-
-
-@dataclass(frozen=True, slots=True)
-class TurnBatch:
-    """The turns of one conversation that one run learns from, with a few earlier turns as context."""
-
-    conversation: AnyRow
-    turns: Sequence[Turn]
-    fresh: Mapping[RecordId, AnyRow]
-    """The waiting turns that this run takes, with their platform ids."""
-    waiting: frozenset[RecordId]
-    summary: Summary | None
-
-    @property
-    def imported(self) -> int | None:
-        import_id: int | None = self.conversation.imported
-        return import_id
-
-    def may_be_learned(self, consent: Consent) -> bool:
-        """Whether consent allows learning. Importing a conversation counts as consent, unless memory is off."""
-        return consent is not Consent.OFF if self.imported else not consent.refused
+_RELATIONS = {Effect.REPEATS: Relation.SAME, Effect.REPLACES: Relation.CONTRADICTS, Effect.WITHDRAWS: Relation.CONTRADICTS}
+_NOTHING = Distillation((), None)
 
 
 async def distil_conversation(engine: Engine, job: Job) -> datetime | None:
@@ -71,75 +47,96 @@ async def distil_conversation(engine: Engine, job: Job) -> datetime | None:
     assert job.owner is not None
     for _ in range(TRIES_AT_ONCE):
         viewer = await private_viewer(engine, job.owner)
-        batch = await _read(engine, viewer, job.subject)
+        batch = await waiting_batch(engine, viewer, job.subject)
         if batch is None or not batch.may_be_learned(viewer.person.consent):
             return None
         idle_at: datetime = batch.conversation.last_at + IDLE
         urgent = not batch.waiting.isdisjoint(job.ids or ())
         if not (urgent or batch.conversation.ended or idle_at <= engine.clock()):
             return idle_at
-        found = await _distil(engine, viewer, batch, engine.model)
-        if (learned := await _store(engine, viewer, batch, found)) is not None:
-            await _follow_up(engine, viewer, batch, learned)
+        batch = await asyncio.to_thread(batch.for_one_call) if engine.model else batch
+        if await _store(engine, viewer, batch, await _distil(engine, viewer, batch)) is not None:
             return engine.clock()  # More turns may be waiting.
     raise Refused("The conversation kept changing while it was read.")
 
 
 async def learn_by_rules(
-    engine: Engine, owner: PersonId, turns: Sequence[Turn], *, worth: Callable[[str], bool]
+    engine: Engine, owner: PersonId, turn: Turn, choose: Callable[[Sequence[Statement]], Sequence[Statement]]
 ) -> None:
-    """Learn now, without a model or a summary, from the waiting turns that have a statement accepted by `worth`."""
+    """Learn from one waiting turn now, without a model or a summary. If `choose` keeps nothing, the turn waits on."""
     viewer = await private_viewer(engine, owner)
-    readings = await asyncio.to_thread(list, (read([turn], [turn.id], viewer.person.tzinfo) for turn in turns))
-    for turn, reading in zip(turns, readings, strict=True):
-        if any(worth(found.statement.text) for found in reading.candidates if found.plain):
-            batch = await _read(engine, viewer, turn.conversation, only=turn.id)
-            if batch and batch.may_be_learned(viewer.person.consent):
-                found = await _distil(engine, viewer, batch, None)
-                await _store(engine, viewer, batch, replace(found, summary=None))
+    batch = await waiting_batch(engine, viewer, turn.conversation, only=turn.id)
+    if batch and batch.may_be_learned(viewer.person.consent):
+        found = await _unless_forgotten(engine, viewer, batch, await _by_rules(viewer, batch))
+        if chosen := await asyncio.to_thread(choose, found.statements):
+            await _store(engine, viewer, batch, Distillation(tuple(chosen), None), announces=False)
 
 
-async def _follow_up(engine: Engine, viewer: Viewer, batch: TurnBatch, learned: Sequence[Fact]) -> None:
-    if learned and engine.model and not batch.imported:
-        await consolidate(engine, viewer.id, most_calls=1)
-    if learned and engine.policy.announces:
-        async with engine.change() as change:
-            await change.version(viewer.id)
-            await _announce(engine, change, batch, learned, at=change.now)
+async def learn_proposed(
+    engine: Engine, turn: Turn, *, text: str, quote: str, language: str, shown: Sequence[Fact], replacing: Fact | None
+) -> list[SaveResult]:
+    """Check and store a fact that a model's tool proposes from one turn. Nothing is stored if it fails.
 
-
-async def _read(engine: Engine, viewer: Viewer, id_: int, only: RecordId | None = None) -> TurnBatch | None:
-    here = [records.c.conversation == id_, rows.IS_ACTIVE]
-    async with engine.database.read() as db:
-        columns = select(records.c.id, records.c.message, records.c.link, records.c.stored_at, records.c.deliberate)
-        waiting = (await db.execute(columns.where(waiting_in(viewer.id, id_)).order_by(records.c.id))).all()
-        if not (waiting := [row for row in waiting if only in (None, row.id)]):
-            return None
-        fresh = {row.id: row for row in waiting[:TURNS_PER_DISTILLATION]}
-        turns = await rows.load(db, Turn, *here, records.c.id < min(fresh), newest=EARLIER_TURNS)
-        turns += await rows.load(db, Turn, *here, records.c.id.between(min(fresh), max(fresh)))
-        summaries = await rows.load(db, Summary, *here)
-        conversation = (await db.execute(select(conversations).where(conversations.c.id == id_))).one()
-    return TurnBatch(
-        conversation, turns, fresh, frozenset(row.id for row in waiting), summaries[-1] if summaries else None
+    `shown` has the stored facts that the model was given. Raises ModelUnavailable.
+    """
+    viewer, batch = await private_viewer(engine, turn.owner), await batch_from(engine, turn)
+    if not (batch and engine.model and batch.may_be_learned(viewer.person.consent)):
+        return []
+    batch = await asyncio.to_thread(batch.for_one_call)
+    found = await from_one_proposal(
+        batch.turns,
+        fresh=batch.fresh,
+        zone=viewer.person.tzinfo,
+        proposed=(text, quote, language),
+        stored=shown,
+        replacing=replacing,
+        model=engine.model,
+        reader=engine.second_reader,
     )
+    if (kept := await _store(engine, viewer, batch, found, finishes=False, announces=False)) is None:
+        raise Refused("That message has been changed or forgotten since.")
+    return kept
 
 
-async def _distil(engine: Engine, viewer: Viewer, batch: TurnBatch, model: LanguageModel | None) -> Distillation:
-    so_far = batch.summary.text if batch.summary else None
-    distilling = partial(distil, batch.turns, fresh=batch.fresh, summary=so_far, zone=viewer.person.tzinfo)
+async def _distil(engine: Engine, viewer: Viewer, batch: TurnBatch) -> Distillation:
+    found = None
     try:
-        found = await distilling(model=model)
+        if engine.model:
+            found = await by_model(
+                batch.turns,
+                fresh=batch.fresh,
+                summary=batch.summary.text if batch.summary else None,
+                zone=viewer.person.tzinfo,
+                stored=await facts_bearing_on(engine, viewer, batch),
+                model=engine.model,
+                reader=engine.second_reader,
+            )
     except ModelUnavailable:
-        if engine.clock() - min(row.stored_at for row in batch.fresh.values()) < PATIENCE_WITH_THE_MODEL:
+        waited = engine.clock() - min(row.stored_at for row in batch.fresh.values())
+        if batch.is_reread or waited < PATIENCE_WITH_THE_MODEL:
             raise
-        found = await distilling(model=None)
-    return await without_the_forgotten(engine.database, viewer.id, found) if batch.imported else found
+    if batch.is_reread:  # The rules and the summary have had these turns already.
+        found = replace(found, summary=None) if found else _NOTHING
+    return await _unless_forgotten(engine, viewer, batch, found or await _by_rules(viewer, batch))
 
 
-async def _store(engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distillation) -> list[Fact] | None:
-    """Store what was learned, and return the new facts. Returns None, storing nothing, if the input has changed."""
-    seen = {record.id: record for record in (*batch.turns, batch.summary) if record}
+async def _by_rules(viewer: Viewer, batch: TurnBatch) -> Distillation:
+    so_far = batch.summary.text if batch.summary else None
+    return await by_rules(batch.turns, fresh=batch.fresh, summary=so_far, zone=viewer.person.tzinfo)
+
+
+async def _unless_forgotten(engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distillation) -> Distillation:
+    is_old = batch.imported or batch.is_reread
+    return await _without_the_forgotten(engine.database, viewer.id, found) if is_old else found
+
+
+async def _store(
+    engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distillation, *, finishes: bool = True, announces: bool = True
+) -> list[SaveResult] | None:
+    """Store what was learned. Returns None, storing nothing, if the input has changed.
+
+    With `finishes`, the batch's turns stop waiting.
+    """
     turns = {turn.id: turn for turn in batch.turns}
     said = [(statement, turns[statement.turn]) for statement in found.statements if statement.turn]
     drafts = [_draft(statement, turn, batch.fresh[turn.id]) for statement, turn in said]
@@ -147,10 +144,10 @@ async def _store(engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distil
         async with engine.index_cache.open(await private_viewer(engine, viewer.id)) as person_index:
             known = list(person_index.facts.values())
         related = await asyncio.to_thread(
-            lambda: [relate(fact, known, statement.quote) for fact, (statement, _) in zip(drafts, said, strict=True)]
+            lambda: [_related(fact, statement, known) for fact, (statement, _) in zip(drafts, said, strict=True)]
         )
         async with engine.change() as change:
-            if not await _unchanged(change, viewer, batch, seen):
+            if not await _unchanged(change, viewer, batch, found, still_waiting=finishes):
                 return None
             kept: list[SaveResult] = []
             missed = await saved_meanwhile(change, viewer, known)
@@ -159,29 +156,73 @@ async def _store(engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distil
                 proof = _evidence(statement, turn, batch.fresh[turn.id])
                 proof += await file_evidence(change.db, fact, turn, batch.fresh[turn.id].message)
                 alongside = relate(fact, missed + just_kept, statement.quote)
-                kept.append(await keep(change, fact, proof, [*earlier, *alongside], known + just_kept))
-            await change.db.execute(update(records).where(records.c.id.in_(list(batch.fresh))).values(waiting=False))
-            await _let_be_pruned(change, batch, [result.fact for result in kept])
-            if batch.imported:
-                await attribute_to_import(
-                    change, batch.imported, batch.fresh, [each.fact.id for each in kept if each.new]
-                )
-            if found.summary:
-                await _summarise(change, batch, found.summary, [result.fact.id for result in kept])
-            if learned := [result.fact for result in kept if result.new and result.fact.state is State.ACTIVE]:
-                await schedule_consolidation(change, viewer.person, known, learned)
-                await _announce(engine, change, batch, learned, at=change.now + ANNOUNCE_AT_THE_LATEST)
-            return learned
+                kept.append(result := await keep(change, fact, proof, [*earlier, *alongside], known + just_kept))
+                if result.new:
+                    await _record_borrowing(change, result.fact, statement, known + just_kept)
+                    await _ask_which_holds(engine, change, batch, result.fact, statement)
+            if finishes:
+                await _finish(change, batch, found, kept)
+            if learned := [result for result in kept if result.new and result.fact.state is State.ACTIVE]:
+                await schedule_consolidation(change, viewer.person, known, [result.fact for result in learned])
+            told = [result.fact.id for result in learned if result.ends_a_constraint or not batch.imported]
+            if told and announces:
+                await _tell(engine, change, batch, announcement_kind, told)
+            return kept
 
 
-async def without_the_forgotten(database: Database, owner: PersonId, found: Distillation) -> Distillation:
-    """Drop the statements that the owner has forgotten, so that an import does not bring them back."""
+def _related(fact: Fact, statement: Statement, known: Sequence[Fact]) -> Related:
+    """How a fact relates to the stored ones: as a model said and the second reading agreed, or else by the rules."""
+    effects = {old.id: effect for old, effect in statement.effects}
+    others = [old for old in known if old.id not in effects]
+    named = [(old, _RELATIONS[effects[old.id]]) for old in known if effects.get(old.id) in _RELATIONS]
+    return [*(pair for pair in named if comparable(fact, pair[0])), *relate(fact, others, statement.quote)]
+
+
+async def _record_borrowing(change: Change, fact: Fact, statement: Statement, known: Sequence[Fact]) -> None:
+    """Link a fact to its sources. A turn is pruned in time, so the turn's facts that have the same words count too."""
+    borrowed = TermOverlap([terms_of(fact.text) - terms_of(statement.quote)])
+    from_those_turns = (old for old in known if not statement.borrowed_from.isdisjoint(old.turns))
+    if sources_ := {*statement.borrowed_from, *(old.id for old in from_those_turns if borrowed.touches(old.text))}:
+        await change.derive(fact, sources_)
+
+
+async def _ask_which_holds(engine: Engine, change: Change, batch: TurnBatch, fact: Fact, statement: Statement) -> None:
+    rivals = [old.id for old, effect in statement.effects if effect is Effect.UNCLEAR]
+    if rivals and fact.state is State.ACTIVE and not batch.imported:
+        # It is the person's to settle now, and not the nightly job's.
+        await change.db.execute(update(records).where(records.c.id.in_([fact.id, *rivals])).values(waiting=False))
+        await _tell(engine, change, batch, question_kind, [fact.id, rivals[0]])
+
+
+async def _tell(
+    engine: Engine, change: Change, batch: TurnBatch, kind: Callable[[str], str], facts: Sequence[RecordId]
+) -> None:
+    """Schedule a message about some facts. It is stored with them, so that a crash cannot lose it."""
+    if engine.policy.announces:
+        conversation = batch.conversation
+        ids = [conversation.id, *facts]
+        await change.schedule(kind(channel_of(conversation.account)), conversation.owner, subject=facts[0], ids=ids)
+
+
+async def _finish(change: Change, batch: TurnBatch, found: Distillation, kept: Sequence[SaveResult]) -> None:
+    done = {"waiting": False, "learning": Learning.READ if found.by_model else None}
+    await change.db.execute(update(records).where(records.c.id.in_(list(batch.fresh))).values(done))
+    await _let_be_pruned(change, batch, [result.fact for result in kept])
+    if batch.imported:
+        await attribute_to_import(change, batch.imported, batch.fresh, [each.fact.id for each in kept if each.new])
+    if found.summary:
+        await _summarise(change, batch, found.summary, [result.fact.id for result in kept])
+
+
+async def _without_the_forgotten(database: Database, owner: PersonId, found: Distillation) -> Distillation:
+    """Drop the statements that the owner has forgotten, so that an old message does not bring them back."""
     async with database.read() as db:
         forgotten = await forgotten_fingerprints(db, by := await fingerprinter(db), owner)
         not_yet_erased = await rows.load(db, Fact, records.c.owner == owner, records.c.erase_at.is_not(None))
 
     def is_forgotten(statement: Statement) -> bool:
-        hashed = not forgotten.isdisjoint(by.statement(statement.text) | by.statement(statement.quote))
+        quote = statement.quote if stands_for(statement.quote, statement.text) else ""
+        hashed = not forgotten.isdisjoint(by.statement(statement.text) | by.statement(quote))
         return hashed or any(compare(statement, fact) is Relation.SAME for fact in not_yet_erased)
 
     kept = await asyncio.to_thread(lambda: tuple(filterfalse(is_forgotten, found.statements)))
@@ -228,14 +269,22 @@ async def _let_be_pruned(change: Change, batch: TurnBatch, facts: Sequence[Fact]
         await change.db.execute(update(records).where(records.c.id.in_(covered)).values(deliberate=None))
 
 
-async def _unchanged(change: Change, viewer: Viewer, batch: TurnBatch, seen: Mapping[RecordId, object]) -> bool:
+async def _unchanged(change: Change, viewer: Viewer, batch: TurnBatch, found: Distillation, *, still_waiting: bool) -> bool:
+    """Whether consent, the batch and the facts that were drawn on are as they were when they were read."""
     consent = await change.db.scalar(select(people.c.consent).where(people.c.id == viewer.id).with_for_update())
     if consent is None or not batch.may_be_learned(Consent(consent)):
         return False
     # A worker that was slow enough to lose its lease finds that another has done the work.
-    if await change.db.scalar(select(records.c.id).where(records.c.id.in_(list(batch.fresh)), ~records.c.waiting)):
+    taken = (records.c.learning == Learning.BARRED) | (~records.c.waiting & still_waiting)
+    if await change.db.scalar(select(records.c.id).where(records.c.id.in_(list(batch.fresh)), taken)):
         return False
-    return {record.id: record for record in await rows.load_ids(change.db, seen)} == seen
+    seen = {record.id: record for record in (*batch.turns, batch.summary if still_waiting else None) if record}
+    if {record.id: record for record in await rows.load_ids(change.db, seen)} != seen:
+        return False
+    borrowed = {id_ for statement in found.statements for id_ in statement.borrowed_from}
+    shown = {fact.id: fact.audience for fact in found.shown if fact.id in borrowed}
+    now = await rows.load_ids(change.db, shown)
+    return {fact.id: fact.audience for fact in now if fact.state is not State.FORGOTTEN} == shown
 
 
 def _draft(statement: Statement, turn: Turn, stored: AnyRow) -> Fact:
@@ -268,14 +317,15 @@ async def _summarise(change: Change, batch: TurnBatch, text: str, facts: Sequenc
                 conversation=last.conversation,
             )
         )
-    await change.derive(
-        summary, {*(turn.id for turn in batch.turns), *facts, *await _repeated_sources(change, batch, text)}
-    )
+    # Earlier turns are among its sources already.
+    since = max((turn.id for turn in batch.turns if turn.role is Role.PERSON and turn.id < min(batch.fresh)), default=0)
+    added = [turn for turn in batch.turns if turn.id > since or not batch.summary]
+    await change.derive(summary, {*(turn.id for turn in added), *facts, *await _repeated_sources(change, batch, added, text)})
 
 
-async def _repeated_sources(change: Change, batch: TurnBatch, summary: str) -> list[RecordId]:
+async def _repeated_sources(change: Change, batch: TurnBatch, added: Sequence[Turn], summary: str) -> list[RecordId]:
     """Return the records from the replies' prompts that the summary repeats. After pruning this cannot be found out."""
-    given = select(sources.c.source).where(sources.c.record.in_([turn.id for turn in batch.turns]))
+    given = select(sources.c.source).where(sources.c.record.in_([turn.id for turn in added]))
     heard = (await change.db.execute(select(records.c.id, records.c.text).where(records.c.id.in_(given)))).all()
     own = [turn.text for turn in batch.turns if turn.role is Role.PERSON]
     own += [batch.summary.text] if batch.summary else []
@@ -284,12 +334,3 @@ async def _repeated_sources(change: Change, batch: TurnBatch, summary: str) -> l
     )
 
 
-async def _announce(engine: Engine, change: Change, batch: TurnBatch, learned: Sequence[Fact], *, at: datetime) -> None:
-    """Schedule the notice of what was learned.
-
-    It is first scheduled with the facts, so that a crash cannot lose it, and brought forward after consolidation.
-    """
-    if engine.policy.announces and not batch.imported:
-        kind = announcement_kind(batch.conversation.account.partition(":")[0])
-        ids = [batch.conversation.id, *(fact.id for fact in learned)]
-        await change.schedule(kind, learned[0].owner, subject=learned[0].id, at=at, ids=ids)

@@ -11,7 +11,7 @@ from remembot_memory.engine.change import UNSAVED, Change
 from remembot_memory.facts.entities import link_mentions
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.neighbours import Neighbours
-from remembot_memory.learning.statement import Relation, Statement
+from remembot_memory.learning.statement import GLOBAL_KINDS, Relation, Statement
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.decay import idle_since, with_current_state
 from remembot_memory.records.ledger import Reason
@@ -33,8 +33,6 @@ from remembot_memory.storage.schema import evidence, ledger, records
 Related = Sequence[tuple[Fact, Relation]]
 Verdict = tuple[Fact, Fact, Relation]
 
-GLOBAL_KINDS = (Kind.PROFILE, Kind.CONSTRAINT)
-"""Kinds that describe the person, not the work. Such facts are global even if said inside a project."""
 UNDATED = "undated file"
 """The type of evidence of an imported entry that does not say when it was written."""
 LONGEST_DELIVERY = timedelta(minutes=1)
@@ -47,6 +45,11 @@ class SaveResult:
     new: bool = True
     """False if the fact was already known, and only gained evidence."""
     replaced: tuple[Fact, ...] = ()
+
+    @property
+    def ends_a_constraint(self) -> bool:
+        """If so, the person is told even if they want no notices."""
+        return any(old.kind is Kind.CONSTRAINT for old in self.replaced)
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,9 +206,9 @@ async def supersede(change: Change, old: Fact, new: Fact, *, actor: PersonId | N
 
 
 def _inheriting(new: Fact, old: Fact) -> Fact:
-    """Give a new fact the pin and permanence of the one it replaces: "I just turned 30" must not decay as an event."""
+    """Give a new fact the pin, use and permanence of the one it replaces: "I just turned 30" must not decay as an event."""
     if new.expires_at:
-        return replace(new, pinned=new.pinned or old.pinned)
+        return replace(new, pinned=new.pinned or old.pinned, uses=max(new.uses, old.uses))
     now_profile = old.kind is Kind.PROFILE and new.kind in (Kind.EVENT, Kind.NOTE)
     return replace(
         new,
@@ -213,6 +216,7 @@ def _inheriting(new: Fact, old: Fact) -> Fact:
         importance=max(new.importance, old.importance) if now_profile else new.importance,
         deliberate=new.deliberate or old.deliberate,
         pinned=new.pinned or old.pinned,
+        uses=max(new.uses, old.uses),
     )
 
 

@@ -1,4 +1,4 @@
-"""Finding what was made from some records: replies that had them in the prompt, skills, and sentences of summaries.
+"""Finding what was made from some records: replies, skills, facts that borrowed words, and sentences of summaries.
 
 Sentences cut from a summary become a summary of their own, which is forgotten, restored and erased like any record.
 """
@@ -15,7 +15,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.conversations.related_turns import replies_to
 from remembot_memory.engine.change import Change
-from remembot_memory.records.types import Fact, Record, RecordId, Role, Skill, State, Summary, Turn
+from remembot_memory.records.types import Basis, Fact, Record, RecordId, Role, Skill, State, Summary, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import one_of
 from remembot_memory.storage.rows import AnyRow
@@ -32,6 +32,7 @@ _SENTENCE_END = re.compile(
 Sentence = tuple[int, int]
 """A summary's id, and the checksum of one of its sentences."""
 _NO_FACTS = TermOverlap()
+IS_OWN_WORDS = evidence.c.type.in_(["message", "command"])
 _IS_A_REPLY = records.c.role == Role.BOT
 
 
@@ -57,6 +58,8 @@ class Derived:
     """The replies that share no word with those records, and do not answer one of them."""
     skills: tuple[Record, ...]
     cuts: tuple[Cut, ...]
+    facts: tuple[Fact, ...] = ()
+    """The learned facts that borrowed words from any of these."""
 
 
 async def derived_from(
@@ -64,21 +67,88 @@ async def derived_from(
     going: Sequence[Record],
     overlap: TermOverlap,
     *,
+    whole: Collection[RecordId] = (),
     stated: TermOverlap = _NO_FACTS,
     sentences: Collection[Sentence] = (),
     restating: Collection[RecordId] = (),
     reworded: Mapping[RecordId, str] | None = None,
 ) -> Derived:
-    """Find the replies, skills and summary sentences that were made from the `going` records.
+    """Find the replies, skills, facts and summary sentences that were made from the `going` records.
 
     `overlap` has the terms of all those records, and `stated` the terms of the facts among them. `restating` lists
     summaries that may restate those facts. `sentences` are always cut. `reworded` has the new text of edited turns.
+    `whole` lists the turns that go for their own sake, and not just because they hold some forgotten words.
     """
+    facts: list[Fact] = []
+    while True:
+        going_now = [*going, *facts]
+        made = await _written_from(db, going_now, overlap, stated, sentences, restating, reworded or {})
+        all_of = {*whole, *(record.id for record in going_now if isinstance(record, Fact))}
+        replies = {reply.id for reply in made.replies}
+        related = replies - made.unrelated
+        if not (more := await borrowers(db, {*(r.id for r in going_now), *replies}, all_of, related, overlap)):
+            return replace(made, facts=tuple(facts))
+        facts += more
+
+
+async def borrowers(
+    db: AsyncConnection,
+    gone: Collection[RecordId],
+    whole: Collection[RecordId],
+    related: Collection[RecordId] = (),
+    overlap: TermOverlap = _NO_FACTS,
+) -> list[Fact]:
+    """Return the learned facts that go with these sources, and the duplicates that they absorbed.
+
+    A fact goes with any source in `whole`. Other sources only go along with something else, so their borrower goes if it
+    took forgotten words, or is what the bot said in a `related` reply. It stays if its owner has also said it outright.
+    """
+    # An edit is linked to the wording before it, and borrows nothing.
+    typed = exists().where(evidence.c.fact == records.c.id, evidence.c.type == "command", evidence.c.at == records.c.at)
+    links = select(sources.c.record, sources.c.source).join(records, records.c.id == sources.c.record)
+    lenders: dict[RecordId, set[RecordId]] = defaultdict(set)
+    for fact, source in await db.execute(links.where(one_of(sources.c.source, gone), rows.is_a(Fact), ~typed)):
+        if fact not in gone:
+            lenders[fact].add(source)
+    if not lenders:
+        return []
+    quotes: dict[RecordId, list[str]] = defaultdict(list)
+    said = select(evidence.c.fact, evidence.c.quote).where(one_of(evidence.c.fact, lenders), IS_OWN_WORDS)
+    for fact, quote in await db.execute(said):
+        quotes[fact].append(quote)
+
+    def goes(fact: Fact) -> bool:
+        own = quotes[fact.id]
+        if any(terms_of(fact.text) <= terms_of(quote) for quote in own):
+            return False
+        taken_up = fact.basis is Basis.CONFIRMED and not lenders[fact.id].isdisjoint(related)
+        borrowed = terms_of(fact.text).difference(*map(terms_of, own))
+        return taken_up or not lenders[fact.id].isdisjoint(whole) or bool(overlap.telling(borrowed))
+
+    found = await asyncio.to_thread(list, filter(goes, await rows.load(db, Fact, one_of(records.c.id, lenders))))
+    return [*found, *(fact for fact in await absorbed_by(db, found) if fact.id not in gone and fact not in found)]
+
+
+async def absorbed_by(db: AsyncConnection, survivors: Sequence[Record]) -> list[Fact]:
+    """Return the duplicates that were merged into these records."""
+    ids = [record.id for record in survivors]
+    return await rows.load(db, Fact, one_of(records.c.successor, ids), records.c.state == State.MERGED)
+
+
+async def _written_from(
+    db: AsyncConnection,
+    going: Sequence[Record],
+    overlap: TermOverlap,
+    stated: TermOverlap,
+    sentences: Collection[Sentence],
+    restating: Collection[RecordId],
+    reworded: Mapping[RecordId, str],
+) -> Derived:
     gone = {record.id: record for record in going}
     summaries = {*await _made_from(db, gone, Summary), *restating, *(id_ for id_, _ in sentences)} - gone.keys()
     loaded = [record for record in await rows.load_ids(db, summaries) if isinstance(record, Summary)]
     made_of, chosen = await _sources(db, summaries), {(id_, sentence) for id_, sentence in sentences}
-    cuts = await asyncio.to_thread(_cuts, loaded, made_of, gone, stated, chosen, reworded or {})
+    cuts = await asyncio.to_thread(_cuts, loaded, made_of, gone, stated, chosen, reworded)
     if cuts:
         cut_words = await asyncio.to_thread(TermOverlap.of_texts, [text for cut in cuts for text in cut.sentences])
         overlap = TermOverlap(overlap.of + cut_words.of)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sqlalchemy import func, select
@@ -11,10 +11,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from remembot_memory.engine.change import FORGETTINGS, NOT_UNDONE, Change, ledger_rows, newest_ledger_row
 from remembot_memory.engine.scope import Scope
 from remembot_memory.facts.learn import learn_by_rules
-from remembot_memory.forgetting.plan import NOT_FORGOTTEN, ForgetPlan, plan_forgetting, unforgotten, versions
-from remembot_memory.forgetting.remove import carry_out, erase, erase_person
+from remembot_memory.forgetting.plan import NOT_FORGOTTEN, ForgetPlan, ForgottenFacts, plan_forgetting, unforgotten, versions
+from remembot_memory.forgetting.remove import bar_from_learning, carry_out, erase, erase_person
 from remembot_memory.forgetting.restore import reinstate_predecessors
 from remembot_memory.forgetting.selection import Selection, select_by_words, unless_hidden, words_of, words_of_each
+from remembot_memory.learning.statement import Statement
 from remembot_memory.records.audience import Viewer, may_forget, may_hear
 from remembot_memory.records.errors import Refused, not_found
 from remembot_memory.records.ledger import Reason
@@ -25,6 +26,7 @@ from remembot_memory.storage.schema import evidence, ledger, records
 from remembot_memory.text.overlap import terms_of
 
 MOST_USES_OF_A_RARE_WORD = 20
+SHARE_THAT_RESEMBLES = 0.5
 
 
 class Forgetting:
@@ -69,11 +71,12 @@ class Forgetting:
             if not (going.chosen or selection.by_words or selection.sentences or erase_now):
                 raise not_found(selection.ids[0])
             selection = going.as_shown(keep_unrelated=selection.keep_unrelated)
-        await self._learn_other_facts(selection)
+        resembling = await self._learn_other_facts(selection)
         async with self._scope.write(alone=True) as (change, viewer):
             going = await self._plan(change.db, viewer, selection)
             await reinstate_predecessors(change, going.learned_since, actor=None, staying_away=going.records)
             gone = await carry_out(change, going, Reason.FORGOTTEN, actor=viewer.id)
+            await bar_from_learning(change.db, resembling)
             if erase_now:
                 await _erase_now(change, [record.id for record in (*gone, *going.already)], viewer)
             return replace(going, forgotten=tuple(record.id for record in gone))
@@ -128,16 +131,38 @@ class Forgetting:
             await erase_person(change, viewer.id, actor=viewer.id)
         self._scope.engine.index_cache.discard(viewer.id)
 
-    async def _learn_other_facts(self, selection: Selection) -> None:
-        """Learn now from waiting messages that are about to go, so that their other facts are not lost."""
-        whole = () if selection.by_words else selection.ids
-        going = {*selection.ids, *(selection.shown or ())}.difference(whole)
+    async def _learn_other_facts(self, selection: Selection) -> list[RecordId]:
+        """Learn now, by rules, the other facts in waiting messages that are about to go, so that they are not lost.
+
+        Does the same for the waiting messages that stay but resemble a forgotten fact, and returns their ids. A model
+        could learn that fact from them again, in words that nothing would recognise.
+        """
+        going = {*selection.ids, *(selection.shown or ())}
         async with self._scope.read() as (db, viewer):
-            mine = [records.c.owner == viewer.id, records.c.waiting, rows.IS_ACTIVE]
-            if not (turns := await rows.load(db, Turn, *mine, one_of(records.c.id, going))):
-                return
+            mine = [records.c.owner == viewer.id, records.c.waiting, rows.is_a(Turn), rows.IS_ACTIVE]
+            waiting = await rows.fetch(db, select(records.c.id, records.c.text).where(*mine))
+            if not waiting:
+                return []
+            facts = await rows.load(db, Fact, records.c.owner == viewer.id, one_of(records.c.id, going))
+            stated = await asyncio.to_thread(ForgottenFacts, facts, ())
+            staying = (row for row in waiting if row.id not in going and stated.overlap.touches(row.text))
+            resembling = await asyncio.to_thread(
+                list, (row.id for row in staying if stated.overlap.share_in(terms_of(row.text), SHARE_THAT_RESEMBLES))
+            )
+            partly = going.difference(() if selection.by_words else selection.ids)
+            turns = await rows.load(db, Turn, *mine, one_of(records.c.id, [*partly, *resembling]))
         words = selection.words_in(turns)
-        await learn_by_rules(self._scope.engine, viewer.id, turns, worth=lambda text: words.isdisjoint(words_of(text)))
+
+        def all_if_one_stays(found: Sequence[Statement]) -> Sequence[Statement]:
+            """The others go with the rest a moment later, so that an undo brings them back."""
+            return found if any(words.isdisjoint(words_of(each.text)) for each in found) else ()
+
+        def the_others(found: Sequence[Statement]) -> Sequence[Statement]:
+            return [each for each in found if not each.basis and not stated.is_held_in(each)]
+
+        for turn in turns:
+            await learn_by_rules(self._scope.engine, viewer.id, turn, all_if_one_stays if turn.id in going else the_others)
+        return resembling
 
     async def _plan(self, db: AsyncConnection, viewer: Viewer, selection: Selection) -> ForgetPlan:
         found = await rows.load_ids(db, selection.ids)

@@ -13,24 +13,23 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.conversations.related_turns import attached_to
 from remembot_memory.facts.reconcile import as_statement
-from remembot_memory.forgetting.derived import Cut, checksum, derived_from
+from remembot_memory.forgetting.derived import IS_OWN_WORDS, Cut, absorbed_by, checksum, derived_from
 from remembot_memory.forgetting.selection import Selection, supported_only_by, words_of
 from remembot_memory.learning.compare import compare
-from remembot_memory.learning.english.candidates import read
 from remembot_memory.learning.statement import Relation, Statement
 from remembot_memory.records.audience import Viewer, may_forget, may_hear
-from remembot_memory.records.types import Fact, PersonId, Record, RecordId, Reminder, Role, State, Summary, Turn
+from remembot_memory.records.types import Basis, Fact, PersonId, Record, RecordId, Reminder, Role, State, Summary, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import one_of
-from remembot_memory.storage.schema import evidence, records
+from remembot_memory.storage.schema import evidence, records, sources
+from remembot_memory.text.authorship import own_words
 from remembot_memory.text.lexicon import PEOPLE, PETS
-from remembot_memory.text.overlap import COMMON_TERMS, REPEATS, TermOverlap, terms_of
+from remembot_memory.text.overlap import COMMON_TERMS, REPEATS, TermOverlap, stands_for, terms_of
 
 MOST_COMPARED = 20
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 _FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine|we|us|our)\b", re.IGNORECASE)
 NOT_FORGOTTEN = records.c.state != State.FORGOTTEN
-IS_OWN_WORDS = evidence.c.type.in_(["message", "command"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +39,7 @@ class ForgetPlan:
     chosen: tuple[Record, ...]
     """The records that were asked for, and the facts whose only evidence is a chosen turn."""
     following: tuple[Record, ...] = ()
-    """Copies in other audiences, earlier versions, source turns, reminders, skills, and replies that used any."""
+    """Copies in other audiences, earlier versions, source turns, reminders, and what was made from any."""
     overlap: TermOverlap = field(default_factory=TermOverlap)
     already: tuple[Record, ...] = ()
     """Related records that are already forgotten. Their text stays on disk until they are erased."""
@@ -111,11 +110,12 @@ async def plan_forgetting(
     if selection.shown is None:
         reminders = await _reminders(db, person, [*chosen, *stated.facts])
         going = _unique([*going, *(each for each in reminders if viewer is None or may_forget(viewer, each))])
+    whole = () if selection.by_words else _turns(chosen)
     made = await derived_from(
-        db, going, overlap, stated=stated.overlap, sentences=selection.sentences, restating=restating
+        db, going, overlap, whole=whole, stated=stated.overlap, sentences=selection.sentences, restating=restating
     )
     staying = made.unrelated if selection.keep_unrelated else ()
-    going += [*made.skills, *(reply for reply in made.replies if reply.id not in staying)]
+    going += [*made.facts, *made.skills, *(reply for reply in made.replies if reply.id not in staying)]
     going += [cut.summary for cut in made.cuts if cut.summary.state is State.FORGOTTEN]
     return ForgetPlan(
         chosen=unforgotten(chosen),
@@ -131,11 +131,6 @@ async def plan_forgetting(
 
 def unforgotten(found: Iterable[Record]) -> tuple[Record, ...]:
     return tuple(record for record in found if record.state is not State.FORGOTTEN)
-
-
-async def absorbed_by(db: AsyncConnection, survivors: Sequence[Record]) -> list[Fact]:
-    """Return the duplicates that were merged into these records."""
-    return await rows.load(db, Fact, one_of(records.c.successor, _ids(survivors)), records.c.state == State.MERGED)
 
 
 async def versions(db: AsyncConnection, start: Sequence[Record]) -> list[Record]:
@@ -166,17 +161,16 @@ class ForgottenFacts:
     def is_said_by(self, statement: Statement) -> bool:
         return any(compare(statement, fact) is Relation.SAME for fact in self._nearest(statement.text))
 
-    def is_held_by(self, fact: Fact) -> bool:
-        """Whether another fact says one of the forgotten facts too, perhaps among other things."""
-        statement = as_statement(fact)
-        contains = self.overlap.contained_in(fact.text) and not self._is_about_something_else(statement)
+    def is_held_in(self, statement: Statement) -> bool:
+        """Whether a statement says one of the forgotten facts, perhaps among other things."""
+        contains = self.overlap.contained_in(statement.text) and not self._is_about_something_else(statement)
         return contains or self.is_said_by(statement)
 
     def is_restated_by(self, turn: Turn) -> bool:
         rest = turn.text
         if turn.role is Role.PERSON:
-            # What a later distillation would make of it, which must not bring the fact back in other words.
-            for statement in (found.statement for found in read([turn], [turn.id], UTC).candidates if found.plain):
+            for sentence in _SENTENCE.findall(own_words(turn.text))[:MOST_COMPARED]:
+                statement = Statement(text=sentence.strip(), quote=sentence, at=turn.at)
                 if self.is_said_by(statement):
                     return True
                 if self._is_about_something_else(statement):
@@ -258,10 +252,13 @@ async def _saying_the_same(
     if lapsed := await lapsed_copies(db, stated, now):
         stated = await _stated(db, lineage := await versions(db, [*lineage, *lapsed]))
     spoken = await rows.load_ids(db, [turn for fact in stated.facts for turn in fact.turns])
+    if confirmed := [fact.id for fact in stated.facts if fact.basis is Basis.CONFIRMED]:
+        taken_up = select(sources.c.source).where(one_of(sources.c.record, confirmed))
+        spoken += await rows.load(db, Turn, records.c.id.in_(taken_up), records.c.role == Role.BOT)
     restated, summaries = await restatements(db, stated, besides=[*lineage, *spoken])
     known = sparing.union(_ids(lineage))
     siblings = [fact for fact in await supported_only_by(db, _ids([*spoken, *restated])) if fact.id not in known]
-    overlapping = await asyncio.to_thread(list, filter(stated.is_held_by, siblings))
+    overlapping = await asyncio.to_thread(list, (fact for fact in siblings if stated.is_held_in(as_statement(fact))))
     found = [*lineage, *spoken, *restated, *overlapping, *await absorbed_by(db, overlapping)]
     return [*found, *await attached_to(db, found)], stated, summaries
 
@@ -276,9 +273,8 @@ async def _learned_since(
     words = selection.words_in(going)
 
     def goes(fact: Fact) -> bool:
-        return bool(whole.intersection(fact.turns) or words.intersection(words_of(fact.text))) or stated.is_held_by(
-            fact
-        )
+        asked_for = whole.intersection(fact.turns) or words.intersection(words_of(fact.text))
+        return bool(asked_for) or stated.is_held_in(as_statement(fact))
 
     return await asyncio.to_thread(list, filter(goes, new))
 
@@ -306,8 +302,10 @@ def _is_about(reminder: Reminder, overlap: TermOverlap) -> bool:
 
 
 async def _stated(db: AsyncConnection, going: Sequence[Record]) -> ForgottenFacts:
-    quoted = select(evidence.c.quote).where(one_of(evidence.c.fact, _ids(facts := _facts(going))), IS_OWN_WORDS)
-    return await asyncio.to_thread(ForgottenFacts, facts, list(await db.scalars(quoted)))
+    facts = {fact.id: fact for fact in _facts(going)}
+    quoted = select(evidence.c.fact, evidence.c.quote).where(one_of(evidence.c.fact, facts), IS_OWN_WORDS)
+    whole = (quote for id_, quote in (await db.execute(quoted)).all() if stands_for(quote, facts[id_].text))
+    return await asyncio.to_thread(lambda: ForgottenFacts(list(facts.values()), list(whole)))
 
 
 def _is_own_words(record: Record) -> bool:

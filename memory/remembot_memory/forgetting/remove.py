@@ -19,7 +19,7 @@ from remembot_memory.forgetting.plan import ForgetPlan
 from remembot_memory.learning.english.claims import claim_of
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import Reason
-from remembot_memory.records.types import PersonId, Record, RecordId, Role, State, Summary, Turn
+from remembot_memory.records.types import Fact, Learning, PersonId, Record, RecordId, Role, State, Summary, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.ownership import owned_by, personal_tables
 from remembot_memory.storage.prepared import one_of
@@ -47,11 +47,19 @@ async def carry_out(change: Change, going: ForgetPlan, reason: Reason, *, actor:
         entries.append((record, {"along_with": along_with, "other": None if summary == record.id else summary}))
     await change.forget(entries, reason, actor=actor)
     ids = [record.id for record in leaving]
+    if reason is not Reason.WITHDRAWN:  # An edited message is learned from again.
+        await bar_from_learning(change.db, [turn for fact in leaving if isinstance(fact, Fact) for turn in fact.turns])
     await drop_file_evidence(change.db, ids)
     await drop_from_inbox(change.db, ids)
     await _take_back_evidence(change, [record for record in leaving if record.state is State.MERGED], ids)
     await _trim_evidence(change, going, ids, actor)
     return leaving
+
+
+async def bar_from_learning(db: AsyncConnection, turns: Collection[RecordId]) -> None:
+    """Mark turns so that nothing is ever learned from them again."""
+    if turns:
+        await db.execute(update(records).where(one_of(records.c.id, turns)).values(waiting=False, learning=Learning.BARRED))
 
 
 async def drop_file_evidence(db: AsyncConnection, going: Sequence[RecordId]) -> None:
@@ -124,7 +132,7 @@ async def erase_person(change: Change, person: PersonId, *, actor: PersonId | No
     passed_on = select(sources.c.source).join(theirs, theirs.c.id == sources.c.record).where(theirs.c.owner != person)
     heard = await rows.load(change.db, Record, records.c.owner == person, records.c.id.in_(passed_on))
     made = await derived_from(change.db, heard, TermOverlap.of_texts(record.text for record in heard))
-    await erase(change, [record for record in (*made.replies, *made.skills) if record.owner != person], actor=actor)
+    await erase(change, [record for record in (*made.replies, *made.skills, *made.facts) if record.owner != person], actor=actor)
     for table, declared in reversed(list(personal_tables(metadata))):
         await change.db.execute(delete(table).where(owned_by(table, declared, person)))
     await change.enter(person, Reason.ERASED, type="person", actor=actor)

@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, select, update
 
 from remembot_memory.engine.change import NOT_UNDONE, Change, ledger_rows, newest_ledger_row
 from remembot_memory.engine.scope import Scope
-from remembot_memory.forgetting.plan import ForgetPlan, absorbed_by
+from remembot_memory.forgetting.derived import absorbed_by
+from remembot_memory.forgetting.plan import ForgetPlan
 from remembot_memory.forgetting.remove import carry_out
 from remembot_memory.forgetting.restore import reconcile_restored, reinstate_predecessors, revive, unforget
 from remembot_memory.records.audience import Viewer, may_hear

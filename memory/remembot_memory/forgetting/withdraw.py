@@ -7,20 +7,20 @@ from sqlalchemy import delete, select, update
 from remembot_memory.conversations.log import learn_now
 from remembot_memory.engine.change import Change
 from remembot_memory.engine.engine import Engine
-from remembot_memory.forgetting.derived import derived_from
-from remembot_memory.forgetting.plan import IS_OWN_WORDS, NOT_FORGOTTEN, ForgetPlan, absorbed_by, unforgotten
+from remembot_memory.forgetting.derived import IS_OWN_WORDS, absorbed_by, derived_from
+from remembot_memory.forgetting.plan import NOT_FORGOTTEN, ForgetPlan, unforgotten
 from remembot_memory.forgetting.remove import carry_out
 from remembot_memory.forgetting.restore import reinstate_predecessors
-from remembot_memory.learning.verify import find_quote
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.ledger import Reason
-from remembot_memory.records.types import Fact, PersonId, Record, Reminder, State, Turn
+from remembot_memory.records.types import Fact, Learning, PersonId, Record, Reminder, State, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import evidence, people, records
 from remembot_memory.text.attachments import attachment_ids
 from remembot_memory.text.intake import admit
 from remembot_memory.text.overlap import TermOverlap
 from remembot_memory.text.terms import terms
+from remembot_memory.text.words import find_quote
 
 
 class MessageChanges:
@@ -46,7 +46,8 @@ class MessageChanges:
             await _withdraw(change, facts, TermOverlap([frozenset(removed)]), edited=dict.fromkeys(turns, text))
             for turn in turns:
                 await change.note(turn, Reason.EDITED, actor=turn.owner)
-                await learn_now(change, await change.reword(turn, text, waiting=True))
+                barred = await change.db.scalar(select(records.c.learning).where(records.c.id == turn.id)) == Learning.BARRED
+                await learn_now(change, await change.reword(turn, text, waiting=not barred))
         return None
 
     async def deleted(self, messages: Sequence[str]) -> None:
@@ -127,8 +128,8 @@ async def _withdraw(
     await reinstate_predecessors(change, going, actor=author)
     absorbed = [fact for fact in await absorbed_by(change.db, going) if fact not in going]
     reworded = {turn.id: text for turn, text in (edited or {}).items()}
-    made = await derived_from(change.db, [*touched, *absorbed], overlap, reworded=reworded)
+    made = await derived_from(change.db, [*touched, *absorbed], overlap, whole=[each.id for each in going], reworded=reworded)
     replies = [reply for reply in made.replies if not edited or overlap.touches(reply.text)]
-    following = unforgotten([*absorbed, *made.skills, *replies])
+    following = unforgotten([*absorbed, *made.facts, *made.skills, *replies])
     cuts = tuple(cut for cut in made.cuts if cut.summary.state is State.ACTIVE)
     await carry_out(change, ForgetPlan(tuple(going), following, overlap, cuts=cuts), Reason.WITHDRAWN, actor=author)

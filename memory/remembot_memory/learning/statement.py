@@ -4,7 +4,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from remembot_memory.records.types import Basis, Kind, Mention, RecordId
+from remembot_memory.records.types import Basis, Fact, Kind, Mention, RecordId
+
+GLOBAL_KINDS = (Kind.PROFILE, Kind.CONSTRAINT)
+"""Kinds that describe the person, not the work. Such facts are global even if said inside a project."""
+
+
+class Effect(StrEnum):
+    """What a model says that a statement does to a stored fact."""
+
+    REPEATS = "repeats"
+    REPLACES = "replaces"
+    WITHDRAWS = "withdraws"
+    UNCLEAR = "unclear"
+    """The two cannot both be true, and the person has to say which is."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,6 +36,9 @@ class Statement:
     expires_at: datetime | None = None
     mentions: tuple[Mention, ...] = ()
     basis: Basis | None = None
+    borrowed_from: frozenset[RecordId] = frozenset()
+    """The other turns and the stored facts that gave it words."""
+    effects: tuple[tuple[Fact, Effect], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +48,10 @@ class Distillation:
     statements: tuple[Statement, ...]
     summary: str | None
     """A summary of the whole conversation so far. None when nothing in it is worth keeping."""
+    by_model: bool = False
+    """Whether a model that can judge did the reading."""
+    shown: tuple[Fact, ...] = ()
+    """The stored facts that the statements may have drawn on."""
 
 
 class Relation(StrEnum):

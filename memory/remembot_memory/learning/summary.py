@@ -38,13 +38,13 @@ def extractive(earlier: str | None, stated: Sequence[str], requests: Sequence[st
     return " ".join(lines)[:LONGEST_SUMMARY] or None
 
 
-def is_faithful(summary: str, earlier: str | None, stated: Sequence[str], requests: Sequence[str]) -> bool:
-    """Whether a summary invents nothing, and covers both the earlier summary and the new statements."""
-    sources = [*_sentences(earlier or ""), *stated, *requests]
+def is_faithful(summary: str, earlier: str | None, facts: Sequence[str], said: Sequence[str]) -> bool:
+    """Whether a summary invents nothing, and covers the earlier summary and what was `said`. It may repeat `facts`."""
+    sources = [*_sentences(earlier or ""), *facts, *said]
     return (
         0 < len(summary) <= LONGEST_SUMMARY
         and all(_is_supported(sentence, sources) for sentence in _sentences(summary))
-        and all(_share(part, within=summary) >= _SHARE_COVERED for part in (earlier or "", " ".join(stated)))
+        and all(_share(part, within=summary) >= _SHARE_COVERED for part in (earlier or "", " ".join(said)))
     )
 
 

@@ -1,156 +1,151 @@
-"""Checks that a quote was really said, and that a statement says no more than its quote."""
+"""Taking a model's proposals through the check by code and the second reading, and deciding what is kept of each."""
 
+import asyncio
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from remembot_memory.learning.english.claims import claim_of
-from remembot_memory.learning.english.clauses import clauses
-from remembot_memory.learning.spelling import signs, symbols
-from remembot_memory.text.intents import asks_to_remember
-from remembot_memory.text.lexicon import PEOPLE, PETS
-from remembot_memory.text.speech import Speech
-from remembot_memory.text.terms import terms
-from remembot_memory.text.words import (
-    FUNCTION_WORDS,
-    NUMBER_WORDS,
-    capitalised,
-    negations,
-    numbers,
-    phrases,
-    plain,
-    straighten,
-    words,
-)
+from remembot_memory.learning.check import LONGEST_STATEMENT, check, quoted_line
+from remembot_memory.learning.compare import compare
+from remembot_memory.learning.english.describe import IMPORTANCE, describe
+from remembot_memory.learning.exchange import Exchange
+from remembot_memory.learning.propose import Proposal
+from remembot_memory.learning.second_reading import SecondReader
+from remembot_memory.learning.statement import Effect, Relation, Statement
+from remembot_memory.records.protocols import LanguageModel
+from remembot_memory.records.types import Basis, Fact, Kind
+from remembot_memory.text.authorship import GAP
+from remembot_memory.text.overlap import terms_of
+from remembot_memory.text.words import as_sentence, words
 
-# What a statement may add to make a sentence.
-_MAY_BE_ADDED = frozenset(terms("user person name named called years old currently now actually"))
-# Each of these must be in both or in neither, or the statement changes the quote's certainty or tense.
-_QUALIFIERS = tuple(
-    phrases(table)
-    for table in (
-        "might, maybe, perhaps, probably, if, wish, hope, hoping, thinking, considering, vielleicht, quizás?",
-        "will, going to, plan(s|ning)? to, wants? to, would like to",
-        "used to, was, were, had, former(ly)?, ex, stopped, quit, gave up, lived, worked, liked, loved",
-        "almost, nearly, rarely, hardly, seldom",
-        "until, till",
-        "before",
-        "after",
+MOST_PROPOSALS = 30
+_FEWEST_WORDS_ALONE = 4
+_LONGEST_QUESTION = 150
+_SENTENCE = re.compile(r"[^\n]+?(?:[.!?]+(?=\s)|[。！？؟]|$)", re.MULTILINE)
+_QUESTION_MARKS = ("?", "？", "؟")
+_ENDS = (Effect.REPLACES, Effect.WITHDRAWS)
+
+
+@dataclass(frozen=True, slots=True)
+class Verified:
+    statements: tuple[Statement, ...]
+    judged: bool = True
+    """False if the model cannot judge. The statements are then only the person's own words, and may be fiction."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Checked:
+    written: Statement | None
+    """The model's sentence, if it passed the check by code."""
+    own: Statement
+    """The person's sentence that holds the quote."""
+
+    @property
+    def has_a_fallback(self) -> bool:
+        """Whether the person's sentence may stand alone, and is not just the model's again."""
+        own = self.own.text
+        if len(words(own)) < _FEWEST_WORDS_ALONE or own.endswith(_QUESTION_MARKS):
+            return False
+        return self.written is None or not terms_of(own) <= terms_of(self.written.text)
+
+
+async def verify(
+    proposals: Sequence[Proposal], exchange: Exchange, language: str, model: LanguageModel, reader: SecondReader
+) -> Verified:
+    """Check proposals, with one call if there is something to check. Raises ModelUnavailable."""
+    checked = await asyncio.to_thread(_check_all, proposals[:MOST_PROPOSALS], exchange, language)
+    written = [each.written for each in checked if each.written]
+    notes = [statement.text for statement in written]
+    notes += [_is_over(old) for statement in written for old, effect in statement.effects if effect in _ENDS]
+    notes += [each.own.text for each in checked if each.has_a_fallback and _is_whole(each.own)]
+    if not notes:
+        return Verified(())
+    drawn_on = {id_ for each in written for id_ in (*each.borrowed_from, *(old.id for old, _ in each.effects))}
+    chat = exchange.as_material([fact for fact in exchange.stored if fact.id in drawn_on])
+    true = await reader.true_among(notes, chat, model=model, person=exchange.lines[-1].turn.owner)
+    if true is None:
+        return Verified(_unique([_with_its_question(c.own, exchange) for c in checked if _is_whole(c.own)]), False)
+    kept = []
+    for each in checked:
+        if each.written and each.written.text in true:
+            kept.append(_with_verified_effects(each.written, true))
+        elif each.has_a_fallback and each.own.text in true:
+            kept.append(each.own)
+    return Verified(_unique(kept))
+
+
+def _check_all(proposals: Sequence[Proposal], exchange: Exchange, language: str) -> list[_Checked]:
+    checked: list[_Checked] = []
+    for proposal in proposals:
+        if own := _own_sentence(proposal, exchange):
+            written = check(proposal, exchange, language, [each.written for each in checked if each.written])
+            checked.append(_Checked(written and _with_missed_changes(written, exchange), own))
+    return checked
+
+
+def _own_sentence(proposal: Proposal, exchange: Exchange) -> Statement | None:
+    if not (quoted := quoted_line(proposal, exchange)):
+        return None
+    line, quote = quoted
+    start = line.text.index(quote)
+    around = [found for found in _SENTENCE.finditer(line.text) if found.end() > start and found.start() < start + len(quote)]
+    said = line.text[around[0].start() : around[-1].end()].strip()
+    described = describe(as_sentence(" ".join(said.split())), at=line.turn.at, zone=exchange.zone)
+    return replace(described, quote=said, turn=line.turn.id, basis=Basis.UNSURE)
+
+
+def _is_whole(own: Statement) -> bool:
+    return GAP not in own.text and len(own.text) <= LONGEST_STATEMENT
+
+
+def _with_its_question(own: Statement, exchange: Exchange) -> Statement:
+    """Put the bot's question before a short answer to it: "Which city do you live in? Porto"."""
+    asked = exchange.answered_by(next(line for line in exchange.lines if line.turn.id == own.turn))
+    question = _SENTENCE.findall(asked.text)[-1].strip() if asked and asked.text.strip() else ""
+    if not asked or len(words(own.text)) >= _FEWEST_WORDS_ALONE or not question.endswith(_QUESTION_MARKS):
+        return own
+    return replace(own, text=f"{question[-_LONGEST_QUESTION:]} {own.text}", borrowed_from=frozenset({asked.turn.id}))
+
+
+def _with_missed_changes(statement: Statement, exchange: Exchange) -> Statement:
+    """Add the replacements that the rules see and the model did not name, for the second reading to judge too."""
+    named = {old.id for old, _ in statement.effects}
+    missed = [old for old in exchange.stored if old.id not in named and compare(statement, old) is Relation.CONTRADICTS]
+    return replace(statement, effects=(*statement.effects, *((old, Effect.REPLACES) for old in missed)))
+
+
+def _is_over(old: Fact) -> str:
+    return f"This has changed: {' '.join(old.text.split())}"
+
+
+def _with_verified_effects(statement: Statement, true: set[str]) -> Statement:
+    """Apply the changes that both readings agree on. Where they disagree, it is unclear which fact holds."""
+    effects = tuple(
+        (old, Effect.UNCLEAR if effect in _ENDS and _is_over(old) not in true else effect)
+        for old, effect in statement.effects
     )
-)
-_BE_AND_HAVE = frozenset({"am", "have"})
-_OTHERS = frozenset({*PEOPLE, *PETS})
-_SPEAKER = frozenset({"i", "we"})
-_ABOUT_THE_SPEAKER = re.compile(r"(?:i|we|(?:the )?user) ")
-_SHARE_OF_A_LONG_QUOTE = 0.8
-_MOST_CLAUSES = 20
+    statement = replace(statement, effects=effects)
+    for old, effect in effects:
+        if effect is Effect.REPLACES:
+            statement = _inheriting(statement, old)
+        elif effect is Effect.WITHDRAWS and statement.kind in (Kind.PLAN, Kind.CONSTRAINT):
+            statement = replace(statement, kind=Kind.EVENT, importance=IMPORTANCE[Kind.EVENT], expires_at=None)
+    return statement
 
 
-def find_quote(quote: str, text: str) -> str | None:
-    """The span of `text` that is `quote`, whatever its case, spacing and style of quotation marks."""
-    wanted, straight = straighten(quote).strip(), straighten(text)
-    for candidate in (wanted, wanted.strip("\"' .,!;…。")):
-        if not any(map(str.isalnum, candidate)):
-            continue
-        body = r"\s+".join(map(re.escape, candidate.split()))
-        # Whole words only, where a script has them: "pea" is not in "peanuts", nor "can" in "can't".
-        before = r"(?<![^\W\u0e00-\U0010ffff])" if _is_spaced(candidate[0]) else ""
-        after = r"(?![^\W\u0e00-\U0010ffff]|'t\b|(?<=\d)[.,]\d)" if _is_spaced(candidate[-1]) else ""
-        if found := re.search(before + body + after, straight, re.IGNORECASE):
-            return text[found.start() : found.end()]
-    return None
-
-
-def ground(statement_text: str, quote: str) -> str:
-    """Return the statement if the quote supports it, and otherwise the quote itself."""
-    found = clauses(asks_to_remember(quote) or quote)
-    meant = [clause.whole for clause in found if clause.speech not in (Speech.UNREAL, Speech.QUESTION)]
-    if any(supports(clause, statement_text) for clause in meant[:_MOST_CLAUSES]):
-        return statement_text
-    return statement_text if len(meant) == len(found) and _restates(quote, statement_text) else quote
-
-
-def supports(clause: str, statement: str) -> bool:
-    """Whether a clause says everything that the statement does, about the same subject and with the same certainty."""
-    if signs(statement) != signs(clause) or not _in_order(symbols(statement), symbols(clause)):
-        return False
-    said, claimed = claim_of(clause), claim_of(statement)
-    if claimed.words and (said.words, said.negated, said.ended) == (claimed.words, claimed.negated, claimed.ended):
-        return claimed.reason <= said.reason
-    return (
-        _adds_nothing(clause, statement)
-        and _same_polarity(clause, statement)
-        and _same_subject(clause, statement)
-        and _skips_nothing(clause, statement)
-        and all(bool(cue.search(plain(clause))) == bool(cue.search(plain(statement))) for cue in _QUALIFIERS)
+def _inheriting(new: Statement, old: Fact) -> Statement:
+    """Give a replacement what did not change: the kind, the importance, the subject, and the date unless it has its own."""
+    kind = new.kind if old.kind in (Kind.NOTE, Kind.EVENT) or new.kind is Kind.CONSTRAINT else old.kind
+    dates = new if new.valid_from or new.expires_at or not old.expires_at else old
+    return replace(
+        new,
+        kind=kind,
+        importance=max(new.importance, old.importance),
+        applies_to=old.applies_to if kind is old.kind else new.applies_to,
+        valid_from=dates.valid_from,
+        expires_at=dates.expires_at if old.expires_at or kind is Kind.PLAN else None,
     )
 
 
-def _restates(quote: str, statement: str) -> bool:
-    """Whether a statement repeats nearly all of a quote. With less, it could mix up the subjects of two clauses."""
-    share = len(set(_topic(statement))) / max(len(set(_topic(quote))), 1)
-    return share >= _SHARE_OF_A_LONG_QUOTE and numbers(quote) == numbers(statement) and supports(quote, statement)
-
-
-def _is_spaced(character: str) -> bool:
-    return character.isalnum() and character < "\u0e00"
-
-
-def _topic(text: str) -> list[str]:
-    spelled = " ".join(NUMBER_WORDS.get(word, word) for word in words(text)) if text.isascii() else text
-    return [term for term in terms(spelled) if term not in _MAY_BE_ADDED]
-
-
-def _adds_nothing(clause: str, statement: str) -> bool:
-    """Whether every name, number and content word of the statement is in the clause, in the same order."""
-    claimed = _topic(statement)
-    return (
-        bool(claimed)
-        and _in_order(claimed, _topic(clause))
-        and _in_order(numbers(statement), numbers(clause))
-        and set(capitalised(statement)) - {"user"} <= set(words(clause))
-        and _directions(statement) <= _directions(clause)
-    )
-
-
-def _skips_nothing(clause: str, statement: str) -> bool:
-    """Whether the statement omits no word from the middle: "I am *seeing* a doctor" is not "I am a doctor"."""
-    said, claimed = claim_of(clause).words, claim_of(statement).words
-    shared = [place for place, word in enumerate(said) if word in claimed]
-    if not shared:
-        return False
-    skipped = {word for word in said[shared[0] : shared[-1]] if word not in claimed} - FUNCTION_WORDS
-    verbs_kept = _BE_AND_HAVE.intersection(claimed) <= set(said) or claimed[0] not in _SPEAKER
-    return verbs_kept and all(terms(word) and set(_topic(word)) <= set(_topic(statement)) for word in skipped)
-
-
-def _in_order(part: list[str], whole: list[str]) -> bool:
-    rest = iter(whole)
-    return all(item in rest for item in part)
-
-
-def _directions(text: str) -> set[tuple[str, str]]:
-    return set(re.findall(r"\b(from|to|in|at) (?:the )?([A-Z]\w+)", text))
-
-
-def _same_polarity(clause: str, statement: str) -> bool:
-    clause = re.sub(r"(?i)^\W*(?:no|nein|non|não|нет)\s*[,.!]", "", clause)
-    if negations(clause) != negations(statement):
-        return False
-    return _denied(statement) == _denied(clause)
-
-
-def _denied(text: str) -> list[str]:
-    """What a text denies: the first content word after each English negation."""
-    return [term for rest in re.split(r"\b(?:not|never|no)\b(?!,)", plain(text))[1:] for term in _topic(rest)[:1]]
-
-
-def _same_subject(clause: str, statement: str) -> bool:
-    """Whether both are about the same person. "My sister is vegan" does not support "I am vegan"."""
-    said, claimed = words(clause), words(statement)
-    shared = set(_topic(statement))
-    last = max((place for place, word in enumerate(said) if shared.intersection(_topic(word))), default=0)
-    others = {word for word in said[:last] if word.removesuffix("s") in _OTHERS}
-    if not others <= set(claimed):
-        return claimed[0] in capitalised(clause)  # "My sister Ana is vegan" does support "Ana is vegan".
-    if _ABOUT_THE_SPEAKER.match(plain(statement)):
-        return bool(_SPEAKER.intersection(said[: last + 1]))
-    return bool(others) or _topic(clause)[0] in shared or said[0] in _SPEAKER
+def _unique(statements: Sequence[Statement]) -> tuple[Statement, ...]:
+    return tuple({statement.text: statement for statement in reversed(statements)}.values())[::-1]

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from remembot_memory.engine.change import Change
 from remembot_memory.engine.scope import Scope
-from remembot_memory.forgetting.derived import replies_using
+from remembot_memory.forgetting.derived import derived_from
 from remembot_memory.forgetting.plan import ForgetPlan, unforgotten
 from remembot_memory.forgetting.remove import carry_out
-from remembot_memory.records.audience import Person, Viewer, may_hear
+from remembot_memory.records.audience import may_hear, viewer_of
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import Reason
 from remembot_memory.records.types import Fact, Instruction, Reach, Record, Room, Skill
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import records
+from remembot_memory.text.overlap import TermOverlap
 
 
 class Sharing:
@@ -51,13 +52,7 @@ async def _take_back_earlier_versions(change: Change, record: Record) -> list[Re
 
 
 async def _withdraw_answers(change: Change, narrowed: Sequence[Record]) -> None:
-    """Forget the replies that used these records in places where they may no longer be heard."""
-
-    def may_still_hear(reply: Record) -> bool:
-        room, space = reply.audience.room, reply.audience.space
-        where = Room(room, server=space, public=bool(space)) if room else None
-        return may_hear(Viewer(person=Person(reply.owner), room=where, project=reply.project), narrowed[0])
-
-    replies = await rows.load_ids(change.db, await replies_using(change.db, [record.id for record in narrowed]))
-    going = unforgotten(reply for reply in replies if not may_still_hear(reply))
+    """Forget the replies and learned facts that used these records in places where they may no longer be heard."""
+    made = await derived_from(change.db, narrowed, TermOverlap.of_texts(record.text for record in narrowed))
+    going = unforgotten(record for record in (*made.replies, *made.facts) if not may_hear(viewer_of(record), narrowed[0]))
     await carry_out(change, ForgetPlan((), going), Reason.WITHDRAWN, actor=narrowed[0].owner)

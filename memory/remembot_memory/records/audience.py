@@ -117,6 +117,19 @@ def may_forget(viewer: Viewer, record: HasAudience) -> bool:
     return viewer.admin and may_hear(viewer, record)
 
 
+def viewer_of(record: HasAudience) -> Viewer:
+    """A record's owner, in the place and project where it was said."""
+    room, space = record.audience.room, record.audience.space
+    where = Room(room, server=space, public=bool(space)) if room else None
+    return Viewer(person=Person(record.owner), room=where, project=record.project)
+
+
+def covers(record: HasAudience, other: HasAudience) -> bool:
+    """Whether `record` is heard everywhere that `other` is, which has the audience of the place where it was said."""
+    whole_space = other.audience.space in (None, record.audience.space) or record.audience.reach is Reach.SHARED
+    return record.owner == other.owner and whole_space and may_hear(viewer_of(other), record)
+
+
 def aloud(viewer: Viewer) -> Viewer:
     """The same viewer, for output that the whole room sees."""
     return replace(viewer, aside=False)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,8 +41,20 @@ class LanguageModel(Protocol):
     ) -> str:
         """JSON text that should follow `schema`, charged to `person`.
 
-        Raises BadModelOutput when the answer was cut off, and ModelUnavailable when there was none.
+        Raises BadModelOutput when the answer was cut off, and ModelUnavailable when there was none. If several models
+        take turns, return a `ModelAnswer`, so that each is tested before its judgement is trusted.
         """
+
+
+class ModelAnswer(str):
+    """An answer's text, with the name of the model that gave it."""
+
+    model: str
+
+    def __new__(cls, text: str, model: str) -> Self:
+        answer = super().__new__(cls, text)
+        answer.model = model
+        return answer
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

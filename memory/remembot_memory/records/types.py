@@ -71,6 +71,16 @@ class Role(StrEnum):
     """A file's text or a picture's description. The person sent it, but it is not their own words."""
 
 
+class Learning(StrEnum):
+    """How far a turn has been learned from. A turn with none of these is waiting, or was read only by the rules."""
+
+    REREAD = "reread"
+    """The rules have read it, and it waits for a model."""
+    READ = "read"
+    BARRED = "barred"
+    """A fact from it was forgotten, so nothing is learned from it again."""
+
+
 @dataclass(frozen=True, slots=True)
 class Room:
     """A place with more than one person in it: a channel, thread, group, topic or group DM."""

@@ -201,7 +201,7 @@ records = _numbered(
     Column("vectors", LargeBinary),
     # Facts
     Column("basis", Text),
-    # Turns: "read" once a model has read it, and "barred" if nothing may be learned from it again.
+    # Turns
     Column("learning", Text),
     CheckConstraint("room IS NOT NULL OR (space IS NULL AND reach <> 'note')", name="private_words_have_no_space"),
     CheckConstraint("reach = 'place' OR type NOT IN ('turn', 'summary')", name="raw_words_never_travel"),

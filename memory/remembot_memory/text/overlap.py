@@ -85,3 +85,8 @@ class TermOverlap:
 @lru_cache(maxsize=32)  # Several tests in a row ask about the same text.
 def terms_of(text: str) -> Terms:
     return frozenset(terms(text))
+
+
+def stands_for(quote: str, fact: str) -> bool:
+    """Whether a quote says its fact by itself. "Yes" and "the second one" do not, and must never be matched alone."""
+    return len(terms_of(quote) & terms_of(fact)) >= RESTATES * len(terms_of(fact))

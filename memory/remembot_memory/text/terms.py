@@ -126,7 +126,7 @@ def _pairs(run: str) -> Iterator[str]:
 
 @lru_cache(maxsize=30_000)
 def _stems(word: str) -> tuple[str, ...]:
-    word = _CLITIC.sub("", _fold(word))
+    word = _CLITIC.sub("", fold(word))
     if word in _FOLDED_STOP_WORDS:
         return ()
     parts = _PARTS.findall(word)
@@ -136,7 +136,8 @@ def _stems(word: str) -> tuple[str, ...]:
     return tuple(stems)
 
 
-def _fold(word: str) -> str:
+def fold(word: str) -> str:
+    """A word without its capitals and accents."""
     decomposed = unicodedata.normalize("NFD", word.casefold().translate(_PLAIN_LETTERS))
     return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed))
 
@@ -149,4 +150,4 @@ def _stem(word: str) -> str:
         return str(stemmer.stemWord(_ARABIC_ARTICLE.sub("", BASE_FORMS.get(word, word)))) or word
 
 
-_FOLDED_STOP_WORDS = frozenset(map(_fold, STOP_WORDS))
+_FOLDED_STOP_WORDS = frozenset(map(fold, STOP_WORDS))

@@ -137,3 +137,22 @@ def as_sentence(text: str) -> str:
     text = re.sub(r"^[Ii](m|ve)(?= )", r"I'\1", text) if is_english(text) else text
     first = text.partition(" ")[0]
     return text[0].upper() + text[1:] if first.islower() and first.replace("'", "").isalpha() else text
+
+
+def find_quote(quote: str, text: str) -> str | None:
+    """The span of `text` that is `quote`, whatever its case, spacing and style of quotation marks."""
+    wanted, straight = straighten(quote).strip(), straighten(text)
+    for candidate in (wanted, wanted.strip("\"' .,!;…。")):
+        if not any(map(str.isalnum, candidate)):
+            continue
+        body = r"\s+".join(map(re.escape, candidate.split()))
+        # Whole words only, where a script has them: "pea" is not in "peanuts", nor "can" in "can't".
+        before = r"(?<![^\W\u0e00-\U0010ffff])" if _is_spaced(candidate[0]) else ""
+        after = r"(?![^\W\u0e00-\U0010ffff]|'t\b|(?<=\d)[.,]\d)" if _is_spaced(candidate[-1]) else ""
+        if found := re.search(before + body + after, straight, re.IGNORECASE):
+            return text[found.start() : found.end()]
+    return None
+
+
+def _is_spaced(character: str) -> bool:
+    return character.isalnum() and character < "\u0e00"

@@ -8,7 +8,7 @@ from math import ceil
 from typing import Any
 
 from remembot_memory.conversations.log import TURNS_PER_DISTILLATION
-from remembot_memory.learning.extract import MATERIAL_TOKENS
+from remembot_memory.learning.exchange import MATERIAL_TOKENS
 from remembot_memory.records.types import Reach, RecordId, Reminder, State
 from remembot_memory.storage.rows import batches
 from remembot_memory.text.tokens import count_tokens
@@ -21,8 +21,8 @@ from remembot_memory.transfer.reading.checks import Skipped
 EXAMPLES = 5
 MOST_TOKENS_READ = 5_000
 """The most tokens that are read from one batch of turns."""
-TOKENS_AROUND_A_CALL = 1_000
-"""The overhead of one model call: the instructions, the schema, the summary so far and a usual answer."""
+TOKENS_AROUND_A_CALL = 2_500
+"""What reading one page costs besides its text: the instructions, stored facts, answer and second reading."""
 
 
 @dataclass(slots=True, kw_only=True)

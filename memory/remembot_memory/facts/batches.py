@@ -1,0 +1,145 @@
+"""Choosing what one run of learning reads: some turns of a conversation, and the stored facts that bear on them."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, takewhile, zip_longest
+
+from sqlalchemy import ColumnElement, exists, select, update
+
+from remembot_memory.conversations.log import TURNS_PER_DISTILLATION, learn_now, waiting_in
+from remembot_memory.engine.engine import Engine
+from remembot_memory.engine.fingerprints import fingerprinter, forgotten_fingerprints
+from remembot_memory.engine.recall import find, precedence
+from remembot_memory.engine.scope import Scope
+from remembot_memory.facts.hot_cache import is_core
+from remembot_memory.learning.exchange import fitting
+from remembot_memory.records.audience import Consent, Viewer, may_hear, viewer_of
+from remembot_memory.records.decay import with_current_state
+from remembot_memory.records.queries import Search
+from remembot_memory.records.types import LONGEST_WINDOW, Fact, Kind, Learning, RecordId, Role, State, Summary, Turn
+from remembot_memory.storage import rows
+from remembot_memory.storage.prepared import one_of
+from remembot_memory.storage.rows import AnyRow
+from remembot_memory.storage.schema import conversations, evidence, records
+
+FACTS_PER_MESSAGE = 4
+MOST_FACTS = 20
+_COLUMNS = ("id", "message", "link", "stored_at", "deliberate", "learning")
+_IS_BARRED = records.c.learning.is_not_distinct_from(Learning.BARRED)
+
+
+@dataclass(frozen=True, slots=True)
+class TurnBatch:
+    """The turns of one conversation that one run learns from, with the earlier ones as context."""
+
+    conversation: AnyRow
+    turns: Sequence[Turn]
+    fresh: Mapping[RecordId, AnyRow]
+    """The turns that this run takes, with their platform ids."""
+    waiting: frozenset[RecordId]
+    summary: Summary | None
+
+    @property
+    def imported(self) -> int | None:
+        import_id: int | None = self.conversation.imported
+        return import_id
+
+    @property
+    def is_reread(self) -> bool:
+        return all(row.learning == Learning.REREAD for row in self.fresh.values())
+
+    def may_be_learned(self, consent: Consent) -> bool:
+        """Whether consent allows learning. Importing a conversation counts as consent, unless memory is off."""
+        return consent is not Consent.OFF if self.imported else not consent.refused
+
+    def for_one_call(self) -> "TurnBatch":
+        """The start of this batch, as much as a model can read at once."""
+        taken = fitting(self.turns, self.fresh) or list(self.fresh)
+        turns = [turn for turn in self.turns if turn.id <= taken[-1]]
+        return replace(self, turns=turns, fresh={id_: self.fresh[id_] for id_ in taken})
+
+
+async def waiting_batch(engine: Engine, viewer: Viewer, conversation: int, only: RecordId | None = None) -> TurnBatch | None:
+    """Return the first of a conversation's waiting turns, or `only` one of them. None if there is none."""
+    wanted = [waiting_in(viewer.id, conversation), *([records.c.id == only] if only else [])]
+    return await _load(engine, conversation, *wanted)
+
+
+async def batch_from(engine: Engine, turn: Turn) -> TurnBatch | None:
+    """Return a turn and its owner's later ones, whether they wait or not. None if it may not be learned from."""
+    theirs = [records.c.conversation == turn.conversation, records.c.role == Role.PERSON, rows.IS_ACTIVE]
+    batch = await _load(engine, turn.conversation, *theirs, records.c.id >= turn.id)
+    return batch if batch and turn.id in batch.fresh else None
+
+
+async def _load(engine: Engine, conversation: int, *wanted: ColumnElement[bool]) -> TurnBatch | None:
+    here = [records.c.conversation == conversation, rows.IS_ACTIVE]
+    async with engine.database.read() as db:
+        columns = select(*(records.c[name] for name in _COLUMNS)).order_by(records.c.id)
+        if not (found := (await db.execute(columns.where(*wanted, ~_IS_BARRED))).all()):
+            return None
+        alike = takewhile(lambda row: (row.learning == Learning.REREAD) == (found[0].learning == Learning.REREAD), found)
+        fresh = {row.id: row for row in list(alike)[:TURNS_PER_DISTILLATION]}
+        turns = await rows.load(db, Turn, *here, records.c.id < min(fresh), newest=LONGEST_WINDOW)
+        turns += await rows.load(db, Turn, *here, records.c.id.between(min(fresh), max(fresh)))
+        barred = set(await db.scalars(select(records.c.id).where(*here, _IS_BARRED)))
+        summaries = await rows.load(db, Summary, *here)
+        row = (await db.execute(select(conversations).where(conversations.c.id == conversation))).one()
+    waiting = frozenset(row.id for row in found)
+    return TurnBatch(row, _without(barred, turns), fresh, waiting, summaries[-1] if summaries else None)
+
+
+def _without(barred: Collection[RecordId], turns: Sequence[Turn]) -> list[Turn]:
+    """Leave out the barred turns, and the replies to them, which may repeat them."""
+    kept, answers_one = [], False
+    for turn in turns:
+        answers_one = answers_one if turn.role is Role.BOT else turn.id in barred
+        kept += [] if answers_one else [turn]
+    return kept
+
+
+async def facts_bearing_on(engine: Engine, owner: Viewer, batch: TurnBatch) -> list[Fact]:
+    """Return the owner's current facts that may be heard where the batch was said, the most relevant first."""
+    viewer = replace(viewer_of(batch.turns[-1]), person=owner.person, version=owner.version, epoch=owner.epoch)
+    async with engine.index_cache.open(viewer) as person_index:
+        hidden = precedence(viewer, person_index.facts).hidden
+        theirs = [fact for fact in person_index.facts.values() if fact.owner == viewer.id and fact.id not in hidden]
+    now = engine.clock()
+    heard = {f.id: f for f in theirs if may_hear(viewer, f) and with_current_state(f, now).state is State.ACTIVE}
+    matches = []
+    for place, turn in enumerate(batch.turns):
+        if heard and turn.id in batch.fresh:
+            earlier = [each.text for each in batch.turns[:place][-1:]]
+            search = Search(text=turn.text, k=FACTS_PER_MESSAGE, types=(Fact,), earlier=earlier)
+            matches.append([hit.id for hit in (await find(engine, viewer, search)).hits if hit.id in heard])
+    # A change often shares no word with what it changes, so any room that is left goes to what is likely to change.
+    likely = sorted(heard.values(), key=lambda f: (f.kind is Kind.CONSTRAINT, bool(f.expires_at), is_core(f), f.id))
+    ids = [*filter(None, chain(*zip_longest(*matches))), *(fact.id for fact in reversed(likely[-MOST_FACTS:]))]
+    return [heard[id_] for id_ in dict.fromkeys(ids)][:MOST_FACTS]
+
+
+async def start_rereading(scope: Scope) -> int:
+    """Have the model read the person's stored messages that only the rules have read. Returns how many.
+
+    A message stays out if a fact from it was forgotten or is over, and so does an imported one.
+    """
+    if scope.engine.model is None:
+        return 0
+    fact = records.alias()
+    over = exists().where(evidence.c.turn == records.c.id, fact.c.id == evidence.c.fact, fact.c.state != State.ACTIVE)
+    unread = [rows.IS_ACTIVE, ~records.c.waiting, records.c.learning.is_(None), records.c.imported.is_(None), ~over]
+    async with scope.read() as (db, viewer):
+        if viewer.person.consent.refused:
+            return 0
+        turns = await rows.load(db, Turn, records.c.owner == viewer.id, records.c.role == Role.PERSON, *unread)
+        forgotten = await forgotten_fingerprints(db, by := await fingerprinter(db), viewer.id)
+    if forgotten:
+        turns = await asyncio.to_thread(list, (t for t in turns if forgotten.isdisjoint(by.statements_in(t.text))))
+    for step in rows.batches(turns, rows.ROWS_PER_STEP):
+        async with scope.write() as (change, _):
+            again = update(records).where(one_of(records.c.id, [turn.id for turn in step]), *unread)
+            await change.db.execute(again.values(waiting=True, learning=Learning.REREAD))
+            for last in {turn.conversation: turn for turn in step}.values():
+                await learn_now(change, last)
+    return len(turns)

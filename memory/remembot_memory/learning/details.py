@@ -1,0 +1,247 @@
+"""Whether the names, numbers and dates of a sentence come from some source texts, in any language and script."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta, tzinfo
+from difflib import SequenceMatcher
+from functools import cached_property
+from os.path import commonprefix
+
+from remembot_memory.text.dates.calendar import calendar_span, shift
+from remembot_memory.text.lexicon import GIVEN_NAMES, PLACES
+from remembot_memory.text.locales import CalendarWord, calendar_words, digits_in, numbers_in_words, spellings_of, words_in
+from remembot_memory.text.terms import UNSPACED_STOP_WORDS, fold, spellings, terms
+
+_LIKENESS_OF_A_TYPO = 0.82
+_SHORTEST_STEM = 3
+_LONGEST_ENDING = 2
+_MOST_STEPS = 60
+_CLOCK = re.compile(r"(?<![\d:])(?P<hour>\d\d?)(?:[:h](?P<minutes>\d\d)|(?= ?(?:[ap]\.?m|h|uhr)\b))", re.IGNORECASE)
+_NUMERIC_DATE = re.compile(r"(?<!\d)(?:(?P<year>\d{4})[-/.])?(?P<one>\d\d?)[-/.](?P<other>\d\d?)(?!\d)")
+_THOUSANDS = re.compile(r"(\d+(?:[.,]\d+)?) ?[kк]\b", re.IGNORECASE)
+_OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?:] )\W*(\w+)")
+# Chinese characters, katakana, and the letters of Thai and its neighbours. Hiragana only carries the grammar.
+_UNSPACED_RUN = re.compile(r"[\u3400-\u9fff]+|[\u30a1-\u30fc]+|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
+_UNSPACED_STOP = re.compile("|".join(UNSPACED_STOP_WORDS))
+
+
+@dataclass(frozen=True, slots=True)
+class When:
+    """A day, or a whole month or year."""
+
+    first: date
+    unit: str = "day"
+    written: bool = True
+    """False if the sentence gives it only relative to the day it was said: "tomorrow", "on Friday"."""
+
+    def __str__(self) -> str:
+        return self.first.isoformat()[: {"day": 10, "month": 7, "year": 4}[self.unit]]
+
+    def span(self, zone: tzinfo) -> tuple[datetime, datetime]:
+        last = self.first if self.unit == "day" else calendar_span(self.first, self.unit)[1]
+        return datetime.combine(self.first, time.min, zone), datetime.combine(last, time(23, 59, 59), zone)
+
+
+@dataclass(frozen=True, slots=True)
+class Details:
+    words: frozenset[str]
+    """The sentence's names and numbers."""
+    when: When | None
+
+
+class Sources:
+    """Some texts that a sentence may draw on, and the day on which the person spoke."""
+
+    def __init__(self, text: str, language: str, today: date) -> None:
+        self.text, self.language, self.today = text, language, today
+
+    def details_of(self, sentence: str, names: Sequence[str], day: str) -> Details | None:
+        """Return a sentence's details, or None if one of them is in no source.
+
+        `names` and `day` are what its writer says of it. More names are found by their capitals, and a `day` that does
+        not follow from the sources is ignored.
+        """
+        calendar = [word for word in calendar_words(sentence, self.language) if _is_surely_meant(word)]
+        rest = sentence
+        for each in calendar:
+            rest = re.sub(r"\W?".join(map(re.escape, each.word.split())), " ", rest, count=1)
+        named = {word for name in names for word in _name_words(name) if word in rest} | set(self._likely_names(sentence, rest))
+        if not all(self.has(word, loosely=word not in "".join(names)) for word in named):
+            return None
+
+        numbers = [*digits_in(_CLOCK.sub(self._unless_said, rest)), *numbers_in_words(rest, self.language)]
+        new_numbers = {number for number in numbers if not self._has_number(number)}
+        # A word for "one" is the article in many languages. It is wrong only in place of another number.
+        if 1 not in digits_in(rest) and self._numbers_of_line <= {*numbers, *digits_in(sentence)}:
+            new_numbers.discard(1)
+        new_words = [word for word in calendar if word not in self._calendar and not self.has(word.word)]
+        fitting = [when for when in self._dates if _agrees(when, sentence, calendar, self.today)]
+        if (new_numbers or new_words) and not (fitting := [w for w in fitting if _explains(w, new_numbers, new_words, self.today)]):
+            return None
+        when = next((when for when in fitting if str(when) == day), fitting[0] if len(fitting) == 1 and day else None)
+        written = any(word.sort == "month" for word in calendar) or bool(when and when.first.year in digits_in(sentence))
+        words = {word for word in named if _has_capitals(word) or word in "".join(names)}
+        words |= {word for word in words_in(rest) if any(map(str.isdigit, word))}
+        return Details(frozenset(words), when and replace(when, written=written))
+
+    def has(self, word: str, *, loosely: bool = False) -> bool:
+        """Whether a source has this word, perhaps with another ending or a typo.
+
+        `loosely` is for a word of a script without capitals, which may as well be a verb as a name.
+        """
+        folded = fold(word)
+        if _UNSPACED_RUN.fullmatch(word):
+            unknown = "".join(" " if letter in self.text else letter for letter in word)
+            return word in self.text or (loosely and all(len(run) < 2 for run in unknown.split()))
+        if folded in self._words or (terms(word) and set(terms(word)) <= self._terms):
+            return True
+        if any(map(str.isdigit, word)):
+            return all(map(self._has_number, digits_in(word))) and all(map(self.has, re.findall(r"[^\W\d]{2,}", word)))
+        if not _is_cased(word):  # Prefixes and endings are joined to the word, so a shared middle has to do.
+            length = min(len(folded), _SHORTEST_STEM)
+            return any(folded[start : start + length] in self._folded for start in range(len(folded) - length + 1))
+        return any(_is_a_form_of(folded, other, inflects=self.language != "en") for other in self._words)
+
+    @staticmethod
+    def telling_words(sentence: str, details: Collection[str]) -> set[str]:
+        """The words of a sentence that carry its meaning. A script with no spaces gives pairs of letters."""
+        return {*details, *(word for word in spellings(sentence).values() if len(word) > 1)}
+
+    def _likely_names(self, sentence: str, rest: str) -> Iterator[str]:
+        openers = set(_OPENS_A_SENTENCE.findall(sentence))
+        for word in _name_words(_UNSPACED_STOP.sub(" ", rest)):
+            if not terms(word) or word[0].isdigit() or numbers_in_words(word, self.language):
+                continue
+            # Many languages open a sentence with its verb.
+            is_known = word.lower() in GIVEN_NAMES or word.lower() in PLACES
+            if not _is_cased(word):
+                yield from [word] * (len(word) >= _SHORTEST_STEM or bool(_UNSPACED_RUN.fullmatch(word)))
+            elif _has_capitals(word) and (word not in openers or self.language == "en" or is_known):
+                yield word
+
+    def _unless_said(self, clock: re.Match[str]) -> str:
+        """Remove a time of day whose hour is in a source, on either clock."""
+        hour = int(clock["hour"])
+        if not self._numbers & {hour, (hour + 12) % 24, hour - 12}:
+            return clock[0]
+        return " " if clock["minutes"] in (None, "00") else f" {clock['minutes']} "
+
+    def _has_number(self, number: float) -> bool:
+        if number in self._numbers:
+            return True
+        return number > 100 and any(fold(each) in self._folded for each in spellings_of(number, self.language))
+
+    @cached_property
+    def _folded(self) -> str:
+        return fold(self.text)
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"[^\W\d_]+", self._folded)).union(map(fold, words_in(self.text)))
+
+    @cached_property
+    def _terms(self) -> frozenset[str]:
+        return frozenset(terms(self.text))
+
+    @cached_property
+    def _numbers(self) -> frozenset[float]:
+        thousands = [number * 1000 for found in _THOUSANDS.findall(self.text) for number in digits_in(found)]
+        parts = [int(part) for found in _NUMERIC_DATE.findall(self.text) for part in found if part]
+        return frozenset([*digits_in(self.text), *numbers_in_words(self.text, self.language), *thousands, *parts])
+
+    @cached_property
+    def _numbers_of_line(self) -> frozenset[float]:
+        line = self.text.partition("\n")[0]
+        return frozenset([*digits_in(line), *numbers_in_words(line, self.language)]) - {1}
+
+    @cached_property
+    def _calendar(self) -> frozenset[CalendarWord]:
+        return frozenset(calendar_words(self.text, self.language))
+
+    @cached_property
+    def _dates(self) -> list[When]:
+        """Every date that the sources could mean."""
+        today, found = self.today, []
+        counts = sorted(int(number) for number in self._numbers if number == int(number) and 0 < number <= _MOST_STEPS)
+        years = {today.year - 1, today.year, today.year + 1, *(int(n) for n in self._numbers if 1900 <= n <= 2100)}
+        months = {word.number for word in self._calendar if word.sort == "month"}
+        days = [(year, month, day) for year in years for month in months for day in counts]
+        for numeric in _NUMERIC_DATE.finditer(self.text):
+            one, other = int(numeric["one"]), int(numeric["other"])
+            days += [(year, *order) for year in years for order in ((one, other), (other, one))]
+        for day in counts:  # "The 21st" is the next one or the last one.
+            months_ahead = (0, 1) if day < today.day else (-1, 0)
+            days += [(*shift(today, "month", step).timetuple()[:2], day) for step in months_ahead]
+        for year, month, day in days:
+            with suppress(ValueError):
+                found.append(When(date(year, month, day)))
+        found += [When(date(year, month, 1), "month") for year in years for month in months]
+        for word in self._calendar:
+            if word.sort == "weekday":
+                ahead = (word.number - today.weekday()) % 7
+                found += [When(today + timedelta(ahead + 7 * weeks)) for weeks in (-1, 0, 1)]
+            elif word.unit:
+                steps = [word.number] if word.sort == "step" else [sign * n for n in (1, *counts) for sign in (1, -1)]
+                found += [when for step in steps for when in _stepped(today, word.unit, step)]
+        return sorted(set(found), key=lambda when: (when.first, when.unit))
+
+
+def _stepped(today: date, unit: str, count: int) -> list[When]:
+    day = shift(today, unit, count)
+    return [When(day), When(calendar_span(day, unit)[0], unit)] if unit in ("month", "year") else [When(day)]
+
+
+def _agrees(when: When, sentence: str, calendar: Sequence[CalendarWord], today: date) -> bool:
+    """Whether a sentence points to this date: by its day of the month, a weekday, a month or a step from today."""
+    numbers = digits_in(_CLOCK.sub(" ", sentence.replace(".", ". ")))
+    months, weekdays = ({word.number for word in calendar if word.sort == sort} for sort in ("month", "weekday"))
+    if months and when.first.month not in months:
+        return False
+    stepped = any(when in _stepped(today, word.unit, word.number) for word in calendar if word.sort == "step")
+    if when.unit != "day":
+        return stepped or when.first.year in numbers or (when.unit == "month" and bool(months))
+    if weekdays and when.first.weekday() not in weekdays:
+        return False
+    return when.first.day in numbers or (not months and (stepped or bool(weekdays)))
+
+
+def _explains(when: When, numbers: Collection[float], words: Sequence[CalendarWord], today: date) -> bool:
+    """Whether a date accounts for these numbers and calendar words."""
+    day = when.first
+    parts = {"year": {day.year}, "month": {day.year, day.month}, "day": {day.year, day.month, day.day}}[when.unit]
+    parts |= {float(f"{day.day}.{day.month:02}")} if when.unit == "day" else set()
+    meant = {CalendarWord("month", day.month)} if when.unit != "year" else set()
+    meant |= {CalendarWord("weekday", day.weekday()), CalendarWord("step", (day - today).days, "day")} if when.unit == "day" else set()
+    return parts.issuperset(numbers) and meant.issuperset(words)
+
+
+def _is_surely_meant(word: CalendarWord) -> bool:
+    """Short forms of months and days are ordinary words too: "may", "sat", "mar"."""
+    return word.sort != "unit" and not (word.word.isascii() and len(word.word) <= 3 and word.word.islower())
+
+
+def _name_words(text: str) -> list[str]:
+    """The words of a text. A run of letters in a script with no spaces is one word."""
+    return [*_UNSPACED_RUN.findall(text), *(word for word in words_in(_UNSPACED_RUN.sub(" ", text)) if len(word) > 1)]
+
+
+def _is_cased(word: str) -> bool:
+    return word.lower() != word.upper()
+
+
+def _has_capitals(word: str) -> bool:
+    return word != word.lower()
+
+
+def _is_a_form_of(word: str, other: str, *, inflects: bool) -> bool:
+    """Whether two words are one name: "Postgres" and "PostgreSQL", "lisbn" and "Lisbon", "Praha" and "Praze"."""
+    shared, (shorter, longer) = len(commonprefix([word, other])), sorted((len(word), len(other)))
+    if shared == shorter > _SHORTEST_STEM:
+        return True
+    # Inflection changes the end of a name. "Marta" and "Maria" differ only before it.
+    other_ending = inflects and longer - shared <= _LONGEST_ENDING and word[-1] != other[-1]
+    if other_ending and shared >= min(_SHORTEST_STEM, longer - 1) > 1:
+        return True
+    return shared > 0 and longer - shorter <= 1 and SequenceMatcher(None, word, other).ratio() >= _LIKENESS_OF_A_TYPO
