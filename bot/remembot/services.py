@@ -1,7 +1,7 @@
 """The services that actions and the agent use. A memory can be reached only through a view."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +20,7 @@ from remembot.state.unsaved_turns import UnsavedTurns
 from remembot.state.web_keys import Key, WebKeys
 from remembot_memory.records.jobs import Health
 from remembot_memory.records.protocols import Clock
+from remembot_memory.records.types import ConversationId
 from remembot_memory.view import ChatView, Rooms, WebView
 
 WEB = "web"
@@ -75,6 +76,8 @@ class Services:
     interviews: Interviews
     reminder_questions: ReminderQuestions
     health: Callable[[], Awaitable[Health]]
+    learn_without_model: Callable[[Iterable[ConversationId]], Awaitable[None]]
+    """Runs these conversations' due learning jobs, if there is no model to wait for."""
     still_in_backups: Callable[[], Awaitable[str]]
     """A sentence for a reply about something just erased, or "" if no backup holds its words."""
     sample: bool = False

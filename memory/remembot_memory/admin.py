@@ -5,7 +5,7 @@ inner packages, so `__all__` also re-exports what its start-up code and command 
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -34,7 +34,7 @@ from remembot_memory.forgetting.withdraw import MessageChanges
 from remembot_memory.people.rooms import Rooms
 from remembot_memory.records.errors import NotFound, Refused, StorageError
 from remembot_memory.records.jobs import Health, JobKind
-from remembot_memory.records.types import PersonId, RecordId, Turn
+from remembot_memory.records.types import ConversationId, PersonId, RecordId, Turn
 from remembot_memory.reminders.due import Delivery, DueReminders
 from remembot_memory.storage import copying, rows
 from remembot_memory.storage.backup_folder import Backup, BackupFolder, Occasion
@@ -48,6 +48,7 @@ from remembot_memory.storage.schema import accounts, conversations, people, reco
 from remembot_memory.storage.sqlite_file import SqliteFile, file_kind, is_key, new_key
 
 __all__ = [
+    "LEARNING_AT_ONCE",
     "PRESETS",
     "REVISIONS",
     "Announcement",
@@ -100,6 +101,9 @@ __all__ = [
     "uses_onnxruntime",
 ]
 
+LEARNING_AT_ONCE = 4
+"""From how many people's conversations a model learns at a time."""
+
 
 async def health(database: Database, queue: Queue) -> Health:
     """Return the number of people, the size of the database and the jobs that are due."""
@@ -120,7 +124,12 @@ class Announcement:
 class Maintenance:
     """Runs the engine's background jobs, and the operator's tasks."""
 
-    def __init__(self, engine: Engine, clean_backups: Callable[[], Awaitable[object]] | None = None) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        clean_backups: Callable[[], Awaitable[object]] | None = None,
+        learning_at_once: int = LEARNING_AT_ONCE,
+    ) -> None:
         self._engine = engine
         self._clean_backups = clean_backups
         # Work that waits for a model has a worker of its own, so that it never holds up a vector or an erasure.
@@ -132,12 +141,19 @@ class Maintenance:
             {
                 JobKind.DISTIL: partial(distil_conversation, engine),
                 JobKind.CONSOLIDATE: partial(consolidate_tonight, engine),
-            }
+            },
+            at_once=learning_at_once if engine.model else 1,
         )
         self.aging = self.worker({JobKind.AGE: partial(age, engine)})
 
-    def worker(self, handlers: Mapping[str, Handler]) -> Worker:
-        return Worker(self._engine.queue, self._engine.clock, handlers)
+    def worker(self, handlers: Mapping[str, Handler], at_once: int = 1) -> Worker:
+        return Worker(self._engine.queue, self._engine.clock, handlers, at_once)
+
+    async def learn_without_model(self, conversations: Iterable[ConversationId]) -> None:
+        """With no model, run these conversations' due learning jobs now. With one, leave them to the worker."""
+        if self._engine.model is None:
+            for conversation in conversations:
+                await self.learning.run_now(JobKind.DISTIL, conversation)
 
     async def tick(self) -> None:
         """Schedule the expiry job, and embedding for records whose vectors are missing or from another embedder."""

@@ -32,6 +32,7 @@ from remembot.state.unsaved_turns import UnsavedTurns
 from remembot.state.web_keys import Key, WebKeys
 from remembot.texts.wording import escape
 from remembot_memory.admin import (
+    LEARNING_AT_ONCE,
     Database,
     Engine,
     Job,
@@ -72,7 +73,8 @@ class App:
         self._engine = engine = Engine(database, clock, settings.policy, embedder, model)
         days = 0 if sample else settings.backup_days
         self.backup_scheduler = BackupScheduler(engine, store_of(settings), days, self.alert_operators)
-        self.maintenance = Maintenance(engine, self.backup_scheduler.clean_backups)
+        at_once = settings.learning_at_once or (1 if router.background_calls_queue else LEARNING_AT_ONCE)
+        self.maintenance = Maintenance(engine, self.backup_scheduler.clean_backups, at_once)
         outbox, states, presence = Outbox(), ChannelStates(clock), Presence(database.locks())
         self.services = Services(
             settings=settings,
@@ -94,6 +96,7 @@ class App:
             interviews=Interviews(clock),
             reminder_questions=ReminderQuestions(clock),
             health=partial(health, database, engine.queue),
+            learn_without_model=self.maintenance.learn_without_model,
             still_in_backups=self.backup_scheduler.still_in_backups,
             sample=sample,
         )

@@ -93,6 +93,11 @@ class Router:
         """Whether any provider can be asked to transcribe."""
         return bool(self._transcribers)
 
+    @property
+    def background_calls_queue(self) -> bool:
+        """Whether the first server for background work answers one call at a time, so that replies wait for those."""
+        return any(provider.server.preset.one_at_a_time for provider in self._routes[Work.BACKGROUND][:1])
+
     async def complete(
         self, request: Request, on_text: OnText | None = None, on_model: Callable[[str], None] | None = None
     ) -> Completion:

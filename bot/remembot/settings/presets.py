@@ -52,6 +52,8 @@ class Preset:
     thinking_tokens: int = 0
     """Added to the answer's limit for models whose hidden reasoning counts against it."""
     timeout: float = 60
+    one_at_a_time: bool = False
+    """Whether the server usually makes a call wait until the one before it has ended."""
     quirks: Quirks = field(default_factory=Quirks)
     embeddings: Embeddings | None = None
 
@@ -98,6 +100,7 @@ OLLAMA = Preset(
     base_url=f"http://127.0.0.1:{_OLLAMA_PORT}/v1",
     context_window=4096,
     timeout=300,
+    one_at_a_time=True,
     # Its OpenAI endpoint defaults to 1, at which a small model strays from what it was given.
     quirks=Quirks(chat_temperature=0.3),
 )

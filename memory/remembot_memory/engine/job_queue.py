@@ -24,11 +24,26 @@ FIRST_RETRY = timedelta(seconds=30)
 MOST_DOUBLINGS = 7
 
 LEASE = timedelta(seconds=30)
+LOOK_AGAIN_SECONDS = 0.5
+"""How often a worker that has room for more jobs looks for them while others run."""
+WAIT_SECONDS = 0.05
+MOST_WAITS = 40
+"""How often `run_now` waits for a job that another worker has. That worker may have died."""
 _NOW = bindparam("now", type_=jobs.c.due_at.type)
 _FREE = and_(jobs.c.due_at <= _NOW, or_(jobs.c.leased_until.is_(None), jobs.c.leased_until <= _NOW))
-_DUE_LONGEST = select(jobs.c.id).where(_FREE, among(jobs.c.kind, "kinds")).order_by(jobs.c.due_at, jobs.c.id).limit(1)
+_DUE_LONGEST = (
+    select(jobs.c.id)
+    .where(_FREE, among(jobs.c.kind, "kinds"), or_(jobs.c.owner.is_(None), ~among(jobs.c.owner, "busy")))
+    .order_by(jobs.c.due_at, jobs.c.id)
+    .limit(1)
+)
 _ANYONES = Prepared(_DUE_LONGEST)
 _ONE_OWNERS = Prepared(_DUE_LONGEST.where(or_(jobs.c.owner == bindparam("owner"), jobs.c.owner.is_(None))))
+_DUE_ABOUT = Prepared(
+    select(jobs.c.id).where(
+        jobs.c.kind == bindparam("kind"), jobs.c.subject == bindparam("subject"), jobs.c.due_at <= _NOW
+    )
+)
 _HELD = and_(jobs.c.id == bindparam("job"), jobs.c.lease == bindparam("held"))
 _UNASKED = and_(jobs.c.requests == bindparam("asked"), jobs.c.owner.is_not_distinct_from(bindparam("whose", type_=Id)))
 _SET = Prepared(update(jobs).where(_HELD))
@@ -88,18 +103,32 @@ class Queue:
         values = {"kind": kind, "owner": owner, "subject": subject or owner or 0, "due_at": at, "ids": ids}
         await self._adding.run(db, **values)
 
-    async def claim(self, kinds: Collection[str], owner: PersonId | None = None) -> Job | None:
-        """Lease the job of these kinds that has been due longest. With an `owner`, skip other people's jobs."""
+    async def claim(
+        self, kinds: Collection[str], owner: PersonId | None = None, busy: Collection[PersonId] = ()
+    ) -> Job | None:
+        """Lease the job of these kinds that has been due longest.
+
+        Skip the jobs of the `busy` people and, with an `owner`, those of everyone else.
+        """
         now = self._clock()
         wanted, whose = (_ANYONES, {}) if owner is None else (_ONE_OWNERS, {"owner": owner})
         # Looking first keeps an idle worker from taking the write lock.
-        while found := await self._database.look_up(wanted, now=now, kinds=kinds, **whose):
-            lease = {"lease": secrets.token_hex(8), "leased_until": now + LEASE}
-            async with self._database.write() as db:
-                taken = await _TAKE.run(db, job=found[0].id, now=now, **lease)
-            if taken:
-                return Job(**taken[0]._asdict())
+        while found := await self._database.look_up(wanted, now=now, kinds=kinds, busy=busy, **whose):
+            if job := await self.take(found[0].id, now):
+                return job
         return None
+
+    async def due(self, kind: str, subject: int) -> int | None:
+        """Return the id of this job if it is due, also while it runs."""
+        found = await self._database.look_up(_DUE_ABOUT, now=self._clock(), kind=kind, subject=subject)
+        return found[0].id if found else None
+
+    async def take(self, id_: int, now: datetime) -> Job | None:
+        """Lease this job, unless it is not due or another worker has it."""
+        lease = {"lease": secrets.token_hex(8), "leased_until": now + LEASE}
+        async with self._database.write() as db:
+            taken = await _TAKE.run(db, job=id_, now=now, **lease)
+        return Job(**taken[0]._asdict()) if taken else None
 
     async def renew(self, job: Job) -> None:
         async with self._database.write() as db:
@@ -139,23 +168,63 @@ class JobCounts:
 
 
 class Worker:
-    """Runs due jobs one at a time, and retries failed ones after a growing delay."""
+    """Runs due jobs, and retries failed ones after a growing delay.
 
-    def __init__(self, queue: Queue, clock: Clock, handlers: Mapping[str, Handler]) -> None:
+    It runs the jobs of up to `at_once` people at a time, and each person's one after another.
+    """
+
+    def __init__(self, queue: Queue, clock: Clock, handlers: Mapping[str, Handler], at_once: int = 1) -> None:
         self._queue = queue
         self._clock = clock
         self._handlers = handlers
+        self._at_once = at_once
         self._running = asyncio.Lock()
 
     async def run_due(self, owner: PersonId | None = None) -> JobCounts:
         """Run jobs until none is due. With an owner, leave other people's."""
         counts = JobCounts()
         async with self._running:
-            while job := await self._queue.claim(list(self._handlers), owner):
-                (counts.done if await self._run(job) else counts.failed)[job.kind] += 1
+            if self._at_once > 1:
+                await self._run_several(owner, counts)
+            else:
+                while job := await self._queue.claim(list(self._handlers), owner):
+                    await self._run(job, counts)
         return counts
 
-    async def _run(self, job: Job) -> bool:
+    async def run_now(self, kind: str, subject: int) -> None:
+        """Run one job until it is no longer due, ahead of all others. If another worker has it, wait a little."""
+        waits = 0
+        while waits < MOST_WAITS and (id_ := await self._queue.due(kind, subject)):
+            if job := await self._queue.take(id_, self._clock()):
+                await self._run(job, JobCounts())
+            else:
+                waits += 1
+                await asyncio.sleep(WAIT_SECONDS)
+
+    async def _run_several(self, owner: PersonId | None, counts: JobCounts) -> None:
+        running: dict[asyncio.Task[None], PersonId | None] = {}
+        try:
+            while True:
+                busy = [person for person in running.values() if person]
+                has_room = len(running) < self._at_once
+                if has_room and (job := await self._queue.claim(list(self._handlers), owner, busy)):
+                    running[asyncio.create_task(self._run(job, counts))] = job.owner
+                    continue
+                if not running:
+                    return
+                ended, _ = await asyncio.wait(running, timeout=LOOK_AGAIN_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+                for task in ended:
+                    del running[task]
+                    task.result()
+        except asyncio.CancelledError:
+            for task in running:
+                task.cancel()
+            raise
+        finally:
+            # After a database error the other jobs may finish, because their calls to the model are paid for.
+            await asyncio.gather(*running, return_exceptions=True)
+
+    async def _run(self, job: Job, counts: JobCounts) -> None:
         renewing = asyncio.create_task(self._keep_leased(job))
         try:
             again_at = await self._handlers[job.kind](job)
@@ -167,11 +236,12 @@ class Worker:
             log.warning("The %s job will be tried again. %s", job.kind, error, exc_info=not expected)
             wait = FIRST_RETRY * 2 ** min(job.attempts - 1, MOST_DOUBLINGS)
             await self._queue.finish(job, again_at=self._clock() + wait, failed=True)
-            return False
+            counts.failed[job.kind] += 1
+            return
         finally:
             renewing.cancel()
         await self._queue.finish(job, again_at=again_at)
-        return True
+        counts.done[job.kind] += 1
 
     async def _keep_leased(self, job: Job) -> None:
         while True:

@@ -113,6 +113,74 @@ async def test_a_job_cut_short_by_a_shutdown_is_free_at_once(world):
     assert (await run(world, nothing)).done == {"chore": 1}
 
 
+async def ask_for_each(world, *accounts):
+    """One job for each account named, with the subjects 1, 2, 3 and so on after those that are queued."""
+    for account in accounts:
+        owner = (await world.person(account).viewer()).id
+        subject = len(await world.query(select(jobs))) + 1
+        async with world.engine.change() as change:
+            await change.schedule("chore", owner, subject=subject)
+
+
+async def test_several_peoples_jobs_run_at_a_time_and_each_persons_in_order(world):
+    running, seen, done, three_working = [], [], [], asyncio.Barrier(3)
+
+    async def chore(job):
+        running.append(job.owner)
+        seen.append(list(running))
+        if len(seen) <= 3:
+            await asyncio.wait_for(three_working.wait(), 5)
+        await asyncio.sleep(0.05)
+        running.remove(job.owner)
+        done.append(job.subject)
+
+    await ask_for_each(world, *(f"discord:{name}" for name in "aaabcde"))
+    assert (await world.maintenance.worker({"chore": chore}, at_once=3).run_due()).done == {"chore": 7}
+    assert max(map(len, seen)) == 3
+    assert all(len(owners) == len(set(owners)) for owners in seen)
+    assert [subject for subject in done if subject <= 3] == [1, 2, 3]
+
+
+async def test_a_slow_job_holds_up_none_that_comes_due_later_and_a_shutdown_frees_both(world):
+    started = asyncio.Queue()
+
+    async def endless(job):
+        started.put_nowait(job)
+        await asyncio.Event().wait()
+
+    await ask_for_each(world, "discord:ana")
+    before = asyncio.all_tasks()
+    running = asyncio.create_task(world.maintenance.worker({"chore": endless}, at_once=4).run_due())
+    await started.get()
+    await asyncio.sleep(0.05)
+    await ask_for_each(world, "discord:ben")
+    await asyncio.wait_for(started.get(), 5)
+    running.cancel()
+    await asyncio.wait([running])
+
+    assert not [task for task in asyncio.all_tasks() - before if "Worker" in task.get_coro().__qualname__]
+    assert await world.query(select(jobs.c.lease)) == [(None,), (None,)]
+
+
+async def test_a_job_that_is_run_now_goes_first_and_waits_for_the_worker_that_has_it(world):
+    done, started = [], asyncio.Event()
+
+    async def chore(job):
+        started.set()
+        await asyncio.sleep(0.1)
+        done.append(job.subject)
+
+    await ask_for(world, 1, 2)
+    worker = world.maintenance.worker({"chore": chore})
+    await worker.run_now("chore", 2)
+    started.clear()
+    running = asyncio.create_task(worker.run_due())
+    await started.wait()
+    await worker.run_now("chore", 1)
+    assert done == [2, 1]
+    await running
+
+
 async def test_failures_back_off_to_about_an_hour_and_hold_up_no_other_job(world, clock):
     async def chore(job):
         if job.subject == 1:
