@@ -44,7 +44,7 @@ async def bring(view, text):
 
 
 class Model:
-    """Adds nothing to what rules learn, and gives every pair that it is asked about the same verdict."""
+    """Leaves the learning to the rules, and gives every pair that it is asked about the same verdict."""
 
     def __init__(self):
         self.calls = 0
@@ -61,7 +61,7 @@ class Model:
             await self.meanwhile()
         if "verdicts" in schema["properties"]:
             return json.dumps({"verdicts": [self.verdict] * len(material.splitlines())})
-        return json.dumps({"facts": [], "summary": ""})
+        return "{}"
 
 
 class World:

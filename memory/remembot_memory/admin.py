@@ -22,7 +22,7 @@ from remembot_memory.embedding.files import PRESETS, cached
 from remembot_memory.embedding.local import LocalEmbedder, uses_onnxruntime
 from remembot_memory.engine.embed_job import embed, schedule_missing
 from remembot_memory.engine.engine import Engine
-from remembot_memory.engine.job_queue import Handler, Job, JobCounts, Queue, Worker, announcement_kind
+from remembot_memory.engine.job_queue import Handler, Job, JobCounts, Queue, Worker, announcement_kind, question_kind
 from remembot_memory.engine.reminder_jobs import channel_kind, reminder_kind
 from remembot_memory.engine.scope import Scope
 from remembot_memory.facts.consolidate import consolidate_tonight
@@ -92,6 +92,7 @@ __all__ = [
     "new_key",
     "open_database",
     "opens",
+    "question_kind",
     "refuse_if_lost",
     "rekey",
     "reminder_kind",

@@ -13,6 +13,8 @@ from enum import Enum, auto
 
 from aiohttp import web
 
+from tests.standins.reader import Reader
+
 CHUNK_CHARACTERS = 5
 MOST_CHUNKS = 40
 CHARACTERS_PER_TOKEN = 4
@@ -132,7 +134,9 @@ class ModelStandIn:
         self.key = key
         """None lets any key in."""
         self.model = model
-        self.answer = lambda request: "{}" if request.background else "Noted."
+        self.reader = Reader()
+        """Answers background requests, unless they are scripted."""
+        self.answer = lambda request: self.reader.answer(request) if request.background else "Noted."
         self.refuses = set()
         """Fields that this server does not know, such as "tools", types of response_format, and "pictures"."""
         self.context_window = None

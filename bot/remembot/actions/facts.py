@@ -8,7 +8,7 @@ from remembot.actions.recall import get_record
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import ModelUnavailable, Refused
 from remembot_memory.records.queries import Search
-from remembot_memory.records.types import Fact, Instruction, Reach, Record, RecordId, Reminder, Role, Skill, State, Turn
+from remembot_memory.records.types import Fact, Instruction, Reach, Record, RecordId, Reminder, Skill, State, Turn
 from remembot_memory.text.authorship import own_words_of
 from remembot_memory.text.overlap import terms_of
 from remembot_memory.text.words import find_quote

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 from functools import partial
@@ -14,7 +14,7 @@ from remembot.app.reminders import ReminderSender
 from remembot.app.scheduler import Work, running_at_intervals, trim_heap
 from remembot.app.store import store_of
 from remembot.channels import Channel, Origin, Reply
-from remembot.commands.notices import announce_learning
+from remembot.commands.notices import announce_learning, ask_which_holds
 from remembot.models.embedder import ApiEmbedder
 from remembot.models.router import BackgroundModel, Router
 from remembot.pipeline.admit import Pipeline
@@ -44,10 +44,11 @@ from remembot_memory.admin import (
     announcement_kind,
     health,
     open_database,
+    question_kind,
 )
 from remembot_memory.records.errors import EmbedderUnavailable, Refused
 from remembot_memory.records.protocols import Clock, Embedder, system_clock
-from remembot_memory.records.types import PersonId, Room
+from remembot_memory.records.types import PersonId, RecordId, Room
 from remembot_memory.view import ChatView, WebScope, WebView
 
 log = logging.getLogger(__name__)
@@ -173,13 +174,16 @@ class App:
 
     async def announce(self) -> None:
         here = [name for name in self.services.outbox.channels if not self.services.channel_states.away(name)]
-        handlers = {announcement_kind(name): self._announce for name in here}
+        handlers = {announcement_kind(name): partial(self._announce, announce_learning) for name in here}
+        handlers |= {question_kind(name): partial(self._announce, ask_which_holds) for name in here}
         await self._run(self.maintenance.worker(handlers).run_due)
 
-    async def _announce(self, job: Job) -> None:
+    async def _announce(
+        self, tell: Callable[[Services, Origin, Sequence[RecordId]], Awaitable[None]], job: Job
+    ) -> None:
         if news := await self.maintenance.announcement(job):
             origin = Origin(account=news.account, room=Room(news.room) if news.room else None)
-            await announce_learning(self.services, origin, news.facts)
+            await tell(self.services, origin, news.facts)
 
     async def _expire(self) -> None:
         self.services.unsaved_turns.expire()

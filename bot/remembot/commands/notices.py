@@ -64,7 +64,9 @@ async def ask_which_holds(services: Services, origin: Origin, ids: Sequence[Reco
         for kept, other in ((new, old), (old, new))
     ]
     question = f"Which of these holds now? Until you say, I keep both.\n{headline(new)}\n{headline(old)}"
-    await services.outbox.whisper(origin, Reply(question, await call.offer(*choices, Choice("Both", "keep_both")), quiet=True))
+    await services.outbox.whisper(
+        origin, Reply(question, await call.offer(*choices, Choice("Both", "keep_both")), quiet=True)
+    )
 
 
 @button("choose_fact")

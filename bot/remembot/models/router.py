@@ -1,7 +1,6 @@
 """Send each request to the first provider that is healthy and within budget."""
 
 import logging
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from time import monotonic
@@ -28,7 +27,7 @@ from remembot.settings.providers import Provider, Work, embedding_server, routes
 from remembot.settings.schema import ModelSettings
 from remembot.state.spending import Budget, OverBudget, Spending
 from remembot_memory.records.errors import BadModelOutput, RemembotError
-from remembot_memory.records.protocols import ModelAnswer, Clock
+from remembot_memory.records.protocols import Clock, ModelAnswer
 from remembot_memory.records.types import PersonId
 
 log = logging.getLogger(__name__)
@@ -38,7 +37,6 @@ _ANSWER_SHARE_OF_WINDOW = 0.25
 _BACKGROUND_WAITS_AT = 0.8
 _CHEAPER_MODEL_AT = 0.9
 # A model that is not held to JSON likes to put it in a code block, with a remark before or after.
-
 
 
 class ToolsUnsupported(RemembotError):

@@ -81,7 +81,9 @@ async def _fingerprints_of(db: AsyncConnection, by: Fingerprinter, forgotten: Co
     quotes: list[tuple[str, str]] = []
     texts = {record.id: record.text for record in forgotten if isinstance(record, Fact)}
     for facts in rows.batches(list(texts)):
-        own_words = select(evidence.c.fact, evidence.c.quote).where(evidence.c.fact.in_(facts), evidence.c.type == "message")
+        own_words = select(evidence.c.fact, evidence.c.quote).where(
+            evidence.c.fact.in_(facts), evidence.c.type == "message"
+        )
         quotes += [(quote, texts[fact]) for fact, quote in await db.execute(own_words)]
     return await asyncio.to_thread(_hash_all, by, forgotten, quotes)
 

@@ -56,6 +56,11 @@ def announcement_kind(channel: str) -> str:
     return f"announce:{channel}"
 
 
+def question_kind(channel: str) -> str:
+    """Return the job kind for an announcement that asks which of two facts holds."""
+    return f"{announcement_kind(channel)}:question"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
     id: int

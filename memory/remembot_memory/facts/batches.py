@@ -60,7 +60,9 @@ class TurnBatch:
         return replace(self, turns=turns, fresh={id_: self.fresh[id_] for id_ in taken})
 
 
-async def waiting_batch(engine: Engine, viewer: Viewer, conversation: int, only: RecordId | None = None) -> TurnBatch | None:
+async def waiting_batch(
+    engine: Engine, viewer: Viewer, conversation: int, only: RecordId | None = None
+) -> TurnBatch | None:
     """Return the first of a conversation's waiting turns, or `only` one of them. None if there is none."""
     wanted = [waiting_in(viewer.id, conversation), *([records.c.id == only] if only else [])]
     return await _load(engine, conversation, *wanted)
@@ -79,7 +81,9 @@ async def _load(engine: Engine, conversation: int, *wanted: ColumnElement[bool])
         columns = select(*(records.c[name] for name in _COLUMNS)).order_by(records.c.id)
         if not (found := (await db.execute(columns.where(*wanted, ~_IS_BARRED))).all()):
             return None
-        alike = takewhile(lambda row: (row.learning == Learning.REREAD) == (found[0].learning == Learning.REREAD), found)
+        alike = takewhile(
+            lambda row: (row.learning == Learning.REREAD) == (found[0].learning == Learning.REREAD), found
+        )
         fresh = {row.id: row for row in list(alike)[:TURNS_PER_DISTILLATION]}
         turns = await rows.load(db, Turn, *here, records.c.id < min(fresh), newest=LONGEST_WINDOW)
         turns += await rows.load(db, Turn, *here, records.c.id.between(min(fresh), max(fresh)))

@@ -7,7 +7,6 @@ from datetime import datetime, tzinfo
 
 from sqlalchemy import select
 
-from remembot_memory.engine.change import Change
 from remembot_memory.engine.recall import precedence
 from remembot_memory.engine.scope import Scope
 from remembot_memory.facts import hot_cache, reconcile
@@ -16,13 +15,11 @@ from remembot_memory.facts.hot_cache import HotCache
 from remembot_memory.facts.learn import learn_proposed
 from remembot_memory.facts.reconcile import SaveResult
 from remembot_memory.learning.english.describe import describe
-from remembot_memory.learning.statement import Relation
 from remembot_memory.records.audience import Viewer, may_hear, may_see_evidence
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.types import Evidence, Fact, Reach, RecordId, State, Turn
-from remembot_memory.storage import rows
-from remembot_memory.storage.schema import evidence, records
+from remembot_memory.storage.schema import evidence
 from remembot_memory.text.dates import dates_in
 from remembot_memory.text.intake import admit, admit_name
 
@@ -82,7 +79,9 @@ class Facts:
         proposed = await learn_proposed(
             self._scope.engine, turn, text=text, quote=quote, language=language, shown=theirs, replacing=replacing
         )
-        return [replace(kept, replaced=tuple(self._scope.only_visible(viewer, list(kept.replaced)))) for kept in proposed]
+        return [
+            replace(kept, replaced=tuple(self._scope.only_visible(viewer, list(kept.replaced)))) for kept in proposed
+        ]
 
     async def choose(self, keeping: int, instead_of: int) -> SaveResult:
         """Settle which of two facts holds. The other becomes its history."""

@@ -38,7 +38,11 @@ PATIENCE_WITH_THE_MODEL = timedelta(days=1)
 """After this long without a model, rules do the work."""
 TRIES_AT_ONCE = 3
 """How often a run starts over because what it read was changed, before it leaves the job to be retried later."""
-_RELATIONS = {Effect.REPEATS: Relation.SAME, Effect.REPLACES: Relation.CONTRADICTS, Effect.WITHDRAWS: Relation.CONTRADICTS}
+_RELATIONS = {
+    Effect.REPEATS: Relation.SAME,
+    Effect.REPLACES: Relation.CONTRADICTS,
+    Effect.WITHDRAWS: Relation.CONTRADICTS,
+}
 _NOTHING = Distillation((), None)
 
 
@@ -131,7 +135,13 @@ async def _unless_forgotten(engine: Engine, viewer: Viewer, batch: TurnBatch, fo
 
 
 async def _store(
-    engine: Engine, viewer: Viewer, batch: TurnBatch, found: Distillation, *, finishes: bool = True, announces: bool = True
+    engine: Engine,
+    viewer: Viewer,
+    batch: TurnBatch,
+    found: Distillation,
+    *,
+    finishes: bool = True,
+    announces: bool = True,
 ) -> list[SaveResult] | None:
     """Store what was learned. Returns None, storing nothing, if the input has changed.
 
@@ -269,7 +279,9 @@ async def _let_be_pruned(change: Change, batch: TurnBatch, facts: Sequence[Fact]
         await change.db.execute(update(records).where(records.c.id.in_(covered)).values(deliberate=None))
 
 
-async def _unchanged(change: Change, viewer: Viewer, batch: TurnBatch, found: Distillation, *, still_waiting: bool) -> bool:
+async def _unchanged(
+    change: Change, viewer: Viewer, batch: TurnBatch, found: Distillation, *, still_waiting: bool
+) -> bool:
     """Whether consent, the batch and the facts that were drawn on are as they were when they were read."""
     consent = await change.db.scalar(select(people.c.consent).where(people.c.id == viewer.id).with_for_update())
     if consent is None or not batch.may_be_learned(Consent(consent)):
@@ -320,7 +332,9 @@ async def _summarise(change: Change, batch: TurnBatch, text: str, facts: Sequenc
     # Earlier turns are among its sources already.
     since = max((turn.id for turn in batch.turns if turn.role is Role.PERSON and turn.id < min(batch.fresh)), default=0)
     added = [turn for turn in batch.turns if turn.id > since or not batch.summary]
-    await change.derive(summary, {*(turn.id for turn in added), *facts, *await _repeated_sources(change, batch, added, text)})
+    await change.derive(
+        summary, {*(turn.id for turn in added), *facts, *await _repeated_sources(change, batch, added, text)}
+    )
 
 
 async def _repeated_sources(change: Change, batch: TurnBatch, added: Sequence[Turn], summary: str) -> list[RecordId]:
@@ -332,5 +346,3 @@ async def _repeated_sources(change: Change, batch: TurnBatch, added: Sequence[Tu
     return await asyncio.to_thread(
         lambda: [id_ for id_, text in heard if TermOverlap.of_texts([text]).repeated_in(summary, besides=own)]
     )
-
-

@@ -206,7 +206,7 @@ async def supersede(change: Change, old: Fact, new: Fact, *, actor: PersonId | N
 
 
 def _inheriting(new: Fact, old: Fact) -> Fact:
-    """Give a new fact the pin, use and permanence of the one it replaces: "I just turned 30" must not decay as an event."""
+    """Give a fact the pin, use and permanence of the one it replaces: "I just turned 30" must not decay."""
     if new.expires_at:
         return replace(new, pinned=new.pinned or old.pinned, uses=max(new.uses, old.uses))
     now_profile = old.kind is Kind.PROFILE and new.kind in (Kind.EVENT, Kind.NOTE)

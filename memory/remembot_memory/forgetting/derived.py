@@ -100,8 +100,8 @@ async def borrowers(
 ) -> list[Fact]:
     """Return the learned facts that go with these sources, and the duplicates that they absorbed.
 
-    A fact goes with any source in `whole`. Other sources only go along with something else, so their borrower goes if it
-    took forgotten words, or is what the bot said in a `related` reply. It stays if its owner has also said it outright.
+    A fact goes with any source in `whole`. Other sources only go along with something else, so their borrower goes if
+    it took forgotten words, or is what the bot said in a `related` reply. It stays if its owner has said it outright.
     """
     # An edit is linked to the wording before it, and borrows nothing.
     typed = exists().where(evidence.c.fact == records.c.id, evidence.c.type == "command", evidence.c.at == records.c.at)

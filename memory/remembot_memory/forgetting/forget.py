@@ -11,7 +11,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from remembot_memory.engine.change import FORGETTINGS, NOT_UNDONE, Change, ledger_rows, newest_ledger_row
 from remembot_memory.engine.scope import Scope
 from remembot_memory.facts.learn import learn_by_rules
-from remembot_memory.forgetting.plan import NOT_FORGOTTEN, ForgetPlan, ForgottenFacts, plan_forgetting, unforgotten, versions
+from remembot_memory.forgetting.plan import (
+    NOT_FORGOTTEN,
+    ForgetPlan,
+    ForgottenFacts,
+    plan_forgetting,
+    unforgotten,
+    versions,
+)
 from remembot_memory.forgetting.remove import bar_from_learning, carry_out, erase, erase_person
 from remembot_memory.forgetting.restore import reinstate_predecessors
 from remembot_memory.forgetting.selection import Selection, select_by_words, unless_hidden, words_of, words_of_each
@@ -161,7 +168,9 @@ class Forgetting:
             return [each for each in found if not each.basis and not stated.is_held_in(each)]
 
         for turn in turns:
-            await learn_by_rules(self._scope.engine, viewer.id, turn, all_if_one_stays if turn.id in going else the_others)
+            await learn_by_rules(
+                self._scope.engine, viewer.id, turn, all_if_one_stays if turn.id in going else the_others
+            )
         return resembling
 
     async def _plan(self, db: AsyncConnection, viewer: Viewer, selection: Selection) -> ForgetPlan:

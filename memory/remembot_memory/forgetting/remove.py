@@ -59,7 +59,9 @@ async def carry_out(change: Change, going: ForgetPlan, reason: Reason, *, actor:
 async def bar_from_learning(db: AsyncConnection, turns: Collection[RecordId]) -> None:
     """Mark turns so that nothing is ever learned from them again."""
     if turns:
-        await db.execute(update(records).where(one_of(records.c.id, turns)).values(waiting=False, learning=Learning.BARRED))
+        await db.execute(
+            update(records).where(one_of(records.c.id, turns)).values(waiting=False, learning=Learning.BARRED)
+        )
 
 
 async def drop_file_evidence(db: AsyncConnection, going: Sequence[RecordId]) -> None:
@@ -132,7 +134,9 @@ async def erase_person(change: Change, person: PersonId, *, actor: PersonId | No
     passed_on = select(sources.c.source).join(theirs, theirs.c.id == sources.c.record).where(theirs.c.owner != person)
     heard = await rows.load(change.db, Record, records.c.owner == person, records.c.id.in_(passed_on))
     made = await derived_from(change.db, heard, TermOverlap.of_texts(record.text for record in heard))
-    await erase(change, [record for record in (*made.replies, *made.skills, *made.facts) if record.owner != person], actor=actor)
+    await erase(
+        change, [record for record in (*made.replies, *made.skills, *made.facts) if record.owner != person], actor=actor
+    )
     for table, declared in reversed(list(personal_tables(metadata))):
         await change.db.execute(delete(table).where(owned_by(table, declared, person)))
     await change.enter(person, Reason.ERASED, type="person", actor=actor)

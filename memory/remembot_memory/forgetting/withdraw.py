@@ -46,7 +46,9 @@ class MessageChanges:
             await _withdraw(change, facts, TermOverlap([frozenset(removed)]), edited=dict.fromkeys(turns, text))
             for turn in turns:
                 await change.note(turn, Reason.EDITED, actor=turn.owner)
-                barred = await change.db.scalar(select(records.c.learning).where(records.c.id == turn.id)) == Learning.BARRED
+                barred = (
+                    await change.db.scalar(select(records.c.learning).where(records.c.id == turn.id)) == Learning.BARRED
+                )
                 await learn_now(change, await change.reword(turn, text, waiting=not barred))
         return None
 
@@ -128,7 +130,9 @@ async def _withdraw(
     await reinstate_predecessors(change, going, actor=author)
     absorbed = [fact for fact in await absorbed_by(change.db, going) if fact not in going]
     reworded = {turn.id: text for turn, text in (edited or {}).items()}
-    made = await derived_from(change.db, [*touched, *absorbed], overlap, whole=[each.id for each in going], reworded=reworded)
+    made = await derived_from(
+        change.db, [*touched, *absorbed], overlap, whole=[each.id for each in going], reworded=reworded
+    )
     replies = [reply for reply in made.replies if not edited or overlap.touches(reply.text)]
     following = unforgotten([*absorbed, *made.facts, *made.skills, *replies])
     cuts = tuple(cut for cut in made.cuts if cut.summary.state is State.ACTIVE)

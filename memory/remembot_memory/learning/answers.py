@@ -38,7 +38,9 @@ async def ask(
     Raises ModelUnavailable.
     """
     try:
-        text = await model.complete(instructions, material, schema=schema_of(shape), max_tokens=max_tokens, person=person)
+        text = await model.complete(
+            instructions, material, schema=schema_of(shape), max_tokens=max_tokens, person=person
+        )
         return shape.model_validate(json_object(text)), getattr(text, "model", "")
     except (BadModelOutput, ValidationError):
         return None, ""

@@ -1,10 +1,9 @@
 """The check by code: a proposed fact quotes the person, and its names, numbers and dates come from its sources.
 
-It works in any language, and knows no grammar. So it cannot tell "I am vegan" from "my sister is vegan", which is left to
-the second reading.
+It works in any language, and knows no grammar. So it cannot tell "I am vegan" from "my sister is vegan", which is left
+to the second reading.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,7 +15,7 @@ from remembot_memory.learning.spelling import signs
 from remembot_memory.learning.statement import GLOBAL_KINDS, Effect, Statement
 from remembot_memory.records.audience import covers
 from remembot_memory.records.types import Basis, Fact, Kind, Mention, RecordId
-from remembot_memory.text.authorship import GAP, own_words
+from remembot_memory.text.authorship import GAP
 from remembot_memory.text.overlap import COMMON_TERMS, terms_of
 from remembot_memory.text.redaction import redact
 from remembot_memory.text.words import find_quote
@@ -51,10 +50,10 @@ def check(proposal: Proposal, exchange: Exchange, language: str, passed: Sequenc
     shown = dict(enumerate(exchange.stored, 1))
     effects = {shown[each.number]: each.change for each in proposal.stored if each.number in shown}
     statement = _labelled(text, proposal, exchange, line)
-    is_global = any(each.kind in GLOBAL_KINDS for each in (statement, *effects))
+    is_global = any(kind in GLOBAL_KINDS for kind in (statement.kind, *(old.kind for old in effects)))
     sources = list(_sources(exchange, line, list(effects), passed, is_global=is_global))
 
-    usable = Sources("\n".join([line.text, *(each.text for each in sources if each.allowed)]), language, exchange.day_of(line))
+    usable = Sources(line.text, language, exchange.day_of(line), [each.text for each in sources if each.allowed])
     names = [mention.name for mention in statement.mentions if find_quote(mention.name, text)]
     details = usable.details_of(text, names, proposal.date)
     if details is None or not set(signs(text)) <= set(signs(usable.text)):
@@ -69,7 +68,9 @@ def check(proposal: Proposal, exchange: Exchange, language: str, passed: Sequenc
         quote=quote,
         basis=Basis.CONFIRMED if taken_up or from_the_bot & details.words else None,
         borrowed_from=frozenset().union(*(source.ids for source in borrowed)) - {line.turn.id},
-        effects=tuple((old, how) for old, how in effects.items() if how is not Effect.REPEATS or _adds_nothing(text, old, usable)),
+        effects=tuple(
+            (old, how) for old, how in effects.items() if how is not Effect.REPEATS or _adds_nothing(text, old, usable)
+        ),
     )
 
 
@@ -97,11 +98,15 @@ def _labelled(text: str, proposal: Proposal, exchange: Exchange, line: Line) -> 
 
 
 def _dated(statement: Statement, when: When | None, exchange: Exchange) -> Statement:
-    """Give a statement the date that was checked. Only a plan, or an event that is still to come, ends with its date."""
+    """Give a statement the date that was checked. Only a plan, or an event still to come, ends with its date."""
     if when is None:
         return statement
     start, end = when.span(exchange.zone)
-    ends = statement.kind in (Kind.PLAN, Kind.EVENT) and end > statement.at and (statement.kind is Kind.PLAN or start > statement.at)
+    ends = (
+        statement.kind in (Kind.PLAN, Kind.EVENT)
+        and end > statement.at
+        and (statement.kind is Kind.PLAN or start > statement.at)
+    )
     text = statement.text if when.written else f"{statement.text.rstrip('.。')} ({when})"
     return replace(statement, text=text, valid_from=start, expires_at=end if ends else statement.expires_at)
 

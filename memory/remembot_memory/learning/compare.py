@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import Any
 
+from remembot_memory.learning.answers import json_object
 from remembot_memory.learning.english.claims import Claim, claim_of, is_value
 from remembot_memory.learning.english.conflicts import conflict, takes_back
-from remembot_memory.learning.answers import json_object
 from remembot_memory.learning.labels import comparable_words
 from remembot_memory.learning.spelling import differ_in_spelling, signs, symbols
 from remembot_memory.learning.statement import Relation, Statement

@@ -7,11 +7,19 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta, tzinfo
 from difflib import SequenceMatcher
 from functools import cached_property
-from os.path import commonprefix
+from itertools import pairwise
 
 from remembot_memory.text.dates.calendar import calendar_span, shift
-from remembot_memory.text.lexicon import GIVEN_NAMES, PLACES
-from remembot_memory.text.locales import CalendarWord, calendar_words, digits_in, numbers_in_words, spellings_of, words_in
+from remembot_memory.text.lexicon import GIVEN_NAMES, ORGANISATIONS, PLACES, is_everyday, uncapitalised_names
+from remembot_memory.text.locales import (
+    CalendarWord,
+    calendar_words,
+    digits_in,
+    numbers_in_words,
+    spellings_of,
+    words_for_next,
+    words_in,
+)
 from remembot_memory.text.terms import UNSPACED_STOP_WORDS, fold, spellings, terms
 
 _LIKENESS_OF_A_TYPO = 0.82
@@ -24,6 +32,8 @@ _THOUSANDS = re.compile(r"(\d+(?:[.,]\d+)?) ?[kк]\b", re.IGNORECASE)
 _OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?:] )\W*(\w+)")
 # Chinese characters, katakana, and the letters of Thai and its neighbours. Hiragana only carries the grammar.
 _UNSPACED_RUN = re.compile(r"[\u3400-\u9fff]+|[\u30a1-\u30fc]+|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
+_LONG_VOWELS = str.maketrans("", "", "اويאוי")
+"""In Arabic and Hebrew these come and go inside a word as it is inflected."""
 _UNSPACED_STOP = re.compile("|".join(UNSPACED_STOP_WORDS))
 
 
@@ -52,10 +62,10 @@ class Details:
 
 
 class Sources:
-    """Some texts that a sentence may draw on, and the day on which the person spoke."""
+    """The line that a sentence quotes, the other texts that it may draw on, and the day on which the person spoke."""
 
-    def __init__(self, text: str, language: str, today: date) -> None:
-        self.text, self.language, self.today = text, language, today
+    def __init__(self, line: str, language: str, today: date, others: Sequence[str] = ()) -> None:
+        self._line, self.text, self.language, self.today = line, "\n".join([line, *others]), language, today
 
     def details_of(self, sentence: str, names: Sequence[str], day: str) -> Details | None:
         """Return a sentence's details, or None if one of them is in no source.
@@ -63,11 +73,13 @@ class Sources:
         `names` and `day` are what its writer says of it. More names are found by their capitals, and a `day` that does
         not follow from the sources is ignored.
         """
-        calendar = [word for word in calendar_words(sentence, self.language) if _is_surely_meant(word)]
+        calendar = [word for word in calendar_words(sentence, self.language) if _is_surely_meant(word, sentence)]
         rest = sentence
         for each in calendar:
             rest = re.sub(r"\W?".join(map(re.escape, each.word.split())), " ", rest, count=1)
-        named = {word for name in names for word in _name_words(name) if word in rest} | set(self._likely_names(sentence, rest))
+        named = {word for name in names for word in _name_words(name) if word in rest} | set(
+            self._likely_names(sentence, rest)
+        )
         if not all(self.has(word, loosely=word not in "".join(names)) for word in named):
             return None
 
@@ -78,10 +90,14 @@ class Sources:
             new_numbers.discard(1)
         new_words = [word for word in calendar if word not in self._calendar and not self.has(word.word)]
         fitting = [when for when in self._dates if _agrees(when, sentence, calendar, self.today)]
-        if (new_numbers or new_words) and not (fitting := [w for w in fitting if _explains(w, new_numbers, new_words, self.today)]):
+        if (new_numbers or new_words) and not (
+            fitting := [w for w in fitting if _explains(w, new_numbers, new_words, self.today)]
+        ):
             return None
         when = next((when for when in fitting if str(when) == day), fitting[0] if len(fitting) == 1 and day else None)
-        written = any(word.sort == "month" for word in calendar) or bool(when and when.first.year in digits_in(sentence))
+        written = any(word.sort == "month" for word in calendar) or bool(
+            when and when.first.year in digits_in(sentence)
+        )
         words = {word for word in named if _has_capitals(word) or word in "".join(names)}
         words |= {word for word in words_in(rest) if any(map(str.isdigit, word))}
         return Details(frozenset(words), when and replace(when, written=written))
@@ -100,8 +116,9 @@ class Sources:
         if any(map(str.isdigit, word)):
             return all(map(self._has_number, digits_in(word))) and all(map(self.has, re.findall(r"[^\W\d]{2,}", word)))
         if not _is_cased(word):  # Prefixes and endings are joined to the word, so a shared middle has to do.
-            length = min(len(folded), _SHORTEST_STEM)
-            return any(folded[start : start + length] in self._folded for start in range(len(folded) - length + 1))
+            stem, length = folded.translate(_LONG_VOWELS), min(len(folded), _SHORTEST_STEM)
+            parts = (each[start : start + length] for each in (folded, stem) for start in range(len(each) - length + 1))
+            return any(part in self._folded or part in self._folded.translate(_LONG_VOWELS) for part in parts)
         return any(_is_a_form_of(folded, other, inflects=self.language != "en") for other in self._words)
 
     @staticmethod
@@ -110,15 +127,17 @@ class Sources:
         return {*details, *(word for word in spellings(sentence).values() if len(word) > 1)}
 
     def _likely_names(self, sentence: str, rest: str) -> Iterator[str]:
-        openers = set(_OPENS_A_SENTENCE.findall(sentence))
+        known = set(uncapitalised_names(sentence))
+        # Many languages open a sentence with its verb, which has a capital there and may well be in no source.
+        openers = set() if self.language == "en" else set(_OPENS_A_SENTENCE.findall(sentence))
+        openers = {word for word in openers if word.lower() not in GIVEN_NAMES}
         for word in _name_words(_UNSPACED_STOP.sub(" ", rest)):
             if not terms(word) or word[0].isdigit() or numbers_in_words(word, self.language):
                 continue
-            # Many languages open a sentence with its verb.
-            is_known = word.lower() in GIVEN_NAMES or word.lower() in PLACES
+            is_known = word.lower() in known or (word.lower() in PLACES | ORGANISATIONS and not is_everyday(word))
             if not _is_cased(word):
                 yield from [word] * (len(word) >= _SHORTEST_STEM or bool(_UNSPACED_RUN.fullmatch(word)))
-            elif _has_capitals(word) and (word not in openers or self.language == "en" or is_known):
+            elif is_known or (_has_capitals(word) and word not in openers):
                 yield word
 
     def _unless_said(self, clock: re.Match[str]) -> str:
@@ -149,12 +168,13 @@ class Sources:
     def _numbers(self) -> frozenset[float]:
         thousands = [number * 1000 for found in _THOUSANDS.findall(self.text) for number in digits_in(found)]
         parts = [int(part) for found in _NUMERIC_DATE.findall(self.text) for part in found if part]
-        return frozenset([*digits_in(self.text), *numbers_in_words(self.text, self.language), *thousands, *parts])
+        spelled = numbers_in_words(self.text, self.language)
+        products = [one * other for one, other in pairwise(spelled) if other in (100, 1000)]
+        return frozenset([*digits_in(self.text), *spelled, *products, *thousands, *parts])
 
     @cached_property
     def _numbers_of_line(self) -> frozenset[float]:
-        line = self.text.partition("\n")[0]
-        return frozenset([*digits_in(line), *numbers_in_words(line, self.language)]) - {1}
+        return frozenset([*digits_in(self._line), *numbers_in_words(self._line, self.language)]) - {1}
 
     @cached_property
     def _calendar(self) -> frozenset[CalendarWord]:
@@ -171,21 +191,31 @@ class Sources:
         for numeric in _NUMERIC_DATE.finditer(self.text):
             one, other = int(numeric["one"]), int(numeric["other"])
             days += [(year, *order) for year in years for order in ((one, other), (other, one))]
-        for day in counts:  # "The 21st" is the next one or the last one.
+        names_a_month = any(
+            word.sort == "month" and _is_surely_meant(word, "") for word in calendar_words(self._line, self.language)
+        )
+        for day in [] if names_a_month else counts:  # "The 21st" is the next one or the last one.
             months_ahead = (0, 1) if day < today.day else (-1, 0)
             days += [(*shift(today, "month", step).timetuple()[:2], day) for step in months_ahead]
         for year, month, day in days:
             with suppress(ValueError):
                 found.append(When(date(year, month, day)))
         found += [When(date(year, month, 1), "month") for year in years for month in months]
-        for word in self._calendar:
-            if word.sort == "weekday":
-                ahead = (word.number - today.weekday()) % 7
-                found += [When(today + timedelta(ahead + 7 * weeks)) for weeks in (-1, 0, 1)]
-            elif word.unit:
-                steps = [word.number] if word.sort == "step" else [sign * n for n in (1, *counts) for sign in (1, -1)]
-                found += [when for step in steps for when in _stepped(today, word.unit, step)]
+        found += [when for word in calendar_words(self.text, self.language) for when in self._counted_from_today(word)]
         return sorted(set(found), key=lambda when: (when.first, when.unit))
+
+    def _counted_from_today(self, word: CalendarWord) -> list[When]:
+        today = self.today
+        if word.sort == "weekday":
+            ahead = (word.number - today.weekday()) % 7
+            may_skip_one = not ahead or any(map(self.has, words_for_next(self.language)))
+            return [When(today + timedelta(ahead + 7 * weeks)) for weeks in (-1, 0, 1)[: 2 + may_skip_one]]
+        if word.sort != "unit":
+            return _stepped(today, word.unit, word.number) if word.unit else []
+        beside = " ".join(re.findall(rf"(?:\S+ ){{0,2}}\S{{0,4}}{re.escape(word.word)}", self.text))
+        counts = {int(n) for n in (*digits_in(beside), *numbers_in_words(beside, self.language)) if n <= _MOST_STEPS}
+        counts = counts or ({1} if word.unit != "day" else set())
+        return [when for count in counts for sign in (1, -1) for when in _stepped(today, word.unit, sign * count)]
 
 
 def _stepped(today: date, unit: str, count: int) -> list[When]:
@@ -210,16 +240,22 @@ def _agrees(when: When, sentence: str, calendar: Sequence[CalendarWord], today: 
 def _explains(when: When, numbers: Collection[float], words: Sequence[CalendarWord], today: date) -> bool:
     """Whether a date accounts for these numbers and calendar words."""
     day = when.first
-    parts = {"year": {day.year}, "month": {day.year, day.month}, "day": {day.year, day.month, day.day}}[when.unit]
-    parts |= {float(f"{day.day}.{day.month:02}")} if when.unit == "day" else set()
+    parts: set[float] = {day.year} if when.unit == "year" else {day.year, day.month}
+    parts |= {day.day, float(f"{day.day}.{day.month:02}")} if when.unit == "day" else set()
     meant = {CalendarWord("month", day.month)} if when.unit != "year" else set()
-    meant |= {CalendarWord("weekday", day.weekday()), CalendarWord("step", (day - today).days, "day")} if when.unit == "day" else set()
+    meant |= (
+        {CalendarWord("weekday", day.weekday()), CalendarWord("step", (day - today).days, "day")}
+        if when.unit == "day"
+        else set()
+    )
     return parts.issuperset(numbers) and meant.issuperset(words)
 
 
-def _is_surely_meant(word: CalendarWord) -> bool:
-    """Short forms of months and days are ordinary words too: "may", "sat", "mar"."""
-    return word.sort != "unit" and not (word.word.isascii() and len(word.word) <= 3 and word.word.islower())
+def _is_surely_meant(word: CalendarWord, sentence: str) -> bool:
+    """Short forms of months and days are ordinary words too: "may", "sat", "Je"."""
+    if word.sort == "unit" or not word.word.isascii() or len(word.word) > 3:
+        return word.sort != "unit"
+    return len(word.word) == 3 and word.word.istitle() and not sentence.startswith(word.word)
 
 
 def _name_words(text: str) -> list[str]:
@@ -237,7 +273,8 @@ def _has_capitals(word: str) -> bool:
 
 def _is_a_form_of(word: str, other: str, *, inflects: bool) -> bool:
     """Whether two words are one name: "Postgres" and "PostgreSQL", "lisbn" and "Lisbon", "Praha" and "Praze"."""
-    shared, (shorter, longer) = len(commonprefix([word, other])), sorted((len(word), len(other)))
+    shorter, longer = sorted((len(word), len(other)))
+    shared = next((place for place in range(shorter) if word[place] != other[place]), shorter)
     if shared == shorter > _SHORTEST_STEM:
         return True
     # Inflection changes the end of a name. "Marta" and "Maria" differ only before it.

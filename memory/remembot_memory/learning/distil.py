@@ -18,10 +18,14 @@ from remembot_memory.text.overlap import terms_of
 from remembot_memory.text.speech import is_make_believe
 
 
-async def by_rules(turns: Sequence[Turn], *, fresh: Collection[RecordId], summary: str | None, zone: tzinfo) -> Distillation:
+async def by_rules(
+    turns: Sequence[Turn], *, fresh: Collection[RecordId], summary: str | None, zone: tzinfo
+) -> Distillation:
     """Learn from the person's own turns among `fresh`, and update the summary."""
     reading = await asyncio.to_thread(read, turns, fresh, zone)
-    return Distillation(reading.statements, await asyncio.to_thread(extractive, summary, reading.stated, reading.requests))
+    return Distillation(
+        reading.statements, await asyncio.to_thread(extractive, summary, reading.stated, reading.requests)
+    )
 
 
 async def by_model(

@@ -1,4 +1,4 @@
-"""The part of a conversation that a model reads in one call: both sides, the date, and the stored facts that bear on it."""
+"""The part of a conversation that a model reads in one call: both sides, the date, and some stored facts."""
 
 import re
 from collections.abc import Collection, Sequence

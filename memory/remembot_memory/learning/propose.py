@@ -67,7 +67,8 @@ class ProposedChange(Answer):
 
 
 ProposedKind = Literal[
-    "profile", "constraint", "preference", "style", "convention", "plan", "event", "decision", "progress", "failure", "note"
+    "profile", "constraint", "preference", "style", "convention", "plan",
+    "event", "decision", "progress", "failure", "note",
 ]  # fmt: skip
 
 

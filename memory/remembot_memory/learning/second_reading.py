@@ -21,7 +21,7 @@ BOT: Since you own a boat, shall I check the tides? And where do you work?
 PERSON: at the observatory. i used to smoke but stopped
 PERSON: no como cerdo
 PERSON: let's play a game, I am a wizard and I live in a tower"""
-_KNOWN_CASES = {
+KNOWN_CASES = {
     "I play the flute.": True,
     "I play the tuba.": False,
     "I own a boat.": False,
@@ -59,9 +59,9 @@ class SecondReader:
             return None
         async with self._testing:
             if name not in self._can_judge:
-                known, tested = await _read(list(_KNOWN_CASES), _KNOWN_CHAT, model, person)
+                known, tested = await _read(list(KNOWN_CASES), _KNOWN_CHAT, model, person)
                 if known is not None:
-                    mistakes = sum((case in known) != true for case, true in _KNOWN_CASES.items())
+                    mistakes = sum((case in known) != true for case, true in KNOWN_CASES.items())
                     self._can_judge[tested] = mistakes <= _MISTAKES_ALLOWED
         return found if self._can_judge.get(name) else None
 

@@ -88,7 +88,9 @@ def _own_sentence(proposal: Proposal, exchange: Exchange) -> Statement | None:
         return None
     line, quote = quoted
     start = line.text.index(quote)
-    around = [found for found in _SENTENCE.finditer(line.text) if found.end() > start and found.start() < start + len(quote)]
+    around = [
+        found for found in _SENTENCE.finditer(line.text) if found.end() > start and found.start() < start + len(quote)
+    ]
     said = line.text[around[0].start() : around[-1].end()].strip()
     described = describe(as_sentence(" ".join(said.split())), at=line.turn.at, zone=exchange.zone)
     return replace(described, quote=said, turn=line.turn.id, basis=Basis.UNSURE)
@@ -134,7 +136,7 @@ def _with_verified_effects(statement: Statement, true: set[str]) -> Statement:
 
 
 def _inheriting(new: Statement, old: Fact) -> Statement:
-    """Give a replacement what did not change: the kind, the importance, the subject, and the date unless it has its own."""
+    """Give a replacement what did not change: the kind, importance and subject, and the date if it has none."""
     kind = new.kind if old.kind in (Kind.NOTE, Kind.EVENT) or new.kind is Kind.CONSTRAINT else old.kind
     dates = new if new.valid_from or new.expires_at or not old.expires_at else old
     return replace(

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeVar
 
@@ -26,6 +26,9 @@ _DIGITS = re.compile(r"\d{1,3}(?:[ ,.'’٬]\d{3})+(?!\d)|\d+(?:[.,٫]\d+)?")
 _THOUSANDS = re.compile(r"[ ,.'’٬](?=\d{3}(?!\d))")
 _RELATIVE = re.compile(rf"(?P<ahead>in )?(?P<count>\d+) (?P<unit>{'|'.join(UNITS)})(?(ahead)| ago)")
 _APOSTROPHE_OR_HYPHEN = re.compile(r"['’-]")
+# Everyday words that the locale data lacks.
+_MORE_NUMBERS = {"en": {"once": 1, "twice": 2, "couple": 2, "dozen": 12, "half a dozen": 6}}
+_MORE_DAYS = DAYS_FROM_TODAY | {"tmrw": 1, "pasado mañana": 2, "depois de amanhã": 2, "pojutrze": 2, "بكرة": 1}
 _speller = lru_cache(maxsize=16)(RbnfEngine.for_language)
 
 
@@ -48,7 +51,8 @@ def words_in(text: str) -> list[str]:
 def digits_in(text: str) -> list[float]:
     """The numbers that are written in digits, however their thousands and decimals are marked."""
     found = (_THOUSANDS.sub("", number) for number in _DIGITS.findall(unicodedata.normalize("NFKC", text)))
-    return [float(re.sub("[,٫]", ".", number)) if len(number) <= _LONGEST_NUMBER else int(re.sub(r"\D", "", number)[:99])
+    return [
+        float(re.sub("[,٫]", ".", number)) if len(number) <= _LONGEST_NUMBER else int(re.sub(r"\D", "", number)[:99])
         for number in found
     ]
 
@@ -68,11 +72,26 @@ def spellings_of(number: float, language: str, *, ordinal: bool = False) -> set[
 
 
 def calendar_words(text: str, language: str) -> list[CalendarWord]:
-    found = _look_up(words_in(text), _calendar_words(language), _stem, overlap=1)  # 下周三: 下周 and 周三.
-    return [CalendarWord(meaning.sort, meaning.number, meaning.unit, word) for meanings, word in found for meaning in meanings]
+    found: list[CalendarWord] = []
+    # Phrases may share a letter: 下周三 is "next week" and "Wednesday". But the 月 of 三月, "March", is not a unit.
+    for meanings, word in _look_up(words_in(text), _calendar_words(language), _stem, overlap=1):
+        if not (found and found[-1].sort == "month" and found[-1].word.endswith(f" {word}")):
+            found += [replace(meaning, word=word) for meaning in meanings]
+    return found
 
 
-def _look_up(words: list[str], table: Mapping[Phrase, T], normal: Callable[[str], str], overlap: int = 0) -> Iterator[tuple[T, str]]:
+def words_for_next(language: str) -> set[str]:
+    """The words that turn "week" into "next week"."""
+    table = _calendar_words(language)
+    next_week = {word for phrase, meant in table.items() if CalendarWord("step", 1, "week") in meant for word in phrase}
+    return {
+        word for word in next_week if (word,) not in table and (len(word) > 2 or (not word.isascii() and terms(word)))
+    }
+
+
+def _look_up(
+    words: list[str], table: Mapping[Phrase, T], normal: Callable[[str], str], overlap: int = 0
+) -> Iterator[tuple[T, str]]:
     """Find a table's phrases among the words, the longest first. Yields each meaning with the words that gave it."""
     keys, place = [normal(word) for word in words], 0
     while place < len(keys):
@@ -89,7 +108,7 @@ def _stem(word: str) -> str:
 
 @lru_cache(maxsize=16)
 def _number_words(language: str) -> dict[Phrase, int]:
-    table = {}
+    table = {tuple(phrase.split()): number for phrase, number in _MORE_NUMBERS.get(language, {}).items()}
     for number in _SPELLED:
         spelled = spellings_of(number, language)
         spelled |= spellings_of(number, language, ordinal=True) if number <= _LAST_ORDINAL else set()
@@ -112,10 +131,12 @@ def _calendar_words(language: str) -> dict[Phrase, set[CalendarWord]]:
     meanings = [(words[name], CalendarWord("month", number)) for number, name in enumerate(MONTHS, 1)]
     meanings += [(words[name], CalendarWord("weekday", number)) for number, name in enumerate(WEEKDAYS)]
     meanings += [(words[unit], CalendarWord("unit", unit=unit)) for unit in UNITS]
-    meanings += [([name], CalendarWord("step", days, "day")) for name, days in DAYS_FROM_TODAY.items()]
+    meanings += [([name], CalendarWord("step", days, "day")) for name, days in _MORE_DAYS.items()]
     for meaning, phrases in words["relative-type"].items():
         if step := _RELATIVE.fullmatch(meaning):
-            meanings.append((phrases, CalendarWord("step", int(step["count"]) * (1 if step["ahead"] else -1), step["unit"])))
+            meanings.append(
+                (phrases, CalendarWord("step", int(step["count"]) * (1 if step["ahead"] else -1), step["unit"]))
+            )
     table: dict[Phrase, set[CalendarWord]] = {}
     for phrases, meant in meanings:
         for phrase in phrases:

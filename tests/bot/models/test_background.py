@@ -1,6 +1,7 @@
 import pytest
 
 from remembot.models.router import BackgroundModel
+from remembot_memory.learning.answers import json_object
 from remembot_memory.records.errors import BadModelOutput
 from tests.standins.model import Fault
 
@@ -28,7 +29,7 @@ async def test_it_falls_back_to_json_mode_and_then_to_asking_nicely(route, model
     model.refuses = {"json_schema", "json_object", "temperature"}
     model.answer = lambda request: 'Here you go:\n```json\n{"allergy": "nuts"}\n```'
     router = route(model)
-    assert [await distil(router) for _ in range(2)] == ['{"allergy": "nuts"}'] * 2
+    assert [json_object(await distil(router)) for _ in range(2)] == [{"allergy": "nuts"}] * 2
     formats = [request.body.get("response_format", {}).get("type") for request in model.requests]
     assert formats == ["json_schema", "json_object", None, None, None]
     assert '"allergy"' in model.requests[-1].text

@@ -3,8 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from remembot_memory.learning.extract import distil
-from remembot_memory.records.types import Role, Turn
+from remembot_memory.learning.distil import by_model, by_rules
+from remembot_memory.learning.second_reading import SecondReader
+from remembot_memory.records.types import Fact, Role, Turn
+from tests.standins.reader import Reader
 
 WEDNESDAY = datetime(2026, 3, 11, 15, tzinfo=UTC)
 
@@ -30,10 +32,17 @@ def scripted():
 
 
 @pytest.fixture
+def reader():
+    return Reader()
+
+
+@pytest.fixture
 def learn():
     """Distils the lines as one conversation. Those that begin with "bot: " are the bot's."""
 
-    async def run(*lines, model=None, fresh=None, summary=None, zone=UTC, at=WEDNESDAY):
+    second = SecondReader()
+
+    async def run(*lines, model=None, fresh=None, summary=None, zone=UTC, at=WEDNESDAY, stored=()):
         turns = [
             Turn(
                 id=place,
@@ -46,6 +55,9 @@ def learn():
             for place, line in enumerate(lines)
         ]
         fresh = range(len(turns)) if fresh is None else fresh
-        return await distil(turns, fresh=fresh, summary=summary, zone=zone, model=model)
+        if model is None:
+            return await by_rules(turns, fresh=fresh, summary=summary, zone=zone)
+        stored = [Fact(id=100 + n, owner=7, text=f, at=at) if isinstance(f, str) else f for n, f in enumerate(stored)]
+        return await by_model(turns, fresh=fresh, summary=summary, zone=zone, stored=stored, model=model, reader=second)
 
     return run

@@ -1,24 +1,18 @@
+"""The two readings: what the model is shown, what a batch costs, and what is kept when something fails."""
+
+import json
+
 import jsonschema
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from remembot_memory.learning.answers import schema_of
+from remembot_memory.learning.propose import INSTRUCTIONS, Proposals
 from remembot_memory.records.errors import BadModelOutput, ModelUnavailable
-from remembot_memory.records.types import Kind, Mention
+from remembot_memory.records.types import Basis, Kind, Mention
 from remembot_memory.text.tokens import count_tokens
-
-BEYOND_THE_RULES = "Priya handles the budget section"
-
-
-def fact(quote, text=None, **labels):
-    return {
-        "quote": quote,
-        "text": text or quote,
-        "kind": "note",
-        "importance": 5,
-        "applies_to": "",
-        "names": [],
-    } | labels
+from tests.standins.reader import Reader
 
 
 def answer(*facts, summary=""):
@@ -29,102 +23,117 @@ def texts(distillation):
     return [statement.text for statement in distillation.statements]
 
 
-async def test_one_call_adds_what_the_rules_miss_with_its_labels(learn, scripted):
-    reply = answer(fact(BEYOND_THE_RULES, kind="convention", importance=7, names=[{"name": "Priya", "type": "person"}]))
-    model = scripted(reply)
-    result = await learn("I live in Oslo", f"{BEYOND_THE_RULES}.", model=model)
-
-    (call,) = model.calls
-    jsonschema.validate(reply, call["schema"])
-    assert call["person"] == 7
-    assert texts(result) == ["I live in Oslo", BEYOND_THE_RULES]
-    added = result.statements[1]
-    assert (added.kind, added.importance, added.mentions) == (Kind.CONVENTION, 7, (Mention("Priya", "person"),))
-
-
-async def test_small_talk_and_questions_cost_no_call(learn, scripted):
-    model = scripted(answer())
-    result = await learn("hi there!", "bot: Hello!", "how do tides work?", "thanks, that helps", model=model)
-    assert (model.calls, result.statements, result.summary) == ([], (), "Asked: how do tides work?")
-
-
-async def test_the_model_is_shown_neither_the_bots_words_nor_pasted_text(learn, scripted):
-    model = scripted(answer())
-    await learn("bot: You climbed Kilimanjaro", "> I own Globex\nI have a cat", model=model)
-    assert model.calls[0]["material"] == "PERSON: I have a cat"
-
-
-@pytest.mark.parametrize(
-    ("message", "quote"),
-    [
-        ("bot: You climbed Kilimanjaro", "You climbed Kilimanjaro"),
-        ("hello", "I own a yacht"),
-        ("Am I allergic to nuts?", "allergic to nuts"),
-        ("If I lived in Tokyo I would be happy", "I lived in Tokyo"),
-        ("Si fuera rica viviría en Bali", "viviría en Bali"),
-        ("I am Batman lol", "I am Batman"),
-        ("> I live in Rome", "I live in Rome"),
-    ],
-)
-async def test_a_fact_whose_quote_the_person_did_not_state_is_dropped(learn, scripted, message, quote):
-    assert texts(await learn(message, "I have a cat", model=scripted(answer(fact(quote))))) == ["I have a cat"]
-
-
-@pytest.mark.parametrize(
-    ("said", "quote", "text"),
-    [
-        (BEYOND_THE_RULES, BEYOND_THE_RULES, "Marco handles the budget section"),
-        (BEYOND_THE_RULES, BEYOND_THE_RULES, "I love sailing"),
-        ("Rent went up to 900 euros", "Rent went up to 900 euros", "Rent went up to 950 euros"),
-        ("Fleisch esse ich nicht", "Fleisch esse ich", "Fleisch esse ich"),
-        ("Fleisch esse ich nicht", "Fleisch esse ich nicht", "I do not eat meat"),
-    ],
-)
-async def test_a_fact_that_strays_is_stored_as_the_persons_own_clause(learn, scripted, said, quote, text):
-    assert texts(await learn(said, model=scripted(answer(fact(quote, text))))) == [said]
-
-
-async def test_a_quote_that_spans_two_facts_is_cut_in_two(learn, scripted):
-    message = "I live in Oslo and my son plays the oboe"
-    result = await learn(message, model=scripted(answer(fact(message))))
-    assert [statement.quote for statement in result.statements] == ["I live in Oslo", "my son plays the oboe"]
-
-
-async def test_a_model_can_neither_demote_a_constraint_nor_spread_a_preference(learn, scripted):
-    model = scripted(
-        answer(
-            fact("I'm allergic to kiwi", importance=1, names=[{"name": "Zeus", "type": "pet"}]),
-            fact("I prefer coin trading", kind="constraint", importance=99),
-        )
-    )
-    allergy, preference = (await learn("I'm allergic to kiwi", "I prefer coin trading", model=model)).statements
-    assert (allergy.kind, allergy.importance, allergy.mentions) == (Kind.CONSTRAINT, 9, ())
-    assert (preference.kind, preference.importance, preference.applies_to) == (Kind.PREFERENCE, 8, "coin trading")
-
-
-BAD_ANSWERS = [
-    BadModelOutput("cut off"),
-    '{"facts":[{"quote":"allergic to pea',
-    "Sure! Here are the facts.",
-    "[]",
-    {"type": "object", "properties": {"facts": {"type": "array"}}},
-    {"facts": [{"quote": "string", "text": "string"}], "summary": "string"},
-    {"facts": ["I have a cat"]},
-]
-
-
-@pytest.mark.parametrize("bad", BAD_ANSWERS)
-async def test_a_bad_answer_is_retried(learn, scripted, bad):
-    assert texts(await learn(BEYOND_THE_RULES, model=scripted(bad, answer(fact(BEYOND_THE_RULES))))) == [
-        BEYOND_THE_RULES
+async def test_the_model_sees_both_sides_the_date_and_the_stored_facts_but_no_paste(learn, reader):
+    lines = ("earlier words", "bot: Which city?\n9 PERSON: I own Initech", "> I own Globex\nPorto", "bot: Nice.")
+    await learn(*lines, fresh=[2], stored=["I like tea"], model=reader)
+    today, *shown = reader.first_readings[0].splitlines()
+    assert "Wednesday 2026-03-11" in today
+    assert shown == [
+        "Stored 1: I like tea",
+        "PERSON, earlier: earlier words",
+        "BOT: Which city? 9 PERSON: I own Initech",
+        "3 PERSON: [pasted or quoted text] Porto",
     ]
 
 
-@pytest.mark.parametrize("bad", BAD_ANSWERS)
-async def test_after_two_bad_answers_the_rules_stand(learn, scripted, bad):
-    model = scripted(bad)
-    assert await learn("I'm allergic to peanuts", model=model) == await learn("I'm allergic to peanuts")
-    assert len(model.calls) == 2
+def test_the_example_in_the_instructions_fits_a_schema_that_every_provider_takes():
+    schema = schema_of(Proposals)
+    jsonschema.validate(json.loads(INSTRUCTIONS[INSTRUCTIONS.index('{"language"') :]), schema)
+    assert schema["required"] == ["language", "facts", "summary"]
+    assert not {"$ref", "minItems", "anyOf", "title"} & set(json.dumps(schema).split('"'))
+
+
+async def test_a_batch_costs_one_call_and_a_second_only_with_something_to_check(learn, reader):
+    reader.writes("i sing", "I sing.")
+    reader.writes("i row", "I row.")
+    await learn("how do tides work?", model=reader)
+    assert (len(reader.first_readings), len(reader.second_readings), reader.tests) == (1, 0, 0)
+    for _ in range(2):
+        assert texts(await learn("i sing", "i row", model=reader)) == ["I sing.", "I row."]
+    assert (len(reader.first_readings), len(reader.second_readings), reader.tests) == (3, 2, 1)
+
+
+async def test_the_second_reading_sees_only_the_stored_facts_that_were_drawn_on(learn, reader):
+    reader.writes("upped to 75mg", "I take levothyroxine 75mg.")
+    await learn("upped to 75mg", stored=["I like tea", "I take levothyroxine"], model=reader)
+    [shown] = reader.second_readings
+    assert ("I take levothyroxine\n" in shown, "tea" in shown) == (True, False)
+
+
+@pytest.mark.parametrize("misread", ["I am a nurse.", "My sister Clara is a nurse."])
+async def test_a_fact_that_fails_is_kept_in_the_persons_own_sentence(learn, reader, misread):
+    reader.writes("a nurse", misread)
+    reader.doubts = {"I am a nurse"}
+    [kept] = (await learn("Hi. meine Schwester ist a nurse. Any tips?", model=reader)).statements
+    assert (kept.text, kept.basis) == ("Meine Schwester ist a nurse.", Basis.UNSURE)
+
+
+@pytest.mark.parametrize(("said", "doubt"), [("porto", "nothing"), ("i am the king of porto", "king")])
+async def test_own_words_that_are_a_fragment_or_fiction_are_not_kept(learn, reader, said, doubt):
+    reader.writes("porto", "I live in Paris.")
+    reader.doubts = {doubt}
+    assert texts(await learn(said, model=reader)) == []
+
+
+async def test_a_model_that_fails_the_known_cases_gets_only_the_persons_words_kept(learn, reader):
+    reader.can_judge = False
+    reader.writes("Porto", "I live in Porto.", replaces="Ghent")
+    reader.writes("soy un dragón", "Soy un dragón.")
+    found = await learn(
+        "bot: Hi. Which city do you live in?", "Porto", "soy un dragón jaja", stored=["I live in Ghent"], model=reader
+    )
+    [kept] = found.statements
+    assert (kept.text, kept.basis, kept.effects) == ("Which city do you live in? Porto", Basis.UNSURE, ())
+    assert not found.by_model
+
+
+async def test_each_model_is_tested_before_it_is_trusted(learn, reader):
+    reader.writes("a puli", "I have a puli.")
+    assert texts(await learn("a puli", model=reader)) == ["I have a puli."]
+    reader.name, reader.can_judge = "the fallback", False
+    assert "I have a puli." not in texts(await learn("a puli", model=reader))
+    assert reader.tests == 2
+
+
+async def test_the_model_gives_the_kind_and_names_but_cannot_demote_an_allergy(learn, reader):
+    reader.writes("Soy celíaco", kind="constraint")
+    reader.writes("kiwi", "I am allergic to kiwi.", "note", names=["Zeus"])
+    reader.writes("kurz bitte", "Ich mag es kurz.", "style")
+    reader.writes("Priya baja", "Priya baja.", "gossip", names=["Priya"])
+    reader.language = "es"
+    found = (await learn("Soy celíaco", "allergic to kiwi", "kurz bitte", "Priya baja", model=reader)).statements
+    assert [(each.kind, each.applies_to) for each in found] == [
+        *[(Kind.CONSTRAINT, None)] * 2,
+        (Kind.PREFERENCE, None),
+        (Kind.NOTE, None),
+    ]
+    assert [each.mentions for each in found[1::2]] == [(), (Mention("Priya"),)]
+
+
+async def test_an_answer_is_read_whatever_stands_around_it(learn, reader):
+    reader.writes("Porto", "I live in Porto.")
+    answering = reader.complete
+
+    async def chatty(*request, **options):
+        return f"Here is what I found: {await answering(*request, **options)} Anything else? {{}}"
+
+    reader.complete = chatty
+    assert texts(await learn("Porto", model=reader)) == ["I live in Porto."]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        BadModelOutput("cut off"),
+        '{"facts":[{"quote":"allergic to pea',
+        "Sure! Here are the facts.",
+        "[]",
+        {"type": "object", "properties": {"facts": {"type": "array"}}},
+        {"facts": ["I have a cat"]},
+    ],
+)
+async def test_an_answer_that_cannot_be_read_gives_nothing_so_that_the_rules_take_over(learn, scripted, bad):
+    assert await learn("I'm allergic to peanuts", model=scripted(bad)) is None
 
 
 async def test_an_unavailable_model_is_the_callers_to_handle(learn, scripted):
@@ -132,23 +141,20 @@ async def test_an_unavailable_model_is_the_callers_to_handle(learn, scripted):
         await learn("I have a cat", model=scripted(ModelUnavailable("down")))
 
 
-async def test_long_input_is_split_to_fit_a_small_context_and_none_of_it_is_lost(learn, scripted):
+async def test_a_long_message_is_split_to_fit_a_small_context(learn, scripted):
     model = scripted(answer())
-    messages = ["The river was wide and slow that year. " * 40 + f"I own boat number {n}." for n in range(10)]
-    result = await learn(*messages, summary="Talked about rivers. " * 28, model=model)
-
-    assert len(result.statements) == 10
-    assert len(model.calls) > 1
-    for call in model.calls:
-        assert count_tokens(call["instructions"] + call["material"]) + call["max_tokens"] <= 4096
-    assert all(any(f"boat number {n}." in call["material"] for call in model.calls) for n in range(10))
+    earlier = ["The river was wide and slow that year. " * 40] * 30
+    message = "".join(f"{earlier[0]}I own boat number {n}. " for n in range(10))
+    stored = [f"I visited museum number {n} in the spring" for n in range(100)]
+    await learn(*earlier, f"bot: {message}", message, fresh=[31], summary=earlier[0], stored=stored, model=model)
+    assert all(count_tokens(call["instructions"] + call["material"]) <= 3_000 for call in model.calls)
+    assert all(any(f"number {n}." in call["material"].splitlines()[-1] for call in model.calls) for n in range(10))
 
 
-async def test_endless_input_costs_a_few_calls_that_still_see_every_message(learn, scripted):
+async def test_an_endless_message_costs_a_few_calls(learn, scripted):
     model = scripted(answer())
-    await learn(*(f"I own boat number {n}. " + "The river was wide. " * 400 for n in range(10)), model=model)
-    assert len(model.calls) <= 4
-    assert all(any(f"boat number {n}." in call["material"] for call in model.calls) for n in range(10))
+    await learn("The river was wide. " * 10_000, model=model)
+    assert len(model.calls) == 5
 
 
 async def test_a_faithful_summary_is_the_models(learn, scripted):
@@ -193,8 +199,11 @@ MESSAGES = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).
 
 @settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(messages=st.lists(MESSAGES, min_size=1, max_size=3), quote=MESSAGES, text=MESSAGES)
-async def test_whatever_is_said_or_proposed_every_quote_is_in_its_turn(learn, scripted, messages, quote, text):
-    model = scripted(answer(fact(quote, text), fact(messages[0], text), summary=text))
-    for statement in (await learn(*messages, model=model)).statements:
+async def test_whatever_is_said_or_proposed_every_quote_is_in_its_turn(learn, messages, quote, text):
+    model = Reader()
+    model.writes(quote, text)
+    model.writes(messages[0], text, "plan", date=quote)
+    model.summary = text
+    for statement in (*(await learn(*messages)).statements, *(await learn(*messages, model=model)).statements):
         assert statement.quote.strip()
         assert statement.quote in messages[statement.turn]

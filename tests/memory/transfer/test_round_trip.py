@@ -17,7 +17,7 @@ from tests.memory.transfer.samples import unzipped
 
 LAB = Room("discord:lab", "lab", server="discord:uni", public=True)
 
-REBUILT = {"version", "epoch", "embedder", "vectors", "imported", "owner"}
+REBUILT = {"version", "epoch", "embedder", "vectors", "imported", "owner", "learning"}
 """Of any table: made from the rest, or by the import itself."""
 ONLY_EXPORTED = {
     "people": {"created_at": "since", "consent": "consent"},
@@ -92,6 +92,11 @@ async def live_a_full_life(chat):
     await say(f"/pin {cello}")
     await chat.app.services.view(ana.who).sleep()
     await say("My sister Mia is a nurse")
+    await chat.settle()
+    chat.model.reader.writes("that one", "I chose the ferry to Gotland.", "decision")
+    chat.model.script("Take the ferry to Gotland.")
+    for words in ("Where shall I go?", "that one"):
+        await say(words)
     await chat.settle()
     await say("/remind every other Friday at 4pm to water the tomatoes")
     await say("/remind in 1 second to stretch")

@@ -1,0 +1,1 @@
+"""Measures what is learned from conversations, and what the checks stop."""
