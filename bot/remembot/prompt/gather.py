@@ -104,8 +104,10 @@ async def gather(services: Services, question: Question, budget: int, rules: str
     prompt.attach(question)
     await _add_instructions(view, prompt)
     if question.may_recall:
-        for fact in (await view.facts.hot(int(budget * HOT_SHARE))).facts:
-            prompt.add("memory", line(fact, viewer.person.tzinfo), fact, Use.HOT)
+        # All of it must fit, because a fact that was left out could take its group's heading with it.
+        hot = await view.facts.hot(min(int(budget * HOT_SHARE), prompt.room_in("memory")))
+        for fact, text in hot.lines.items():
+            prompt.add("memory", text, fact, Use.HOT)
 
     window = await conversation(services, question)
     dropped = prompt.add_conversation(window.turns)

@@ -110,12 +110,15 @@ class Prompt:
         self.abridge_record = not whole
         self.items += [TraceItem(turn.id, Use.CONVERSATION) for turn in question.attached]
 
+    def room_in(self, section: str) -> int:
+        """Return how many tokens of text can still be added to this section."""
+        return self.left - (0 if section in self._sections else count_tokens(_section(section, [])) + 2)
+
     def add(self, section: str, text: str, record: Record, use: Use, **parts: float) -> bool:
         """Add text to the section named `section`. Returns False if it does not fit."""
-        cost = count_tokens(text + "\n") + (0 if section in self._sections else count_tokens(_section(section, [])) + 2)
-        if cost > self.left:
+        if (left := self.room_in(section) - count_tokens(text + "\n")) < 0:
             return False
-        self.left -= cost
+        self.left = left
         self._sections.setdefault(section, []).append(text)
         self.items.append(TraceItem(record.id, use, parts))
         return True

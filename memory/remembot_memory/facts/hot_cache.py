@@ -1,21 +1,21 @@
 """The hot cache (L3): the facts that go into every prompt, within a fixed budget of tokens."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
 from remembot_memory.records.decay import DAY, applies_everywhere, idle_since
 from remembot_memory.records.types import Fact, Kind, State
-from remembot_memory.text.quoting import line
+from remembot_memory.text.quoting import short_line
 from remembot_memory.text.tokens import count_tokens
 
 HOT = 7.5
 HEAT_PER_DOUBLING_OF_USE = 1.0
 MOST_HEAT_FROM_USE = 4.0
 HEAT_LOST_DAILY = 0.1
-LEAST_TOKENS_AROUND_A_FACT = 16
-"""A lower bound for a fact's id, date and quote marks, used to skip counting facts that cannot fit."""
+LEAST_TOKENS_AROUND_A_FACT = 3
+"""A lower bound for a fact's id and line break, used to skip counting facts that cannot fit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,8 @@ class HotCache:
     tokens: int = 0
     overflow: int = 0
     """How many more facts qualified but did not fit. They can still be found by search."""
+    lines: Mapping[Fact, str] = field(default_factory=dict)
+    """Each fact's text for the prompt, in the prompt's order. The first fact of a group has the group's heading."""
 
 
 def heat(fact: Fact, now: datetime) -> float:
@@ -42,12 +44,23 @@ def choose(facts: Iterable[Fact], *, budget: int, now: datetime, zone: tzinfo) -
     wanted = [fact for fact in facts if fact.state is State.ACTIVE and _qualifies(fact, now)]
     wanted.sort(key=lambda fact: (fact.kind is Kind.CONSTRAINT, fact.pinned, heat(fact, now), fact.id), reverse=True)
     chosen, spent = [], 0
+    groups: dict[str, dict[Fact, str]] = {}
     for fact in wanted:
-        may_fit = spent + LEAST_TOKENS_AROUND_A_FACT + len(fact.text.split()) <= budget
-        if may_fit and spent + (cost := count_tokens(line(fact, zone) + "\n")) <= budget:
+        if spent + LEAST_TOKENS_AROUND_A_FACT + len(fact.text.split()) > budget:
+            continue
+        heading = _heading(fact, zone)
+        text = short_line(fact, zone) if heading in groups else f"{heading}\n{short_line(fact, zone)}"
+        if spent + (cost := count_tokens(text + "\n")) <= budget:
+            groups.setdefault(heading, {})[fact] = text
             chosen.append(fact)
             spent += cost
-    return HotCache(tuple(chosen), spent, len(wanted) - len(chosen))
+    lines = {fact: text for group in groups.values() for fact, text in group.items()}
+    return HotCache(tuple(chosen), spent, len(wanted) - len(chosen), lines)
+
+
+def _heading(fact: Fact, zone: tzinfo) -> str:
+    # The year tells a model how far an age or a job may be out of date.
+    return "Constraints:" if fact.kind is Kind.CONSTRAINT else f"Said in {fact.at.astimezone(zone).year}:"
 
 
 def _qualifies(fact: Fact, now: datetime) -> bool:

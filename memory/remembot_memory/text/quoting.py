@@ -4,7 +4,7 @@ import json
 import re
 from datetime import tzinfo
 
-from remembot_memory.records.types import Fact, Kind, Reach, Record, Reminder, Role, Skill, State, Summary, Turn
+from remembot_memory.records.types import Basis, Fact, Kind, Reach, Record, Reminder, Role, Skill, State, Summary, Turn
 
 _PROMPT_TAGS = ("instructions", "memory", "recalled", "old_replies", "earlier", "other_member", "quoted", "attached")
 _CHAT_ROLES = ("system", "assistant", "user")
@@ -14,6 +14,8 @@ _MARKUP = re.compile(
 _ODD_BREAKS = re.compile("[\x85\u2028\u2029]")
 _NAMED_KINDS = (Kind.CONSTRAINT, Kind.CONVENTION, Kind.DECISION, Kind.FAILURE, Kind.PROGRESS, Kind.PLAN)
 _PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "old, may be out of date"}
+_LASTING_KINDS = (Kind.CONSTRAINT, Kind.PROFILE, Kind.PREFERENCE, Kind.CONVENTION, Kind.CORRECTION)
+_LIKE_AN_ID_OR_LABEL = re.compile(r"[#＃]|^\W")
 ASKED = "Asked: "
 
 
@@ -35,6 +37,22 @@ def line(record: Record, zone: tzinfo) -> str:
     elif record.state in _PAST:
         labels.append(f"PAST: {_PAST[record.state]}")
     return f"[#{record.id}] ({', '.join(labels)}) {quote(record.text)}"
+
+
+def short_line(fact: Fact, zone: tzinfo) -> str:
+    """An active fact as one line of the hot cache, where a heading says whether it is a constraint.
+
+    It is dated only if its meaning depends on the day, and quoted only if its text could pass for something else.
+    """
+    labels = [label for label in _fact_labels(fact, zone) if label != Kind.CONSTRAINT]
+    if fact.kind not in _LASTING_KINDS or fact.valid_from or fact.expires_at:
+        labels.insert(0, f"{fact.at.astimezone(zone):%Y-%m-%d}")
+    text = escape_prompt_markers(fact.text)
+    if not text.isprintable() or _LIKE_AN_ID_OR_LABEL.search(text):
+        text = quote(text)
+    elif text.count(".") == 1:
+        text = text.removesuffix(".")
+    return f"#{fact.id} ({', '.join(labels)}) {text}" if labels else f"#{fact.id} {text}"
 
 
 def _labels(record: Record, zone: tzinfo) -> list[str]:
@@ -61,6 +79,8 @@ def _labels(record: Record, zone: tzinfo) -> list[str]:
 
 def _fact_labels(fact: Fact, zone: tzinfo) -> list[str]:
     labels = [fact.kind.value] if fact.kind in _NAMED_KINDS else []
+    if fact.basis is Basis.CONFIRMED:
+        labels.append("your words, which they confirmed")
     if fact.audience.reach is Reach.NOTE:
         labels.append(f"room note by {quote(fact.speaker)}")
     if fact.applies_to:

@@ -120,7 +120,7 @@ async def test_why_shows_what_was_really_sent_and_context_previews_it(chat, mode
     await chat.restart()
     why = (await ana.say("/why")).text
     given, missed = why.split("Just missed")
-    assert re.findall(r"`#(\d+)`", given) == re.findall(r"^\[#(\d+)\]", prompt, re.MULTILINE)
+    assert re.findall(r"`#(\d+)`", given) == re.findall(r"^\[?#(\d+)", prompt, re.MULTILINE)
     assert f"about {tokens_of(model.requests[-1])} tokens" in why
     assert "bicycle" in missed
     assert preview.text.splitlines()[1:] == why.splitlines()[1:]
