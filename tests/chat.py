@@ -4,9 +4,20 @@ import itertools
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
+from sqlalchemy import update
+
 from remembot.app.app import App
 from remembot.channels import Attachment, CannotDeliver, Command, Message, Origin, Press, Reply, Room
 from remembot.settings.schema import Settings
+from remembot_memory.records.types import Basis
+from remembot_memory.storage.schema import people, records
+
+
+async def mark_confirmed(chat):
+    """Make every stored fact one that the bot said and its owner took up."""
+    async with chat.app._engine.database.write() as db:
+        await db.execute(update(records).where(records.c.type == "fact").values(basis=Basis.CONFIRMED))
+        await db.execute(update(people).values(epoch=people.c.epoch + 1, version=people.c.version + 1))
 
 
 @dataclass

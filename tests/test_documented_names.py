@@ -94,7 +94,7 @@ PREFIXED_SETTINGS = """
     allow messages_per_minute longest_message burst_seconds platform_pacing
     telegram_api_url discord_shard discord_api_url discord_gateway_url
     database_url database_key database_key_file encrypt backup_days retention_days longest_retention_days
-    hot_cache_tokens index_cache_mb embedder web web_host web_port web_url metrics_token
+    hot_cache_tokens learning_at_once index_cache_mb embedder web web_host web_port web_url metrics_token
     provider model cheap_model vision_model transcription_model transcription_base_url transcription_api_key
     context_window model_timeout daily_tokens person_daily_tokens
     providers quick_providers deep_providers background_providers
@@ -105,6 +105,7 @@ ROUTES = {
     "POST /chat": "",
     "GET /memories": "type state kind entity contains offset limit project",
     "POST /memories": "project",
+    "GET /pending": "project",
     "GET /memories/{id}": "project",
     "PATCH /memories/{id}": "project",
     "GET /memories/{id}/fallout": "project",

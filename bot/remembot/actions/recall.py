@@ -1,5 +1,6 @@
 """Reading and searching memory, and seeing what an answer was given."""
 
+import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,10 +10,12 @@ from remembot.models.messages import count_request_tokens
 from remembot.prompt.gather import gather
 from remembot.prompt.question import Question
 from remembot.settings.providers import Work
-from remembot_memory.records.errors import Refused, not_found
-from remembot_memory.records.queries import Search, SearchResult
+from remembot_memory.records.errors import Refused, StorageError, not_found
+from remembot_memory.records.queries import Pending, Search, SearchResult
 from remembot_memory.records.trace import Trace, Use
 from remembot_memory.records.types import Evidence, Fact, Record, RecordId, Role, Room, State, Turn
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +67,22 @@ async def list_records(caller: Caller, type_: Literal["fact", "skill", "instruct
     if type_ == "skill":
         return await caller.view.skills.listed()
     return await (caller.view.instructions.here() if type_ == "instruction" else caller.view.facts.listed())
+
+
+@action(Who.ANYONE_KNOWN)
+async def pending_messages(caller: Caller) -> Pending:
+    """Start learning from what the caller has just said, and return what is not learned yet.
+
+    With no model the learning is done when this returns, so call it before reading facts. It never waits for a model.
+    """
+    try:
+        pending = await caller.view.log.start_learning()
+        if not pending.total:
+            return pending
+        await caller.services.learn_without_model(pending.conversations)
+    except StorageError as error:  # Memory can still be read when the disk is full.
+        log.warning("Learning was not started. %s", error)
+    return await caller.view.log.pending()
 
 
 @action(Who.ANYONE_KNOWN)

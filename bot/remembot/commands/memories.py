@@ -4,15 +4,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from remembot.actions.facts import active_facts, fact_histories, hot_facts
-from remembot.actions.recall import open_record
+from remembot.actions.recall import open_record, pending_messages
 from remembot.channels import Option, Reply
 from remembot.commands.call import PAGE, Call, Page, as_id, button, command, take_page
 from remembot.prompt.question import is_recorded
-from remembot.texts.wording import audience, count, day, escape, excerpt, headline, listing, provenance, tag
+from remembot.texts.wording import (
+    CONFIRMED,
+    audience,
+    count,
+    day,
+    escape,
+    excerpt,
+    headline,
+    listing,
+    provenance,
+    still_reading,
+    tag,
+)
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import Refused
-from remembot_memory.records.types import Evidence, Fact, Kind, Reach, Record, Room, State
+from remembot_memory.records.types import Basis, Evidence, Fact, Kind, Reach, Record, Room, State
 from remembot_memory.text.attachments import abridge_record
 
 HOT = "🔥"
@@ -26,7 +38,7 @@ ATTACHMENT_TOKENS = 600
     "memories",
     "See what I remember about you",
     Option("what", "A number for one memory, a kind, or: page 2"),
-    actions=(active_facts, open_record),
+    actions=(active_facts, open_record, pending_messages),
 )
 async def memories(call: Call) -> Reply:
     if (id_ := as_id(call.text)) is not None:
@@ -42,6 +54,7 @@ async def memories(call: Call) -> Reply:
 
 @button("memories_page")
 async def memories_page(call: Call, page: int, kind: str) -> Reply:
+    pending = still_reading(await pending_messages(call))
     hot = await hot_facts(call)
     hot_ids = [fact.id for fact in hot.facts]
     facts = [fact for fact in await active_facts(call) if kind in ("", fact.kind)]
@@ -49,7 +62,8 @@ async def memories_page(call: Call, page: int, kind: str) -> Reply:
         learning = (
             "I learn them as we talk, or you can" if is_recorded(call.viewer, call.services.clock()) else "You can"
         )
-        return Reply(f"I have no facts of yours here yet. {learning} tell me one with /remember.", replaces=True)
+        advice = pending or [f"{learning} tell me one with /remember."]
+        return Reply(("\n" if pending else " ").join(["I have no facts of yours here yet.", *advice]), replaces=True)
     facts.sort(key=lambda fact: (hot_ids.index(fact.id) if fact.id in hot_ids else len(hot_ids), -fact.id))
     this = Page.nearest(page, len(facts))
     shown = facts[this.start : this.start + PAGE]
@@ -57,10 +71,12 @@ async def memories_page(call: Call, page: int, kind: str) -> Reply:
     once = " once memory is on" if call.viewer.person.consent is Consent.OFF else ""
     legend = f" {HOT} marks the hot ones, which go into every answer{once}." if hot_ids else ""
     lines = [f"**{count(len(facts), 'fact')}.**{legend}"]
-    lines += [
-        f"{HOT + ' ' if fact.id in hot_ids else ''}{headline(fact)} ({_traits(fact, call, rooms)})" for fact in shown
-    ]
+    for fact in shown:
+        source = f"{CONFIRMED}; " if fact.basis is Basis.CONFIRMED else ""
+        mark = f"{HOT} " if fact.id in hot_ids else ""
+        lines.append(f"{mark}{headline(fact)} ({source}{_traits(fact, call, rooms)})")
     lines += this.footer(f"/memories {kind}".strip())
+    lines += pending if this.start == 0 else []
     buttons = await call.offer(*this.turners("memories_page", kind=kind), *await call.post_here(shown))
     return Reply("\n".join(lines), buttons, replaces=True)
 

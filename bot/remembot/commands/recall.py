@@ -3,12 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from remembot.actions.recall import PromptContents, get_records, last_prompt, next_prompt, search_memory
+from remembot.actions.recall import (
+    PromptContents,
+    get_records,
+    last_prompt,
+    next_prompt,
+    pending_messages,
+    search_memory,
+)
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, button, command
 from remembot.prompt.notebook import KEYWORDS_ONLY
 from remembot.state.buttons import Choice
-from remembot.texts.wording import count, entry, escape, excerpt, listing, tag
+from remembot.texts.wording import count, entry, escape, excerpt, listing, still_reading, tag
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.queries import Hit, Period, Search
@@ -40,7 +47,7 @@ ATTACHED = "**Attached** (of a long file, some passages; of an earlier picture, 
     Option("when", "A period: yesterday, last week, May 2026"),
     Option("kind", "Only one kind of memory", choices=(*TYPES, *Kind)),
     Option("asof", "As things stood on a date"),
-    actions=(search_memory,),
+    actions=(pending_messages, search_memory),
 )
 async def recall(call: Call) -> Reply:
     if not call.text and "when" in call.options:
@@ -52,12 +59,15 @@ async def recall(call: Call) -> Reply:
         )
     if call.viewer.person.consent is Consent.OFF:
         return Reply("I can't search just now. /memories still lists what I have.")
-    found = await search_memory(call, _search(call))
+    search = _search(call)
+    pending = await pending_messages(call)
+    found = await search_memory(call, search)
     hits = [hit for hit in found.hits if hit.relevant][:SHOWN]
     lines = [f"{rank}\\. {entry(hit.record, call.viewer)}\n↳ {explain(hit)}" for rank, hit in enumerate(hits, 1)]
     narrowed = listing([f"`{name}:`" for name in ("when", "kind", "asof") if name in call.options])
     lines = lines or [f"I found nothing. Try it without {narrowed}." if narrowed else "I know nothing about that."]
     lines += [] if found.by_meaning else [KEYWORDS_ONLY]
+    lines += still_reading(pending)
     choices = [numbers_choice({hit.id: hit.parts for hit in hits})] if hits else []
     return Reply("\n".join(lines), await call.offer(*choices, *await call.post_here([hit.record for hit in hits])))
 

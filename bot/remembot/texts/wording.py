@@ -10,7 +10,9 @@ from babel.lists import format_list
 from babel.numbers import format_decimal
 
 from remembot_memory.records.audience import Viewer
+from remembot_memory.records.queries import Pending
 from remembot_memory.records.types import (
+    Basis,
     Fact,
     Instruction,
     Reach,
@@ -25,6 +27,9 @@ from remembot_memory.records.types import (
 )
 
 EXCERPT = 240
+MOST_PENDING = 5
+PENDING_EXCERPT = 80
+CONFIRMED = "my words, which you confirmed"
 # British English, because its lists have no comma before "and".
 LOCALE = Locale("en", "GB")
 _MARKDOWN = re.compile(r"(https?://[^\s<>`*\[\]|]+)|([\\*_`~|\[\]<>])")
@@ -93,6 +98,19 @@ def entry(record: Record, viewer: Viewer) -> str:
     return f"{headline(record)} ({provenance(record, viewer)})"
 
 
+def still_reading(pending: Pending) -> list[str]:
+    """Return the lines that list the messages which are not learned from yet."""
+    lines = []
+    if pending.total:
+        shown = pending.turns[-MOST_PENDING:]
+        lines.append(f"**I am still reading {count(pending.total, 'message')}.** Look again in a moment.")
+        lines += [f"• “{excerpt(turn.text, PENDING_EXCERPT)}”" for turn in shown]
+        lines += [f"• and {pending.total - len(shown):,} earlier"] if pending.total > len(shown) else []
+    if pending.imported:
+        lines.append(f"I have yet to read {count(pending.imported, 'imported message')}.")
+    return lines
+
+
 def audience(record: Record, rooms: Mapping[str, Room]) -> str:
     """Say where a record may be used, in words that can follow "It is"."""
     heard = record.audience
@@ -117,6 +135,8 @@ def _source(record: Record, viewer: Viewer) -> str:
             return f"{excerpt(record.speaker) or 'someone'} said"
         case Fact() if record.audience.reach is Reach.NOTE:
             return f"note saved by {excerpt(record.speaker) or 'someone'}"
+        case Fact(basis=Basis.CONFIRMED):
+            return CONFIRMED
         case Fact():
             return "saved" if record.deliberate else "learned"
         case Summary():

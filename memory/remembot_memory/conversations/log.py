@@ -4,16 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, case, delete, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.engine.change import UNSAVED, Change
 from remembot_memory.engine.scope import Scope, set_place_state
-from remembot_memory.records.audience import Viewer
+from remembot_memory.records.audience import Consent, Viewer
 from remembot_memory.records.decay import with_current_state
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.queries import Pending
 from remembot_memory.records.trace import Trace
 from remembot_memory.records.types import (
     IDLE,
@@ -29,12 +30,13 @@ from remembot_memory.records.types import (
 )
 from remembot_memory.storage import rows
 from remembot_memory.storage.ownership import Id
-from remembot_memory.storage.prepared import Prepared, among
-from remembot_memory.storage.schema import conversations, records, traces
+from remembot_memory.storage.prepared import Prepared, among, one_of
+from remembot_memory.storage.schema import conversations, jobs, records, traces
 from remembot_memory.text.intake import admit, admit_name
 from remembot_memory.text.intents import is_correction
 
 TURNS_PER_DISTILLATION = 10
+MOST_PENDING_SHOWN = 20
 _HERE = (records.c.conversation == bindparam("conversation"), rows.IS_ACTIVE)
 _LOGGED = rows.Newest(1, Turn, records.c.message == bindparam("message"))
 _OWN_TURNS = rows.Newest(LONGEST_WINDOW, Turn, *_HERE)
@@ -190,6 +192,51 @@ class Log:
         async with self._scope.write() as (change, _):
             await learn_now(change, turn)
 
+    async def start_learning(self) -> Pending:
+        """Return what `pending` does, and make the learning jobs of those conversations due now.
+
+        A job that was already asked for, or that waits to be retried after a failure, is left as it is.
+        """
+        async with self._scope.read() as (db, viewer):
+            pending, latest = await self._pending(db, viewer)
+            unasked = await _not_yet_asked_for(db, latest) if latest else []
+        if unasked:
+            async with self._scope.engine.change() as change:
+                await change.version(viewer.id)
+                for turn in unasked:
+                    await learn_now(change, turn)
+        return pending
+
+    async def pending(self) -> Pending:
+        """Return the person's turns that wait to be learned from, and that may be heard here."""
+        async with self._scope.read() as (db, viewer):
+            return (await self._pending(db, viewer))[0]
+
+    async def _pending(self, db: AsyncConnection, viewer: Viewer) -> tuple[Pending, list[Turn]]:
+        """Also returns the latest waiting turn of each conversation that was not imported."""
+        if viewer.person.consent is Consent.OFF:
+            return Pending(), []
+        waiting = [records.c.owner == viewer.id, records.c.waiting, rows.is_a(Turn), rows.IS_ACTIVE]
+        # An import may have many thousands of turns, so the audience is checked on one turn of each group.
+        said_in = case((records.c.imported.is_(None), records.c.conversation))
+        counting = select(func.max(records.c.id), said_in, func.count()).where(*waiting)
+        grouped = counting.group_by(said_in, records.c.room, records.c.space, records.c.reach, records.c.project)
+        groups = {last: (conversation, size) for last, conversation, size in await db.execute(grouped)}
+        if not groups:
+            return Pending(), []
+        heard = await self._scope.visible(db, viewer, Turn, one_of(records.c.id, groups))
+        imported = sum(groups[turn.id][1] for turn in heard if groups[turn.id][0] is None)
+        said = [turn for turn in heard if groups[turn.id][0] and not viewer.person.consent.refused]
+        latest = {turn.conversation: turn for turn in said}
+        turns = await rows.load(db, Turn, *waiting, one_of(records.c.conversation, latest), newest=MOST_PENDING_SHOWN)
+        pending = Pending(
+            turns=tuple(self._scope.only_visible(viewer, turns)),
+            total=sum(groups[turn.id][1] for turn in said),
+            imported=imported,
+            conversations=tuple(latest),
+        )
+        return pending, list(latest.values())
+
     async def last_trace(self) -> tuple[Turn, Trace] | None:
         """Return the person's latest answered turn in this place, with its trace."""
         async with self._scope.read() as (db, viewer):
@@ -244,6 +291,14 @@ async def _own_window(db: AsyncConnection, viewer: Viewer, now: datetime) -> Win
 async def _said_aloud_by_others(db: AsyncConnection, viewer: Viewer, now: datetime) -> list[Turn]:
     since = max(now - IDLE, viewer.fresh_since or now - IDLE)
     return await _OTHERS_TURNS.load(db, room=viewer.place, since=since, person=viewer.id)
+
+
+async def _not_yet_asked_for(db: AsyncConnection, latest: list[Turn]) -> list[Turn]:
+    theirs = [jobs.c.kind == JobKind.DISTIL, one_of(jobs.c.subject, [turn.conversation for turn in latest])]
+    queued = (await db.execute(select(jobs).where(*theirs))).all()
+    failed = {job.subject for job in queued if job.attempts and not job.lease}
+    asked = {id_ for job in queued for id_ in job.ids or ()}
+    return [turn for turn in latest if turn.conversation not in failed and turn.id not in asked]
 
 
 async def _schedule_learning(change: Change, turn: Turn) -> None:

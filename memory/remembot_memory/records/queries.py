@@ -4,7 +4,17 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from remembot_memory.records.types import Audience, Kind, PersonId, ProjectId, Record, RecordId, State
+from remembot_memory.records.types import (
+    Audience,
+    ConversationId,
+    Kind,
+    PersonId,
+    ProjectId,
+    Record,
+    RecordId,
+    State,
+    Turn,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,3 +100,15 @@ class SearchResult:
     """Whether the question asks for the status of some work, such as "where did we leave off?"."""
     about_the_bot: bool = False
     """Whether the question asks what the bot said."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pending:
+    """A person's messages that wait to be learned from."""
+
+    turns: tuple[Turn, ...] = ()
+    """The latest few, oldest first."""
+    total: int = 0
+    imported: int = 0
+    """How many imported messages wait besides. They are in neither `turns` nor `total`."""
+    conversations: tuple[ConversationId, ...] = ()

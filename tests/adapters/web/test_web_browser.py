@@ -2,10 +2,12 @@
 
 import re
 import shutil
+from unittest.mock import AsyncMock
 
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from tests.chat import mark_confirmed
 from tests.web import link_in
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -55,6 +57,8 @@ async def test_a_person_sees_searches_and_changes_their_memory_in_a_browser(bot,
     await a_tab_keeps_to_its_own_account(page, bot, ana)
     await signing_out_leaves_nothing_and_the_link_is_spent(page, link)
 
+    await what_was_just_said_is_pending_until_it_is_read(page, bot)
+
     await page.goto(link_in((await bot.stranger("telegram:ben").say("/dashboard")).text))
     await expect(page.locator(".notice")).to_contain_text("Your memory is not on")
 
@@ -63,6 +67,28 @@ async def test_a_person_sees_searches_and_changes_their_memory_in_a_browser(bot,
     await expect(page.get_by_role("heading", name="POST /api/v1/chat")).to_be_visible()
     assert all(url.startswith(address) for url in requested)
     assert troubles == []
+
+
+async def what_was_just_said_is_pending_until_it_is_read(page, bot):
+    cleo = await bot.person("telegram:cleo")
+    await cleo.say("I am allergic to sesame")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bot.app.maintenance.learning, "run_now", AsyncMock())  # As with a model, nobody waits for it.
+        await cleo.say(MARKUP)
+        await page.goto(link_in((await cleo.say("/dashboard")).text))
+        for name in ("Overview", "Facts"):
+            await go(page, name)
+            await expect(page.locator(".pending")).to_contain_text("Still reading 2 messages")
+            await expect(page.locator(".pending")).to_contain_text(MARKUP)
+        await bot.jobs()
+        await expect(page.locator(".line")).to_contain_text("sesame")
+        await cleo.say("hello")
+        await expect(page.locator(".pending")).to_contain_text("Still reading 1 message")
+        await bot.jobs()
+        await expect(page.locator(".pending")).to_be_empty()
+    await mark_confirmed(bot)
+    await page.reload()
+    await expect(page.locator(".line")).to_contain_text("which you confirmed")
 
 
 async def go(page, name):

@@ -95,7 +95,7 @@ async def test_restoring_what_was_edited_undoes_the_edit(api, kind):
     assert await api.texts(type=kind.get("type", "fact")) == ["Tea comes first"]
 
 
-@pytest.mark.parametrize("settings", [{"embedder": "minilm", "hot_cache_tokens": 70}])
+@pytest.mark.parametrize("settings", [{"embedder": "minilm", "hot_cache_tokens": 40}])
 async def test_scores_and_the_hot_cache_are_chats_own_and_their_parts_add_up(ana, api, settings):
     for text in ("I live in Porto", "I am allergic to peanuts", "My dog Biscuit is a beagle", "My name is Ana"):
         await api.add(text)
@@ -107,7 +107,7 @@ async def test_scores_and_the_hot_cache_are_chats_own_and_their_parts_add_up(ana
 
     hot = await api.read("/hot")
     assert "peanuts" in hot["items"][0]["memory"]["text"]
-    assert sum(item["tokens"] for item in hot["items"]) == hot["tokens"] <= hot["budget"] == 70
+    assert sum(item["tokens"] for item in hot["items"]) == hot["tokens"] <= hot["budget"] == 40
     assert hot["overflow"] == 4 - len(hot["items"]) > 0
 
 

@@ -76,8 +76,9 @@ async def test_recall_takes_a_period_a_kind_and_a_date_and_searches_conversation
 
     assert found(await ana.say("/recall where I live")) == ["Berlin"]
     assert found(await ana.say("/recall where I live asof:2026-03-20")) == ["Lisbon"]
-    assert found(await ana.say('/recall trams when:"March 2026" kind:conversation')) == ["worth riding"]
-    assert found(await ana.say("/recall trams", options={"when": "today", "kind": "conversation"})) == ["any good"]
+    # A conversation is found as its message and as its summary.
+    assert set(found(await ana.say('/recall trams when:"March 2026" kind:conversation'))) == {"worth riding"}
+    assert set(found(await ana.say("/recall trams", options={"when": "today", "kind": "conversation"}))) == {"any good"}
     assert found(await ana.say("/recall trams in Berlin kind:profile")) == ["Berlin"]
     assert "can't read that date" in (await ana.say("/recall trams when:someday")).text
 

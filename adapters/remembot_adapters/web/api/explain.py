@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query
 from remembot.actions.facts import hot_facts
 from remembot.actions.forgetting import read_ledger, still_forgotten
 from remembot.actions.graph import list_entities
-from remembot.actions.recall import search_memory
+from remembot.actions.recall import pending_messages, search_memory
 from remembot_adapters.web.api import schemas
 from remembot_adapters.web.api.callers import AskingInProject, Limit, Offset
 from remembot_adapters.web.api.present import Presenter
@@ -18,7 +18,6 @@ from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import Entry, Reason
 from remembot_memory.records.queries import Search
 from remembot_memory.records.types import Fact, PersonId, Record, Skill, Summary, Turn
-from remembot_memory.text.quoting import line
 from remembot_memory.text.tokens import count_tokens
 from remembot_memory.view import explain
 
@@ -45,6 +44,7 @@ async def search(
     """The ranking that chat uses, best first, with each score's parts. Searching does not count as using a fact."""
     if caller.viewer.person.consent is Consent.OFF:
         raise Refused("Your memory is off, so I recall nothing. Send /memory on to turn it back on.")
+    pending = await pending_messages(caller)
     found = await search_memory(caller, Search(text=q, k=limit, types=SEARCHED[type], past=past))
     presenter = await Presenter.of(caller, (hit.record for hit in found.hits))
     hits = [
@@ -57,15 +57,16 @@ async def search(
         )
         for hit in found.hits
     ]
-    return schemas.Findings(items=hits, by_meaning=found.by_meaning)
+    return schemas.Findings(items=hits, by_meaning=found.by_meaning, pending=pending.total)
 
 
 @router.get("/hot")
 async def get_hot_cache(caller: AskingInProject) -> schemas.HotCache:
     """The facts that go into every private answer, and how much of the token budget they fill."""
-    hot, zone = await hot_facts(caller), caller.viewer.person.tzinfo
+    await pending_messages(caller)
+    hot = await hot_facts(caller)
     presenter = await Presenter.of(caller, hot.facts)
-    items = [schemas.HotFact(memory=presenter.memory(f), tokens=count_tokens(line(f, zone) + "\n")) for f in hot.facts]
+    items = [schemas.HotFact(memory=presenter.memory(f), tokens=count_tokens(hot.lines[f] + "\n")) for f in hot.facts]
     budget = caller.services.settings.hot_cache_tokens
     return schemas.HotCache(items=items, tokens=hot.tokens, budget=budget, overflow=hot.overflow)
 
@@ -94,6 +95,7 @@ async def get_ledger(
 @router.get("/graph")
 async def get_graph(caller: AskingInProject, limit: Limit = 100) -> schemas.Graph:
     """The people, places and things that your facts name. `/memories?entity=` lists the facts about one."""
+    await pending_messages(caller)
     known = await list_entities(caller)
     shown = dict(list(known.items())[:limit])
     facts = {fact.id: fact for entity in shown.values() for fact in entity.facts}

@@ -77,6 +77,7 @@ def _details(fact: Fact) -> schemas.FactDetails:
         importance=fact.importance,
         pinned=fact.pinned,
         deliberate=fact.deliberate,
+        basis=fact.basis,
         uses=fact.uses,
         applies_to=fact.applies_to,
         valid_from=fact.valid_from,

@@ -25,8 +25,9 @@ async def list_memories(
     contains: Annotated[str, Query(description="Only those with this text, in any case.")] = "",
     offset: Offset = 0,
     limit: Limit = 50,
-) -> schemas.Page[schemas.Memory]:
-    """Your facts, skills or instructions, newest first."""
+) -> schemas.Memories:
+    """Your facts, skills or instructions, newest first. Listing facts starts the learning from what you just said."""
+    pending = (await recall.pending_messages(caller)).total if type == "fact" else 0
     wanted = [
         record
         for record in sorted(
@@ -38,7 +39,16 @@ async def list_memories(
     ]
     shown = wanted[offset : offset + limit]
     presenter = await Presenter.of(caller, shown)
-    return schemas.Page(items=[presenter.memory(record) for record in shown], total=len(wanted))
+    return schemas.Memories(items=[presenter.memory(record) for record in shown], total=len(wanted), pending=pending)
+
+
+@router.get("/pending")
+async def list_pending(caller: AskingInProject) -> schemas.Pending:
+    """Starts the learning from what you just said, and lists the latest messages that are still being read."""
+    pending = await recall.pending_messages(caller)
+    presenter = await Presenter.of(caller, pending.turns)
+    items = [presenter.memory(turn) for turn in reversed(pending.turns)]
+    return schemas.Pending(items=items, total=pending.total, imported=pending.imported)
 
 
 @router.get("/memories/{id}")

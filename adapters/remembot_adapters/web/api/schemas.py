@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field
 
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.ledger import Reason
-from remembot_memory.records.types import Kind, Reach, Role, State
+from remembot_memory.records.types import Basis, Kind, Reach, Role, State
 
 T = TypeVar("T")
+_PENDING = "How many of your messages are still being read, and may add facts. `/pending` lists them."
 
 
 class Problem(BaseModel):
@@ -39,6 +40,9 @@ class FactDetails(BaseModel):
     importance: int
     pinned: bool
     deliberate: bool = Field(description="Saved on purpose rather than learned.")
+    basis: Basis | None = Field(
+        description="`confirmed`: the bot's words, which you took up. `unsure`: your words, kept whole. Else null."
+    )
     uses: int
     applies_to: str | None
     valid_from: datetime | None
@@ -76,6 +80,14 @@ class Memory(BaseModel):
     turn: TurnDetails | None = None
     skill: SkillDetails | None = None
     reminder: ReminderDetails | None = None
+
+
+class Memories(Page[Memory]):
+    pending: int = Field(description=_PENDING)
+
+
+class Pending(Page[Memory]):
+    imported: int = Field(description="How many imported messages wait besides. They are not listed or in `total`.")
 
 
 class Evidence(BaseModel):
@@ -125,6 +137,7 @@ class Hit(BaseModel):
 class Findings(BaseModel):
     items: list[Hit]
     by_meaning: bool = Field(description="False when there is no embedder, and only keywords were searched.")
+    pending: int = Field(description=_PENDING)
 
 
 class LedgerEntry(BaseModel):

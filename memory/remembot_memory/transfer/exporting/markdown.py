@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import yaml
 
-from remembot_memory.records.types import Kind, State
+from remembot_memory.records.types import Basis, Kind, State
 from remembot_memory.records.zones import zone_named
 from remembot_memory.transfer.exporting.items import Json
 from remembot_memory.transfer.format import JSON_NAME
@@ -118,6 +118,7 @@ class Notes:
         details = [f"{datetime.fromisoformat(item['at']).astimezone(self._zone).date()}"]
         details += [item["state"]] if item.get("state", State.ACTIVE) != State.ACTIVE else []
         details += ["pinned"] if item.get("pinned") else []
+        details += ["the bot's words, confirmed"] if item.get("basis") == Basis.CONFIRMED else []
         for name, path in map(self._entities.__getitem__, self._named(item)):
             details.append(f"[{_escape(name)}]({root}{quote(path)})")
         return f"- {_escape(item['text'])} _({' · '.join(details)})_"

@@ -3,6 +3,7 @@ import { h } from "../dom.js";
 import { button, choice, empty, heading, paged, searchBox, toast } from "../parts/controls.js";
 import { askFor } from "../parts/dialogs.js";
 import { factLine } from "../parts/fact-line.js";
+import { pendingCard } from "../parts/pending.js";
 import { capital, day, projectName } from "../words.js";
 
 const PER_PAGE = 50;
@@ -33,14 +34,16 @@ export function facts() {
     return { ...found, filtered: Boolean(box.input.value || kind.value || state.value === "past") };
   }
   const list = paged(PER_PAGE, load, lines);
+  const pending = pendingCard();
   return {
-    parts: [list],
+    parts: [pending, list],
     nodes: [
       heading(
         "Facts",
         "Open one for the words it came from, its history, and when it will fade.",
         session.me.admitted && button("button.primary", "plus", "Add a fact", add),
       ),
+      pending.node,
       h("div.filters", box.node, kind, state),
       h("section.card", list.node),
     ],

@@ -2,6 +2,7 @@ import { get, session } from "../api.js";
 import { h } from "../dom.js";
 import { card, empty, heading, region } from "../parts/controls.js";
 import { factLine } from "../parts/fact-line.js";
+import { pendingCard } from "../parts/pending.js";
 import { recallCard } from "../parts/recall.js";
 import { count } from "../words.js";
 import { ledgerLines } from "./ledger.js";
@@ -11,14 +12,16 @@ const LATEST_ENTRIES = 3;
 export function overview() {
   const totals = region(async () => session.me.counts, figures);
   const hot = region(() => get("hot"), hotCache);
+  const pending = pendingCard();
   const recall = recallCard();
   const lately = region(() => get("ledger", { limit: LATEST_ENTRIES }), ledgerLines);
   const installation = region(async () => session.me.installation, forOperators);
   return {
-    parts: [totals, hot, recall, lately, installation],
+    parts: [totals, pending, hot, recall, lately, installation],
     nodes: [
       heading("Your memory", "What the bot knows about you, as it stands right now."),
       totals.node,
+      pending.node,
       h(
         "div.columns",
         card("Hot cache", "What goes into every answer, best first.", hot.node),

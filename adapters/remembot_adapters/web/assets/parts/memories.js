@@ -19,6 +19,7 @@ export function tags(memory, ...more) {
     h("span.pill", { "data-hue": fact?.kind ?? type }, capital(what)),
     PAST[state] && h("span.pill", { "data-hue": state }, PAST[state]),
     fact?.pinned && tag("pin", "Pinned"),
+    fact?.basis === "confirmed" && tag("chat", "The bot's words, which you confirmed"),
     placeTags(memory),
     more.map((text) => text && tag(null, text)),
   );
