@@ -154,10 +154,11 @@ async def test_a_reply_does_not_wait_for_the_people_being_learned_from(location,
 
 async def test_learning_from_several_people_at_a_time_keeps_within_the_days_budget(location, clock, model, database):
     provider = {"base_url": model.url, "api_key": model.key, "model": model.model}
-    charged = []
+    charged, at_once = [], set()
 
     async def answer(request):
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(0.3)
+        at_once.add(model.open_requests)
         charged.extend(await query(database, select(provider_spending.c.tokens)))
         return "{}"
 
@@ -172,6 +173,7 @@ async def test_learning_from_several_people_at_a_time_keeps_within_the_days_budg
         charged.clear()
         model.answer = answer
         await chat.settle()
+    assert max(at_once) > 1
     assert one_call < max(charged)[0] <= limit * 0.8
 
 
