@@ -138,7 +138,7 @@ def _with_verified_effects(statement: Statement, true: set[str]) -> Statement:
 def _inheriting(new: Statement, old: Fact) -> Statement:
     """Give a replacement what did not change: the kind, importance and subject, and the date if it has none."""
     kind = new.kind if old.kind in (Kind.NOTE, Kind.EVENT) or new.kind is Kind.CONSTRAINT else old.kind
-    dates = new if new.valid_from or new.expires_at or not old.expires_at else old
+    dates = new if new.valid_from or new.expires_at or not (old.expires_at or kind is Kind.PLAN) else old
     return replace(
         new,
         kind=kind,

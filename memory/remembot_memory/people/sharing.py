@@ -11,7 +11,7 @@ from remembot_memory.forgetting.remove import carry_out
 from remembot_memory.records.audience import may_hear, viewer_of
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import Reason
-from remembot_memory.records.types import Fact, Instruction, Reach, Record, Skill
+from remembot_memory.records.types import Fact, Instruction, Reach, Record, Skill, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import records
 from remembot_memory.text.overlap import TermOverlap
@@ -52,9 +52,12 @@ async def _take_back_earlier_versions(change: Change, record: Record) -> list[Re
 
 
 async def _withdraw_answers(change: Change, narrowed: Sequence[Record]) -> None:
-    """Forget the replies and learned facts that used these records in places where they may no longer be heard."""
+    """Forget what was made from these records in places where they may no longer be heard."""
+
+    def not_heard(made_there: Record) -> bool:
+        return not may_hear(viewer_of(made_there), narrowed[0])
+
     made = await derived_from(change.db, narrowed, TermOverlap.of_texts(record.text for record in narrowed))
-    going = unforgotten(
-        record for record in (*made.replies, *made.facts) if not may_hear(viewer_of(record), narrowed[0])
-    )
-    await carry_out(change, ForgetPlan((), going), Reason.WITHDRAWN, actor=narrowed[0].owner)
+    going = unforgotten(record for record in (*made.replies, *made.facts) if not_heard(record))
+    cuts = (cut for cut in made.cuts if cut.summary.state is State.ACTIVE and not_heard(cut.summary))
+    await carry_out(change, ForgetPlan((), going, cuts=tuple(cuts)), Reason.WITHDRAWN, actor=narrowed[0].owner)

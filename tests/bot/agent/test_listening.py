@@ -81,7 +81,7 @@ async def test_an_option_that_the_person_picks_is_kept_with_its_budget_and_label
 
 
 @pytest.mark.parametrize("taking_up", ["that fixed it, thanks", "remember that"])
-async def test_a_fix_outlasts_its_conversation_and_is_forgotten_with_its_reply(chat, talk, reader, ana, taking_up):
+async def test_a_fix_outlasts_its_conversation_and_is_labelled(chat, talk, reader, ana, taking_up):
     fix = "The flaky test is fixed by freezing the clock with freezegun."
     reader.writes(taking_up, fix, "failure")
     await talk("why is my test flaky?", "bot: It reads the time. Try freezing the clock with freezegun.", taking_up)
@@ -121,7 +121,9 @@ async def test_a_moved_appointment_keeps_its_time_and_expires_on_its_new_day(cha
 
 
 async def test_a_replacement_with_no_date_inherits_the_old_one(chat, talk, reader, ana):
-    await ana.remember("I see the dentist on March 14 at 15:00")
+    reader.writes("dentist on march 14", "I see the dentist on March 14 at 15:00.", "plan", date="2026-03-14")
+    await talk("dentist on march 14, 3pm")
+    await chat.jobs(hours=1)
     reader.writes("now at 4pm", "I see the dentist at 16:00.", "note", replaces="dentist")
     await talk("dentist is now at 4pm")
     assert re.search(r"at 16:00.*plan, until 2026-03-14", await listed(ana))

@@ -33,7 +33,7 @@ async def test_a_short_quote_takes_no_other_message_and_blocks_no_import(world, 
     reader.facts.clear()
     other = await ana.say("yes the plumber comes on Monday")
     await ana.forget(fact, erase_now=True)
-    assert await world.state(other) is State.ACTIVE
+    assert await world.state(other) == State.ACTIVE
     await bring(ana, "- The plumber")
     assert await ana.believes() == ["The plumber"]
 
