@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any
 
 from remembot_memory.learning.english.claims import Claim, claim_of, is_value
@@ -67,51 +67,38 @@ def compare(new: Statement, old: Fact) -> Relation | None:
 async def judge(pairs: Sequence[tuple[Statement, Fact]], *, person: PersonId, model: LanguageModel) -> list[Relation]:
     """Decide the relation of each pair, with at most one call to the model. Raises ModelUnavailable.
 
-    The call ends with control pairs whose answers are known. A model that gets those right is trusted in more cases.
+    The call ends with control pairs whose answers are known. A model that gets one of those wrong decides nothing.
     """
     relations = [compare(new, old) for new, old in pairs]
-    open_ = [place for place, relation in enumerate(relations) if relation is None]
-    safe = {place: verdicts_for_any_model(*pairs[place]) for place in open_}
-    wider = {place: safe[place] | verdicts_for_a_capable_model(*pairs[place]) for place in open_}
-    asked = _fitting({place: (pairs[place][1].text, pairs[place][0].text) for place in open_ if wider[place]})
-    controls = _CONTROLS if any(wider[place] != safe[place] for place in asked) else {}
-    verdicts = await _ask([*asked.values(), *controls], person, model)
-    allowed = wider if verdicts[len(asked) :] == list(controls.values()) else safe
-    # With one too many or too few, no verdict can be matched to its line.
-    if len(verdicts) in (len(asked), len(asked) + len(controls)):
+    allowed = {place: allowed_verdicts(*pairs[place]) for place, relation in enumerate(relations) if relation is None}
+    asked = _fitting({place: (pairs[place][1].text, pairs[place][0].text) for place in allowed if allowed[place]})
+    verdicts = await _ask([*asked.values(), *_CONTROLS], person, model) if asked else []
+    if verdicts[len(asked) :] == list(_CONTROLS.values()):
         for place, verdict in zip(asked, verdicts, strict=False):
             relations[place] = Relation(verdict) if verdict in allowed[place] else None
     return [relation or Relation.DISTINCT for relation in relations]
 
 
-def verdicts_for_any_model(new: Statement, old: Fact) -> set[Relation]:
-    """The verdicts on this pair that are accepted from any model. DISTINCT is always accepted, and is not listed."""
+def allowed_verdicts(new: Statement, old: Fact) -> set[Relation]:
+    """The verdicts on this pair that a model may give, besides DISTINCT.
+
+    It may not merge away a detail or end an event. It may end a constraint only by a denial of the same words.
+    """
     ours, theirs = claim_of(new.text), claim_of(old.text)
     if not _about_the_same_people(ours, theirs):
         return set()
-    possible = {
-        Relation.SAME: _may_merge(new, old) and _could_be_same(ours, theirs),
-        Relation.CONTRADICTS: old.kind not in _STAY_TRUE and _could_conflict(ours, theirs, new, old),
-    }
-    return {relation for relation, holds in possible.items() if holds}
-
-
-def verdicts_for_a_capable_model(new: Statement, old: Fact) -> set[Relation]:
-    """The verdicts on this pair that are accepted from a model that answered the control pairs correctly.
-
-    Even that model may not merge away a detail, or end a constraint or an event.
-    """
-    ours, theirs = claim_of(new.text), claim_of(old.text)
-    if not _about_the_same_people(ours, theirs) or Kind.CONSTRAINT in (new.kind, old.kind) or ours.adds:
-        return set()
-    alike = (ours.negated, ours.ended, _particulars(ours)) == (theirs.negated, theirs.ended, _particulars(theirs))
-    many_valued = (
-        any(claim.slot and not claim.slot.single for claim in (ours, theirs)) and ours.negated == theirs.negated
-    )
+    said, kept = _topic(ours), _topic(theirs)
+    same_details, denies = _particulars(ours) == _particulars(theirs), ours.negated != theirs.negated
+    alike = same_details and not denies and ours.ended == theirs.ended
+    if Kind.CONSTRAINT in (new.kind, old.kind) or ours.adds:
+        alike = alike and bool(said) and said in (kept, kept[1:])  # A merge keeps only the old wording.
+    many_valued = not denies and any(claim.slot and not claim.slot.single for claim in (ours, theirs))
     differ = ours.words != theirs.words or symbols(new.text) != symbols(old.text)
+    marked = new.kind is not Kind.CONSTRAINT or ours.changes or was_a_correction(new.quote)
+    may_end = (marked and old.kind is not Kind.CONSTRAINT) or (denies and same_details and set(said) == set(kept))
     possible = {
         Relation.SAME: alike and _may_merge(new, old),
-        Relation.CONTRADICTS: old.kind not in _STAY_TRUE and not many_valued and differ,
+        Relation.CONTRADICTS: may_end and differ and not (old.kind in _STAY_TRUE or many_valued or ours.adds),
     }
     return {relation for relation, holds in possible.items() if holds}
 
@@ -147,44 +134,6 @@ def _about_the_same_people(ours: Claim, theirs: Claim) -> bool:
 def _other_subjects(claim: Claim) -> set[str]:
     """Whom a claim is about, if not its author."""
     return set(claim.words[:_WORDS_OF_A_SUBJECT]) & (PEOPLE | PETS) | set(claim.words[:1]) & claim.names
-
-
-def _could_be_same(ours: Claim, theirs: Claim) -> bool:
-    """Whether the new claim adds nothing to the old one and leaves out little. A merge keeps the old wording."""
-    said, kept = _topic(ours), _topic(theirs)
-    left_out = set(kept) - set(said)
-    return (
-        (ours.negated, ours.ended) == (theirs.negated, theirs.ended)
-        and _particulars(ours) == _particulars(theirs)
-        and bool(said)
-        and said == [term for term in kept if term in said]
-        and left_out <= {kept[0]} - {kept[-1]}
-    )
-
-
-def _could_conflict(ours: Claim, theirs: Claim, new: Statement, old: Fact) -> bool:
-    """Whether both claims are about one thing, and the words signal a change."""
-    said, kept = set(_topic(ours)), set(_topic(theirs))
-    if ours.adds or ours.words == theirs.words or "and" in theirs.words:
-        return False
-    if ours.negated != theirs.negated:
-        return bool(said) and said == kept and _particulars(ours) == _particulars(theirs)
-    if old.kind is Kind.CONSTRAINT or ours.negated or ours.slot or theirs.slot:
-        return False
-    marked = ours.changes or was_a_correction(new.quote)
-    if ours.choice and theirs.choice:
-        return marked and not ours.choice.dropped and not ours.choice.purpose and ours.choice.rivals(theirs.choice)
-    if theirs.happened or kept <= said or not marked:
-        return False
-    if "instead" in ours.words:
-        return len(said & kept) * 2 >= len(kept)
-    return _frame(ours) == _frame(theirs)
-
-
-def _frame(claim: Claim) -> list[str]:
-    """A claim's words, with "#" in place of its names and numbers."""
-    blanked = ("#" if word in claim.names or is_value(word) else word for word in claim.words)
-    return [word for word, _ in groupby(blanked)]
 
 
 def _topic(claim: Claim) -> list[str]:
@@ -247,8 +196,7 @@ def _line(number: int, pair: tuple[str, str]) -> str:
 
 
 async def _ask(pairs: Sequence[tuple[str, str]], person: PersonId, model: LanguageModel) -> list[str]:
-    if not (lines := [_line(number, pair) for number, pair in enumerate(pairs, 1)]):
-        return []
+    lines = [_line(number, pair) for number, pair in enumerate(pairs, 1)]
     verdict = {"type": "string", "enum": [relation.value for relation in Relation]}
     schema: dict[str, Any] = {
         "type": "object",

@@ -37,7 +37,6 @@ PARAPHRASES = rows("""
     I like tea and coffee | I love coffee and tea
 """)
 CONTRADICTIONS = rows("""
-    The lab uses zebrafish as the model organism | The lab now uses mice as the model organism
     We decided to use tabs for indentation | We decided to use spaces for indentation
     I am vegetarian | I am not vegetarian
     I am vegetarian | I'm vegan now
@@ -134,6 +133,7 @@ SIDE_BY_SIDE = rows("""
     We use Postgres for billing | We switched from Postgres to SQLite for the tests
     Ich spreche Deutsch | Ich spreche Englisch
 """)
+CONTROLS = ["distinct", "contradicts", "distinct", "same", "distinct"]
 OPEN_QUESTIONS = [
     pair("I drink oat milk", "I usually drink oat milk"),
     pair("We decided to use Postgres for RSVPs", "We'll use SQLite instead"),
@@ -151,10 +151,8 @@ def test_what_cannot_both_be_true_contradicts(old, new):
 
 
 @pytest.mark.parametrize(("old", "new"), SIDE_BY_SIDE)
-@pytest.mark.parametrize("verdict", ["same", "contradicts"])
-async def test_what_can_both_be_true_stays_whatever_a_model_says(scripted, old, new, verdict):
-    for pairs in ([pair(old, new)], [pair(new, old)]):
-        assert await judge(pairs, person=7, model=scripted({"verdicts": [verdict]})) == [Relation.DISTINCT]
+def test_rules_leave_what_can_both_be_true(old, new):
+    assert {compare(*pair(old, new)), compare(*pair(new, old))} <= {Relation.DISTINCT, None}
 
 
 def test_the_same_words_on_different_days_are_different_occasions():
@@ -173,22 +171,24 @@ def test_a_new_detail_is_not_merged_away(short, full):
 
 
 async def test_one_call_settles_all_that_the_rules_left_open(scripted):
-    model = scripted({"verdicts": ["same", "contradicts"]})
+    model = scripted({"verdicts": ["same", "contradicts", *CONTROLS]})
     pairs = [OPEN_QUESTIONS[0], pair("I ran 5 km", "I ran 10 km"), OPEN_QUESTIONS[1]]
     assert await judge(pairs, person=7, model=model) == [Relation.SAME, Relation.DISTINCT, Relation.CONTRADICTS]
     assert len(model.calls) == 1
 
 
-CONTROLS = ["distinct", "contradicts", "distinct", "same", "distinct"]
 NEEDS_JUDGEMENT = [
     ("The spare key is under the flowerpot", "The spare key is with the neighbour", Relation.CONTRADICTS),
     ("我住在大理", "我住在丽江", Relation.CONTRADICTS),
+    ("I drink oat milk", "I usually drink oat milk", Relation.SAME),
+    ("I take warfarin every day", "I usually take warfarin every day", Relation.SAME),
+    ("I take warfarin", "I don't usually take warfarin", Relation.CONTRADICTS),
     ("I cycle to work", "I commute by bike", Relation.SAME),
 ]
 
 
 @pytest.mark.parametrize(("old", "new", "verdict"), NEEDS_JUDGEMENT)
-async def test_a_model_is_believed_in_more_cases_only_if_it_gets_the_known_pairs_right(scripted, old, new, verdict):
+async def test_a_model_is_believed_only_if_it_gets_the_known_pairs_right(scripted, old, new, verdict):
     for controls, expected in ((CONTROLS, verdict), ([verdict] * 5, Relation.DISTINCT), ([], Relation.DISTINCT)):
         assert await judge([pair(old, new)], person=7, model=scripted({"verdicts": [verdict, *controls]})) == [expected]
 

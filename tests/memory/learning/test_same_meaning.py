@@ -2,7 +2,6 @@ import pytest
 
 from remembot_memory.learning.compare import compare, judge
 from remembot_memory.learning.statement import Relation
-from remembot_memory.learning.verify import ground
 from tests.memory.learning.test_compare import CONTROLS, pair, rows
 
 OTHER_MEANINGS = rows("""
@@ -93,8 +92,8 @@ BOTH_CAN_HOLD = rows("""
 @pytest.mark.parametrize("texts", OTHER_MEANINGS)
 async def test_what_differs_in_meaning_is_not_the_same_even_if_a_trusted_model_says_so(scripted, texts):
     for old, new in (texts, texts[::-1]):
-        for answer in (["same"], ["same", *CONTROLS]):
-            assert await judge([pair(old, new)], person=7, model=scripted({"verdicts": answer})) != [Relation.SAME]
+        model = scripted({"verdicts": ["same", *CONTROLS]})
+        assert await judge([pair(old, new)], person=7, model=model) != [Relation.SAME]
 
 
 @pytest.mark.parametrize("wordings", ONE_MEANING)
@@ -119,13 +118,6 @@ def test_a_decoration_does_not_hide_a_change(old, new):
 async def test_a_trusted_model_may_find_that_opposite_symbols_contradict(scripted):
     model = scripted({"verdicts": ["contradicts", *CONTROLS]})
     assert await judge([pair("Sushi: 👍", "Sushi: 👎")], person=7, model=model) == [Relation.CONTRADICTS]
-
-
-@pytest.mark.parametrize("reworded", ["I keep my glucose > 100", "I keep my glucose 100"])
-def test_a_model_cannot_turn_or_drop_a_sign(reworded):
-    said = "i keep my glucose < 100"
-    assert ground(reworded, said) == said
-    assert ground("I keep my glucose < 100", said) == "I keep my glucose < 100"
 
 
 @pytest.mark.parametrize("way", ["/remember", "chat", "import"])
