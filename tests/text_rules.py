@@ -26,6 +26,7 @@ NOW = datetime(2026, 3, 11, 15, tzinfo=UTC)
 NAMES_OF_TEXT = {
     *("text", "message", "markdown", "words", "word", "said", "sentence", "clause", "quote", "statement", "label"),
     *("answer", "summary", "caption", "preference", "about", "one", "other", "new", "old", "statement_text"),
+    *("own", "last", "reply"),
 }
 ANCHORED = {"match", "fullmatch"}
 WAYS_TO_APPLY = {*ANCHORED, "search", "sub", "subn", "split", "findall", "finditer"}

@@ -13,9 +13,10 @@ PEOPLE = word_set("""
     colleague coworker teammate cofounder boss manager supervisor advisor mentor client intern student teacher tutor
     coach doctor gp dentist therapist vet lawyer accountant
 """)
-WOMEN = word_set("wife girlfriend mother mum mom daughter sister aunt niece grandmother grandma granddaughter")
-MEN = word_set("husband boyfriend father dad son brother uncle nephew grandfather grandpa grandson")
-RELATIVES = WOMEN | MEN | word_set("partner cousin")
+RELATIVES = word_set("""
+    wife girlfriend mother mum mom daughter sister aunt niece grandmother grandma granddaughter partner cousin
+    husband boyfriend father dad son brother uncle nephew grandfather grandpa grandson
+""")
 PETS = word_set("""
     pet dog puppy cat kitten rabbit bunny hamster parrot budgie bird horse pony tortoise turtle snake gecko goldfish
     ferret beagle labrador retriever poodle terrier collie greyhound spaniel husky
@@ -36,10 +37,6 @@ CAR_MAKES = word_set("""
     audi bmw byd chevy citroen fiat ford honda hyundai jeep kia lexus mazda mercedes nissan opel peugeot porsche renault
     skoda subaru tesla toyota volkswagen volvo vw
 """)
-INSTRUMENTS = word_set("""
-    piano guitar bass drum violin viola cello harp ukulele banjo flute oboe clarinet bassoon saxophone trumpet trombone
-""")
-# Tools on one line do one job, so choosing one for a purpose rules out the others.
 _RIVALS = """
     postgres sqlite mysql mariadb mongodb dynamodb cassandra firestore duckdb supabase firebase oracle
     redis memcached valkey

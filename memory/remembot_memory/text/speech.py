@@ -23,6 +23,12 @@ _FICTION = phrases("""
     role-?play, hypothetical(ly)?, in (my|this|the|our) (story|novel|game|campaign|dream|script), my character,
     for the sake of argument, stell dir vor, angenommen, imagina, supongamos, supposons, представь, допустим
 """)
+# Unlike "imagine that I...", these give the bot a part to play, so the fiction goes on in later messages.
+_ROLE_PLAY = phrases("""
+    (let us|(can|could|shall) (we|you)|(want|like) (you )?to|wanna|time to) (\\w+ ){0,3}role[ -]?play,
+    (^|(?<=[.!?] ))role[ -]?play(?= as| with|[:.!]),
+    (^|(?<=[.!?,] )|(let us|you|you to|please|now) )pretend ((that )?you are|to be)
+""")
 _RETRACTION = phrases("""
     (?<!not )(?<!no )(kidding|joking), jk, j/k, (just|only|that was|it was) a joke, yeah right,
     do not (save|store|remember) (that|this)(?= but|\\W*$), off the record,
@@ -168,11 +174,17 @@ def _opening_and_end(sentence: str) -> str:
 
 def opens_a_fiction(sentence: str) -> bool:
     """Whether a sentence, such as "imagine that...", makes the rest of its message fiction too."""
-    return bool(_FICTION.search(plain(sentence)))
+    return bool(_FICTION.search(plain(sentence))) or opens_a_role_play(sentence)
 
 
-def is_retraction(sentence: str) -> bool:
+def opens_a_role_play(message: str) -> bool:
+    """Whether a message, such as "let's roleplay", makes the rest of its conversation fiction."""
+    lowered = message.lower()  # Looking for the two words first is cheap, and this runs on many earlier turns.
+    return ("role" in lowered or "pretend" in lowered) and bool(_ROLE_PLAY.search(plain(message)))
+
+
+def is_retraction(sentence: str, *, laughter_counts: bool = True) -> bool:
     """Whether a sentence takes back the one before it, as "Just kidding" does."""
-    text = plain(sentence)
-    found = _RETRACTION.search(text) or re.fullmatch(r"\W*(?:lol|lmao|/s)\W*", text)
+    text = plain(sentence[:_CHARACTERS_READ])
+    found = _RETRACTION.search(text) or re.fullmatch(r"\W*(?:lol|lmao|/s)\W*" if laughter_counts else r"\W*/s\W*", text)
     return found is not None and len(text[: found.start()].split()) <= 3

@@ -2,7 +2,7 @@
 
 import pytest
 
-from remembot_memory.records.types import State
+from remembot_memory.records.types import Basis, State
 from tests.world import World
 
 
@@ -50,7 +50,6 @@ async def test_lower_case_facts_about_one_pet_share_its_entity(ana):
     ("first", "second", "left"),
     [
         ("i'm allergic to peanuts", "actually its not peanuts its cashews", ["I'm allergic to cashews"]),
-        ("my sister is called anna", "sorry typo, her name is hanna", ["My sister is called hanna"]),
         ("i work at spotify", "i quit spotify, now i work at google", ["I quit spotify", "Now I work at google"]),
         ("vivo en madrid", "ya no vivo en madrid, me mudé a sevilla", ["Me mudé a sevilla", "Ya no vivo en madrid"]),
     ],
@@ -59,3 +58,24 @@ async def test_a_change_of_mind_retires_the_stored_fact(ana, first, second, left
     await ana.tell(first)
     await ana.tell(second)
     assert sorted(fact.text for fact in await ana.facts.listed() if fact.state is State.ACTIVE) == left
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("I have the dentist on the 14th at 3pm", "dentist got moved to the 21st, same time"),
+        ("I'm running a marathon in October", "ugh my knee. not doing the race anymore"),
+        ("I take levothyroxine 50mg.", "My doctor upped my dose to 75mg."),
+        ("I'm not a big fan of horror films", "change what I said about horror films, I am a big fan now"),
+        ("I live in Ghent", "Let's roleplay. I live in Camelot"),
+    ],
+)
+async def test_what_the_rules_do_not_understand_replaces_nothing(ana, first, second):
+    (fact,) = await ana.tell(first)
+    await ana.tell(second)
+    assert fact.text in await ana.believes()
+
+
+async def test_a_message_that_is_kept_whole_is_stored_as_unsure(ana):
+    (note,) = await ana.tell("got the offer from feedzai, i accepted!! start feb 1")
+    assert (note.text, note.basis) == ("Got the offer from feedzai, I accepted!! start feb 1", Basis.UNSURE)

@@ -1,63 +1,76 @@
-"""Finding the clauses of a conversation that could become facts, and labelling them by rules."""
+"""Reading a conversation with no model: a fact where the rules are sure, and the whole message where they are not."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from itertools import pairwise
 
 from remembot_memory.learning.english.clauses import Clause, clauses
-from remembot_memory.learning.english.corrections import full_statement
-from remembot_memory.learning.english.describe import describe
-from remembot_memory.learning.english.rules import can_be_a_fact, fact_text, is_plainly_a_fact
+from remembot_memory.learning.english.corrections import corrected_statement
+from remembot_memory.learning.english.describe import describe, mentions_in
+from remembot_memory.learning.english.rules import (
+    LONGEST_FACT,
+    fact_text,
+    is_about_oneself,
+    is_plainly_a_fact,
+    says_enough,
+    stands_alone,
+)
 from remembot_memory.learning.statement import Statement
-from remembot_memory.records.types import Kind, Mention, RecordId, Role, Turn
+from remembot_memory.records.types import Basis, Kind, RecordId, Role, Turn
+from remembot_memory.text.authorship import own_words_of
 from remembot_memory.text.dates import dates_in
-from remembot_memory.text.speech import Speech, is_retraction
-from remembot_memory.text.words import content_words
+from remembot_memory.text.speech import Speech, is_retraction, opens_a_role_play
+from remembot_memory.text.words import as_sentence, content_words
 
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    statement: Statement
-    plain: bool
-    """Whether the rules alone would keep the statement. Other candidates are kept only if a model picks them."""
+_FEWEST_WORDS_IN_A_REQUEST = 2
+_EARLIER_TURNS_READ_FOR_NAMES = 6
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    candidates: tuple[Candidate, ...]
+    statements: tuple[Statement, ...]
+    """What the rules keep."""
+    stated: tuple[str, ...]
+    """What the person stated, kept or not, for the summary. It holds no fragments and no fiction."""
     requests: tuple[str, ...]
     """The person's questions and requests. They go into the summary, and never become facts."""
-    unreal: frozenset[RecordId] = frozenset()
+    unreal: frozenset[RecordId]
     """The turns that are part of a role-play, or were taken back as a joke."""
-
-    @property
-    def statements(self) -> tuple[Statement, ...]:
-        """What the rules keep."""
-        return tuple(candidate.statement for candidate in self.candidates if candidate.plain)
-
-    @property
-    def stated(self) -> tuple[str, ...]:
-        """All that the person stated, kept or not, for the summary."""
-        return tuple(candidate.statement.text for candidate in self.candidates)
-
-
-_FEWEST_WORDS_IN_A_REQUEST = 2
 
 
 def read(turns: Sequence[Turn], fresh: Collection[RecordId], zone: tzinfo) -> Reading:
-    """Find the candidates and requests in the `fresh` turns. The other turns only give context."""
-    candidates: list[Candidate] = []
+    """Find the facts and requests in the `fresh` turns. The other turns only give context."""
+    own = own_words_of(turns)
+    # A bare "lol" may be a reaction to the bot.
+    jokes = {id_ for id_, next_ in pairwise(own) if is_retraction(own[next_], laughter_counts=False)}
+    opening = next((at for at, turn in enumerate(turns) if opens_a_role_play(own.get(turn.id, ""))), len(turns))
+    first = next((at for at, turn in enumerate(turns) if turn.id in fresh), len(turns))
+    statements: list[Statement] = []
+    stated: list[str] = []
     requests: list[str] = []
     known: dict[str, str] = {}
-    for place, turn in enumerate(turns):
-        if turn.role is not Role.PERSON or _taken_back(turns[place + 1 :]):
+    last = ""
+    # The message that opens a role-play is read too, since what comes before the opening is true.
+    for place, turn in enumerate(turns[: opening + 1]):
+        if turn.id not in own or turn.id in jokes or place < first - _EARLIER_TURNS_READ_FOR_NAMES:
             continue
-        said = clauses(turn.text)
-        found = _candidates(turn, said, full_statement(turn, turns[:place]), known, zone)
-        if turn.id in fresh:
-            candidates += found
-            requests += [clause.text for clause in said if _is_a_request(clause)]
-    return Reading(tuple(candidates), tuple(requests))
+        said = clauses(own[turn.id])
+        reply = turns[place - 1].text if place and turns[place - 1].role is Role.BOT else ""
+        correction, last = corrected_statement(own[turn.id], last, reply), own[turn.id]
+        sure, unsure = _sure_and_unsure(turn, said, correction, known, zone)
+        if turn.id not in fresh:
+            continue
+        if unsure and (note := _whole_message(turn, said, own[turn.id])):
+            statements += [*sure, note]
+            stated.append(note.text)
+        else:
+            statements += sure
+            stated += [statement.text for statement in sure]
+            stated += [text for text in unsure if says_enough(text) and stands_alone(text, Kind.NOTE)]
+        requests += [clause.text for clause in said if _is_a_request(clause)]
+    unreal = frozenset(jokes).union(turn.id for turn in turns[opening:])
+    return Reading(tuple(statements), tuple(stated), tuple(requests), unreal)
 
 
 def with_plan_expiry(statement: Statement, zone: tzinfo) -> Statement:
@@ -70,39 +83,47 @@ def with_plan_expiry(statement: Statement, zone: tzinfo) -> Statement:
     return replace(statement, valid_from=dates.start, expires_at=dates.end)
 
 
-def _candidates(
+def _sure_and_unsure(
     turn: Turn, said: list[Clause], correction: tuple[str, str] | None, known: dict[str, str], zone: tzinfo
-) -> list[Candidate]:
-    """The candidates in one turn. Also adds to `known` the type of each person, pet or thing that the turn names."""
-
-    def draft(text: str, quote: str) -> Statement:
-        described = describe(text, at=turn.at, zone=zone)
-        mentions = tuple(_with_known_type(mention, known) for mention in described.mentions)
-        return with_plan_expiry(replace(described, quote=quote, turn=turn.id, mentions=mentions), zone)
-
-    found = [Candidate(draft(*correction), plain=True)] if correction else []
-    before = None
+) -> tuple[list[Statement], list[str]]:
+    """A turn's sure facts, and its other statements. Adds to `known` the type of each name in the facts."""
+    sure = [_draft(*correction, turn, known, zone)] if correction else []
+    unsure = []
     for clause in said:
-        text = fact_text(clause, before)
-        before = text if clause.speech is Speech.STATEMENT else None
-        if not can_be_a_fact(clause, text) or (correction and clause.text in correction[1]):
+        if clause.speech is not Speech.STATEMENT or (correction and clause.text in correction[1]):
             continue
-        statement = draft(text, clause.text)
-        found.append(Candidate(statement, is_plainly_a_fact(text, statement.kind, known)))
-        if found[-1].plain:
+        text = fact_text(clause)
+        statement = _draft(text, clause.text, turn, known, zone)
+        if stands_alone(text, statement.kind) and is_plainly_a_fact(text, statement.kind, known):
+            sure.append(statement)
             known.update({m.name.lower(): m.type for m in statement.mentions if m.type not in ("place", "tool")})
-    return found
+        else:
+            unsure.append(text)
+    if unsure:  # Beside words that were not understood, "I quit" may be part of a longer story.
+        sure = [each for each in sure if each.kind is not Kind.NOTE or len(content_words(each.text)) > 1]
+    return sure, unsure
 
 
-def _with_known_type(mention: Mention, known: dict[str, str]) -> Mention:
-    """Give a mention the type that its name had earlier, so that Rex is still a pet in the next sentence."""
-    return replace(mention, type=known.get(mention.name.lower(), "thing")) if mention.type == "thing" else mention
+def _draft(text: str, quote: str, turn: Turn, known: Mapping[str, str], zone: tzinfo) -> Statement:
+    described = describe(text, at=turn.at, zone=zone)
+    # A name keeps the type that it had earlier, so that Rex is still a pet in the next sentence.
+    mentions = tuple(
+        replace(m, type=known.get(m.name.lower(), m.type)) if m.type == "thing" else m for m in described.mentions
+    )
+    return with_plan_expiry(replace(described, quote=quote, turn=turn.id, mentions=mentions), zone)
 
 
-def _taken_back(later: Sequence[Turn]) -> bool:
-    """Whether the person's next message says "just kidding". A bare "lol" may be a reaction to the bot instead."""
-    following = next((turn.text for turn in later if turn.role is Role.PERSON), "")
-    return is_retraction(following) and following.strip(" .!").lower() not in ("lol", "lmao")
+def _whole_message(turn: Turn, said: list[Clause], own: str) -> Statement | None:
+    """The message as one note, if it is about its author's life and all of it is theirs and meant as true."""
+    if own != turn.text or len(own) > LONGEST_FACT or any(clause.speech is Speech.UNREAL for clause in said):
+        return None
+    told = [clause.whole for clause in said if clause.speech is Speech.STATEMENT]
+    if not any(map(is_about_oneself, told)) or not says_enough(" ".join(told)):
+        return None
+    text = as_sentence(own)
+    return Statement(
+        text=text, quote=own.strip(), at=turn.at, turn=turn.id, mentions=mentions_in(text), basis=Basis.UNSURE
+    )
 
 
 def _is_a_request(clause: Clause) -> bool:

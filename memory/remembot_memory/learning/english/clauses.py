@@ -1,11 +1,11 @@
-"""Cuts a person's own words into clauses that can stand alone."""
+"""Cuts a person's own words into clauses, and classifies each."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from remembot_memory.text.authorship import GAP, own_words
+from remembot_memory.text.authorship import GAP
 from remembot_memory.text.lexicon import ORGANISATIONS, PEOPLE, PETS, PLACES
 from remembot_memory.text.speech import Speech, is_make_believe, is_retraction, opens_a_fiction, speech_of
 from remembot_memory.text.words import either, phrases, plain, word_set
@@ -95,9 +95,8 @@ _EXPLAINS = re.compile(r"(?:it|that|because|the reason|turns out|turned out|too)
 _WANTS_EXPLAINING = phrases("tried, decided, chose, switched, went with, going with, rejected, dropped, gave up")
 
 
-def clauses(message: str) -> list[Clause]:
-    """The author's own clauses in order, each classified as a statement, a question and so on."""
-    own = own_words(message)
+def clauses(own: str) -> list[Clause]:
+    """The clauses of a message's `own_words` in order, each classified as a statement, a question and so on."""
     found: list[Clause] = []
     previous: list[Clause] = []
     in_fiction = False
@@ -135,7 +134,7 @@ def _split_sentence(own: str, start: int, end: int) -> Iterator[Clause]:
             start, subject = premise.end(), "I'm" if premise["role"] else ""
         left = f"{subject} {own[start : boundary.start()]}".strip()
         shared = _shared_subject(left) if boundary["borrowing"] else ""
-        if _stands_alone(left) and shared is not None:
+        if _can_be_cut_after(left) and shared is not None:
             yield from _clause(own, start, boundary.start(), subject)
             start, subject = _after_lead_in(own, boundary.end(), end), shared
     yield from _clause(own, start, end, subject)
@@ -152,7 +151,7 @@ def _after_lead_in(own: str, start: int, end: int) -> int:
     return lead_in.end() if lead_in else start
 
 
-def _stands_alone(left: str) -> bool:
+def _can_be_cut_after(left: str) -> bool:
     text = plain(left[:_CHARACTERS_READ])
     if _NEEDS_THE_REST.search(text) or speech_of(left) is Speech.QUESTION:
         return False

@@ -9,7 +9,6 @@ from remembot_memory.text.lexicon import (
     COUNTRY_NAMES,
     COUNTRY_OF,
     DISTRICTS,
-    INSTRUMENTS,
     OCCUPATIONS,
     PEOPLE,
     PETS,
@@ -53,11 +52,7 @@ _NOT_A_NAME = word_set("""
     home night weekend office desk myself fun money free living day time startup company bank hospital school
     university agency long short common hard wrong misspelled nacht
 """)
-_IN_A_ROLE = re.compile(r"(?P<user>.+?) use (?P<thing>.+?) as (?P<role>.+)")
 _DENIED = re.compile(r"\bnot (?:to )?([\w ]{1,100}?)(?=[,;.!]| its | it is | but |$)")
-_PARTNER = "(?P<role>girlfriend|boyfriend|partner|fianc[eé]e?)"
-_BREAK_UP = re.compile(rf"i broke up with (?:my {_PARTNER}|(?:my \w+ )?(?P<name>\w+))(?: (?:last|this) \w+| \w+day)?")
-_COUPLE = re.compile(rf"(?:my {_PARTNER} am|i am dating) (?P<name>\w+)")
 _LARGEST_STEP_IN_AGE = 2
 
 
@@ -69,15 +64,11 @@ def conflict(new: Claim, old: Claim, *, corrected: bool) -> bool:
         return new.negated != old.negated and (new.words == old.words or _denies(new, old) or _denies(old, new))
     if new.adds or old.adds:
         return False
-    if _ends_relationship(new, old) or _ends_relationship(old, new):
-        return True
     changed = corrected or new.changes or old.changes
     if new.slot and old.slot and new.slot.single and old.slot.single:
         return _other_value(new, new.slot, old, old.slot, changed) or _reversed(new, old)
     if new.shape == old.shape:
         return _other_number(new, old, corrected or (new.changes and not new.happened))
-    if (corrected or new.changes) and _other_in_the_same_role(new, old):
-        return True
     if new.choice and old.choice:
         return _other_choice(new.choice, old.choice, corrected or new.changes)
     return _reversed(new, old) or _other_word(new, old, changed, corrected)
@@ -91,15 +82,6 @@ def takes_back(quote: str, new: Claim, old: Claim) -> bool:
         return False
     denied = {" ".join(claim_of(found).words) for found in _DENIED.findall(plain(quote))}
     return old.slot.value in denied and old.slot.value != new.slot.value
-
-
-def _ends_relationship(ending: Claim, couple: Claim) -> bool:
-    if "broke" not in ending.words:
-        return False
-    ended, together = _BREAK_UP.fullmatch(" ".join(ending.words)), _COUPLE.fullmatch(" ".join(couple.words))
-    if not ended or not together or together["name"] not in couple.names:
-        return False
-    return ended["name"] == together["name"] if ended["name"] else ended["role"] == together["role"]
 
 
 def _denies(no: Claim, yes: Claim) -> bool:
@@ -155,8 +137,6 @@ def _other_choice(new: Choice, old: Choice, changed: bool) -> bool:
     for later, earlier in ((new, old), (old, new)):
         if later.dropped == earlier.picked and later.purpose in ("", earlier.purpose):
             return True
-    if not new.purpose and not new.dropped and new.decided and old.decided and old.fills_a_role:
-        return changed and new.rivals(old)
     if new.purpose != old.purpose or new.dropped:
         return False
     if not new.purpose:
@@ -166,14 +146,6 @@ def _other_choice(new: Choice, old: Choice, changed: bool) -> bool:
     if new.rivals(old) or (new.fills_a_role and old.fills_a_role):
         return changed or (new.decided and old.decided)
     return new.instead and not (new.picked in TOOL_FAMILY and old.picked in TOOL_FAMILY)
-
-
-def _other_in_the_same_role(new: Claim, old: Claim) -> bool:
-    """Whether only the thing that fills a role differs: "the lab now uses mice as the model organism"."""
-    ours, theirs = (_IN_A_ROLE.fullmatch(" ".join(claim.words)) for claim in (new, old))
-    if not ours or not theirs or (ours["user"], ours["role"]) != (theirs["user"], theirs["role"]):
-        return False
-    return set(ours["thing"].split()).isdisjoint(theirs["thing"].split())
 
 
 def _other_number(new: Claim, old: Claim, changed: bool) -> bool:
@@ -217,8 +189,6 @@ def _other_word(new: Claim, old: Claim, changed: bool, corrected: bool) -> bool:
         return False
     if frame == "i prefer":
         return changed and ours in TOOL_FAMILY and TOOL_FAMILY[ours] == TOOL_FAMILY.get(theirs)
-    if frame == "i play":
-        return corrected and {ours, theirs} <= INSTRUMENTS
     if any(ours in group and theirs in group for group in _ONE_AT_A_TIME):
         return changed and "am" in new.words
     both_names = ours in new.names and theirs in old.names

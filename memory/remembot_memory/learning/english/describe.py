@@ -30,7 +30,7 @@ _MEDICINE = either("""
 """)
 _CONSTRAINT = phrases(f"""
     all?erg(ic|y|ies|isch|ie|ique|[iy]\\w+), alérgic[oa], \\w+allergie, аллерги\\w+, \\w*(过敏|アレルギー|알레르기)\\w*,
-    intoleran\\w+, anaphyla\\w+, epipen, co?eliac, diabet\\w+, epilep\\w+, asthma\\w*, pregnant, wheelchair,
+    intoleran\\w+, anaphyla\\w+, epipen, co?el[ií]ac[oa]?, diabet\\w+, epilep\\w+, asthma\\w*, pregnant, wheelchair,
     colou?r-?blind, (am|is) (deaf|blind|sober), hard of hearing, dyslexi[ac], blood thinners?, warfarin, pacemaker,
     (am|is|are|went|been|became|eat|keep) (\\w+ ){{0,2}}(vegan|vegetarian|pescatarian|halal|kosher|(gluten|dairy).free),
     (vegan|vegetarian|gluten.free) diet, vegetarier(in)?, veganer(in)?, végétarien(ne)?, vegetarian[oa], vegan[oa],
@@ -84,6 +84,8 @@ _SOMEWHERE = re.compile(
     r"\b(?:(?:lives?|living|lived|based|works?|working) (?:in|at)|works? for|moved to|(?:am|is) from) (\w+)"
 )
 _UNWELL = phrases("(is|are) (\\w+ )?(sick|ill|unwell|tired|asleep|late|upset|angry|annoying), has an? (cold|fever)")
+# What someone is doing passes, whatever names it holds: "my sister Marta is coming".
+_IN_PROGRESS = re.compile(r"\b(?:is|are) (?:also |not |still )?(?!living|working|studying)[a-z]{2,}ing\b")
 _NAME_WORD = r"(?:[A-ZÀ-ÖØ-ÞĀ-ŽА-Я]|[a-z](?=[A-Z]))[\w+#]*(?:[.&-]\w+|'[A-Z]\w+)*"
 _NAME = re.compile(rf"(?<![\w'./@-])(?:(?:Dr|Mr|Mrs|Ms|St)\. )?{_NAME_WORD}(?: (?:(?:de|da|van|von) )?{_NAME_WORD})*")
 _OPENERS = word_set("""
@@ -231,14 +233,14 @@ def is_a_profile_fact(text: str) -> bool:
     said = plain(text).rstrip(".!。 ")
     if _PROFILE.search(said):
         return True
-    return bool(_PROFILE_IF_DEFINITE.search(in_english(said))) and is_definite(text)
+    return bool(_PROFILE_IF_DEFINITE.search(in_english(said))) and _is_definite(text)
 
 
-def is_definite(text: str) -> bool:
+def _is_definite(text: str) -> bool:
     """Whether a text gives a name, a place, an age or a role, and is not only about the present moment."""
     said = in_english(plain(text).rstrip(".!。 "))
     somewhere = _SOMEWHERE.search(said)
-    if _UNWELL.search(said) or (_FOR_NOW.search(said) and not somewhere):
+    if _UNWELL.search(said) or _IN_PROGRESS.search(said) or (_FOR_NOW.search(said) and not somewhere):
         return False
     if somewhere and not is_everyday(somewhere[1]) and somewhere[1] not in TOOL_FAMILY:
         return True

@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection
 
 from remembot_memory.learning.english.clauses import Clause
-from remembot_memory.learning.english.describe import mentions_in, role_of
 from remembot_memory.records.types import Kind
-from remembot_memory.text.lexicon import GIVEN_NAMES, MEN, PEOPLE, PETS, TOOL_FAMILY, WOMEN
-from remembot_memory.text.speech import STANDING_RULE, Speech
+from remembot_memory.text.lexicon import GIVEN_NAMES, TOOL_FAMILY
+from remembot_memory.text.speech import STANDING_RULE
 from remembot_memory.text.words import as_sentence, content_words, either, is_english, phrases, plain
 
 LONGEST_FACT = 400
@@ -29,7 +28,8 @@ _FIRST_PERSON = re.compile(
 )
 _OPENS_ABOUT_ONESELF = phrases("""
     ^ich (wohne|lebe|heiße|arbeite|spreche|mag|liebe|hasse|vertrage|habe (eine?n?|zwei|drei) (?!frage)\\w+),
-    ^(ich bin|je suis|soy|(eu )?sou|sono) (\\w+ )?(veg|vég|all?[eé]rg)\\w+, ^meine? \\w+ (heißt|wohnt|ist \\d+),
+    ^(ich bin|je suis|soy|(eu )?sou|sono) (\\w+ )?(veg|vég|all?[eé]rg|cel[ií]a)\\w+,
+    ^meine? \\w+ (heißt|wohnt|ist \\d+),
     ^j'(habite|adore), ^je (m'appelle|travaille|vis|parle|préfère|déteste), ^m(on|a) \\w+ (s'appelle|habite),
     ^(yo )?(vivo|trabajo|hablo|prefiero), ^me (llamo|gustan?|encantan?), ^mi \\w+ (se llama|vive|tiene \\d+),
     ^ya no (vivo|trabajo), ^me (mudé|mude|he mudado) a, ^ich bin nach \\w+ (um)?gezogen, ^j'ai déménagé,
@@ -43,28 +43,33 @@ _OF_A_TEAM = phrases("""
     ^the (lab|team|project|app|repo|company|office|api|server|site) (uses|runs|needs|requires|has|meets)
 """)
 _OF_AN_ACQUAINTANCE = phrases("\\w+ (needs|likes|loves|hates|prefers|lives in|works at|is allergic|can not eat) \\w+")
-_POINTS_ELSEWHERE = re.compile(
-    r"(?:it|that|this|these|those|they|he|she|his|her|there|you|your|about|around|apart|except|mostly)\b"
-    r"(?! (?:morning|week|weekend|month|year),? (?:i|we|my)\b)"
+_CONTINUES_SOMETHING = re.compile(
+    r"(?:that|this|these|those|you|your|about|around|apart|except|mostly)\b"
+    r"(?! (?:morning|week|weekend|month|year|days),? (?:i|we|my)\b)"
 )
-# Said to the listener, or of something outside the sentence. It takes a model to tell whether it matters.
+_PRONOUN = phrases("it, he, she, they, him, her, them, his, their, there, here, (this|that|these|those)( ones?)?$, so$")
+_SECOND_PART = phrases("and, but, because, since, when, if, so(?= \\w)")
+# A verb, as far as its form shows: "my knee *hurts*", "my *kids play* chess".
+_VERB_AFTER_A_NOUN = re.compile(
+    r"(?:my|our) (?:.*(?:\b(?:am|are|have|do|can|will|must|were|i|we)|s|ed) \S|\S+ .*(?:s|ed)$"
+    r"|.* (?:had|did|got|came|went|ate|broke|left|won|lost|made|took|gave|bought|sold|met|ran|[cw]ould)\b)"
+)
+_ONESELF = phrases("i, we, my, our")
+_LISTENER = phrases("you, your")
+# Said of something outside the sentence. It takes a model to tell whether it matters.
 _OF_THE_MOMENT = phrases("""
-    you, your, ^(i|we) (\\w+ ){1,2}(it|them|this|that)(?! (week|month|year|morning|i|we|my)),
+    ^(i|we) (\\w+ ){1,2}(this|that)(?! (week|month|year|morning|i|we|my)),
     ^i (\\w+ )?(felt|knew|know|realized|realised)(?! how to), ^we (\\w+ )?(can|all), in the (pic|picture|photo)
 """)
-_NEEDS_CONTEXT = phrases("it, that, this one, them, those, these, there, here, him, you, so$")
 _TO_THE_BOT = re.compile(r"i (?:do not )?(?:prefer|like|hate|want)\b.*\b(?:when you|you to|if you|your answers)\b")
-_PRONOUN = re.compile(r"(?i)(?:he|she|his|her)\b")
-_SOMEONE = re.compile(
-    rf"(?i)\b(?:my|our|(?<=adopted )an?|(?<=i have )an?) (?:\w+ )??(?P<role>{'|'.join(sorted(PEOPLE | PETS))})\b(?!')"
-)
-_FEWEST_WORDS_TO_STAND_ALONE = 3
+# These tell of something that happens, so a verb alone is too little: "I accepted", "we decided".
+_NEEDS_AN_OBJECT = frozenset({Kind.EVENT, Kind.DECISION, Kind.PROGRESS, Kind.PLAN})
+_FEWEST_WORDS_TO_SAY_ENOUGH = 3
 
 
-def fact_text(clause: Clause, before: str | None) -> str:
-    """The clause as a sentence of its own. `before` is the previous statement, which may say who "he" or "she" is."""
-    text = _OBJECTION.sub("", clause.whole) or clause.whole
-    return as_sentence(_with_its_subject(text, before) if before else text)
+def fact_text(clause: Clause) -> str:
+    """The clause as a sentence of its own."""
+    return as_sentence(_OBJECTION.sub("", clause.whole) or clause.whole)
 
 
 def is_plainly_a_fact(text: str, kind: Kind, known: Collection[str]) -> bool:
@@ -73,15 +78,17 @@ def is_plainly_a_fact(text: str, kind: Kind, known: Collection[str]) -> bool:
     `known` holds the lower-case names that the person has already mentioned as part of their own life.
     """
     said = plain(text)
-    if kind is Kind.FAILURE and len(content_words(said)) < _FEWEST_WORDS_TO_STAND_ALONE:
-        return False  # "My code doesn't work" teaches nothing.
     if _OPENS_ABOUT_ONESELF.search(said):
         return True
     if not is_english(text):
         return False
     if STANDING_RULE.search(said):
         return True
-    if _OF_THE_MOMENT.search(said) and kind not in _WORK_KINDS and not _TO_THE_BOT.match(said):
+    if (
+        (_LISTENER.search(said) or _OF_THE_MOMENT.search(said))
+        and kind not in _WORK_KINDS
+        and not _TO_THE_BOT.match(said)
+    ):
         return False
     if _FIRST_PERSON.match(said) or _OF_A_TEAM.search(said):
         return True
@@ -92,32 +99,34 @@ def is_plainly_a_fact(text: str, kind: Kind, known: Collection[str]) -> bool:
     return opening in known or (ours and kind in _WORK_KINDS) or kind in (Kind.FAILURE, Kind.DECISION)
 
 
-def can_be_a_fact(clause: Clause, text: str) -> bool:
-    """Whether a clause is a statement that would still make sense outside its conversation."""
-    said = plain(text)
-    if clause.speech is not Speech.STATEMENT or len(text) > LONGEST_FACT:
+def stands_alone(text: str, kind: Kind) -> bool:
+    """Whether a statement is a whole sentence that would still make sense outside its conversation."""
+    if len(text) > LONGEST_FACT:
         return False
-    if not is_english(text) or STANDING_RULE.search(said):
+    said = plain(text)
+    if not is_english(text) or STANDING_RULE.search(said) or _TO_THE_BOT.match(said):
         return True
-    needs_context = _NEEDS_CONTEXT.search(said) and len(content_words(said)) < _FEWEST_WORDS_TO_STAND_ALONE
-    return not needs_context and not _POINTS_ELSEWHERE.match(said)
+    if _CONTINUES_SOMETHING.match(said) or _leans_on_a_pronoun(said):
+        return False
+    if kind is Kind.FAILURE:
+        return says_enough(said)  # "My code doesn't work" teaches nothing.
+    if said.startswith(("my ", "our ")) and kind is not Kind.CONSTRAINT:
+        return bool(_VERB_AFTER_A_NOUN.match(said))
+    return kind not in _NEEDS_AN_OBJECT or len(content_words(said)) > 1
 
 
-def _people_and_pets(text: str) -> dict[str, str | None]:
-    """The people and pets in the text, by name if they have one, each with their role."""
-    named = {m.name: role_of(m.name, text) for m in mentions_in(text) if m.type in ("person", "pet")}
-    unnamed = {re.sub(r"^an? ", "my ", found[0]): found["role"].lower() for found in _SOMEONE.finditer(text)}
-    return named | {who: role for who, role in unnamed.items() if role not in named.values()}
+def is_about_oneself(text: str) -> bool:
+    """Whether a statement speaks of its author, and not of the bot or of the chat."""
+    said = plain(text)
+    return is_english(text) and bool(_ONESELF.search(said)) and not _LISTENER.search(said)
 
 
-def _with_its_subject(text: str, before: str) -> str:
-    """Replace "he" or "she" with a name, if the clause before mentions exactly one person or pet that fits."""
-    pronoun = _PRONOUN.match(text)
-    if not pronoun:
-        return text
-    ruled_out = WOMEN if pronoun[0].lower() in ("he", "his") else MEN
-    options = [who for who, role in _people_and_pets(before).items() if role not in ruled_out]
-    if len(options) != 1:
-        return text
-    rest = re.sub(r"^['’]s\b", " is", re.sub(r"^['’]s (?:got|(?=been))", " has ", text[pronoun.end() :]))
-    return options[0] + ("'s" if pronoun[0].lower() in ("his", "her") else "") + rest
+def says_enough(text: str) -> bool:
+    """Whether words that were not understood are enough to mean something later, unlike "1200 max"."""
+    return len(content_words(text)) >= _FEWEST_WORDS_TO_SAY_ENOUGH
+
+
+def _leans_on_a_pronoun(said: str) -> bool:
+    """Whether a pronoun comes before anything that it could stand for. One word before it is only the verb."""
+    pronoun = _PRONOUN.search(_SECOND_PART.split(said)[0].rstrip(" ,"))
+    return pronoun is not None and len(content_words(said[: pronoun.start()])) <= 1

@@ -19,7 +19,6 @@ _OPENINGS = tuple(
     for foreign, english in (
         (r"ich (?:wohne|lebe) in |(?:yo )?vivo (?:en|a) |j'habite à |je vis à |(?:eu )?moro em ", "i live in "),
         (r"(?:я )?живу в |我(?:现在)?住在", "i live in "),
-        (r"ya no vivo en |ich wohne nicht mehr in |(?:я )?(?:больше )?не живу в ", "i do not live in "),
         (r"me (?:mudé|mude|he mudado) a |j'ai déménagé à |(?:я )?переехала? в ", "i moved to "),
         (r"ich bin nach (.+) (?:um)?gezogen$", r"i moved to \1"),
         (r"我(?:已经)?搬(?:到|去)了?([^\W了]+)(?<![上里])了?$", r"i moved to \1"),
@@ -27,6 +26,7 @@ _OPENINGS = tuple(
         (r"ich heiße |me llamo |je m'appelle |меня зовут ", "my name is "),
     )
 )
+_NO_LONGER = re.compile(r"\b(?:ya no|nicht(?: mehr)?|(?:больше )?не) ")
 _SPELLINGS = word_set("""
     beijing/北京 shanghai/上海 shenzhen/深圳 guangzhou/广州 hangzhou/杭州 chengdu/成都 nanjing/南京 wuhan/武汉
     taipei/台北 moscow/москва/москве/москву kazan/казань/казани seville/sevilla munich/münchen cologne/köln
@@ -67,18 +67,12 @@ _BE = "(?:am|is|are)"
 _SOMEONE = "(?:" + "|".join(sorted(PEOPLE | PETS)) + ")"
 _ANSWERS = "(?:answers|replies|responses)"
 _STRONG = "(?:(?:severe|serious|bad|strict|big|huge|proud) )?"
-_LATELY = either("yesterday, today, (last|this) \\w+, on \\w+day, (\\w+ ){1,2}ago")
 _FORMS = (
     (r"\b(have|has) got\b", r"\1"),
     (r"^(?:decision:|decided to)", "we decided to"),
     (r"\bdecided against(?: using)?\b", "do not use"),
     (r"^my new (?=boss|manager|address|phone|email)", "my "),
     (r"\bno longer\b", "not"),
-    (
-        rf"^(?:me and (.+)|(.+) and (?:i|me)) (?:have )?(?:broke|broken|split) up(?: {_LATELY})?$",
-        r"i broke up with \1\2",
-    ),
-    (r"^i (?:have )?(?:broken|split) up with\b", "i broke up with"),
     (r"\bused to be\b", "used to am"),
     (r"\b(?:stopped|quit|gave up) being\b", "used to am"),
     (r"\b(?:have )?(?:stopped|quit|gave up|given up) (smok|driv|danc)ing\b", r"used to \1e"),
@@ -184,9 +178,12 @@ _MOVED = re.compile(
 
 def in_english(said: str) -> str:
     """Translate a few common openings, such as "ich wohne in". Takes text from `plain`. Other text is unchanged."""
+    affirmed, denials = _NO_LONGER.subn("", said, count=1)
     for opening, english in _OPENINGS:
         if opening.match(said):
-            return " ".join(_LOCAL_NAMES.get(word, word) for word in opening.sub(english, said).split())
+            return _with_english_names(opening.sub(english, said))
+        if denials and english in ("i live in ", "i work at ") and opening.match(affirmed):
+            return _with_english_names(opening.sub(english.replace("i ", "i do not ", 1), affirmed))
     return said
 
 
@@ -205,6 +202,10 @@ def standard_words(text: str) -> tuple[str, ...]:
 
 def standard_names(text: str) -> frozenset[str]:
     return frozenset(map(_standard, _names_in(text)))
+
+
+def _with_english_names(said: str) -> str:
+    return " ".join(_LOCAL_NAMES.get(word, word) for word in said.split())
 
 
 def _without_fillers(said: str) -> str:
