@@ -34,6 +34,7 @@ def texts(distillation):
         ("i live in Oslo", ["I live in Oslo"]),
         ("my daughter is 4. my son is 7", ["My daughter is 4", "My son is 7"]),
         ("I'm off work until Friday", ["I'm off work until Friday"]),
+        ("No, that's wrong. I live in Oslo. I have a cat.", ["I live in Oslo", "I have a cat"]),
         ("no, I said I have two cats", ["I have two cats"]),
         ("I take thyroxine, is it ok with coffee?", ["I take thyroxine"]),
         ("This week I'm on call", ["This week I'm on call"]),

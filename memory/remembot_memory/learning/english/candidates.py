@@ -20,7 +20,7 @@ from remembot_memory.learning.statement import Statement
 from remembot_memory.records.types import Basis, Kind, RecordId, Role, Turn
 from remembot_memory.text.authorship import own_words_of
 from remembot_memory.text.dates import dates_in
-from remembot_memory.text.speech import Speech, is_retraction, opens_a_role_play
+from remembot_memory.text.speech import Speech, is_retraction, opens_a_role_play, speech_of
 from remembot_memory.text.words import as_sentence, content_words
 
 _FEWEST_WORDS_IN_A_REQUEST = 2
@@ -97,7 +97,7 @@ def _sure_and_unsure(
         if stands_alone(text, statement.kind) and is_plainly_a_fact(text, statement.kind, known):
             sure.append(statement)
             known.update({m.name.lower(): m.type for m in statement.mentions if m.type not in ("place", "tool")})
-        else:
+        elif speech_of(text) is Speech.STATEMENT:  # Without its "no", "no, that's wrong" is small talk.
             unsure.append(text)
     if unsure:  # Beside words that were not understood, "I quit" may be part of a longer story.
         sure = [each for each in sure if each.kind is not Kind.NOTE or len(content_words(each.text)) > 1]
