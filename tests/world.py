@@ -43,8 +43,11 @@ async def bring(view, text):
     await view.imports.import_file(io.BytesIO(text.encode()), "list.md")
 
 
+CONTROLS = ["distinct", "contradicts", "distinct", "same", "distinct"]
+
+
 class Model:
-    """Leaves the learning to the rules, and gives every pair that it is asked about the same verdict."""
+    """Leaves the learning to the rules. It gets the control pairs right, and gives all others the same verdict."""
 
     def __init__(self):
         self.calls = 0
@@ -60,7 +63,7 @@ class Model:
         if self.meanwhile:
             await self.meanwhile()
         if "verdicts" in schema["properties"]:
-            return json.dumps({"verdicts": [self.verdict] * len(material.splitlines())})
+            return json.dumps({"verdicts": [self.verdict] * (len(material.splitlines()) - len(CONTROLS)) + CONTROLS})
         return "{}"
 
 

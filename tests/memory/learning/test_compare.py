@@ -37,6 +37,7 @@ PARAPHRASES = rows("""
     I like tea and coffee | I love coffee and tea
 """)
 CONTRADICTIONS = rows("""
+    The lab uses zebrafish as the model organism | The lab now uses mice as the model organism
     We decided to use tabs for indentation | We decided to use spaces for indentation
     I am vegetarian | I am not vegetarian
     I am vegetarian | I'm vegan now

@@ -36,6 +36,12 @@ async def test_the_model_sees_both_sides_the_date_and_the_stored_facts_but_no_pa
     ]
 
 
+async def test_a_secret_that_redaction_missed_reaches_neither_the_model_nor_a_fact(learn, reader):
+    reader.writes("for the shed", "My pasword for the shed is 4417.")
+    found = await learn("my pasword is 4417 for the shed", model=reader)
+    assert "4417" not in "".join([*reader.first_readings, *reader.second_readings, *texts(found), found.summary or ""])
+
+
 def test_the_example_in_the_instructions_fits_a_schema_that_every_provider_takes():
     schema = schema_of(Proposals)
     jsonschema.validate(json.loads(INSTRUCTIONS[INSTRUCTIONS.index('{"language"') :]), schema)

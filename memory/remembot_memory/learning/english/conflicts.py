@@ -52,6 +52,7 @@ _NOT_A_NAME = word_set("""
     home night weekend office desk myself fun money free living day time startup company bank hospital school
     university agency long short common hard wrong misspelled nacht
 """)
+_IN_A_ROLE = re.compile(r"(?P<user>.+?) use (?P<thing>.+?) as (?P<role>.+)")
 _DENIED = re.compile(r"\bnot (?:to )?([\w ]{1,100}?)(?=[,;.!]| its | it is | but |$)")
 _LARGEST_STEP_IN_AGE = 2
 
@@ -69,6 +70,8 @@ def conflict(new: Claim, old: Claim, *, corrected: bool) -> bool:
         return _other_value(new, new.slot, old, old.slot, changed) or _reversed(new, old)
     if new.shape == old.shape:
         return _other_number(new, old, corrected or (new.changes and not new.happened))
+    if (corrected or new.changes) and _other_in_the_same_role(new, old):
+        return True
     if new.choice and old.choice:
         return _other_choice(new.choice, old.choice, corrected or new.changes)
     return _reversed(new, old) or _other_word(new, old, changed, corrected)
@@ -146,6 +149,14 @@ def _other_choice(new: Choice, old: Choice, changed: bool) -> bool:
     if new.rivals(old) or (new.fills_a_role and old.fills_a_role):
         return changed or (new.decided and old.decided)
     return new.instead and not (new.picked in TOOL_FAMILY and old.picked in TOOL_FAMILY)
+
+
+def _other_in_the_same_role(new: Claim, old: Claim) -> bool:
+    """Whether only the thing that fills a role differs: "the lab now uses mice as the model organism"."""
+    ours, theirs = (_IN_A_ROLE.fullmatch(" ".join(claim.words)) for claim in (new, old))
+    if not ours or not theirs or (ours["user"], ours["role"]) != (theirs["user"], theirs["role"]):
+        return False
+    return set(ours["thing"].split()).isdisjoint(theirs["thing"].split())
 
 
 def _other_number(new: Claim, old: Claim, changed: bool) -> bool:
