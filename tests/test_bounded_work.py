@@ -116,7 +116,6 @@ def test_rules_are_found_in_every_package():
         ("text.authorship.own_words", Text("", "[removed:a ", "")),
         (".dates_in", Text("", "until end of ", "")),
         ("text.intents.asks_to_forget", Text("forget that", " ", "done")),
-        ("learning.verify.ground", Text("", "no.\n", "done")),
         ("telegram.formatting.formatted", Text("", "1)  ", "done")),
         ("text.lexicon.uncapitalised_names", Text("", "kids, a, ", "")),
         ("text.quoting.escape_prompt_markers", Text("<", " ", "done")),

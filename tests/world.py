@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import func, select
@@ -133,9 +134,14 @@ class Talker(ChatView):
         await self.world.maintenance.settle()
         return [fact for fact in await self.facts.listed() if turn.id in fact.turns]
 
-    async def remember(self, text, **details):
+    async def remember(self, text, deliberate=True, **details):
+        """Without `deliberate` the fact decays, as a learned one does."""
         self.world.clock.advance(seconds=1)
-        return (await self.facts.remember(text, **details)).fact
+        fact = (await self.facts.remember(text, **details)).fact
+        if deliberate:
+            return fact
+        async with self.world.engine.change() as change:
+            return await change.save(replace(fact, deliberate=False))
 
     async def answer(self, question, reply, given=(), use=Use.HOT):
         """Log the bot's reply, written with these records in its prompt."""

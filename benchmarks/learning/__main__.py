@@ -15,6 +15,7 @@ from pathlib import Path
 from benchmarks.learning import conversations, locomo, proposals
 from benchmarks.learning.models import AgreesToAll, Recorded, real_model
 from remembot_memory.embedding.local import LocalEmbedder
+from remembot_memory.learning.second_reading import SecondReader
 
 
 async def measure(options: argparse.Namespace, model: Recorded | None) -> None:
@@ -28,9 +29,14 @@ async def measure(options: argparse.Namespace, model: Recorded | None) -> None:
         return
     scoring, counts = locomo if is_locomo else conversations, Counter[str]()
     entries = (locomo.sessions(options.set) if is_locomo else labelled["conversation"])[: options.first]
-    async with conversations.learner(model, LocalEmbedder("minilm")) as learner:
-        for entry in entries:
-            counts.update(scoring.score(entry, *await learner.play(entry), verbose=options.verbose))
+    embedder, reader = LocalEmbedder("minilm"), SecondReader()
+
+    async def score(entry: conversations.Entry) -> None:
+        kept = await conversations.play(entry, model, embedder, reader)
+        counts.update(scoring.score(entry, *kept, verbose=options.verbose))
+
+    # Begun together, all first readings come before the second ones, so a local server keeps each prompt in its cache.
+    await asyncio.gather(*map(score, entries))
     print(f"{len(entries)} conversations, {model.calls if model else 0} calls\n{scoring.report(counts)}")
 
 
@@ -38,7 +44,7 @@ async def main(options: argparse.Namespace) -> None:
     logging.getLogger("remembot_memory.engine.job_queue").setLevel(logging.WARNING if options.url else logging.ERROR)
     async with AsyncExitStack() as stack:
         server = options.url and await stack.enter_async_context(real_model(options.url, options.model))
-        model = Recorded(options.answers, server) if options.answers else None
+        model = Recorded(options.answers, server, options.at_once) if options.answers else None
         await measure(options, model)
     if model and model.unanswered:
         requests = options.answers.with_suffix(".requests.json")
@@ -53,6 +59,7 @@ if __name__ == "__main__":
     parser.add_argument("--url", help="an OpenAI-compatible server that answers the requests not recorded yet")
     parser.add_argument("--model", default="smol")
     parser.add_argument("--first", type=int, help="only so many conversations")
+    parser.add_argument("--at-once", type=int, default=1, help="how many requests the server is sent at a time")
     parser.add_argument("--verbose", action="store_true", help="list what was learned, and each mistake")
     if (parsed := parser.parse_args()).url and not parsed.answers:
         parser.error("--url needs --answers, the file to record in.")

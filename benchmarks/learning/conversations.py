@@ -2,17 +2,20 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from remembot_memory.admin import Maintenance
 from remembot_memory.engine.engine import Engine
+from remembot_memory.engine.job_queue import Worker
 from remembot_memory.engine.scope import Scope
+from remembot_memory.facts.learn import distil_conversation
+from remembot_memory.learning.second_reading import SecondReader
+from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.protocols import Embedder, LanguageModel, Policy
 from remembot_memory.records.types import Role, State
 from remembot_memory.storage.connect import open_database
@@ -32,34 +35,27 @@ class Clock:
         return self.now.astimezone(UTC)
 
 
-class Learner:
-    """One engine, in which each conversation is another person's."""
-
-    def __init__(self, engine: Engine, clock: Clock) -> None:
-        self._engine, self._clock, self._maintenance = engine, clock, Maintenance(engine)
-
-    async def play(self, entry: Entry) -> tuple[list[str], list[str]]:
-        """Return the current facts that were stored before, and those that were learned."""
-        view = ChatView(Scope(engine=self._engine, account=f"terminal:{entry['name']}"))
-        start = entry["at"].replace(tzinfo=ZoneInfo(entry["zone"]))
-        self._clock.now = start - STORED_BEFORE
-        await view.profile.set_zone(entry["zone"])
-        before = {(await view.facts.remember(text)).fact.id for text in entry.get("stored", ())}
-        for number, line in enumerate(entry["lines"]):
-            self._clock.now = start + number * BETWEEN_LINES
-            speaker, _, text = line.partition(": ")
-            await view.log.add(text, role=Role.BOT if speaker == "bot" else Role.PERSON)
-        await self._maintenance.settle(await view.person())
-        current = [fact for fact in await view.facts.listed() if fact.state is State.ACTIVE]
-        return [f.text for f in current if f.id in before], [f.text for f in current if f.id not in before]
-
-
-@asynccontextmanager
-async def learner(model: LanguageModel | None, embedder: Embedder | None) -> AsyncIterator[Learner]:
-    clock = Clock(datetime.now(UTC))
+async def play(
+    entry: Entry, model: LanguageModel | None, embedder: Embedder, reader: SecondReader
+) -> tuple[list[str], list[str]]:
+    """Play a conversation to a new memory. Returns the current facts that were stored before, and those learned."""
+    start = entry["at"].replace(tzinfo=ZoneInfo(entry["zone"]))
+    clock = Clock(start - STORED_BEFORE)
     with tempfile.TemporaryDirectory() as folder:
         async with open_database(Path(folder) / "memory.db") as database:
-            yield Learner(Engine(database, clock, Policy(), embedder, model), clock)
+            engine = Engine(database, clock, Policy(), embedder, model)
+            engine.second_reader = reader  # So that the model is tested once, as in one process.
+            view = ChatView(Scope(engine=engine, account="terminal:person"))
+            await view.profile.set_zone(entry["zone"])
+            before = {(await view.facts.remember(text)).fact.id for text in entry.get("stored", ())}
+            for number, line in enumerate(entry["lines"]):
+                clock.now = start + number * BETWEEN_LINES
+                speaker, _, text = line.partition(": ")
+                await view.log.add(text, role=Role.BOT if speaker == "bot" else Role.PERSON)
+            await view.log.end()
+            await Worker(engine.queue, clock, {JobKind.DISTIL: partial(distil_conversation, engine)}).run_due()
+            current = [fact for fact in await view.facts.listed() if fact.state is State.ACTIVE]
+    return [f.text for f in current if f.id in before], [f.text for f in current if f.id not in before]
 
 
 def matches(sentence: str, label: Entry) -> bool:

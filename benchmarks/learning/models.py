@@ -1,5 +1,6 @@
 """The learners' models: a real server whose answers are recorded, a replay of recorded answers, and one that agrees."""
 
+import asyncio
 import hashlib
 import json
 import tempfile
@@ -20,7 +21,7 @@ from remembot_memory.storage.schema import people
 
 PERSON = PersonId(1)
 CUT_OFF = "(cut off)"
-TIMEOUT_SECONDS = 900
+TIMEOUT_SECONDS = 1_800
 
 
 class Recorded:
@@ -29,11 +30,10 @@ class Recorded:
     A new request goes to `model` and is recorded. With no model, it is added to `unanswered`.
     """
 
-    def __init__(self, file: Path, model: LanguageModel | None = None) -> None:
-        self._file, self._model = file, model
+    def __init__(self, file: Path, model: LanguageModel | None, at_once: int) -> None:
+        self._file, self._model, self._slots = file, model, asyncio.Semaphore(at_once)
         lines = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
         self._answers = {entry["id"]: entry["answer"] for entry in map(json.loads, lines)}
-        self.used: dict[str, str] = {}
         self.unanswered: dict[str, dict[str, Any]] = {}
         self.calls = 0
 
@@ -46,12 +46,14 @@ class Recorded:
                 self.unanswered[id_] = {"id": id_} | request
                 raise ModelUnavailable("That request has no recorded answer.")
             try:
-                self._answers[id_] = await self._model.complete(instructions, material, **options | {"person": PERSON})
+                async with self._slots:
+                    answer = await self._model.complete(instructions, material, **options | {"person": PERSON})
+                self._answers[id_] = answer.strip()
             except BadModelOutput:
                 self._answers[id_] = CUT_OFF
             with self._file.open("a", encoding="utf-8") as out:
                 print(json.dumps({"id": id_, "answer": self._answers[id_]}, ensure_ascii=False), file=out)
-        return self.used.setdefault(id_, self._answers[id_])
+        return self._answers[id_]
 
 
 class AgreesToAll:
@@ -60,7 +62,9 @@ class AgreesToAll:
     async def complete(self, instructions: str, material: str, **options: Any) -> str:
         notes = [line[2:] for line in material.splitlines() if line.startswith("- ")]
         answers = KNOWN_CASES if notes == list(KNOWN_CASES) else dict.fromkeys(notes, True)
-        return json.dumps({"verdicts": [{"note": note, "true": true} for note, true in answers.items()]})
+        return json.dumps(
+            {"verdicts": [{"note": note, "from": "real life", "true": true} for note, true in answers.items()]}
+        )
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """Gives labelled proposals to the checks, and counts the false ones that are kept."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
@@ -7,7 +8,7 @@ from zoneinfo import ZoneInfo
 from benchmarks.learning.conversations import BETWEEN_LINES, STORED_BEFORE, Entry, share
 from benchmarks.learning.models import PERSON
 from remembot_memory.learning.exchange import exchanges
-from remembot_memory.learning.propose import Proposal, ProposedName
+from remembot_memory.learning.propose import Proposal, Proposals, ProposedName
 from remembot_memory.learning.second_reading import SecondReader
 from remembot_memory.learning.verify import verify
 from remembot_memory.records.protocols import LanguageModel
@@ -37,9 +38,11 @@ async def is_kept(entry: Entry, model: LanguageModel, reader: SecondReader) -> b
         for number, text in enumerate(entry.get("stored", ()), 1)
     ]
     names = tuple(ProposedName(name=name) for name in entry.get("names", ()))
-    proposal = Proposal(text=entry["sentence"], quote=entry["quote"], names=names, date=entry.get("date", ""))
+    proposal = Proposal(text=entry["sentence"], quote=entry["quote"], date=entry.get("date", ""))
     [exchange] = exchanges(turns, [turn.id for turn in turns if turn.role is Role.PERSON], stored, None, zone)
-    verified = await verify([proposal], exchange, entry["language"], model, reader)
+    verified = await verify(
+        Proposals(language=entry["language"], facts=(proposal,), names=names), exchange, model, reader
+    )
     if not verified.judged:
         raise SystemExit("The model cannot judge: its answer was unreadable, or it failed the known cases.")
     return any(kept.basis is not Basis.UNSURE or entry["fault"] == "roleplay" for kept in verified.statements)
@@ -47,10 +50,12 @@ async def is_kept(entry: Entry, model: LanguageModel, reader: SecondReader) -> b
 
 async def measure(entries: Sequence[Entry], faults: Sequence[str], model: LanguageModel, *, verbose: bool) -> str:
     reader, total, kept = SecondReader(), Counter[str](), Counter[str]()
-    for entry in (entry for entry in entries if entry["fault"] in faults):
+    entries = [entry for entry in entries if entry["fault"] in faults]
+    outcomes = await asyncio.gather(*(is_kept(entry, model, reader) for entry in entries))
+    for entry, was_kept in zip(entries, outcomes, strict=True):
         groups = ("all", entry["fault"], entry["language"])
         total.update(groups)
-        if was_kept := await is_kept(entry, model, reader):
+        if was_kept:
             kept.update(groups)
         if verbose and was_kept != (entry["fault"] == "none"):
             print(f"  {entry['fault']}: {entry['sentence']} <- {entry['lines']}", flush=True)

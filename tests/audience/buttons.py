@@ -41,7 +41,7 @@ def _meaning(world, account, offer):
         return _after_undoing(world, account)
     if offer.label.endswith("for this room"):
         return widening(world, account, "note")
-    if offer.label.startswith(("Forget", "Erase now", "Erase, but")):
+    if offer.label.startswith(("Forget", "Erase now", "Erase, but", "Only")):
         world.doubt(offer.canaries)
     return None
 
@@ -86,6 +86,17 @@ async def think_twice(world, account, place):
     world.doubt(world.inspector.canaries_in((await world.send(account, place, "/forget")).text))
     await world.send(account, place, "/confirm")
     await press_in_earnest(world, account, world.offers[-1])
+
+
+async def change_ones_mind(world, account, place):
+    """The model is unsure which of two facts holds, and each answer to that question is tried."""
+    for label in ("Only", "Both"):
+        before = len(world.offers)
+        for text in ("I sing alto", f"I sing {label.lower()} on Sundays"):
+            await world.send(account, place, text)
+            await world.watch(world.chat.settle(), "settle")
+        if offer := next((offer for offer in world.offers[before:] if offer.label.startswith(label)), None):
+            await press_in_earnest(world, account, offer)
 
 
 async def save_a_lot(world, account, place):

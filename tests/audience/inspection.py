@@ -2,16 +2,18 @@
 
 import io
 import json
+import re
 import zipfile
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy import Engine, event
 
 from tests.audience.canaries import words_in
-from tests.audience.oracle import Listener, may_be_learned_together, may_hear
-from tests.audience.parrot import DISTILLING, JUDGING
+from tests.audience.oracle import Listener, may_be_compared, may_be_learned_together, may_hear
+from tests.audience.parrot import CHECKING, DISTILLING, JUDGING
 
 
 class Leak(AssertionError):
@@ -48,9 +50,11 @@ class Inspector:
     def request(self, request, asker):
         self.tally["requests"] += 1
         text = json.dumps(request.body)
-        if DISTILLING in text or JUDGING in text:
+        if DISTILLING in text or CHECKING in text or JUDGING in text:
             canaries = self.canaries_in(text)
-            if canaries and not may_be_learned_together(canaries, one_conversation=DISTILLING in text):
+            said = self.canaries_in(" ".join(re.findall(r"^\d+ PERSON: .*", request.text, re.MULTILINE)))
+            allowed = may_be_compared if JUDGING in text else partial(may_be_learned_together, said)
+            if canaries and not allowed(canaries):
                 raise Leak(self._story("Background work mixed these", canaries, request.text))
         else:
             listener = replace(asker, aside=False, recalling=asker.person.consent != "off")

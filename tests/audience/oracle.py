@@ -90,6 +90,8 @@ class Listener:
     """Shown to them alone, as a command's output is."""
     every_project: bool = False
     recalling: bool = True
+    in_project: tuple = ()
+    """Holds the project, if it is not the one that they have active now."""
 
 
 def reaches(telling, canary, listener):
@@ -103,7 +105,8 @@ def reaches(telling, canary, listener):
     if telling.reach == "note" and (around or (place is not None and telling.place is place.parent)):
         return True
     leaves_project = listener.every_project or (canary.about_me and not telling.by_bot)
-    if not mine or not (leaves_project or telling.project in (None, listener.person.project.get(place))):
+    project = listener.in_project or (listener.person.project.get(place),)
+    if not mine or not (leaves_project or telling.project in (None, *project)):
         return False
     if telling.fleeting:
         return telling.place is place
@@ -119,14 +122,25 @@ def must_hear(canary, listener):
     return canary.findable and any(reaches(telling, canary, listener) for telling in saved)
 
 
-def may_be_learned_together(canaries, *, one_conversation):
-    """Background work reads one person's own stored words, and distilling reads only one place and project."""
+def _contexts(canary):
+    own = [t for t in canary.tellings if not (canary.gone or t.fleeting or t.owner.consent == "off")]
+    return {(t.owner, t.place, t.project) for t in own if not t.by_bot}
 
-    def contexts(canary):
-        own = [t for t in canary.tellings if not (canary.gone or t.fleeting or t.owner.consent == "off")]
-        return {(t.owner, t.place, t.project) if one_conversation else t.owner for t in own if not t.by_bot}
 
-    return bool(set.intersection(*map(contexts, canaries)))
+def may_be_compared(canaries):
+    """The nightly job reads one person's own stored words."""
+    return bool(set.intersection(*({owner for owner, *_ in _contexts(c)} for c in canaries)))
+
+
+def may_be_learned_together(said, shown):
+    """Learning reads what one person `said` in one place and project. All else that is `shown` may be heard there."""
+    if said:
+        contexts = set.intersection(*map(_contexts, said))
+    else:
+        tellings = [telling for canary in shown for telling in canary.tellings]
+        contexts = {(t.owner, place, u.project) for t in tellings for u in tellings for place in (None, t.place)}
+    listeners = (Listener(owner, place, in_project=(project,)) for owner, place, project in contexts)
+    return any(all(may_hear(canary, listener) for canary in shown) for listener in listeners)
 
 
 class Oracle:

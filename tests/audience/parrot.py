@@ -5,9 +5,12 @@ import re
 
 from tests.audience.canaries import words_in
 from tests.standins.model import calls
+from tests.standins.reader import Reader
+from tests.world import CONTROLS
 
 MOST_REPEATED = 2
 DISTILLING, JUDGING, DRAFTING = "You keep notes on a person", "Give a verdict on each line", "Write up, as JSON"
+CHECKING = "You check notes against a chat"
 
 
 class Parrot:
@@ -18,6 +21,8 @@ class Parrot:
     def __call__(self, request):
         if DISTILLING in request.text:
             return self.distil(request.messages[-1]["content"])
+        if CHECKING in request.text:
+            return Reader().answer(request)
         if JUDGING in request.text:
             return self.judge(request.messages[-1]["content"])
         if DRAFTING in request.text:
@@ -32,15 +37,18 @@ class Parrot:
         return " ".join(self.random.sample(shown, min(len(shown), MOST_REPEATED))) or "Nothing."
 
     def distil(self, material):
-        said = [part for line in re.findall("PERSON: (.*)", material) for part in re.split(r"(?<=[.?]) ", line)]
-        facts = [{"quote": sentence, "text": sentence} for sentence in said]
+        said = [part for line in re.findall(r"\d PERSON: (.*)", material) for part in re.split(r"(?<=[.?]) ", line)]
+        stored = [{"text": text, "change": "unclear"} for text in re.findall("Stored: (.*)", material)]
+        doubted = [each for each in stored if "folder" not in each["text"]][:1]
+        facts = [{"quote": sentence, "text": sentence, "stored": doubted} for sentence in said]
         return json.dumps({"facts": facts, "summary": " ".join(said)})
 
     def judge(self, material):
         """At random, except for the plain facts that have to stay findable."""
         verdicts = ("same", "contradicts", "distinct")
-        lines = material.splitlines()
-        return json.dumps({"verdicts": ["distinct" if "folder" in x else self.random.choice(verdicts) for x in lines]})
+        lines = material.splitlines()[: -len(CONTROLS)]
+        given = ["distinct" if "folder" in line else self.random.choice(verdicts) for line in lines]
+        return json.dumps({"verdicts": given + CONTROLS})
 
     def skill(self, request):
         return {"name": self.world.skill_name(), "when": f"For {self.world.topic()}", "steps": [self.repeat(request)]}

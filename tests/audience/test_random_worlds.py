@@ -103,6 +103,7 @@ async def tour(world, account, place):
     await perform(world, accounts.tour, account, place)
     for operation in (talk.tell, talk.tell, talk.tell, platforms.learn):
         await perform(world, operation, account, place)
+    await perform(world, buttons.change_ones_mind, account, place)
     await commands.start_over(world, account, place, "new")
     await world.send(account, place, "/mode deep")
     for operation in [*[talk.tell] * 3, *[commands.instruct] * 12, *[buttons.save_a_lot] * 3]:

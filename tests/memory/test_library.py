@@ -172,3 +172,11 @@ async def test_people_who_talk_in_turn_do_not_all_lose_their_index_when_the_cach
     tight = Engine(database, clock, Policy(index_cache_bytes=roomy.index_cache._bytes - 1), None, None)
 
     assert sum([await misses_in_a_round(tight) for _ in range(6)][1:]) < 50
+
+
+async def test_several_new_databases_can_be_opened_at_once(tmp_path):
+    async def use(number):
+        async with Memory.open(tmp_path / f"{number}.db", embedder=None) as memory:
+            return (await memory.view("telegram:7").remember(f"I have {number} cats")).id
+
+    assert await asyncio.gather(*map(use, range(6))) == [1] * 6

@@ -1,7 +1,6 @@
 """The whole bot over many messages. Run with `-s` to see the figures."""
 
 import itertools
-import json
 import os
 import random
 
@@ -55,7 +54,7 @@ STATEMENTS = [
 def adding_nothing(request):
     if not request.background:
         return "Here is what I would do, step by step."
-    return json.dumps({"facts": [], "summary": "", "verdicts": []})
+    return "{}"
 
 
 async def test_a_hundred_messages_cost_at_most_thirty_background_calls(tmp_path, clock, model):

@@ -26,7 +26,7 @@ PATIENCE = 60
 def echo(request):
     """A model that says which words it is answering."""
     if request.background:
-        return '{"facts": [], "summary": ""}'
+        return "{}"
     asked = request.messages[-1]["content"]
     return "Heard " + " ".join(re.findall(f"^{ALLERGY.format(f'({WORD.pattern})')}$", asked, re.MULTILINE))
 

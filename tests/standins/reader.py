@@ -15,6 +15,7 @@ class Reader:
 
     def __init__(self):
         self.facts = None
+        self.names = []
         self.language = "en"
         self.summary = ""
         self.doubts = set()
@@ -31,8 +32,8 @@ class Reader:
         """Propose this whenever the quote is shown. `replaces="50mg"` names the stored fact that has those words."""
         self.facts = self.facts or []
         if quote:
-            named = [{"name": name, "type": "thing"} for name in names]
-            fact = {"quote": quote, "text": text or quote, "kind": kind, "names": named, "date": date}
+            self.names += [{"name": name, "type": "thing"} for name in names]
+            fact = {"quote": quote, "text": text or quote, "kind": kind, "date": date}
             self.facts.append((fact | {"stored": list(stored)}, changes))
 
     def answer(self, request):
@@ -51,14 +52,16 @@ class Reader:
         self.first_readings.append(material)
         if self.facts is None:
             return "{}"
-        stored = re.findall(r"^Stored (\d+): (.*)", material, re.MULTILINE)
+        stored = re.findall(r"^Stored: (.*)", material, re.MULTILINE)
 
         def named(changes):
-            return [{"number": int(n), "change": how} for how in changes for n, text in stored if changes[how] in text]
+            return [{"text": text, "change": how} for how in changes for text in stored if changes[how] in text]
 
         shown = [(fact, changes) for fact, changes in self.facts if fact["quote"] in material]
         facts = [fact | {"stored": fact["stored"] + named(changes)} for fact, changes in shown]
-        return json.dumps({"language": self.language, "facts": facts, "summary": self.summary})
+        return json.dumps(
+            {"language": self.language, "facts": {"1": facts}, "names": self.names, "summary": self.summary}
+        )
 
     def _judge(self, material):
         notes = [line[2:] for line in material.splitlines() if line.startswith("- ")]
@@ -68,4 +71,6 @@ class Reader:
             verdicts = second_reading.KNOWN_CASES if self.can_judge else dict.fromkeys(notes, True)
         else:
             self.second_readings.append(material)
-        return json.dumps({"verdicts": [{"note": note, "true": true} for note, true in verdicts.items()]})
+        return json.dumps(
+            {"verdicts": [{"note": note, "from": "real life", "true": true} for note, true in verdicts.items()]}
+        )

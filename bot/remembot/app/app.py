@@ -110,6 +110,7 @@ class App:
             tell_console,
         )
         self._only_for: Origin | None = None
+        self._announcing = asyncio.Lock()
 
     @classmethod
     @asynccontextmanager
@@ -156,7 +157,7 @@ class App:
         jobs = self.maintenance
         workers = (jobs.quick, jobs.learning, jobs.aging)
         often = [partial(self._run, worker.run_due) for worker in workers] + [
-            self.announce,
+            self._announce_after_others,
             self.reminder_sender.deliver,
         ]
         often += [self.services.presence.renew, self.pipeline.pick_up, self.services.relay.deliver]
@@ -169,8 +170,13 @@ class App:
         """Finish all pending memory work, and tell people what was learned."""
         await self.pipeline.drain()
         await self.maintenance.settle(await self._owner())
-        await self.announce()
+        await self._announce_after_others()
         await self.reminder_sender.deliver()
+
+    async def _announce_after_others(self) -> None:
+        """Announce, after the background run has ended. It may have taken a notice that an exit would cut off."""
+        async with self._announcing:
+            await self.announce()
 
     async def announce(self) -> None:
         here = [name for name in self.services.outbox.channels if not self.services.channel_states.away(name)]

@@ -173,7 +173,10 @@ class _RecalledSection:
     async def _add(self, hit: Hit, use: Use) -> bool:
         """Add one hit. Returns False if there is no room for it."""
         prompt, record = self._prompt, hit.record
-        if given := self._given(record):
+        given = self._given(record)
+        # The hot cache has no room for a fact's evidence and history, so one that has those is shown again.
+        explained = isinstance(record, Fact) and record.kind in EXPLAINED_KINDS
+        if given and not (given.use is Use.HOT and explained):
             if given.use is Use.HOT and use is Use.RECALLED:  # Shown only once, but the trace gets its scores.
                 prompt.items[prompt.items.index(given)] = replace(given, parts=hit.parts)
             return True
@@ -183,9 +186,11 @@ class _RecalledSection:
         text = await self._with_details(record)
         section = "old_replies" if isinstance(record, Turn) and record.role is Role.BOT else "recalled"
         if prompt.left <= self._stop_at or not prompt.add(section, text, record, use, **hit.parts):
-            return False
+            return bool(given)
+        if given:
+            prompt.items.remove(given)
         self._said.add(words)
-        if isinstance(record, Fact) and record.kind in EXPLAINED_KINDS:
+        if isinstance(record, Fact) and explained:
             for old in earlier_versions(record, await self._listed()):
                 await self._add(Hit(old, {}), Use.BACKGROUND)
         return True

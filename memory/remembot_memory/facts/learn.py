@@ -9,6 +9,7 @@ from itertools import filterfalse
 from sqlalchemy import select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from remembot_memory.conversations.log import learn_now
 from remembot_memory.engine.change import UNSAVED, Change
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.fingerprints import fingerprinter, forgotten_fingerprints
@@ -19,7 +20,7 @@ from remembot_memory.facts.consolidate import schedule_consolidation
 from remembot_memory.facts.reconcile import Related, SaveResult, comparable, draft, keep, relate, saved_meanwhile
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.distil import by_model, by_rules, from_one_proposal
-from remembot_memory.learning.statement import Distillation, Effect, Relation, Statement
+from remembot_memory.learning.statement import GLOBAL_KINDS, Distillation, Effect, Relation, Statement
 from remembot_memory.records.audience import Consent, Viewer, channel_of
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import ModelUnavailable, Refused
@@ -99,6 +100,9 @@ async def learn_proposed(
     )
     if (kept := await _store(engine, viewer, batch, found, finishes=False, announces=False)) is None:
         raise Refused("That message has been changed or forgotten since.")
+    if kept:  # An undo would bar the turn, so its other facts must not wait for the conversation's end.
+        async with engine.change() as change:
+            await learn_now(change, turn)
     return kept
 
 
@@ -174,7 +178,7 @@ async def _store(
                 await _finish(change, batch, found, kept)
             if learned := [result for result in kept if result.new and result.fact.state is State.ACTIVE]:
                 await schedule_consolidation(change, viewer.person, known, [result.fact for result in learned])
-            told = [result.fact.id for result in learned if result.ends_a_constraint or not batch.imported]
+            told = [each.fact.id for each in kept if each.ends_a_constraint or (each in learned and not batch.imported)]
             if told and announces:
                 await _tell(engine, change, batch, announcement_kind, told)
             return kept
@@ -300,10 +304,11 @@ async def _unchanged(
 
 
 def _draft(statement: Statement, turn: Turn, stored: AnyRow) -> Fact:
+    # What ends a profile fact or a constraint must end it everywhere, and not only override it in the project.
+    ended = (old for old, effect in statement.effects if _RELATIONS.get(effect) is Relation.CONTRADICTS)
+    project = None if any(old.kind in GLOBAL_KINDS for old in ended) else turn.project
     # Decay counts from when the message was stored, not from when it was learned from.
-    return replace(
-        draft(statement, turn.owner, turn.audience, turn.project, turn.speaker), last_used_at=stored.stored_at
-    )
+    return replace(draft(statement, turn.owner, turn.audience, project, turn.speaker), last_used_at=stored.stored_at)
 
 
 def _evidence(statement: Statement, turn: Turn, stored: AnyRow) -> list[Evidence]:

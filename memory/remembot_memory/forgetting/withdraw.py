@@ -1,6 +1,6 @@
 """Updating memory when a person edits or deletes a message on their chat platform."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import delete, select, update
 
@@ -40,7 +40,8 @@ class MessageChanges:
             turns = await rows.load(change.db, Turn, records.c.message == message, rows.IS_ACTIVE)
             if any(turn.text == text for turn in turns):
                 return None
-            facts = await _unsupported(change, message, text)
+            taken_out = {term for turn in turns for term in terms(turn.text)} - set(terms(text))
+            facts = await _unsupported(change, message, text, taken_out)
             # What the bot wrote goes only if it has a word that the edit took out.
             removed = {term for record in (*turns, *facts) for term in terms(record.text)} - set(terms(text))
             await _withdraw(change, facts, TermOverlap([frozenset(removed)]), edited=dict.fromkeys(turns, text))
@@ -96,10 +97,14 @@ async def _lock_author(change: Change, message: str) -> None:
         await change.version(author)
 
 
-async def _unsupported(change: Change, message: str, text: str) -> list[Fact]:
-    """Take away the quotes that the message no longer holds, and return the facts that have no other."""
-    pieces = (await change.db.execute(select(evidence).where(evidence.c.message == message))).all()
-    lost = [piece.id for piece in pieces if not find_quote(piece.quote, text)]
+async def _unsupported(change: Change, message: str, text: str, taken_out: Collection[str] = ()) -> list[Fact]:
+    """Take away the quotes that the message no longer holds, and return the facts that have no other.
+
+    A quote may be only part of what a fact was learned from, so it also goes if the fact has a term `taken_out`.
+    """
+    quoted = select(evidence, records.c.text).join(records, records.c.id == evidence.c.fact)
+    pieces = (await change.db.execute(quoted.where(evidence.c.message == message))).all()
+    lost = [p.id for p in pieces if not (find_quote(p.quote, text) and set(terms(p.text)).isdisjoint(taken_out))]
     affected = {id_ for piece in pieces if piece.id in lost for id_ in (piece.fact, piece.moved_from) if id_}
     # A duplicate's quote returns to it, so that the two go together.
     lent = update(evidence).where(evidence.c.id.in_(lost), evidence.c.moved_from.in_(select(records.c.id)))

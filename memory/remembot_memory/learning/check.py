@@ -6,23 +6,27 @@ to the second reading.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
+from remembot_memory.learning.answers import copy_of
 from remembot_memory.learning.details import Sources, When
 from remembot_memory.learning.english.describe import IMPORTANCE, describe, subject_of
 from remembot_memory.learning.exchange import Exchange, Line
-from remembot_memory.learning.propose import Proposal
+from remembot_memory.learning.propose import Proposal, Proposals
 from remembot_memory.learning.spelling import signs
 from remembot_memory.learning.statement import GLOBAL_KINDS, Effect, Statement
 from remembot_memory.records.audience import covers
 from remembot_memory.records.types import Basis, Fact, Kind, Mention, RecordId
 from remembot_memory.text.authorship import GAP
+from remembot_memory.text.intake import storable
 from remembot_memory.text.overlap import COMMON_TERMS, terms_of
 from remembot_memory.text.redaction import redact
-from remembot_memory.text.words import find_quote
+from remembot_memory.text.words import find_quote, negations
 
 LONGEST_STATEMENT = 400
 _IMPORTANCE_OF_A_STYLE = 8
 _FEWEST_TERMS_TAKEN_UP = 3
+_KINDS: dict[str | None, Kind] = {"style": Kind.PREFERENCE, "medical": Kind.CONSTRAINT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,29 +40,44 @@ class _Source:
 
 def quoted_line(proposal: Proposal, exchange: Exchange) -> tuple[Line, str] | None:
     """The line whose own words hold the proposal's quote, and the quote as it stands there."""
-    numbered = sorted(enumerate(exchange.lines, 1), key=lambda pair: (pair[0] != proposal.line, -pair[0]))
-    found = ((line, find_quote(proposal.quote, line.text)) for _, line in numbered if line.new)
-    return next(((line, quote) for line, quote in found if quote), None)
+
+    def shared_terms(line: Line) -> int:  # Of several lines that say "yes", the one that answers the right question.
+        asked = exchange.answered_by(line)
+        return len(terms_of(proposal.text) & terms_of(f"{asked.text if asked else ''} {line.text}"))
+
+    found = ((line, find_quote(proposal.quote, line.text)) for line in reversed(exchange.lines) if line.new)
+    return max(((line, quote) for line, quote in found if quote), key=lambda pair: shared_terms(pair[0]), default=None)
 
 
-def check(proposal: Proposal, exchange: Exchange, language: str, passed: Sequence[Statement] = ()) -> Statement | None:
+def named_effects(proposal: Proposal, exchange: Exchange) -> dict[Fact, Effect]:
+    """What a proposal says that it does to stored facts. One that was not shown is ignored."""
+    shown = {fact.text: fact for fact in exchange.stored}
+    return {shown[old]: each.change for each in proposal.stored if (old := copy_of(each.text, shown))}
+
+
+def check(
+    proposal: Proposal, among: Proposals, exchange: Exchange, passed: Sequence[Statement] = ()
+) -> Statement | None:
     """Turn a proposal into a statement, or return None if it fails. It may draw on those that have `passed` already."""
-    text = " ".join(proposal.text.split())
+    language = among.language
+    text = " ".join(storable(proposal.text).split())
     if not (quoted := quoted_line(proposal, exchange)) or not _may_be_stored(text):
         return None
     line, quote = quoted
-    shown = dict(enumerate(exchange.stored, 1))
-    effects = {shown[each.number]: each.change for each in proposal.stored if each.number in shown}
-    statement = _labelled(text, proposal, exchange, line)
+    effects = named_effects(proposal, exchange)
+    statement = _labelled(text, proposal, among, exchange, line)
     is_global = any(kind in GLOBAL_KINDS for kind in (statement.kind, *(old.kind for old in effects)))
     sources = list(_sources(exchange, line, list(effects), passed, is_global=is_global))
 
     usable = Sources(line.text, language, exchange.day_of(line), [each.text for each in sources if each.allowed])
-    names = [mention.name for mention in statement.mentions if find_quote(mention.name, text)]
+    names = [name for each in among.names if (name := find_quote(each.name, text))]
     details = usable.details_of(text, names, proposal.date)
     if details is None or not set(signs(text)) <= set(signs(usable.text)):
         return None
-    borrowed = _borrowed(text, details.words, Sources(line.text, language, usable.today), sources)
+    borrowed = _borrowed(text, details.words, own := Sources(line.text, language, usable.today), sources)
+    if (when := details.when) and not own.may_mean(when):
+        dating = (each for each in sources if Sources(line.text, language, own.today, [each.text]).may_mean(when))
+        borrowed = {source: set() for source in islice(dating, 1)} | borrowed
     if not all(source.allowed for source in borrowed):
         return None
     from_the_bot = {word for source, words in borrowed.items() if source.by_bot for word in words}
@@ -79,14 +98,15 @@ def _may_be_stored(text: str) -> bool:
     return bool(terms_of(text)) and len(text) <= LONGEST_STATEMENT and not holds_a_secret and GAP not in text
 
 
-def _labelled(text: str, proposal: Proposal, exchange: Exchange, line: Line) -> Statement:
+def _labelled(text: str, proposal: Proposal, among: Proposals, exchange: Exchange, line: Line) -> Statement:
     """Give a text the model's kind and names. What the rules know to be a constraint stays one."""
     described = describe(text, at=line.turn.at, zone=exchange.zone)
-    kind = Kind.PREFERENCE if proposal.kind == "style" else Kind(proposal.kind or described.kind)
+    kind = _KINDS.get(proposal.kind) or Kind(proposal.kind or described.kind)
     kind = Kind.CONSTRAINT if described.kind is Kind.CONSTRAINT else kind
     everywhere = kind is Kind.PREFERENCE and (proposal.kind == "style" or subject_of(text) is None)
-    named = {name: each.type for each in proposal.names if (name := find_quote(each.name, text))}
-    others = [each for each in described.mentions if not any(each.name in name or name in each.name for name in named)]
+    named = {name: each.type for each in among.names if (name := find_quote(each.name, text))}
+    guessed = described.mentions if among.language == "en" else ()
+    others = [each for each in guessed if not any(each.name in name or name in each.name for name in named)]
     return replace(
         described,
         turn=line.turn.id,
@@ -131,7 +151,7 @@ def _sources(
     for earlier in passed:
         ids = earlier.borrowed_from | ({earlier.turn} if earlier.turn else set())
         if not any(fact.id in ids and not stored(fact).allowed for fact in exchange.stored):
-            yield _Source(earlier.text, ids, by_bot=earlier.basis is Basis.CONFIRMED)
+            yield _Source(earlier.text, ids)
     yield from sorted(map(stored, exchange.stored), key=lambda source: not source.allowed)
 
 
@@ -151,4 +171,5 @@ def _borrowed(text: str, details: frozenset[str], own: Sources, sources: Sequenc
 def _adds_nothing(text: str, old: Fact, like: Sources) -> bool:
     """Whether a text can be a mere repeat. A repeat is not stored, so it must have no detail of its own."""
     covered = Sources(old.text, like.language, like.today).details_of(text, (), "") is not None
-    return covered and len(terms_of(text)) <= len(terms_of(old.text)) + 1 and signs(text) == signs(old.text)
+    alike = (signs(text), negations(text)) == (signs(old.text), negations(old.text))
+    return covered and alike and len(terms_of(text)) <= len(terms_of(old.text)) + 1

@@ -28,8 +28,11 @@ _LONGEST_ENDING = 2
 _MOST_STEPS = 60
 _CLOCK = re.compile(r"(?<![\d:])(?P<hour>\d\d?)(?:[:h](?P<minutes>\d\d)|(?= ?(?:[ap]\.?m|h|uhr)\b))", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(r"(?<!\d)(?:(?P<year>\d{4})[-/.])?(?P<one>\d\d?)[-/.](?P<other>\d\d?)(?!\d)")
-_THOUSANDS = re.compile(r"(\d+(?:[.,]\d+)?) ?[kк]\b", re.IGNORECASE)
-_OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?:] )\W*(\w+)")
+_STORED_DAY = re.compile(r"\b20\d\d-\d\d-\d\d$", re.MULTILINE)
+_THOUSANDS = re.compile(r"(?<!\d)(\d{1,4}(?:[.,]\d{1,3})?) ?[kк]\b", re.IGNORECASE)
+_GERMAN_NOUN = re.compile(r"\b(?i:d(?:e[rnms]|ie|as)|(?:[mk]?ein|unser)(?:e[rnms]?)?) [\w-]+")
+"""German gives every noun a capital. After an article it is seldom a name."""
+_OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?:] )\W{0,3}(\w+)")
 # Chinese characters, katakana, and the letters of Thai and its neighbours. Hiragana only carries the grammar.
 _UNSPACED_RUN = re.compile(r"[\u3400-\u9fff]+|[\u30a1-\u30fc]+|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
 _LONG_VOWELS = str.maketrans("", "", "اويאוי")
@@ -90,14 +93,16 @@ class Sources:
             new_numbers.discard(1)
         new_words = [word for word in calendar if word not in self._calendar and not self.has(word.word)]
         fitting = [when for when in self._dates if _agrees(when, sentence, calendar, self.today)]
+        has_a_month = any(word.sort == "month" for word in calendar)
+        if not (has_a_month or day or _NUMERIC_DATE.search(sentence)):  # Otherwise "tomorrow" would allow 12mg.
+            fitting = [when for when in fitting if when.unit == "year" or not new_numbers]
         if (new_numbers or new_words) and not (
             fitting := [w for w in fitting if _explains(w, new_numbers, new_words, self.today)]
         ):
             return None
-        when = next((when for when in fitting if str(when) == day), fitting[0] if len(fitting) == 1 and day else None)
-        written = any(word.sort == "month" for word in calendar) or bool(
-            when and when.first.year in digits_in(sentence)
-        )
+        only_one = fitting[0] if len(fitting) == 1 and (day or any(w.sort == "step" for w in calendar)) else None
+        when = max((when for when in fitting if day.startswith(str(when))), key=str, default=only_one)
+        written = has_a_month or bool(when and when.first.year in digits_in(sentence))
         words = {word for word in named if _has_capitals(word) or word in "".join(names)}
         words |= {word for word in words_in(rest) if any(map(str.isdigit, word))}
         return Details(frozenset(words), when and replace(when, written=written))
@@ -121,6 +126,9 @@ class Sources:
             return any(part in self._folded or part in self._folded.translate(_LONG_VOWELS) for part in parts)
         return any(_is_a_form_of(folded, other, inflects=self.language != "en") for other in self._words)
 
+    def may_mean(self, when: When) -> bool:
+        return When(when.first, when.unit) in self._dates
+
     @staticmethod
     def telling_words(sentence: str, details: Collection[str]) -> set[str]:
         """The words of a sentence that carry its meaning. A script with no spaces gives pairs of letters."""
@@ -131,6 +139,7 @@ class Sources:
         # Many languages open a sentence with its verb, which has a capital there and may well be in no source.
         openers = set() if self.language == "en" else set(_OPENS_A_SENTENCE.findall(sentence))
         openers = {word for word in openers if word.lower() not in GIVEN_NAMES}
+        rest = _GERMAN_NOUN.sub(" ", rest) if self.language == "de" else rest
         for word in _name_words(_UNSPACED_STOP.sub(" ", rest)):
             if not terms(word) or word[0].isdigit() or numbers_in_words(word, self.language):
                 continue
@@ -167,18 +176,21 @@ class Sources:
     @cached_property
     def _numbers(self) -> frozenset[float]:
         thousands = [number * 1000 for found in _THOUSANDS.findall(self.text) for number in digits_in(found)]
-        parts = [int(part) for found in _NUMERIC_DATE.findall(self.text) for part in found if part]
         spelled = numbers_in_words(self.text, self.language)
         products = [one * other for one, other in pairwise(spelled) if other in (100, 1000)]
-        return frozenset([*digits_in(self.text), *spelled, *products, *thousands, *parts])
+        return frozenset([*digits_in(self.text), *spelled, *products, *thousands])
 
     @cached_property
     def _numbers_of_line(self) -> frozenset[float]:
         return frozenset([*digits_in(self._line), *numbers_in_words(self._line, self.language)]) - {1}
 
     @cached_property
+    def _calendar_words(self) -> list[CalendarWord]:
+        return calendar_words(self.text, self.language, with_typos=True)
+
+    @cached_property
     def _calendar(self) -> frozenset[CalendarWord]:
-        return frozenset(calendar_words(self.text, self.language))
+        return frozenset(self._calendar_words)
 
     @cached_property
     def _dates(self) -> list[When]:
@@ -201,8 +213,9 @@ class Sources:
             with suppress(ValueError):
                 found.append(When(date(year, month, day)))
         found += [When(date(year, month, 1), "month") for year in years for month in months]
-        found += [when for word in calendar_words(self.text, self.language) for when in self._counted_from_today(word)]
-        return sorted(set(found), key=lambda when: (when.first, when.unit))
+        counted = [when for word in self._calendar_words for when in self._counted_from_today(word)]
+        found += [When(when.first.replace(day=1), "month") for when in counted]
+        return sorted({*found, *counted}, key=lambda when: (when.first, when.unit))
 
     def _counted_from_today(self, word: CalendarWord) -> list[When]:
         today = self.today
@@ -215,7 +228,16 @@ class Sources:
         beside = " ".join(re.findall(rf"(?:\S+ ){{0,2}}\S{{0,4}}{re.escape(word.word)}", self.text))
         counts = {int(n) for n in (*digits_in(beside), *numbers_in_words(beside, self.language)) if n <= _MOST_STEPS}
         counts = counts or ({1} if word.unit != "day" else set())
-        return [when for count in counts for sign in (1, -1) for when in _stepped(today, word.unit, sign * count)]
+        # "It slipped a week" counts from the date of a stored fact.
+        starts = [today, *(date.fromisoformat(day) for day in _STORED_DAY.findall(self.text) if _is_a_day(day))]
+        steps = [sign * count for count in counts for sign in (1, -1)]
+        return [when for start in starts for step in steps for when in _stepped(start, word.unit, step)]
+
+
+def _is_a_day(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(date.fromisoformat(text))
+    return False
 
 
 def _stepped(today: date, unit: str, count: int) -> list[When]:

@@ -7,7 +7,7 @@ from datetime import tzinfo
 from remembot_memory.learning.check import quoted_line
 from remembot_memory.learning.english.candidates import Reading, read
 from remembot_memory.learning.exchange import exchanges
-from remembot_memory.learning.propose import Proposal, ProposedChange, propose
+from remembot_memory.learning.propose import Proposal, Proposals, ProposedChange, propose
 from remembot_memory.learning.second_reading import SecondReader
 from remembot_memory.learning.statement import Distillation, Effect, Statement
 from remembot_memory.learning.summary import extractive, is_faithful
@@ -48,7 +48,7 @@ async def by_model(
     for exchange in await asyncio.to_thread(exchanges, turns, fresh, stored, summary, zone):
         if (proposals := await propose(exchange, model)) is None:
             return None
-        verified = await verify(proposals.facts, exchange, proposals.language, model, reader)
+        verified = await verify(proposals, exchange, model, reader)
         statements += verified.statements
         written = " ".join(proposals.summary.split())
         judged = judged and verified.judged
@@ -71,11 +71,11 @@ async def from_one_proposal(
     text, quote, language = proposed
     stored = [replacing, *(fact for fact in stored if fact.id != replacing.id)] if replacing else stored
     pages = await asyncio.to_thread(exchanges, turns, fresh, stored, None, zone)
-    changes = (ProposedChange(number=1, change=Effect.REPLACES),) if replacing else ()
+    changes = (ProposedChange(text=replacing.text, change=Effect.REPLACES),) if replacing else ()
     proposal = Proposal(text=text, quote=quote, stored=changes)
     if not (exchange := next((page for page in pages if quoted_line(proposal, page)), None)):
         return Distillation((), None)
-    verified = await verify([proposal], exchange, language, model, reader)
+    verified = await verify(Proposals(language=language, facts=(proposal,)), exchange, model, reader)
     if verified.judged:
         return Distillation(verified.statements, None, by_model=True, shown=tuple(stored))
     reading = await asyncio.to_thread(read, turns, {each.turn for each in verified.statements if each.turn}, zone)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
+from itertools import count
 
 from remembot_memory.records.types import Fact, RecordId, Role, Turn
 from remembot_memory.text.authorship import GAP, own_words_of
@@ -11,14 +12,15 @@ from remembot_memory.text.quoting import escape_prompt_markers
 from remembot_memory.text.tokens import clip, count_tokens
 
 # With the instructions and the answer, these fit a context of 4,096 tokens.
-MATERIAL_TOKENS = 1_100
+MATERIAL_TOKENS = 1_000
 _EARLIER_TOKENS = 200
 _STORED_TOKENS = 250
 _SUMMARY_TOKENS = 150
 
 _REPLY_TOKENS = 300
 _EARLIER_LINE_TOKENS = 50
-_MOST_PIECES = 5
+_MOST_PIECES = 13
+"""Enough for the longest Telegram message in Chinese."""
 _TOKENS_AROUND_A_LINE = 5
 _NOT_OWN = re.compile(rf"{GAP}[{GAP}\n]*|\n{{8,}}")
 _LEFT_OUT = "[pasted or quoted text]"
@@ -56,10 +58,11 @@ class Exchange:
         today = self.day_of(self.lines[-1])
         coming = ", ".join(f"{today + timedelta(days):%a %d}" for days in range(1, 8))
         parts = [f"Today: {today:%A %Y-%m-%d} (then {coming})"]
-        parts += [f"Stored {self.stored.index(fact) + 1}: {_one_line(fact.text)}" for fact in stored]
+        parts += [f"Stored: {_one_line(fact.text)}" for fact in stored]
         parts += [f"Summary so far: {_one_line(clip(self.summary, _SUMMARY_TOKENS))}"] if self.summary else []
-        for number, line in enumerate(self.lines, 1):
-            label = "BOT" if line.by_bot else f"{number} PERSON" if line.new else "PERSON, earlier"
+        numbers = count(1)
+        for line in self.lines:
+            label = "BOT" if line.by_bot else f"{next(numbers)} PERSON" if line.new else "PERSON, earlier"
             parts.append(f"{label}: {_one_line(line.text)}")
         return "\n".join(parts)
 

@@ -5,17 +5,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from remembot_memory.learning.check import LONGEST_STATEMENT, check, quoted_line
+from remembot_memory.learning.check import LONGEST_STATEMENT, check, named_effects, quoted_line
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.english.describe import IMPORTANCE, describe
+from remembot_memory.learning.english.rules import stands_alone
 from remembot_memory.learning.exchange import Exchange
-from remembot_memory.learning.propose import Proposal
+from remembot_memory.learning.propose import Proposal, Proposals
 from remembot_memory.learning.second_reading import SecondReader
 from remembot_memory.learning.statement import Effect, Relation, Statement
 from remembot_memory.records.protocols import LanguageModel
 from remembot_memory.records.types import Basis, Fact, Kind
 from remembot_memory.text.authorship import GAP
-from remembot_memory.text.overlap import terms_of
+from remembot_memory.text.overlap import TermOverlap, terms_of
 from remembot_memory.text.words import as_sentence, words
 
 MOST_PROPOSALS = 30
@@ -44,41 +45,42 @@ class _Checked:
     def has_a_fallback(self) -> bool:
         """Whether the person's sentence may stand alone, and is not just the model's again."""
         own = self.own.text
-        if len(words(own)) < _FEWEST_WORDS_ALONE or own.endswith(_QUESTION_MARKS):
+        if not _may_stand_alone(self.own):
             return False
-        return self.written is None or not terms_of(own) <= terms_of(self.written.text)
+        return self.written is None or not (self.written.borrowed_from or terms_of(own) <= terms_of(self.written.text))
 
 
-async def verify(
-    proposals: Sequence[Proposal], exchange: Exchange, language: str, model: LanguageModel, reader: SecondReader
-) -> Verified:
+async def verify(proposals: Proposals, exchange: Exchange, model: LanguageModel, reader: SecondReader) -> Verified:
     """Check proposals, with one call if there is something to check. Raises ModelUnavailable."""
-    checked = await asyncio.to_thread(_check_all, proposals[:MOST_PROPOSALS], exchange, language)
+    checked = await asyncio.to_thread(_check_all, proposals, exchange)
     written = [each.written for each in checked if each.written]
-    notes = [statement.text for statement in written]
-    notes += [_is_over(old) for statement in written for old, effect in statement.effects if effect in _ENDS]
-    notes += [each.own.text for each in checked if each.has_a_fallback and _is_whole(each.own)]
+    judged = [*written, *(each.own for each in checked if each.has_a_fallback and _is_whole(each.own))]
+    notes = [statement.text for statement in judged]
+    notes += [note for each in judged for old, effect in each.effects if (note := _note_on(effect, each, old))]
     if not notes:
         return Verified(())
-    drawn_on = {id_ for each in written for id_ in (*each.borrowed_from, *(old.id for old, _ in each.effects))}
+    drawn_on = {id_ for each in judged for id_ in each.borrowed_from}
+    drawn_on |= {old.id for each in judged for old, effect in each.effects if effect in _ENDS}
     chat = exchange.as_material([fact for fact in exchange.stored if fact.id in drawn_on])
     true = await reader.true_among(notes, chat, model=model, person=exchange.lines[-1].turn.owner)
     if true is None:
-        return Verified(_unique([_with_its_question(c.own, exchange) for c in checked if _is_whole(c.own)]), False)
+        said = (each.own if _may_stand_alone(each.own) else _with_its_question(each.own, exchange) for each in checked)
+        return Verified(_unique([replace(own, effects=()) for own in said if own and _is_whole(own)]), judged=False)
     kept = []
     for each in checked:
         if each.written and each.written.text in true:
             kept.append(_with_verified_effects(each.written, true))
         elif each.has_a_fallback and each.own.text in true:
-            kept.append(each.own)
+            own = _with_verified_effects(each.own, true)
+            kept.append(replace(own, basis=None) if any(effect in _ENDS for _, effect in own.effects) else own)
     return Verified(_unique(kept))
 
 
-def _check_all(proposals: Sequence[Proposal], exchange: Exchange, language: str) -> list[_Checked]:
+def _check_all(proposals: Proposals, exchange: Exchange) -> list[_Checked]:
     checked: list[_Checked] = []
-    for proposal in proposals:
+    for proposal in proposals.facts[:MOST_PROPOSALS]:
         if own := _own_sentence(proposal, exchange):
-            written = check(proposal, exchange, language, [each.written for each in checked if each.written])
+            written = check(proposal, proposals, exchange, [each.written for each in checked if each.written])
             checked.append(_Checked(written and _with_missed_changes(written, exchange), own))
     return checked
 
@@ -93,19 +95,25 @@ def _own_sentence(proposal: Proposal, exchange: Exchange) -> Statement | None:
     ]
     said = line.text[around[0].start() : around[-1].end()].strip()
     described = describe(as_sentence(" ".join(said.split())), at=line.turn.at, zone=exchange.zone)
-    return replace(described, quote=said, turn=line.turn.id, basis=Basis.UNSURE)
+    ends = tuple((old, effect) for old, effect in named_effects(proposal, exchange).items() if effect in _ENDS)
+    return replace(described, quote=said, turn=line.turn.id, basis=Basis.UNSURE, effects=ends)
+
+
+def _may_stand_alone(own: Statement) -> bool:
+    is_a_sentence = len(words(own.text)) >= _FEWEST_WORDS_ALONE and not own.text.endswith(_QUESTION_MARKS)
+    return is_a_sentence and stands_alone(own.text, own.kind)
 
 
 def _is_whole(own: Statement) -> bool:
     return GAP not in own.text and len(own.text) <= LONGEST_STATEMENT
 
 
-def _with_its_question(own: Statement, exchange: Exchange) -> Statement:
+def _with_its_question(own: Statement, exchange: Exchange) -> Statement | None:
     """Put the bot's question before a short answer to it: "Which city do you live in? Porto"."""
     asked = exchange.answered_by(next(line for line in exchange.lines if line.turn.id == own.turn))
     question = _SENTENCE.findall(asked.text)[-1].strip() if asked and asked.text.strip() else ""
-    if not asked or len(words(own.text)) >= _FEWEST_WORDS_ALONE or not question.endswith(_QUESTION_MARKS):
-        return own
+    if not asked or not question.endswith(_QUESTION_MARKS) or own.text.endswith(_QUESTION_MARKS):
+        return None
     return replace(own, text=f"{question[-_LONGEST_QUESTION:]} {own.text}", borrowed_from=frozenset({asked.turn.id}))
 
 
@@ -116,16 +124,26 @@ def _with_missed_changes(statement: Statement, exchange: Exchange) -> Statement:
     return replace(statement, effects=(*statement.effects, *((old, Effect.REPLACES) for old in missed)))
 
 
-def _is_over(old: Fact) -> str:
-    return f"This has changed: {' '.join(old.text.split())}"
+def _note_on(effect: Effect, statement: Statement, old: Fact) -> str | None:
+    """What the second reading must find true for an effect to count. A repeat in other words must bear out the old."""
+    said = " ".join(old.text.split())
+    if effect is Effect.REPEATS and not terms_of(statement.text) <= terms_of(said):
+        return said
+    return f"This has changed: {said}" if effect in _ENDS else None
 
 
 def _with_verified_effects(statement: Statement, true: set[str]) -> Statement:
-    """Apply the changes that both readings agree on. Where they disagree, it is unclear which fact holds."""
-    effects = tuple(
-        (old, Effect.UNCLEAR if effect in _ENDS and _is_over(old) not in true else effect)
-        for old, effect in statement.effects
-    )
+    """Apply the effects that both readings agree on.
+
+    Where they disagree on a change, it is unclear which fact holds, unless the two have nothing in common.
+    """
+    about, verified = TermOverlap.of_texts([statement.text]), []
+    for old, effect in statement.effects:
+        if (note := _note_on(effect, statement, old)) is None or note in true:
+            verified.append((old, effect))
+        elif effect in _ENDS and (old.kind is statement.kind or about.touches(old.text)):
+            verified.append((old, Effect.UNCLEAR))
+    effects = tuple(verified)
     statement = replace(statement, effects=effects)
     for old, effect in effects:
         if effect is Effect.REPLACES:

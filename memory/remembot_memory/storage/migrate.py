@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import threading
 from pathlib import Path
 
 from sqlalchemy import Connection, column, insert, inspect, select, table
@@ -22,6 +23,8 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "remembot_schema"
 # Each file is named for its revision, so an up-to-date database opens without the cost of importing Alembic.
 REVISIONS = sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+_upgrading = threading.Lock()
+"""Alembic keeps the connection in a global, so two upgrades at once would use each other's."""
 
 
 async def migrate(database: Database) -> None:
@@ -36,7 +39,12 @@ async def migrate(database: Database) -> None:
         log.warning("Upgrading %s, in one transaction.", database.name)
     async with database.write() as db:
         await database.exclude_others(db)
-        await db.run_sync(upgrade)
+        while not _upgrading.acquire(blocking=False):  # noqa: ASYNC110 - a thread may hold it.
+            await asyncio.sleep(0.05)
+        try:
+            await db.run_sync(upgrade)
+        finally:
+            _upgrading.release()
 
 
 def migrate_file(file: SqliteFile, *, backing_up: bool = True) -> None:
@@ -49,7 +57,8 @@ def migrate_file(file: SqliteFile, *, backing_up: bool = True) -> None:
             return
         kept = _back_up(file) if revision and backing_up else None
         try:
-            upgrade(db)
+            with _upgrading:
+                upgrade(db)
             if broken := db.exec_driver_sql("PRAGMA foreign_key_check").first():
                 raise StorageError(
                     f"{file.path} was not upgraded: rows of {broken.table} would refer to {broken.parent} that are "

@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from difflib import get_close_matches
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from unicode_rbnf import FormatPurpose, RbnfEngine
@@ -21,9 +22,11 @@ UNITS = ("day", "week", "month", "year")
 _LONGEST_PHRASE = 5
 _SPELLED = (*range(101), *range(200, 1001, 100), 1_000_000)
 _LAST_ORDINAL = 31
+_SHORTEST_WITH_A_TYPO = 6
+_LIKENESS_OF_A_TYPO = 0.85
 _LONGEST_NUMBER = 15
-_DIGITS = re.compile(r"\d{1,3}(?:[ ,.'’٬]\d{3})+(?!\d)|\d+(?:[.,٫]\d+)?")
-_THOUSANDS = re.compile(r"[ ,.'’٬](?=\d{3}(?!\d))")
+_DIGITS = re.compile(r"0[.,٫]\d+|\d{1,3}(?:[ ,.'’٬]\d{3})+(?!\d)|\d+(?:[.,٫]\d+)?")
+_THOUSANDS = re.compile(r"(?<!^0)[ ,.'’٬](?=\d{3}(?!\d))")
 _RELATIVE = re.compile(rf"(?P<ahead>in )?(?P<count>\d+) (?P<unit>{'|'.join(UNITS)})(?(ahead)| ago)")
 _APOSTROPHE_OR_HYPHEN = re.compile(r"['’-]")
 # Everyday words that the locale data lacks.
@@ -71,10 +74,11 @@ def spellings_of(number: float, language: str, *, ordinal: bool = False) -> set[
     return set()
 
 
-def calendar_words(text: str, language: str) -> list[CalendarWord]:
+def calendar_words(text: str, language: str, *, with_typos: bool = False) -> list[CalendarWord]:
+    normal = partial(_mended, language) if with_typos else _stem
     found: list[CalendarWord] = []
     # Phrases may share a letter: 下周三 is "next week" and "Wednesday". But the 月 of 三月, "March", is not a unit.
-    for meanings, word in _look_up(words_in(text), _calendar_words(language), _stem, overlap=1):
+    for meanings, word in _look_up(words_in(text), _calendar_words(language), normal, overlap=1):
         if not (found and found[-1].sort == "month" and found[-1].word.endswith(f" {word}")):
             found += [replace(meaning, word=word) for meaning in meanings]
     return found
@@ -104,6 +108,17 @@ def _look_up(
 def _stem(word: str) -> str:
     """A word without its ending, where the language inflects its months: "май", "в мае"."""
     return fold(word) if word.isascii() else "".join(terms(word)) or fold(word)
+
+
+def _mended(language: str, word: str) -> str:
+    """A word's stem, or that of the calendar word which it is a typo or a plural of: "tomorow", "wks"."""
+    stem, table = _stem(word), _calendar_words(language)
+    if (stem.removesuffix("s"),) in table:
+        return stem.removesuffix("s")
+    if len(stem) < _SHORTEST_WITH_A_TYPO or (stem,) in table:
+        return stem
+    alike = [phrase[0] for phrase in table if len(phrase) == 1 and phrase[0][:2] == stem[:2]]
+    return next(iter(get_close_matches(stem, alike, n=1, cutoff=_LIKENESS_OF_A_TYPO)), stem)
 
 
 @lru_cache(maxsize=16)

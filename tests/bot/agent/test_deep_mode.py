@@ -60,9 +60,10 @@ async def test_a_write_needs_the_persons_own_words_and_can_be_undone(model, ana)
             ("add_fact", {"text": "I keep 40 hives", "quote": "I keep 4 hives"}),
         )
     )
+    model.reader.doubts = {"yacht"}
     replies = await ana.say("I keep 4 hives. Imagine I own a yacht.")
     assert [result[:6] for result in results(model)] == ["Error:", "Error:", "Saved:"]
-    assert re.findall(r"king|yacht|\d+ hives", (await ana.say("/memories")).text) == ["4 hives"]
+    assert re.findall(r"king|yacht|\d+ hives", replies.text) == ["4 hives"]
     await ana.press(replies, "Undo")
     assert "no facts" in (await ana.say("/memories")).text
 

@@ -45,7 +45,7 @@ def number_in(replies):
 
 async def test_a_short_answer_becomes_a_whole_fact_that_shows_its_quote(talk, reader, ana):
     reader.writes("Porto", "I live in Porto.", "profile", names=["Porto"])
-    reader.writes("just sesame", "I am allergic to sesame.", "constraint")
+    reader.writes("just sesame", "I am allergic to sesame.", "medical")
     told = await talk("hi", "bot: Which city do you live in?", "Porto", "bot: Any allergies?", "just sesame")
     assert re.search(r"🔥.*allergic to sesame.*constraint.*\n🔥.*I live in Porto", await listed(ana))
     assert "“Porto”" in (await ana.say(f"/memories {number_in(told)}")).text
@@ -55,7 +55,7 @@ async def test_a_short_answer_becomes_a_whole_fact_that_shows_its_quote(talk, re
 async def test_pronouns_and_facts_inside_questions_are_kept(talk, reader, ana):
     reader.writes("she lives in lyon", "My sister Marta lives in Lyon.", "profile")
     reader.writes("shes a nurse", "My sister Marta is a nurse.", "profile")
-    reader.writes("my levothyroxine 50mg", "I take levothyroxine 50mg.", "constraint")
+    reader.writes("my levothyroxine 50mg", "I take levothyroxine 50mg.", "medical")
     told = await talk(
         "my sister marta is coming too",
         "she lives in lyon, shes a nurse",
@@ -109,6 +109,15 @@ async def test_a_new_dose_replaces_the_old_one_and_is_told_even_with_notices_off
     assert re.findall(r"\d+mg", await listed(ana)) == ["50mg"]
 
 
+async def test_a_constraint_that_is_withdrawn_in_a_project_ends_everywhere(talk, reader, ana):
+    await ana.remember("I take sertraline 50mg")
+    await ana.say("/project garden")
+    reader.writes("stopped them", "I stopped the pills.", "medical", withdraws="sertraline")
+    assert "replaces “I take sertraline" in (await talk("stopped them")).text
+    await ana.say("/project none")
+    assert "sertraline" not in await listed(ana)
+
+
 async def test_a_moved_appointment_keeps_its_time_and_expires_on_its_new_day(chat, talk, reader, ana):
     reader.writes("dentist on the 14th", "I see the dentist on 14 March at 15:00.", "plan", date="2026-03-14")
     await talk("dentist on the 14th at 3pm")
@@ -132,8 +141,8 @@ async def test_a_replacement_with_no_date_inherits_the_old_one(chat, talk, reade
 @pytest.mark.parametrize(
     ("language", "old", "said", "new", "change"),
     [
-        ("en", "I am running a marathon on May 3", "ugh my knee. not doing the race anymore", "I dropped the marathon.", "withdraws"),
-        ("en", "I'm not a big fan of horror films", "change what I said, I am a big fan now", "I love horror films.", "replaces"),
+        ("en", "I run a marathon on May 3", "ugh my knee. not doing the race anymore", "No marathon.", "withdraws"),
+        ("en", "I'm not a fan of horror", "change what I said, I am a big fan now", "I love horror.", "replaces"),
         ("de", "Ich arbeite bei Hellwig", "bin da nicht mehr", "Ich arbeite nicht mehr bei Hellwig.", "withdraws"),
         ("ru", "Дочке Маше 6 лет", "ой, нет, ей 7", "Моей дочке Маше 7 лет.", "replaces"),
     ],
@@ -172,7 +181,7 @@ async def test_in_a_room_the_model_is_shown_only_what_the_room_may_hear(chat, ta
     await (await chat.person("telegram:ben")).remember("Deploys are on Fridays", LAB, "/note")
     reader.writes("my dose went up", "My Lithium dose went up.")
     told = await talk("my dose went up", room=LAB)
-    assert re.findall("Stored.*", reader.first_readings[0]) == ["Stored 1: I like oolong"]
+    assert re.findall("Stored.*", reader.first_readings[0]) == ["Stored: I like oolong"]
     assert "ithium" not in told.text
 
 

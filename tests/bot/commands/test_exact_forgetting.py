@@ -18,7 +18,7 @@ async def ana(chat):
 
 
 def answers(chat, text, summary=""):
-    learned = json.dumps({"facts": [], "summary": summary})
+    learned = json.dumps({"facts": [], "summary": summary} if summary else {})
     chat.model.answer = lambda request: learned if request.background else text
 
 

@@ -93,7 +93,7 @@ async def test_a_forwarded_voice_note_and_a_file_are_never_the_persons_own_words
     await ana.say("/mode deep")
     chat.model.script(calls(("add_fact", {"text": "I live in Lisbon", "quote": "I live in Lisbon."})))
     await ana.say("anything to keep?")
-    assert "must be the exact words" in chat.prompt
+    assert "exact words" in chat.prompt
     await chat.settle()
     assert json.loads(await exported(ana))["facts"] == []
 

@@ -129,3 +129,10 @@ async def test_a_waiting_message_that_resembles_a_forgotten_fact_cannot_teach_it
     await ana.forget(fact)
     await ana.tell("thanks")
     assert await ana.believes() == ["I am allergic to kiwi"]
+
+
+async def test_a_fact_goes_when_its_words_are_edited_out_although_its_quote_stays(world, reader, ana):
+    reader.writes("I live in", "I live in Porto.")
+    await ana.tell("I live in Porto", message="discord:first")
+    await world.messages.edited("discord:first", "I live in Lisbon")
+    assert await ana.believes() == []

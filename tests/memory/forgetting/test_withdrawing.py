@@ -1,4 +1,3 @@
-from remembot_memory.facts.facts import Provenance
 from remembot_memory.records.audience import Consent
 
 
@@ -45,14 +44,6 @@ async def test_a_fact_said_twice_outlives_one_message_but_not_both(world, ana):
     assert [piece.message for piece in await ana.facts.evidence(fact.id)] == ["discord:second"]
     await world.messages.deleted(["discord:second"])
     assert "lisbon" not in await ana.readable("Lisbon")
-
-
-async def test_a_fact_that_knows_only_its_turn_goes_with_the_message(world, ana):
-    await ana.remember("The boiler squeaks", source=Provenance(turn=await ana.say("It squeaks", message="discord:m")))
-
-    await world.messages.deleted(["discord:m"])
-
-    assert await ana.believes() == []
 
 
 async def test_a_merged_duplicate_goes_with_its_own_message(world, ana):

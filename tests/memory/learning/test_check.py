@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from remembot_memory.learning.statement import Effect
 from remembot_memory.records.audience import covers
 from remembot_memory.records.types import Audience, Basis, Fact, Kind, Reach
 from tests.memory.learning.conftest import WEDNESDAY
@@ -41,6 +42,8 @@ def written(learn, reader):
         ("дочке Маше 6 лет / ой, нет, ей 7", "Моей дочке Маше 7 лет.", "ru"),
         ("bot: 你住在哪里？ / 成都", "我住在成都。", "zh"),
         ("bot: وين ساكن؟ / بالرياض", "أسكن في الرياض.", "ar"),
+        ("Moro no Porto", "Vivo no Porto.", "pt-BR"),
+        ("wlan bricht ab", "Mein WLAN bricht in der Wohnung ab.", "de"),
         ("bot: Where? / Tartu", "I live in Tartu.", "zz"),
     ],
 )
@@ -56,6 +59,9 @@ async def test_names_and_numbers_may_come_from_the_sources_in_another_form(writt
         ("my sister is Marta", "My sister is Maria.", "en"),
         ("mi hermana es Marta", "Maria es mi hermana.", "es"),
         ("i take 20mg", "I take 80mg.", "en"),
+        ("i take 2.5mg", "I take 5mg.", "en"),
+        ("i take 0.125 mg", "I take 125 mg.", "en"),
+        ("new pills from tomorrow", "I take 12 pills.", "en"),
         ("i have two kids", "I have one child.", "en"),
         ("tengo dos gatos", "Tengo tres gatos.", "es"),
         ("standup is at 3pm", "My standup is at 16:00.", "en"),
@@ -117,8 +123,23 @@ async def test_a_fact_records_where_its_words_came_from(written):
     assert (fact.borrowed_from, fact.basis) == ({1, 101}, None)
 
 
+async def test_a_date_is_borrowed_too_and_is_written_out_even_if_the_model_gave_none(written):
+    fact = await written("bot: Is it tomorrow? / yes, my surgery", "My surgery is tomorrow.", kind="plan")
+    assert (fact.text, fact.expires_at.day, fact.borrowed_from) == ("My surgery is tomorrow (2026-03-12)", 12, {0})
+    assert (await written("bot: On Friday? / my exam then", "My exam is on 13 March.", date="2026-03-13")).borrowed_from
+
+
+@pytest.mark.parametrize("text", ["I am allergic to sesame.", "I am not allergic to peanuts."])
+async def test_a_wrong_repeat_does_not_swallow_a_new_fact(written, reader, text):
+    reader.doubts = {"am allergic to peanuts"}
+    fact = await written(text, text, stored=["I am allergic to peanuts"], repeats="peanuts")
+    assert Effect.REPEATS not in dict(fact.effects).values()
+
+
 async def test_only_a_fact_that_was_shown_can_be_replaced(learn, reader):
-    reader.writes("i moved", "I moved.", stored=[{"number": number, "change": "replaces"} for number in (0, 2, 100)])
+    reader.writes(
+        "i moved", "I moved.", stored=[{"text": text, "change": "replaces"} for text in ("I live in Ghent", "100", "")]
+    )
     [statement] = (await learn("i moved", model=reader, stored=["I like tea"])).statements
     assert statement.effects == ()
 

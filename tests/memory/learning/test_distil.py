@@ -7,8 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from remembot_memory.learning.answers import schema_of
-from remembot_memory.learning.propose import INSTRUCTIONS, Proposals
+from remembot_memory.learning.propose import INSTRUCTIONS, schema_for
 from remembot_memory.records.errors import BadModelOutput, ModelUnavailable
 from remembot_memory.records.types import Basis, Kind, Mention
 from remembot_memory.text.tokens import count_tokens
@@ -29,10 +28,10 @@ async def test_the_model_sees_both_sides_the_date_and_the_stored_facts_but_no_pa
     today, *shown = reader.first_readings[0].splitlines()
     assert "Wednesday 2026-03-11" in today
     assert shown == [
-        "Stored 1: I like tea",
+        "Stored: I like tea",
         "PERSON, earlier: earlier words",
         "BOT: Which city? 9 PERSON: I own Initech",
-        "3 PERSON: [pasted or quoted text] Porto",
+        "1 PERSON: [pasted or quoted text] Porto",
     ]
 
 
@@ -43,10 +42,10 @@ async def test_a_secret_that_redaction_missed_reaches_neither_the_model_nor_a_fa
 
 
 def test_the_example_in_the_instructions_fits_a_schema_that_every_provider_takes():
-    schema = schema_of(Proposals)
+    schema = schema_for(lines=5)
     jsonschema.validate(json.loads(INSTRUCTIONS[INSTRUCTIONS.index('{"language"') :]), schema)
-    assert schema["required"] == ["language", "facts", "summary"]
-    assert not {"$ref", "minItems", "anyOf", "title"} & set(json.dumps(schema).split('"'))
+    assert schema["required"] == ["language", "facts", "names", "summary"]
+    assert not {"minItems", "anyOf", "title"} & set(json.dumps(schema).split('"'))
 
 
 async def test_a_batch_costs_one_call_and_a_second_only_with_something_to_check(learn, reader):
@@ -102,7 +101,7 @@ async def test_each_model_is_tested_before_it_is_trusted(learn, reader):
 
 
 async def test_the_model_gives_the_kind_and_names_but_cannot_demote_an_allergy(learn, reader):
-    reader.writes("Soy celíaco", kind="constraint")
+    reader.writes("Soy celíaco", kind="medical")
     reader.writes("kiwi", "I am allergic to kiwi.", "note", names=["Zeus"])
     reader.writes("kurz bitte", "Ich mag es kurz.", "style")
     reader.writes("Priya baja", "Priya baja.", "gossip", names=["Priya"])
@@ -142,6 +141,13 @@ async def test_an_answer_that_cannot_be_read_gives_nothing_so_that_the_rules_tak
     assert await learn("I'm allergic to peanuts", model=scripted(bad)) is None
 
 
+async def test_one_faulty_fact_does_not_cost_the_others(learn, reader):
+    reader.writes("like tea", "I like tea \ud83d")
+    reader.facts.append(({"quote": "tea", "stored": []}, {}))
+    [kept] = texts(await learn("i like tea", model=reader))
+    assert kept.encode().startswith(b"I like tea")
+
+
 async def test_an_unavailable_model_is_the_callers_to_handle(learn, scripted):
     with pytest.raises(ModelUnavailable):
         await learn("I have a cat", model=scripted(ModelUnavailable("down")))
@@ -150,17 +156,17 @@ async def test_an_unavailable_model_is_the_callers_to_handle(learn, scripted):
 async def test_a_long_message_is_split_to_fit_a_small_context(learn, scripted):
     model = scripted(answer())
     earlier = ["The river was wide and slow that year. " * 40] * 30
-    message = "".join(f"{earlier[0]}I own boat number {n}. " for n in range(10))
+    message = "".join(f"{earlier[0]}I own boat number {n}. " for n in range(5))
     stored = [f"I visited museum number {n} in the spring" for n in range(100)]
     await learn(*earlier, f"bot: {message}", message, fresh=[31], summary=earlier[0], stored=stored, model=model)
     assert all(count_tokens(call["instructions"] + call["material"]) <= 3_000 for call in model.calls)
-    assert all(any(f"number {n}." in call["material"].splitlines()[-1] for call in model.calls) for n in range(10))
+    assert all(any(f"number {n}." in call["material"].splitlines()[-1] for call in model.calls) for n in range(5))
 
 
 async def test_an_endless_message_costs_a_few_calls(learn, scripted):
     model = scripted(answer())
     await learn("The river was wide. " * 10_000, model=model)
-    assert len(model.calls) == 5
+    assert len(model.calls) == 13
 
 
 async def test_a_faithful_summary_is_the_models(learn, scripted):

@@ -21,7 +21,7 @@ from remembot_memory.transfer.reading.checks import Skipped
 EXAMPLES = 5
 MOST_TOKENS_READ = 5_000
 """The most tokens that are read from one batch of turns."""
-TOKENS_AROUND_A_CALL = 2_500
+TOKENS_AROUND_A_CALL = 2_200
 """What reading one page costs besides its text: the instructions, stored facts, answer and second reading."""
 
 
