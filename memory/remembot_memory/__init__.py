@@ -10,7 +10,7 @@ from remembot_memory.records.errors import (
     RemembotError,
     StorageError,
 )
-from remembot_memory.records.protocols import Clock, Embedder, LanguageModel, Vectors
+from remembot_memory.records.protocols import Clock, Embedder, LanguageModel, ModelAnswer, Vectors
 from remembot_memory.records.queries import Hit
 from remembot_memory.records.types import Fact, PersonId, Turn
 from remembot_memory.view import View
@@ -24,6 +24,7 @@ __all__ = [
     "Hit",
     "LanguageModel",
     "Memory",
+    "ModelAnswer",
     "ModelUnavailable",
     "NotFound",
     "PersonId",

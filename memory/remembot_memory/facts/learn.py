@@ -1,49 +1,34 @@
-"""Learning from a conversation: the background job, and storing what it or a model's tool found."""
+"""Learning from a conversation: in the background, before a forgetting, or through a model's tool."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import filterfalse
 
-from sqlalchemy import select, update
-from sqlalchemy.ext.asyncio import AsyncConnection
-
 from remembot_memory.conversations.log import learn_now
-from remembot_memory.engine.change import UNSAVED, Change
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.fingerprints import fingerprinter, forgotten_fingerprints
-from remembot_memory.engine.job_queue import Job, announcement_kind, question_kind
+from remembot_memory.engine.job_queue import Job
 from remembot_memory.engine.scope import private_viewer
 from remembot_memory.facts.batches import TurnBatch, batch_from, facts_bearing_on, waiting_batch
-from remembot_memory.facts.consolidate import schedule_consolidation
-from remembot_memory.facts.reconcile import Related, SaveResult, comparable, draft, keep, relate, saved_meanwhile
+from remembot_memory.facts.reconcile import SaveResult
+from remembot_memory.facts.store_learned import store
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.distil import by_model, by_rules, from_one_proposal
-from remembot_memory.learning.statement import GLOBAL_KINDS, Distillation, Effect, Relation, Statement
-from remembot_memory.records.audience import Consent, Viewer, channel_of
-from remembot_memory.records.decay import lapse
+from remembot_memory.learning.statement import Distillation, Relation, Statement
+from remembot_memory.records.audience import Viewer
 from remembot_memory.records.errors import ModelUnavailable, Refused
-from remembot_memory.records.types import IDLE, Evidence, Fact, Learning, PersonId, RecordId, Role, State, Summary, Turn
+from remembot_memory.records.types import IDLE, Fact, PersonId, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.database import Database
-from remembot_memory.storage.rows import AnyRow
-from remembot_memory.storage.schema import evidence, ledger, people, records, sources
-from remembot_memory.text.attachments import abridge, attachment_ids, is_file
-from remembot_memory.text.authorship import BACKED_BY_PASTES, MOST_PASTES, pastes
-from remembot_memory.text.intake import admit
-from remembot_memory.text.overlap import TermOverlap, stands_for, terms_of
+from remembot_memory.storage.schema import records
+from remembot_memory.text.overlap import stands_for
 
-EVIDENCE_TOKENS = 200
 PATIENCE_WITH_THE_MODEL = timedelta(days=1)
 """After this long without a model, rules do the work."""
 TRIES_AT_ONCE = 3
 """How often a run starts over because what it read was changed, before it leaves the job to be retried later."""
-_RELATIONS = {
-    Effect.REPEATS: Relation.SAME,
-    Effect.REPLACES: Relation.CONTRADICTS,
-    Effect.WITHDRAWS: Relation.CONTRADICTS,
-}
 _NOTHING = Distillation((), None)
 
 
@@ -60,7 +45,7 @@ async def distil_conversation(engine: Engine, job: Job) -> datetime | None:
         if not (urgent or batch.conversation.ended or idle_at <= engine.clock()):
             return idle_at
         batch = await asyncio.to_thread(batch.for_one_call) if engine.model else batch
-        if await _store(engine, viewer, batch, await _distil(engine, viewer, batch)) is not None:
+        if await store(engine, viewer, batch, await _distil(engine, viewer, batch)) is not None:
             return engine.clock()  # More turns may be waiting.
     raise Refused("The conversation kept changing while it was read.")
 
@@ -74,7 +59,7 @@ async def learn_by_rules(
     if batch and batch.may_be_learned(viewer.person.consent):
         found = await _unless_forgotten(engine, viewer, batch, await _by_rules(viewer, batch))
         if chosen := await asyncio.to_thread(choose, found.statements):
-            await _store(engine, viewer, batch, Distillation(tuple(chosen), None), announces=False)
+            await store(engine, viewer, batch, Distillation(tuple(chosen), None), announces=False)
 
 
 async def learn_proposed(
@@ -98,7 +83,7 @@ async def learn_proposed(
         model=engine.model,
         reader=engine.second_reader,
     )
-    if (kept := await _store(engine, viewer, batch, found, finishes=False, announces=False)) is None:
+    if (kept := await store(engine, viewer, batch, found, finishes=False, announces=False)) is None:
         raise Refused("That message has been changed or forgotten since.")
     if kept:  # An undo would bar the turn, so its other facts must not wait for the conversation's end.
         async with engine.change() as change:
@@ -138,96 +123,6 @@ async def _unless_forgotten(engine: Engine, viewer: Viewer, batch: TurnBatch, fo
     return await _without_the_forgotten(engine.database, viewer.id, found) if is_old else found
 
 
-async def _store(
-    engine: Engine,
-    viewer: Viewer,
-    batch: TurnBatch,
-    found: Distillation,
-    *,
-    finishes: bool = True,
-    announces: bool = True,
-) -> list[SaveResult] | None:
-    """Store what was learned. Returns None, storing nothing, if the input has changed.
-
-    With `finishes`, the batch's turns stop waiting.
-    """
-    turns = {turn.id: turn for turn in batch.turns}
-    said = [(statement, turns[statement.turn]) for statement in found.statements if statement.turn]
-    drafts = [_draft(statement, turn, batch.fresh[turn.id]) for statement, turn in said]
-    async with engine.reconciling(viewer.id):
-        async with engine.index_cache.open(await private_viewer(engine, viewer.id)) as person_index:
-            known = list(person_index.facts.values())
-        related = await asyncio.to_thread(
-            lambda: [_related(fact, statement, known) for fact, (statement, _) in zip(drafts, said, strict=True)]
-        )
-        async with engine.change() as change:
-            if not await _unchanged(change, viewer, batch, found, still_waiting=finishes):
-                return None
-            kept: list[SaveResult] = []
-            missed = await saved_meanwhile(change, viewer, known)
-            for fact, (statement, turn), earlier in zip(drafts, said, related, strict=True):
-                just_kept = [result.fact for result in kept if result.new]
-                proof = _evidence(statement, turn, batch.fresh[turn.id])
-                proof += await file_evidence(change.db, fact, turn, batch.fresh[turn.id].message)
-                alongside = relate(fact, missed + just_kept, statement.quote)
-                kept.append(result := await keep(change, fact, proof, [*earlier, *alongside], known + just_kept))
-                if result.new:
-                    await _record_borrowing(change, result.fact, statement, known + just_kept)
-                    await _ask_which_holds(engine, change, batch, result.fact, statement)
-            if finishes:
-                await _finish(change, batch, found, kept)
-            if learned := [result for result in kept if result.new and result.fact.state is State.ACTIVE]:
-                await schedule_consolidation(change, viewer.person, known, [result.fact for result in learned])
-            told = [each.fact.id for each in kept if each.ends_a_constraint or (each in learned and not batch.imported)]
-            if told and announces:
-                await _tell(engine, change, batch, announcement_kind, told)
-            return kept
-
-
-def _related(fact: Fact, statement: Statement, known: Sequence[Fact]) -> Related:
-    """How a fact relates to the stored ones: as a model said and the second reading agreed, or else by the rules."""
-    effects = {old.id: effect for old, effect in statement.effects}
-    others = [old for old in known if old.id not in effects]
-    named = [(old, _RELATIONS[effects[old.id]]) for old in known if effects.get(old.id) in _RELATIONS]
-    return [*(pair for pair in named if comparable(fact, pair[0])), *relate(fact, others, statement.quote)]
-
-
-async def _record_borrowing(change: Change, fact: Fact, statement: Statement, known: Sequence[Fact]) -> None:
-    """Link a fact to its sources. A turn is pruned in time, so the turn's facts that have the same words count too."""
-    borrowed = TermOverlap([terms_of(fact.text) - terms_of(statement.quote)])
-    from_those_turns = (old for old in known if not statement.borrowed_from.isdisjoint(old.turns))
-    if sources_ := {*statement.borrowed_from, *(old.id for old in from_those_turns if borrowed.touches(old.text))}:
-        await change.derive(fact, sources_)
-
-
-async def _ask_which_holds(engine: Engine, change: Change, batch: TurnBatch, fact: Fact, statement: Statement) -> None:
-    rivals = [old.id for old, effect in statement.effects if effect is Effect.UNCLEAR]
-    if rivals and fact.state is State.ACTIVE and not batch.imported:
-        # It is the person's to settle now, and not the nightly job's.
-        await change.db.execute(update(records).where(records.c.id.in_([fact.id, *rivals])).values(waiting=False))
-        await _tell(engine, change, batch, question_kind, [fact.id, rivals[0]])
-
-
-async def _tell(
-    engine: Engine, change: Change, batch: TurnBatch, kind: Callable[[str], str], facts: Sequence[RecordId]
-) -> None:
-    """Schedule a message about some facts. It is stored with them, so that a crash cannot lose it."""
-    if engine.policy.announces:
-        conversation = batch.conversation
-        ids = [conversation.id, *facts]
-        await change.schedule(kind(channel_of(conversation.account)), conversation.owner, subject=facts[0], ids=ids)
-
-
-async def _finish(change: Change, batch: TurnBatch, found: Distillation, kept: Sequence[SaveResult]) -> None:
-    done = {"waiting": False, "learning": Learning.READ if found.by_model else None}
-    await change.db.execute(update(records).where(records.c.id.in_(list(batch.fresh))).values(done))
-    await _let_be_pruned(change, batch, [result.fact for result in kept])
-    if batch.imported:
-        await attribute_to_import(change, batch.imported, batch.fresh, [each.fact.id for each in kept if each.new])
-    if found.summary:
-        await _summarise(change, batch, found.summary, [result.fact.id for result in kept])
-
-
 async def _without_the_forgotten(database: Database, owner: PersonId, found: Distillation) -> Distillation:
     """Drop the statements that the owner has forgotten, so that an old message does not bring them back."""
     async with database.read() as db:
@@ -242,112 +137,3 @@ async def _without_the_forgotten(database: Database, owner: PersonId, found: Dis
     kept = await asyncio.to_thread(lambda: tuple(filterfalse(is_forgotten, found.statements)))
     # The summary would say it too.
     return found if len(kept) == len(found.statements) else replace(found, statements=kept, summary=None)
-
-
-async def attribute_to_import(
-    change: Change, import_id: int, turns: Collection[RecordId], learned: Sequence[RecordId]
-) -> None:
-    """Mark learned facts as part of an import, so that they are undone with it and not one at a time."""
-    quoting = update(evidence).where(evidence.c.turn.in_(turns), evidence.c.imported.is_(None))
-    await change.db.execute(quoting.values(imported=import_id))
-    await change.db.execute(update(records).where(records.c.id.in_(learned)).values(imported=import_id))
-    await change.db.execute(update(ledger).where(ledger.c.change == change.id).values(actor=None))
-
-
-async def file_evidence(db: AsyncConnection, fact: Fact, turn: Turn, message: str | None) -> list[Evidence]:
-    """Return the passages that support a fact, from the files attached to the message it was learned from."""
-    if not message or fact.kind not in BACKED_BY_PASTES:
-        return []
-    attached = select(records.c.text, records.c.message, records.c.link).order_by(records.c.id)
-    found = await db.execute(attached.where(records.c.message.in_(attachment_ids(message)), rows.IS_ACTIVE))
-    pieces = []
-    for file in [row for row in found if is_file(row.text)][:MOST_PASTES]:
-        quote = await asyncio.to_thread(abridge, file.text, fact.text, EVIDENCE_TOKENS)
-        pieces.append(
-            Evidence(type="file", quote=quote, at=turn.at, turn=turn.id, message=file.message, link=file.link)
-        )
-    return pieces
-
-
-async def _let_be_pruned(change: Change, batch: TurnBatch, facts: Sequence[Fact]) -> None:
-    """Stop protecting a turn from pruning once facts that never expire contain all its words."""
-    lasting = [fact for fact in facts if lapse(fact) is None]
-    covered = [
-        turn.id
-        for turn in batch.turns
-        if turn.id in batch.fresh
-        and batch.fresh[turn.id].deliberate
-        and not terms_of(turn.text).difference(*(terms_of(fact.text) for fact in lasting if turn.id in fact.turns))
-    ]
-    if covered:
-        await change.db.execute(update(records).where(records.c.id.in_(covered)).values(deliberate=None))
-
-
-async def _unchanged(
-    change: Change, viewer: Viewer, batch: TurnBatch, found: Distillation, *, still_waiting: bool
-) -> bool:
-    """Whether consent, the batch and the facts that were drawn on are as they were when they were read."""
-    consent = await change.db.scalar(select(people.c.consent).where(people.c.id == viewer.id).with_for_update())
-    if consent is None or not batch.may_be_learned(Consent(consent)):
-        return False
-    # A worker that was slow enough to lose its lease finds that another has done the work.
-    taken = (records.c.learning == Learning.BARRED) | (~records.c.waiting & still_waiting)
-    if await change.db.scalar(select(records.c.id).where(records.c.id.in_(list(batch.fresh)), taken)):
-        return False
-    seen = {record.id: record for record in (*batch.turns, batch.summary if still_waiting else None) if record}
-    if {record.id: record for record in await rows.load_ids(change.db, seen)} != seen:
-        return False
-    borrowed = {id_ for statement in found.statements for id_ in statement.borrowed_from}
-    shown = {fact.id: fact.audience for fact in found.shown if fact.id in borrowed}
-    now = await rows.load_ids(change.db, shown)
-    return {fact.id: fact.audience for fact in now if fact.state is not State.FORGOTTEN} == shown
-
-
-def _draft(statement: Statement, turn: Turn, stored: AnyRow) -> Fact:
-    # What ends a profile fact or a constraint must end it everywhere, and not only override it in the project.
-    ended = (old for old, effect in statement.effects if _RELATIONS.get(effect) is Relation.CONTRADICTS)
-    project = None if any(old.kind in GLOBAL_KINDS for old in ended) else turn.project
-    # Decay counts from when the message was stored, not from when it was learned from.
-    return replace(draft(statement, turn.owner, turn.audience, project, turn.speaker), last_used_at=stored.stored_at)
-
-
-def _evidence(statement: Statement, turn: Turn, stored: AnyRow) -> list[Evidence]:
-    return [
-        Evidence(type=type_, quote=quote, at=turn.at, turn=turn.id, message=stored.message, link=stored.link)
-        for type_, quote in [("message", statement.quote), *pastes(turn.text, statement.kind)]
-    ]
-
-
-async def _summarise(change: Change, batch: TurnBatch, text: str, facts: Sequence[RecordId]) -> None:
-    last = batch.turns[-1]
-    if batch.summary:
-        summary = await change.reword(batch.summary, admit(text))
-    else:
-        summary = await change.add(
-            Summary(
-                id=UNSAVED,
-                owner=last.owner,
-                text=admit(text),
-                at=last.at,
-                audience=last.audience,
-                project=last.project,
-                conversation=last.conversation,
-            )
-        )
-    # Earlier turns are among its sources already.
-    since = max((turn.id for turn in batch.turns if turn.role is Role.PERSON and turn.id < min(batch.fresh)), default=0)
-    added = [turn for turn in batch.turns if turn.id > since or not batch.summary]
-    await change.derive(
-        summary, {*(turn.id for turn in added), *facts, *await _repeated_sources(change, batch, added, text)}
-    )
-
-
-async def _repeated_sources(change: Change, batch: TurnBatch, added: Sequence[Turn], summary: str) -> list[RecordId]:
-    """Return the records from the replies' prompts that the summary repeats. After pruning this cannot be found out."""
-    given = select(sources.c.source).where(sources.c.record.in_([turn.id for turn in added]))
-    heard = (await change.db.execute(select(records.c.id, records.c.text).where(records.c.id.in_(given)))).all()
-    own = [turn.text for turn in batch.turns if turn.role is Role.PERSON]
-    own += [batch.summary.text] if batch.summary else []
-    return await asyncio.to_thread(
-        lambda: [id_ for id_, text in heard if TermOverlap.of_texts([text]).repeated_in(summary, besides=own)]
-    )

@@ -11,8 +11,8 @@ from remembot_memory.conversations.log import learn_now
 from remembot_memory.conversations.related_turns import IS_ATTACHMENT
 from remembot_memory.engine import reminder_jobs
 from remembot_memory.engine.change import FORGETTINGS, NOT_UNDONE, Change, ledger_rows
-from remembot_memory.facts.learn import file_evidence
 from remembot_memory.facts.reconcile import add_evidence, relate_all, separated_by_owner, settle
+from remembot_memory.facts.store_learned import file_evidence
 from remembot_memory.forgetting.derived import rejoin
 from remembot_memory.forgetting.plan import plan_forgetting
 from remembot_memory.forgetting.selection import Selection

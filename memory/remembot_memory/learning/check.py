@@ -122,10 +122,8 @@ def _dated(statement: Statement, when: When | None, exchange: Exchange) -> State
     if when is None:
         return statement
     start, end = when.span(exchange.zone)
-    ends = (
-        statement.kind in (Kind.PLAN, Kind.EVENT)
-        and end > statement.at
-        and (statement.kind is Kind.PLAN or start > statement.at)
+    ends = (statement.kind is Kind.PLAN and end > statement.at) or (
+        statement.kind is Kind.EVENT and start > statement.at
     )
     text = statement.text if when.written else f"{statement.text.rstrip('.。')} ({when})"
     return replace(statement, text=text, valid_from=start, expires_at=end if ends else statement.expires_at)

@@ -76,34 +76,28 @@ class Sources:
         `names` and `day` are what its writer says of it. More names are found by their capitals, and a `day` that does
         not follow from the sources is ignored.
         """
-        calendar = [word for word in calendar_words(sentence, self.language) if _is_surely_meant(word, sentence)]
+        calendar = self._calendar_words_of(sentence)
         rest = sentence
         for each in calendar:
             rest = re.sub(r"\W?".join(map(re.escape, each.word.split())), " ", rest, count=1)
-        named = {word for name in names for word in _name_words(name) if word in rest} | set(
-            self._likely_names(sentence, rest)
-        )
-        if not all(self.has(word, loosely=word not in "".join(names)) for word in named):
+        listed = {word for name in names for word in _name_words(name) if word in rest}
+        named = listed.union(self._likely_names(sentence, rest))
+        if not all(self.has(word, loosely=word not in listed) for word in named):
             return None
 
-        numbers = [*digits_in(_CLOCK.sub(self._unless_said, rest)), *numbers_in_words(rest, self.language)]
-        new_numbers = {number for number in numbers if not self._has_number(number)}
-        # A word for "one" is the article in many languages. It is wrong only in place of another number.
-        if 1 not in digits_in(rest) and self._numbers_of_line <= {*numbers, *digits_in(sentence)}:
-            new_numbers.discard(1)
+        # A number or calendar word that is in no source must be part of a date that follows from them.
+        new_numbers = self._new_numbers(sentence, rest)
         new_words = [word for word in calendar if word not in self._calendar and not self.has(word.word)]
-        fitting = [when for when in self._dates if _agrees(when, sentence, calendar, self.today)]
-        has_a_month = any(word.sort == "month" for word in calendar)
-        if not (has_a_month or day or _NUMERIC_DATE.search(sentence)):  # Otherwise "tomorrow" would allow 12mg.
-            fitting = [when for when in fitting if when.unit == "year" or not new_numbers]
-        if (new_numbers or new_words) and not (
-            fitting := [w for w in fitting if _explains(w, new_numbers, new_words, self.today)]
-        ):
-            return None
-        only_one = fitting[0] if len(fitting) == 1 and (day or any(w.sort == "step" for w in calendar)) else None
-        when = max((when for when in fitting if day.startswith(str(when))), key=str, default=only_one)
-        written = has_a_month or bool(when and when.first.year in digits_in(sentence))
-        words = {word for word in named if _has_capitals(word) or word in "".join(names)}
+        dates = [when for when in self._dates if _agrees(when, sentence, calendar, self.today)]
+        if new_numbers or new_words:
+            dates = [when for when in dates if _is_shown(when, sentence, calendar, day, new_numbers, new_words)]
+            if not (dates := [when for when in dates if _explains(when, new_numbers, new_words, self.today)]):
+                return None
+
+        only_one = dates[0] if len(dates) == 1 and (day or _has("step", calendar)) else None
+        when = max((when for when in dates if day.startswith(str(when))), key=str, default=only_one)
+        written = _has("month", calendar) or bool(when and when.first.year in digits_in(sentence))
+        words = {word for word in named if _has_capitals(word) or word in listed}
         words |= {word for word in words_in(rest) if any(map(str.isdigit, word))}
         return Details(frozenset(words), when and replace(when, written=written))
 
@@ -133,6 +127,20 @@ class Sources:
     def telling_words(sentence: str, details: Collection[str]) -> set[str]:
         """The words of a sentence that carry its meaning. A script with no spaces gives pairs of letters."""
         return {*details, *(word for word in spellings(sentence).values() if len(word) > 1)}
+
+    def _calendar_words_of(self, sentence: str) -> list[CalendarWord]:
+        def is_a_number(word: CalendarWord) -> bool:  # The French "sept" is seven more often than September.
+            return word.sort == "month" and word.word.isascii() and bool(numbers_in_words(word.word, self.language))
+
+        found = calendar_words(sentence, self.language)
+        return [word for word in found if _is_surely_meant(word, sentence) and not is_a_number(word)]
+
+    def _new_numbers(self, sentence: str, rest: str) -> set[float]:
+        numbers = [*digits_in(_CLOCK.sub(self._unless_said, rest)), *numbers_in_words(rest, self.language)]
+        new = {number for number in numbers if not self._has_number(number)}
+        # A word for "one" is the article in many languages. It is wrong only in place of another number.
+        is_an_article = 1 not in digits_in(rest) and self._numbers_of_line <= {*numbers, *digits_in(sentence)}
+        return new - {1} if is_an_article else new
 
     def _likely_names(self, sentence: str, rest: str) -> Iterator[str]:
         known = set(uncapitalised_names(sentence))
@@ -213,7 +221,8 @@ class Sources:
             with suppress(ValueError):
                 found.append(When(date(year, month, day)))
         found += [When(date(year, month, 1), "month") for year in years for month in months]
-        counted = [when for word in self._calendar_words for when in self._counted_from_today(word)]
+        once_each = {(word, word.word): word for word in self._calendar_words}.values()
+        counted = [when for word in once_each for when in self._counted_from_today(word)]
         found += [When(when.first.replace(day=1), "month") for when in counted]
         return sorted({*found, *counted}, key=lambda when: (when.first, when.unit))
 
@@ -257,6 +266,29 @@ def _agrees(when: When, sentence: str, calendar: Sequence[CalendarWord], today: 
     if weekdays and when.first.weekday() not in weekdays:
         return False
     return when.first.day in numbers or (not months and (stepped or bool(weekdays)))
+
+
+def _is_shown(
+    when: When,
+    sentence: str,
+    calendar: Sequence[CalendarWord],
+    day: str,
+    new_numbers: Collection[float],
+    new_words: Sequence[CalendarWord],
+) -> bool:
+    """Whether a sentence gives a date so plainly that the date may account for its new numbers and words."""
+    if new_numbers and not (_has("month", calendar) or day or _NUMERIC_DATE.search(sentence)):
+        return when.unit == "year"  # Otherwise "tomorrow" would allow a dose of 12mg.
+    numbers = digits_in(sentence)
+    names_its_day = day[8:10].isdecimal() and int(day[8:10]) in numbers
+    # Of the many dates that the sources could mean, some fall on any weekday and in most months.
+    if _has("weekday", new_words) or (new_words and names_its_day):
+        return when.unit == "day" and (str(when) == day or when.first.day in numbers)
+    return True
+
+
+def _has(sort: str, words: Sequence[CalendarWord]) -> bool:
+    return any(word.sort == sort for word in words)
 
 
 def _explains(when: When, numbers: Collection[float], words: Sequence[CalendarWord], today: date) -> bool:

@@ -44,17 +44,17 @@ class _Checked:
     @property
     def has_a_fallback(self) -> bool:
         """Whether the person's sentence may stand alone, and is not just the model's again."""
-        own = self.own.text
-        if not _may_stand_alone(self.own):
+        if not (_may_stand_alone(self.own) and _is_whole(self.own)):
             return False
-        return self.written is None or not (self.written.borrowed_from or terms_of(own) <= terms_of(self.written.text))
+        written = self.written
+        return written is None or not (written.borrowed_from or terms_of(self.own.text) <= terms_of(written.text))
 
 
 async def verify(proposals: Proposals, exchange: Exchange, model: LanguageModel, reader: SecondReader) -> Verified:
     """Check proposals, with one call if there is something to check. Raises ModelUnavailable."""
     checked = await asyncio.to_thread(_check_all, proposals, exchange)
     written = [each.written for each in checked if each.written]
-    judged = [*written, *(each.own for each in checked if each.has_a_fallback and _is_whole(each.own))]
+    judged = [*written, *(each.own for each in checked if each.has_a_fallback)]
     notes = [statement.text for statement in judged]
     notes += [note for each in judged for old, effect in each.effects if (note := _note_on(effect, each, old))]
     if not notes:

@@ -77,9 +77,10 @@ def spellings_of(number: float, language: str, *, ordinal: bool = False) -> set[
 def calendar_words(text: str, language: str, *, with_typos: bool = False) -> list[CalendarWord]:
     normal = partial(_mended, language) if with_typos else _stem
     found: list[CalendarWord] = []
-    # Phrases may share a letter: 下周三 is "next week" and "Wednesday". But the 月 of 三月, "March", is not a unit.
+    # Phrases may share a letter: 下周三 is "next week" and "Wednesday". But the 月 of 三月, "March", is no unit.
     for meanings, word in _look_up(words_in(text), _calendar_words(language), normal, overlap=1):
-        if not (found and found[-1].sort == "month" and found[-1].word.endswith(f" {word}")):
+        ends_a_phrase = found and found[-1].word.endswith(f" {word}")
+        if not ends_a_phrase and not (len(word) == 1 and word.isascii()):
             found += [replace(meaning, word=word) for meaning in meanings]
     return found
 
