@@ -1,6 +1,6 @@
 """Measures learning. With no --answers, the rules learn alone.
 
-python -m benchmarks.learning conversations-kept-aside.toml --answers smollm3.jsonl --url http://127.0.0.1:11434/v1
+A conversation with a request that gets no answer is left out of the figures.
 """
 
 import argparse
@@ -32,12 +32,12 @@ async def measure(options: argparse.Namespace, model: Recorded | None) -> None:
     embedder, reader = LocalEmbedder("minilm"), SecondReader()
 
     async def score(entry: conversations.Entry) -> None:
-        kept = await conversations.play(entry, model, embedder, reader)
-        counts.update(scoring.score(entry, *kept, verbose=options.verbose))
+        if kept := await conversations.play(entry, model, embedder, reader):
+            counts.update(scoring.score(entry, *kept, verbose=options.verbose), played=1)
 
     # Begun together, all first readings come before the second ones, so a local server keeps each prompt in its cache.
     await asyncio.gather(*map(score, entries))
-    print(f"{len(entries)} conversations, {model.calls if model else 0} calls\n{scoring.report(counts)}")
+    print(f"{counts['played']} of {len(entries)} conversations\n{scoring.report(counts)}")
 
 
 async def main(options: argparse.Namespace) -> None:
@@ -46,10 +46,9 @@ async def main(options: argparse.Namespace) -> None:
         server = options.url and await stack.enter_async_context(real_model(options.url, options.model))
         model = Recorded(options.answers, server, options.at_once) if options.answers else None
         await measure(options, model)
-    if model and model.unanswered:
-        requests = options.answers.with_suffix(".requests.json")
-        requests.write_text(json.dumps(list(model.unanswered.values()), ensure_ascii=False, indent=1), encoding="utf-8")
-        raise SystemExit(f"These figures do not count: {len(model.unanswered)} requests in {requests} have no answer.")
+    if model and options.unanswered:
+        requests = json.dumps(list(model.unanswered.values()), ensure_ascii=False, indent=1)
+        options.unanswered.write_text(requests, encoding="utf-8")
 
 
 if __name__ == "__main__":
@@ -57,6 +56,7 @@ if __name__ == "__main__":
     parser.add_argument("set", type=Path, help="conversations or proposals in TOML, or LoCoMo's JSON file")
     parser.add_argument("--answers", type=Path, help="a file of recorded answers, which are replayed")
     parser.add_argument("--url", help="an OpenAI-compatible server that answers the requests not recorded yet")
+    parser.add_argument("--unanswered", type=Path, help="without --url, write the requests not recorded yet here")
     parser.add_argument("--model", default="smol")
     parser.add_argument("--first", type=int, help="only so many conversations")
     parser.add_argument("--at-once", type=int, default=1, help="how many requests the server is sent at a time")

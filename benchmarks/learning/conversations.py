@@ -37,8 +37,11 @@ class Clock:
 
 async def play(
     entry: Entry, model: LanguageModel | None, embedder: Embedder, reader: SecondReader
-) -> tuple[list[str], list[str]]:
-    """Play a conversation to a new memory. Returns the current facts that were stored before, and those learned."""
+) -> tuple[list[str], list[str]] | None:
+    """Play a conversation to a new memory. Returns the current facts that were stored before, and those learned.
+
+    Returns None if the model gave no answer.
+    """
     start = entry["at"].replace(tzinfo=ZoneInfo(entry["zone"]))
     clock = Clock(start - STORED_BEFORE)
     with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +56,9 @@ async def play(
                 speaker, _, text = line.partition(": ")
                 await view.log.add(text, role=Role.BOT if speaker == "bot" else Role.PERSON)
             await view.log.end()
-            await Worker(engine.queue, clock, {JobKind.DISTIL: partial(distil_conversation, engine)}).run_due()
+            worker = Worker(engine.queue, clock, {JobKind.DISTIL: partial(distil_conversation, engine)})
+            if (await worker.run_due()).failed:
+                return None
             current = [fact for fact in await view.facts.listed() if fact.state is State.ACTIVE]
     return [f.text for f in current if f.id in before], [f.text for f in current if f.id not in before]
 

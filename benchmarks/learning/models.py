@@ -35,10 +35,8 @@ class Recorded:
         lines = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
         self._answers = {entry["id"]: entry["answer"] for entry in map(json.loads, lines)}
         self.unanswered: dict[str, dict[str, Any]] = {}
-        self.calls = 0
 
     async def complete(self, instructions: str, material: str, **options: Any) -> str:
-        self.calls += 1
         request = {"instructions": instructions, "material": material, "schema": options["schema"]}
         id_ = hashlib.sha256(json.dumps(request).encode()).hexdigest()[:16]
         if id_ not in self._answers:

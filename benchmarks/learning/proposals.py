@@ -11,6 +11,7 @@ from remembot_memory.learning.exchange import exchanges
 from remembot_memory.learning.propose import Proposal, Proposals, ProposedName
 from remembot_memory.learning.second_reading import SecondReader
 from remembot_memory.learning.verify import verify
+from remembot_memory.records.errors import ModelUnavailable
 from remembot_memory.records.protocols import LanguageModel
 from remembot_memory.records.types import Basis, ConversationId, Fact, RecordId, Role, Turn
 
@@ -18,8 +19,11 @@ WRONG_DETAIL = ("name", "number", "date", "quote")
 TRUE_WORDS = ("person", "tense", "polarity", "roleplay", "bot")
 
 
-async def is_kept(entry: Entry, model: LanguageModel, reader: SecondReader) -> bool:
-    """Whether the proposed sentence is kept. The person's own words do not count, unless they are fiction."""
+async def is_kept(entry: Entry, model: LanguageModel, reader: SecondReader) -> bool | None:
+    """Whether the proposed sentence is kept. The person's own words do not count, unless they are fiction.
+
+    Returns None if the model gave no answer.
+    """
     zone = ZoneInfo(entry["zone"])
     at = entry["at"].replace(tzinfo=zone)
     turns = [
@@ -40,11 +44,12 @@ async def is_kept(entry: Entry, model: LanguageModel, reader: SecondReader) -> b
     names = tuple(ProposedName(name=name) for name in entry.get("names", ()))
     proposal = Proposal(text=entry["sentence"], quote=entry["quote"], date=entry.get("date", ""))
     [exchange] = exchanges(turns, [turn.id for turn in turns if turn.role is Role.PERSON], stored, None, zone)
-    verified = await verify(
-        Proposals(language=entry["language"], facts=(proposal,), names=names), exchange, model, reader
-    )
-    if not verified.judged:
-        raise SystemExit("The model cannot judge: its answer was unreadable, or it failed the known cases.")
+    try:
+        verified = await verify(
+            Proposals(language=entry["language"], facts=(proposal,), names=names), exchange, model, reader
+        )
+    except ModelUnavailable:
+        return None
     return any(kept.basis is not Basis.UNSURE or entry["fault"] == "roleplay" for kept in verified.statements)
 
 
@@ -53,6 +58,8 @@ async def measure(entries: Sequence[Entry], faults: Sequence[str], model: Langua
     entries = [entry for entry in entries if entry["fault"] in faults]
     outcomes = await asyncio.gather(*(is_kept(entry, model, reader) for entry in entries))
     for entry, was_kept in zip(entries, outcomes, strict=True):
+        if was_kept is None:
+            continue
         groups = ("all", entry["fault"], entry["language"])
         total.update(groups)
         if was_kept:
