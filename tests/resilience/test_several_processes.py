@@ -24,7 +24,7 @@ async def test_three_processes_share_the_work_and_outlive_the_server_and_each_ot
     telegram, discord, model, cable, location
 ):
     shared = model.env | UNLIMITED | {"REMEMBOT_DATABASE_URL": cable.url, "REMEMBOT_EMBEDDER": "none"}
-    shared |= {"REMEMBOT_WEB": "false", "REMEMBOT_DAILY_TOKENS": str(BUDGET)}
+    shared |= {"REMEMBOT_WEB": "false", "REMEMBOT_DAILY_TOKENS": str(BUDGET), "REMEMBOT_LEARNING_AT_ONCE": "1"}
     serving = shared | telegram.env | discord.env
     # Each asks for a model of its own, which shows who made a call.
     processes = [

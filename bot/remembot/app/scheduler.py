@@ -65,10 +65,12 @@ async def _repeat(work: Work, due: asyncio.Event, interval: timedelta, last_erro
 
     A failure is logged once, however long it lasts and however many pieces of work hit it.
     """
-    while True:
+    task = asyncio.current_task()
+    while task and not task.cancelling():  # A database driver may swallow the cancellation.
         # APScheduler goes by the wall clock, so when that is set back it sends no tick for as long.
         with suppress(TimeoutError):
-            await asyncio.wait_for(due.wait(), 2 * interval.total_seconds())
+            async with asyncio.timeout(2 * interval.total_seconds()):  # `wait_for` can lose a cancellation.
+                await due.wait()
         due.clear()
         try:
             await work()
