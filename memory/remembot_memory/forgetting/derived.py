@@ -86,17 +86,17 @@ async def derived_from(
         all_of = {*whole, *(record.id for record in going_now if isinstance(record, Fact))}
         replies = {reply.id for reply in made.replies}
         related = replies - made.unrelated
-        if not (more := await borrowers(db, {*(r.id for r in going_now), *replies}, all_of, related, overlap)):
+        if not (more := await _borrowers(db, {*(r.id for r in going_now), *replies}, all_of, related, overlap)):
             return replace(made, facts=tuple(facts))
         facts += more
 
 
-async def borrowers(
+async def _borrowers(
     db: AsyncConnection,
     gone: Collection[RecordId],
     whole: Collection[RecordId],
-    related: Collection[RecordId] = (),
-    overlap: TermOverlap = _NO_FACTS,
+    related: Collection[RecordId],
+    overlap: TermOverlap,
 ) -> list[Fact]:
     """Return the learned facts that go with these sources, and the duplicates that they absorbed.
 
@@ -154,9 +154,9 @@ async def _written_from(
         overlap = TermOverlap(overlap.of + cut_words.of)
 
     followed = {*gone, *(cut.summary.id for cut in cuts)}
-    replies = await replies_using(db, followed)
+    replies = await _replies_using(db, followed)
     skills = await _repeating_skills(db, followed | replies, overlap)
-    replies |= await replies_using(db, [skill.id for skill in skills])
+    replies |= await _replies_using(db, [skill.id for skill in skills])
     answering = await replies_to(db, going)
     written = await rows.load_ids(db, replies - gone.keys())
     unrelated = await asyncio.to_thread(
@@ -165,7 +165,7 @@ async def _written_from(
     return Derived(tuple(written), unrelated, tuple(skills), tuple(cuts))
 
 
-async def replies_using(db: AsyncConnection, ids: Collection[RecordId]) -> set[RecordId]:
+async def _replies_using(db: AsyncConnection, ids: Collection[RecordId]) -> set[RecordId]:
     """Return the replies that had any of these records in their prompt, the replies that had those, and so on."""
     found: set[RecordId] = set()
     while ids:
