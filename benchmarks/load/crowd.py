@@ -29,6 +29,7 @@ class Round:
     waits: list[float] = field(default_factory=list)
     dropped: int = 0
     out_of_order: int = 0
+    cpu_at_start: float = 0
 
     @property
     def rate(self) -> float:
@@ -58,14 +59,17 @@ class Crowd(TelegramStandIn):
         self._round.seconds = time.perf_counter() - began
         return self._round
 
-    async def _talk(self, person, until: float, at_once: int, pause: float) -> None:
+    async def all_say(self, text: str) -> None:
+        await asyncio.gather(*(self._talk(person, 0, 1, 0, text) for person in self._people))
+
+    async def _talk(self, person, until: float, at_once: int, pause: float, text: str = "") -> None:
         awaited = self._awaited[person.raw["id"]]
         while True:
             await asyncio.sleep(self._chance.uniform(0, 2 * pause))
             for _ in range(at_once):
                 number, answered = self.next_id(), asyncio.Event()
                 awaited.append((number, time.perf_counter(), answered))
-                await person.say(f"({number}) {phrase(self._chance)}")
+                await person.say(f"({number}) {text or phrase(self._chance)}")
             try:
                 await asyncio.wait_for(answered.wait(), PATIENCE)
             except TimeoutError:

@@ -6,13 +6,20 @@ import sqlite3
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator
+import uuid
+from asyncio.subprocess import DEVNULL
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import asyncpg
+from sqlalchemy import ColumnElement, func, select
+
 from benchmarks.load.crowd import Crowd, instant_answer
+from remembot_memory.storage.connect import open_database
+from remembot_memory.storage.database import Database
 from remembot_memory.storage.schema import jobs
 from tests.standins.discord import DiscordStandIn
 from tests.standins.model import ModelStandIn
@@ -36,40 +43,51 @@ INHERITED = ("PATH", "HOME", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "SSL_C
 class Stage:
     crowd: Crowd
     discord: DiscordStandIn | None
-    process: int
-    database: Path
+    model: ModelStandIn
+    processes: list[int]
+    """The bot, and then any that run beside it."""
+    database: Database | None
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.process}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        stats = (Path(f"/proc/{id_}/stat").read_text().rpartition(")")[2].split() for id_ in self.processes)
+        return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self, which: str = "VmRSS") -> float:
         """Resident now, or with "VmHWM" at the peak."""
-        status = dict(line.split(":", 1) for line in Path(f"/proc/{self.process}/status").read_text().splitlines())
+        lines = Path(f"/proc/{self.processes[0]}/status").read_text().splitlines()
+        status = dict(line.split(":", 1) for line in lines)
         return int(status[which].split()[0]) / 1024
 
-    async def caught_up(self) -> float:
+    async def caught_up(self, *which: ColumnElement[bool]) -> float:
         """Waits until no background job is due, and says how many seconds that took."""
         began = time.perf_counter()
-        while self._due():  # noqa: ASYNC110
+        while await self.count(jobs.c.due_at <= datetime.now(UTC), *which):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
         return time.perf_counter() - began
 
-    def _due(self) -> int:
-        now = jobs.c.due_at.type.process_bind_param(datetime.now(UTC), None)
-        with closing(sqlite3.connect(self.database)) as db:
-            return db.execute("SELECT count(*) FROM jobs WHERE due_at <= ?", [now]).fetchone()[0]
+    async def count(self, *conditions: ColumnElement[bool]) -> int:
+        """How many of the bot's rows meet the conditions."""
+        async with self.database.single_query() as db:
+            return await db.scalar(select(func.count()).where(*conditions))
 
 
 @asynccontextmanager
 async def staged(
-    command: tuple[str, ...], people: int, store: Path | None = None, *, with_discord: bool = False
+    command: tuple[str, ...],
+    people: int,
+    store: Path | None = None,
+    *,
+    with_discord: bool = False,
+    postgres: str | None = None,
+    workers: int = 0,
+    settings: Mapping[str, str] | None = None,
 ) -> AsyncIterator[Stage]:
-    """The bot gets a copy of `store`, and no setting from this machine."""
+    """The bot gets a copy of `store`, and no setting from this machine.
+
+    With `postgres`, the copy is moved to that server. `workers` is how many `remembot jobs work` run beside the bot.
+    """
     async with AsyncExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=store and store.parent)))
-        if store:
-            _copy(store, home / "remembot.db")
         crowd = await stack.enter_async_context(Crowd(people))
         model = await stack.enter_async_context(ModelStandIn())
         model.answer = lambda request: model.requests.clear() or instant_answer(request)
@@ -77,12 +95,37 @@ async def staged(
         env = {name: os.environ[name] for name in INHERITED if name in os.environ} | NO_LIMITS | crowd.env | model.env
         env |= {"REMEMBOT_HOME": str(home), "PYTHONPATH": str(Path.cwd())} | (discord.env if discord else {})
         env["REMEMBOT_ENCRYPT"] = "false"  # The benchmark reads the file while the bot runs.
-        process = await asyncio.create_subprocess_exec(*command, env=env, cwd=home, stdout=asyncio.subprocess.DEVNULL)
-        stack.push_async_callback(process.wait)
-        stack.callback(process.kill)
+        env |= settings or {}
+
+        async def start(*arguments: str) -> asyncio.subprocess.Process:
+            process = await asyncio.create_subprocess_exec(*arguments, env=env, cwd=home, stdout=DEVNULL)
+            stack.push_async_callback(process.wait)
+            stack.callback(lambda: process.returncode is None and process.kill())
+            return process
+
+        location, database = home / "remembot.db", None
+        if store:
+            _copy(store, location)
+            if postgres:
+                location = await stack.enter_async_context(_own_schema(postgres))
+                if await (await start(*REMEMBOT, "move", location)).wait():
+                    raise SystemExit("The store could not be moved to PostgreSQL.")
+            database = await stack.enter_async_context(open_database(location))
+        processes = [await start(*command), *[await start(*REMEMBOT, "jobs", "work") for _ in range(workers)]]
         for platform in filter(None, (crowd, discord)):
             await platform.ready(timeout=120)
-        yield Stage(crowd, discord, process.pid, home / "remembot.db")
+        yield Stage(crowd, discord, model, [process.pid for process in processes], database)
+
+
+@asynccontextmanager
+async def _own_schema(url: str) -> AsyncIterator[str]:
+    schema, server = f"load_{uuid.uuid4().hex}", await asyncpg.connect(url)
+    await server.execute(f"CREATE SCHEMA {schema}")
+    try:
+        yield f"{url}{'&' if '?' in url else '?'}search_path={schema}"
+    finally:
+        await server.execute(f"DROP SCHEMA {schema} CASCADE")
+        await server.close()
 
 
 def _copy(store: Path, to: Path) -> None:
