@@ -108,7 +108,7 @@ __all__ = [
     "uses_onnxruntime",
 ]
 
-LEARNING_AT_ONCE = 4
+LEARNING_AT_ONCE = 25
 """From how many people's conversations a model learns at a time."""
 
 

@@ -148,7 +148,7 @@ class Settings(ModelSettings, BaseSettings):
     )
     hot_cache_tokens: int = Field(default=_DEFAULT.hot_cache_tokens, ge=0, description="The hot cache's budget.")
     learning_at_once: int | None = Field(
-        default=None, ge=1, le=64, description="How many people a model learns from at a time: 4, or 1 with Ollama."
+        default=None, ge=1, le=64, description="How many people a model learns from at a time: 25, or 1 with Ollama."
     )
     index_cache_mb: int = Field(
         default=_DEFAULT.index_cache_bytes // 2**20, ge=1, description="RAM for the search indexes of active people."

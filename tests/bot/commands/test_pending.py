@@ -131,7 +131,7 @@ async def crowd(chat, size):
         await (await chat.person(f"telegram:{number}")).say(STATEMENTS[0])
 
 
-@pytest.mark.parametrize(("preset", "at_once"), [({}, 4), ({"preset": "ollama"}, 1)])
+@pytest.mark.parametrize(("preset", "at_once"), [({}, 25), ({"preset": "ollama"}, 1)])
 async def test_a_reply_does_not_wait_for_the_people_being_learned_from(location, clock, model, preset, at_once):
     provider = {"base_url": model.url, "api_key": model.key, "model": model.model} | preset
     release = asyncio.Event()
@@ -141,7 +141,7 @@ async def test_a_reply_does_not_wait_for_the_people_being_learned_from(location,
 
     model.answer = answer
     async with Chat(location, clock, embedder="none", providers={"only": provider}) as chat, asyncio.timeout(20):
-        await crowd(chat, 6)
+        await crowd(chat, at_once + 5)
         settling = asyncio.create_task(chat.settle())
         while model.open_requests < at_once:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
