@@ -3,15 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import IO
+from typing import IO, TYPE_CHECKING
+
+from starlette.types import Receive, Scope, Send
 
 from remembot.actions.health import HealthCheck
 from remembot.channels import CannotDeliver, CannotDownload, Core, Draft, Origin, Reply
 from remembot.services import WEB, Services
-from remembot_adapters.web.application import create_application
 from remembot_adapters.web.exchanges import Exchanges
 from remembot_adapters.web.server import listen, running
 from remembot_adapters.web.site import Site
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 
 class HttpChannel:
@@ -24,7 +28,6 @@ class HttpChannel:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._exchanges = Exchanges()
-        self._application = create_application(services.settings)
 
     async def run(self, core: Core) -> None:
         async with self.serving(core):
@@ -36,14 +39,14 @@ class HttpChannel:
         services = self._services
         listener, address = await asyncio.to_thread(listen, services.settings)
         health_check = HealthCheck(services.health, services.channel_states, services.clock)
-        self._application.state.site = site = Site(services, core, self._exchanges, address, health_check)
-        async with running(self._application, listener):
+        site = Site(services, core, self._exchanges, address, health_check)
+        async with running(application := _BuiltOnDemand(site), listener):
             try:
                 yield address
             finally:
                 site.closing.set()
                 self._exchanges.close()
-                await self._application.state.mcp.aclose()
+                await application.aclose()
 
     async def say(self, origin: Origin, reply: Reply) -> None:
         if not self._exchanges.send(origin, reply):
@@ -61,6 +64,32 @@ class HttpChannel:
     @asynccontextmanager
     async def draft(self, origin: Origin) -> AsyncIterator[Draft]:
         yield _Streamed(self._exchanges, origin)
+
+
+class _BuiltOnDemand:
+    """The application, built at the first request. It takes 12 MB of RAM, and many bots never get one."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._building = asyncio.Lock()
+        self._built: FastAPI | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._building:
+            # On a thread, because importing the web framework would hold up every reply.
+            self._built = self._built or await asyncio.to_thread(self._build)
+        await self._built(scope, receive, send)
+
+    async def aclose(self) -> None:
+        if self._built:
+            await self._built.state.mcp.aclose()
+
+    def _build(self) -> "FastAPI":
+        from remembot_adapters.web.application import create_application
+
+        application = create_application(self._site.services.settings)
+        application.state.site = self._site
+        return application
 
 
 class _Streamed:

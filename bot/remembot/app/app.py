@@ -257,7 +257,7 @@ class App:
         if not self.services.settings.web:
             raise Refused("The dashboard and the API are turned off. My operator can set REMEMBOT_WEB=true.")
         [entry] = entry_points(group=CHANNELS, name=WEB)
-        # On a thread, because importing the web framework would hold up every reply.
+        # On a thread, because importing the web server would hold up every reply.
         web: WebChannel = await asyncio.to_thread(entry.load(), self.services.settings, services=self.services)
         self.add(web)
         async with web.serving(self.pipeline) as address:

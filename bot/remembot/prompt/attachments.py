@@ -9,7 +9,6 @@ from pathlib import PurePath
 from remembot.channels import Attachment, Origin, Reply
 from remembot.models.messages import Audio, ChatMessage, Picture, Request
 from remembot.prompt.download import Unreadable, fetch
-from remembot.prompt.pictures import clean_picture
 from remembot.prompt.sounds import without_tags
 from remembot.services import Services
 from remembot.settings.providers import Work
@@ -124,6 +123,8 @@ async def fetch_picture(services: Services, origin: Origin, attachment: Attachme
     content = await fetch(services.outbox, origin, attachment, LARGEST_PICTURE_MB * 2**20, too_large)
     if (format_ := picture_format(content)) is None:
         raise Unreadable("it is not a JPEG, PNG, WebP or GIF.")
+    from remembot.prompt.pictures import clean_picture  # Pillow takes RAM, and many bots never get a picture.
+
     return await clean_picture(content, format_)
 
 

@@ -4,8 +4,6 @@ import codecs
 import re
 import unicodedata
 
-import chardet
-
 from remembot_memory.records.errors import Refused
 
 NOT_TEXT = "It is not text that I can read. Save it as plain text, CSV or Markdown, in UTF-8."
@@ -15,6 +13,8 @@ _NOT_FOR_FILES = ("idna", "punycode", "undefined", "unicode-escape", "raw-unicod
 
 
 def encoding_of(content: bytes) -> str:
+    import chardet
+
     # Among the DOS and Mac encodings too, chardet takes a short Windows file for one of those.
     found = chardet.detect(
         _COLOUR.sub(b"", content),
