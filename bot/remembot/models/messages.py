@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from remembot.settings.providers import Work
@@ -68,12 +69,18 @@ class ChatMessage:
     hand_back: HandBack | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tool:
     name: str
     description: str
     parameters: Mapping[str, Any]
     """A JSON schema."""
+
+    @cached_property
+    def tokens(self) -> int:
+        # A tokenizer joins a run of JSON's punctuation into one or two tokens.
+        parameters = re.sub(r"[\W_]{2,}", ", ", json.dumps(dict(self.parameters), ensure_ascii=False))
+        return _TOKENS_PER_TOOL + count_tokens(f"{self.name} {self.description} {parameters}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,15 +127,9 @@ class Completion:
 def count_request_tokens(messages: Sequence[ChatMessage], tools: Sequence[Tool] = ()) -> int:
     """Estimate the size of a prompt, erring high."""
     explanation = _TOKENS_TO_EXPLAIN_TOOLS if tools else 0
-    return _TOKENS_PER_REQUEST + sum(map(_count_message, messages)) + explanation + sum(map(_count_tool, tools))
+    return _TOKENS_PER_REQUEST + sum(map(_count_message, messages)) + explanation + sum(t.tokens for t in tools)
 
 
 def _count_message(message: ChatMessage) -> int:
     calls = sum(_TOKENS_PER_TOOL + count_tokens(call.name + call.arguments) for call in message.tool_calls)
     return _TOKENS_PER_MESSAGE + count_tokens(message.text) + calls + PICTURE_TOKENS * len(message.pictures)
-
-
-def _count_tool(tool: Tool) -> int:
-    # A tokenizer joins a run of JSON's punctuation into one or two tokens.
-    parameters = re.sub(r"[\W_]{2,}", ", ", json.dumps(dict(tool.parameters), ensure_ascii=False))
-    return _TOKENS_PER_TOOL + count_tokens(f"{tool.name} {tool.description} {parameters}")

@@ -1,10 +1,9 @@
 """Retrying work while the database is briefly unavailable."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
-
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_chain, wait_fixed
 
 from remembot_memory.records.errors import Interrupted
 
@@ -16,13 +15,12 @@ LATER_PAUSE = 2.0
 
 async def retry_db(work: Callable[[], Awaitable[T]]) -> T:
     """Run `work` again for as long as it raises Interrupted. Running it twice must be harmless."""
-
-    def warn_once(state: RetryCallState) -> None:
-        if state.attempt_number == 1 and state.outcome:
-            log.warning("A message waits for the database. %s", state.outcome.exception())
-
-    async def attempt() -> T:  # tenacity awaits only coroutine functions, and `work` may be a lambda.
-        return await work()
-
-    pauses = wait_chain(*map(wait_fixed, (*FIRST_PAUSES, LATER_PAUSE)))
-    return await AsyncRetrying(retry=retry_if_exception_type(Interrupted), wait=pauses, before_sleep=warn_once)(attempt)
+    tries = 0
+    while True:
+        try:
+            return await work()
+        except Interrupted as error:
+            if not tries:
+                log.warning("A message waits for the database. %s", error)
+        await asyncio.sleep(FIRST_PAUSES[tries] if tries < len(FIRST_PAUSES) else LATER_PAUSE)
+        tries += 1

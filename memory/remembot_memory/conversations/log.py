@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, bindparam, case, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Text, and_, bindparam, case, delete, exists, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.engine.change import UNSAVED, Change
@@ -41,7 +41,7 @@ MOST_PENDING_SHOWN = 20
 _HERE = (records.c.conversation == bindparam("conversation"), rows.IS_ACTIVE)
 _LOGGED = rows.Newest(1, Turn, records.c.message == bindparam("message"))
 _OWN_TURNS = rows.Newest(LONGEST_WINDOW, Turn, *_HERE)
-_SUMMARY = rows.Newest(1, Summary, *_HERE)
+SUMMARY = rows.Newest(1, Summary, *_HERE)
 _OTHERS_TURNS = rows.Newest(
     LONGEST_WINDOW,
     Turn,
@@ -57,6 +57,13 @@ _ALIVE = Prepared(select(func.count()).where(among(records.c.id, "ids"), records
 _PASSAGES_LEFT = Prepared(select(func.count()).where(among(passages.c.id, "ids")))
 _IS_TRACED = Prepared(select(traces.c.turn).where(traces.c.turn == bindparam("turn")))
 _TRACE = Prepared(insert(traces))
+_MESSAGE = bindparam("shown_in", type_=Text)
+_SHOWN_IN = Prepared(
+    insert(reply_messages).from_select(
+        ["message", "record"],
+        select(_MESSAGE, bindparam("reply", type_=Id)).where(~exists().where(reply_messages.c.message == _MESSAGE)),
+    )
+)
 _CURRENT = Prepared(
     select(conversations.c.id)
     .where(conversations.c.owner == bindparam("owner"), conversations.c.place == bindparam("place"))
@@ -172,9 +179,8 @@ class Log:
             at = max(change.now, asked.at)
             turn = await change.add(replace(asked, id=UNSAVED, text=admit(reply), at=at, role=Role.BOT, speaker=""))
             await change.derive(turn, stored)
-            if shown_in:
-                adding = self._scope.engine.database.insert(reply_messages).on_conflict_do_nothing()
-                await change.db.execute(adding, [{"message": id_, "record": turn.id} for id_ in shown_in])
+            for message in shown_in:
+                await _SHOWN_IN.run(change.db, shown_in=message, reply=turn.id)
             return turn
 
     async def message_of(self, turn: Turn) -> tuple[str | None, str | None]:
@@ -338,7 +344,7 @@ async def _current(db: AsyncConnection, viewer: Viewer, at: datetime) -> Convers
 async def _own_window(db: AsyncConnection, viewer: Viewer, now: datetime) -> Window:
     if (mine := await _current(db, viewer, now)) is None:
         return Window()
-    turns, summaries = await _OWN_TURNS.load(db, conversation=mine), await _SUMMARY.load(db, conversation=mine)
+    turns, summaries = await _OWN_TURNS.load(db, conversation=mine), await SUMMARY.load(db, conversation=mine)
     waiting = await _WAITING.scalars(db, owner=viewer.id, conversation=mine)
     return Window(tuple(turns), summaries[-1] if summaries else None, frozenset(waiting))
 

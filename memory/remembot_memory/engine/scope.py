@@ -58,6 +58,7 @@ _WHO_AND_WHERE = select(
     .outerjoin(rooms, rooms.c.id == _PLACE)
 )
 _VIEWER = Prepared(_WHO_AND_WHERE)
+_PERSON = Prepared(select(people, _LEFT_ROOMS.label("left_rooms")).where(people.c.id == bindparam("person")))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -157,10 +158,9 @@ class Scope:
 
 async def private_viewer(engine: Engine, person: PersonId) -> Viewer:
     """Return a person as a viewer in private, which is how background jobs see their facts."""
-    async with engine.database.single_query() as db:
-        row = (await db.execute(select(people, _LEFT_ROOMS.label("left_rooms")).where(people.c.id == person))).first()
-    if row is None:
+    if not (found := await engine.database.look_up(_PERSON, person=person)):
         return Viewer(person=Person())
+    [row] = found
     left_rooms = frozenset((row.left_rooms or "").split())
     return Viewer(person=person_from(row), left_rooms=left_rooms, version=row.version, epoch=row.epoch)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, groupby, zip_longest
 
-from sqlalchemy import ColumnElement, exists, select, update
+from sqlalchemy import Boolean, ColumnElement, and_, bindparam, exists, select, update
 
-from remembot_memory.conversations.log import TURNS_PER_DISTILLATION, learn_now, waiting_in
+from remembot_memory.conversations.log import SUMMARY, TURNS_PER_DISTILLATION, learn_now, waiting_in
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.fingerprints import fingerprinter, forgotten_fingerprints
 from remembot_memory.engine.recall import find, precedence
@@ -33,7 +33,7 @@ from remembot_memory.records.types import (
     Turn,
 )
 from remembot_memory.storage import rows
-from remembot_memory.storage.prepared import one_of
+from remembot_memory.storage.prepared import Prepared, one_of
 from remembot_memory.storage.rows import AnyRow
 from remembot_memory.storage.schema import conversations, evidence, records
 
@@ -42,7 +42,16 @@ MOST_FACTS = 20
 MORE_IN_A_TEAM = 4
 """How many times as many are shown in a team's room."""
 _COLUMNS = ("id", "message", "link", "stored_at", "deliberate", "learning", "imported")
-_IS_BARRED = records.c.learning.is_not_distinct_from(Learning.BARRED)
+IS_WITHHELD = records.c.learning.is_not_distinct_from(Learning.BARRED) | and_(
+    ~bindparam("despite_holds", type_=Boolean),
+    records.c.held_until.is_not(None),
+    records.c.held_until > bindparam("now"),
+)
+"""Whether nothing may be learned from a turn: for good, or while its owner decides whether to forget it."""
+_HERE = (records.c.conversation == bindparam("conversation"), rows.IS_ACTIVE)
+_EARLIER = rows.Newest(LONGEST_WINDOW, Turn, *_HERE, records.c.id < bindparam("first"))
+_WITHHELD = select(records.c.id).where(*_HERE, IS_WITHHELD)
+_CONVERSATION = Prepared(select(conversations).where(conversations.c.id == bindparam("conversation")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,13 +108,6 @@ async def end_of_holds(engine: Engine, viewer: Viewer, conversation: int) -> dat
     return min(ends, default=None)
 
 
-def is_withheld(now: datetime, *, despite_holds: bool) -> ColumnElement[bool]:
-    """Whether nothing may be learned from a turn: for good, or while its owner decides whether to forget it."""
-    return (
-        _IS_BARRED if despite_holds else _IS_BARRED | (records.c.held_until.is_not(None) & (records.c.held_until > now))
-    )
-
-
 async def batch_from(engine: Engine, turn: Turn) -> TurnBatch | None:
     """Return a turn and its owner's later ones, whether they wait or not. None if it may not be learned from."""
     theirs = [records.c.conversation == turn.conversation, records.c.role == Role.PERSON, rows.IS_ACTIVE]
@@ -116,19 +118,19 @@ async def batch_from(engine: Engine, turn: Turn) -> TurnBatch | None:
 async def _load(
     engine: Engine, conversation: int, *wanted: ColumnElement[bool], despite_holds: bool = False
 ) -> TurnBatch | None:
-    withheld = is_withheld(engine.clock(), despite_holds=despite_holds)
+    holds = {"now": engine.clock(), "despite_holds": despite_holds}
     here = [records.c.conversation == conversation, rows.IS_ACTIVE]
     async with engine.database.read() as db:
         columns = select(*(records.c[name] for name in _COLUMNS)).order_by(records.c.id)
-        if not (found := (await db.execute(columns.where(*wanted, ~withheld))).all()):
+        if not (found := (await db.execute(columns.where(*wanted, ~IS_WITHHELD), holds)).all()):
             return None
         _, alike = next(groupby(found, key=lambda row: (row.learning == Learning.REREAD, row.imported)))
         fresh = {row.id: row for row in list(alike)[:TURNS_PER_DISTILLATION]}
-        turns = await rows.load(db, Turn, *here, records.c.id < min(fresh), newest=LONGEST_WINDOW)
+        turns = await _EARLIER.load(db, conversation=conversation, first=min(fresh))
         turns += await rows.load(db, Turn, *here, records.c.id.between(min(fresh), max(fresh)))
-        left_out = set(await db.scalars(select(records.c.id).where(*here, withheld)))
-        summaries = await rows.load(db, Summary, *here)
-        row = (await db.execute(select(conversations).where(conversations.c.id == conversation))).one()
+        left_out = set(await db.scalars(_WITHHELD, holds | {"conversation": conversation}))
+        summaries = await SUMMARY.load(db, conversation=conversation)
+        [row] = await _CONVERSATION.run(db, conversation=conversation)
     waiting = frozenset(row.id for row in found)
     return TurnBatch(
         row, _without(left_out, turns), fresh, waiting, summaries[-1] if summaries else None, despite_holds

@@ -9,10 +9,13 @@ from sqlalchemy import insert
 from remembot_memory.engine.change import Change
 from remembot_memory.learning.english.describe import occurrence, role_of
 from remembot_memory.records.types import EntityId, Fact, Mention
+from remembot_memory.storage.prepared import Prepared
 from remembot_memory.storage.schema import entities, mentions
 from remembot_memory.text.terms import terms
 
 UNTYPED = "thing"
+_ADD_ENTITY = Prepared(insert(entities).returning(entities.c.id))
+_ADD_MENTION = Prepared(insert(mentions))
 
 
 async def link_mentions(change: Change, fact: Fact, known: Sequence[Fact]) -> Fact:
@@ -21,9 +24,8 @@ async def link_mentions(change: Change, fact: Fact, known: Sequence[Fact]) -> Fa
     for mention in (*fact.mentions, *_unmarked(fact, known)):
         entity = identify(mention, fact, known)
         if entity is None:
-            entity = await change.db.scalar(insert(entities).returning(entities.c.id), {"owner": fact.owner})
-        row = {"fact": fact.id, "entity": entity, "name": mention.name, "type": mention.type}
-        await change.db.execute(insert(mentions), row)
+            entity = await _ADD_ENTITY.scalar(change.db, owner=fact.owner)
+        await _ADD_MENTION.run(change.db, fact=fact.id, entity=entity, name=mention.name, type=mention.type)
         linked.append(replace(mention, entity=entity))
     return replace(fact, mentions=tuple(linked))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import bindparam, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.engine.change import UNSAVED, Change
@@ -30,6 +30,7 @@ from remembot_memory.records.types import (
     State,
 )
 from remembot_memory.storage import rows
+from remembot_memory.storage.prepared import Prepared
 from remembot_memory.storage.schema import evidence, ledger, records
 
 Related = Sequence[tuple[Fact, Relation]]
@@ -39,6 +40,11 @@ UNDATED = "undated file"
 """The type of evidence of an imported entry that does not say when it was written."""
 LONGEST_DELIVERY = timedelta(minutes=1)
 """If a message is older than this when stored, its sender supplied its time, and that time decides its order."""
+_FACT = rows.Newest(1, Fact, records.c.id == bindparam("fact"))
+_QUOTED = Prepared(
+    select(evidence.c.id).where(*(evidence.c[name] == bindparam(name) for name in ("fact", "message", "quote")))
+)
+_ADD_EVIDENCE = Prepared(insert(evidence))
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,7 +187,7 @@ async def keep(
         stored = await link_mentions(change, stored, known)
     await add_evidence(change, stored, proof)
     replaced = await settle(change, stored, [pair for pair in related if pair[0] is not same], actor=fact.owner)
-    [stored] = await rows.load(change.db, Fact, records.c.id == stored.id)
+    [stored] = await _FACT.load(change.db, fact=stored.id)
     overruling = (old for old, relation in related if relation is Relation.CONTRADICTS and stored.gives_way_to(old))
     return SaveResult(stored, same is None, replaced, tuple(overruling))
 
@@ -189,9 +195,8 @@ async def keep(
 async def add_evidence(change: Change, fact: Fact, proof: Sequence[Evidence]) -> None:
     for piece in proof:
         # The same message can arrive twice: after a crash, or after an edit that left this quote alone.
-        repeat = [evidence.c.fact == fact.id, evidence.c.message == piece.message, evidence.c.quote == piece.quote]
-        if not (piece.message and await change.db.scalar(select(evidence.c.id).where(*repeat))):
-            await change.db.execute(insert(evidence), {"fact": fact.id} | asdict(piece))
+        if not (piece.message and await _QUOTED.run(change.db, fact=fact.id, message=piece.message, quote=piece.quote)):
+            await _ADD_EVIDENCE.run(change.db, fact=fact.id, **asdict(piece))
 
 
 async def settle(change: Change, fact: Fact, related: Related, *, actor: PersonId | None) -> tuple[Fact, ...]:
@@ -229,7 +234,7 @@ async def supersede(change: Change, old: Fact, new: Fact, *, actor: PersonId | N
     if old.same_as and old.owner == new.owner:  # Another member replaces the note, and not its author's other facts.
         alike = [records.c.owner == old.owner, records.c.same_as == old.same_as, records.c.project == old.project]
         copies = await rows.load(change.db, Fact, *alike, rows.IS_ACTIVE, records.c.id.not_in([old.id, new.id]))
-    [current] = await rows.load(change.db, Fact, records.c.id == new.id)
+    [current] = await _FACT.load(change.db, fact=new.id)
     # An author's own pin is not another member's to inherit.
     if (heir := _inheriting(current, old if old.owner == new.owner else replace(old, pinned=False))) != current:
         await change.save(heir)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from sqlalchemy import select, update
+from sqlalchemy import Boolean, bindparam, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.engine.change import UNSAVED, Change
@@ -13,7 +13,7 @@ from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.job_queue import announcement_kind, question_kind
 from remembot_memory.engine.scope import private_viewer
 from remembot_memory.engine.teams import load_room, member_name, settings_of, team_notes
-from remembot_memory.facts.batches import TurnBatch, is_withheld
+from remembot_memory.facts.batches import IS_WITHHELD, TurnBatch
 from remembot_memory.facts.consolidate import schedule_consolidation
 from remembot_memory.facts.reconcile import (
     Related,
@@ -31,6 +31,7 @@ from remembot_memory.records.audience import Consent, Viewer, channel_of
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.types import Evidence, Fact, Learning, Reach, RecordId, Role, State, Summary, Turn
 from remembot_memory.storage import rows
+from remembot_memory.storage.prepared import Prepared, among
 from remembot_memory.storage.rows import AnyRow
 from remembot_memory.storage.schema import evidence, ledger, people, records, sources
 from remembot_memory.text.attachments import abridge, attachment_ids, is_file
@@ -44,6 +45,15 @@ _RELATIONS = {
     Effect.REPLACES: Relation.CONTRADICTS,
     Effect.WITHDRAWS: Relation.CONTRADICTS,
 }
+_CONSENT = Prepared(select(people.c.consent).where(people.c.id == bindparam("person")).with_for_update())
+_DONE_WITH = ~records.c.waiting & bindparam("still_waiting", type_=Boolean)
+_TAKEN = Prepared(select(records.c.id).where(among(records.c.id, "ids"), IS_WITHHELD | _DONE_WITH))
+_SET = Prepared(update(records).where(among(records.c.id, "ids")))
+_ATTACHED = Prepared(
+    select(records.c.text, records.c.message, records.c.link)
+    .where(among(records.c.message, "messages"), rows.IS_ACTIVE)
+    .order_by(records.c.id)
+)
 
 
 async def store(
@@ -134,7 +144,7 @@ async def _ask_which_holds(engine: Engine, change: Change, batch: TurnBatch, fac
     rivals = [old.id for old, effect in statement.effects if effect is Effect.UNCLEAR and not old.pinned_for_room]
     if rivals and fact.state is State.ACTIVE and not batch.imported:
         # It is the person's to settle now, and not the nightly job's.
-        await change.db.execute(update(records).where(records.c.id.in_([fact.id, *rivals])).values(waiting=False))
+        await _SET.run(change.db, ids=[fact.id, *rivals], waiting=False)
         await _tell(engine, change, batch, question_kind, [fact.id, rivals[0]])
 
 
@@ -149,8 +159,7 @@ async def _tell(
 
 
 async def _finish(change: Change, batch: TurnBatch, found: Distillation, kept: Sequence[SaveResult]) -> None:
-    done = {"waiting": False, "learning": Learning.READ if found.by_model else None}
-    await change.db.execute(update(records).where(records.c.id.in_(list(batch.fresh))).values(done))
+    await _SET.run(change.db, ids=batch.fresh, waiting=False, learning=Learning.READ if found.by_model else None)
     await _let_be_pruned(change, batch, [result.fact for result in kept])
     if batch.imported:
         await attribute_to_import(change, batch.imported, batch.fresh, [each.fact.id for each in kept if each.new])
@@ -172,8 +181,7 @@ async def file_evidence(db: AsyncConnection, fact: Fact, turn: Turn, message: st
     """Return the passages that support a fact, from the files attached to the message it was learned from."""
     if not message or fact.kind not in BACKED_BY_PASTES:
         return []
-    attached = select(records.c.text, records.c.message, records.c.link).order_by(records.c.id)
-    found = await db.execute(attached.where(records.c.message.in_(attachment_ids(message)), rows.IS_ACTIVE))
+    found = await _ATTACHED.run(db, messages=attachment_ids(message))
     pieces = []
     for file in [row for row in found if is_file(row.text)][:MOST_PASTES]:
         quote = await asyncio.to_thread(abridge, file.text, fact.text, EVIDENCE_TOKENS)
@@ -194,19 +202,19 @@ async def _let_be_pruned(change: Change, batch: TurnBatch, facts: Sequence[Fact]
         and not terms_of(turn.text).difference(*(terms_of(fact.text) for fact in lasting if turn.id in fact.turns))
     ]
     if covered:
-        await change.db.execute(update(records).where(records.c.id.in_(covered)).values(deliberate=None))
+        await _SET.run(change.db, ids=covered, deliberate=None)
 
 
 async def _unchanged(
     change: Change, viewer: Viewer, batch: TurnBatch, found: Distillation, *, still_waiting: bool
 ) -> bool:
     """Whether consent, the batch and the facts that were drawn on are as they were when they were read."""
-    consent = await change.db.scalar(select(people.c.consent).where(people.c.id == viewer.id).with_for_update())
+    consent = await _CONSENT.scalar(change.db, person=viewer.id)
     if consent is None or not batch.may_be_learned(Consent(consent)):
         return False
     # A worker that was slow enough to lose its lease finds that another has done the work.
-    taken = is_withheld(change.now, despite_holds=batch.despite_holds) | (~records.c.waiting & still_waiting)
-    if await change.db.scalar(select(records.c.id).where(records.c.id.in_(list(batch.fresh)), taken)):
+    holds = {"now": change.now, "despite_holds": batch.despite_holds}
+    if await _TAKEN.run(change.db, ids=batch.fresh, still_waiting=still_waiting, **holds):
         return False
     seen = {record.id: record for record in (*batch.turns, batch.summary if still_waiting else None) if record}
     if {record.id: record for record in await rows.load_ids(change.db, seen)} != seen:

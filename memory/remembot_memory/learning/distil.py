@@ -44,7 +44,6 @@ async def by_model(
 
     `stored` has the facts that the model may be shown, the most relevant first. Raises ModelUnavailable.
     """
-    reading = await asyncio.to_thread(_read, turns, fresh, zone, in_team)
     statements: list[Statement] = []
     written, judged = "", True
     for exchange in await asyncio.to_thread(exchanges, turns, fresh, stored, summary, zone, in_team=in_team):
@@ -54,6 +53,7 @@ async def by_model(
         statements += verified.statements
         written = " ".join(proposals.summary.split())
         judged = judged and verified.judged
+    reading = await asyncio.to_thread(_read, turns, fresh, zone, in_team)
     kept = tuple(statements) if judged else _unjudged(statements, reading)
     return Distillation(kept, await asyncio.to_thread(_summary, written, summary, kept, reading), judged, tuple(stored))
 

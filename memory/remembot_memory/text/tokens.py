@@ -59,6 +59,8 @@ def count_tokens(text: str) -> int:
 
 def clip(text: str, tokens: int) -> str:
     """Shorten a text to at most `tokens`. A text that was cut ends with an ellipsis."""
+    if text.isascii() and len(text) <= tokens:  # No character of these costs more than a token.
+        return text
     longest = max(tokens, 0) * _MAX_CHARACTERS_PER_TOKEN
     if len(text) <= longest and count_tokens(text) <= tokens:
         return text

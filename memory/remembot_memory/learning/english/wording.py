@@ -196,7 +196,8 @@ def standard_words(text: str) -> tuple[str, ...]:
     if _NAMED_LINK.search(said):  # "§" marks a name: "my boss is Ana" says who, and "my boss is strict" does not.
         said = re.sub(r"\w+", lambda word: "§" * (word[0] in names) + word[0], said)
     for pattern, standard in _REWRITES:
-        said = pattern.sub(standard, said)
+        if pattern.search(said):  # `sub` would read its replacement first, which costs more than the search.
+            said = pattern.sub(standard, said)
     return tuple(_standard(word) for word in WORD.findall(said.replace("'s", "")) if word not in _DROPPED_WORDS)
 
 
