@@ -11,7 +11,7 @@ from remembot_memory.engine.change import UNSAVED, Change
 from remembot_memory.facts.entities import link_mentions
 from remembot_memory.learning.compare import compare
 from remembot_memory.learning.english.team import speaks_of_themselves
-from remembot_memory.learning.neighbours import Neighbours
+from remembot_memory.learning.neighbours import Neighbours, on_its_subject
 from remembot_memory.learning.statement import GLOBAL_KINDS, Relation, Statement
 from remembot_memory.records.audience import Viewer, may_hear
 from remembot_memory.records.decay import idle_since, with_current_state
@@ -127,7 +127,8 @@ def relate(fact: Fact, others: Iterable[Fact], quote: str | None = None) -> Rela
     Unsure pairs are left out, so both facts stay. `quote` is needed to recognise a correction.
     """
     statement = replace(as_statement(fact), quote=quote or fact.text)
-    verdicts = ((other, compare(statement, other)) for other in others if comparable(fact, other))
+    candidates = on_its_subject(fact.text, (other for other in others if comparable(fact, other)))
+    verdicts = ((other, compare(statement, other)) for other in candidates)
     return [(other, verdict) for other, verdict in verdicts if verdict in (Relation.SAME, Relation.CONTRADICTS)]
 
 

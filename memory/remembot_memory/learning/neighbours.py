@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from remembot_memory.learning.english.claims import claim_of
+from remembot_memory.learning.english.claims import claim_of, is_value
 from remembot_memory.learning.labels import without_topics
 from remembot_memory.records.types import Fact, RecordId
+from remembot_memory.text.terms import terms
 
 MOST_COMPARED = 40
+TERMS_OF_A_LONG_FACT = 4
+TERMS_SHARED = 2
 
 
 class Neighbours:
@@ -36,6 +39,19 @@ class Neighbours:
     def naming(self, name: str) -> list[Fact]:
         """The latest facts that mention a name."""
         return self._by_name.get(name.casefold(), [])[-MOST_COMPARED:]
+
+
+def on_its_subject(text: str, facts: Iterable[Fact]) -> Iterable[Fact]:
+    """Leave out the facts that the rules cannot relate to a new one. Parsing them all would cost more than learning.
+
+    A long fact that fills no slot and makes no choice is related only to one in nearly the same words.
+    """
+    claim = claim_of(without_topics(text))
+    standard = set(terms(" ".join(word for word in claim.words if not is_value(word))))
+    if claim.slot or claim.choice or len(standard) < TERMS_OF_A_LONG_FACT:
+        return facts
+    either_wording = standard.union(terms(text))
+    return (fact for fact in facts if len(either_wording.intersection(terms(fact.text))) >= TERMS_SHARED)
 
 
 def _keys(fact: Fact) -> list[Hashable]:

@@ -5,6 +5,7 @@ import pytest
 
 from remembot_memory.learning.compare import compare, judge
 from remembot_memory.learning.english.describe import describe
+from remembot_memory.learning.neighbours import on_its_subject
 from remembot_memory.learning.statement import Relation
 from remembot_memory.records.errors import BadModelOutput
 from remembot_memory.records.types import Fact
@@ -149,6 +150,15 @@ def test_paraphrases_are_the_same_fact(wordings):
 @pytest.mark.parametrize(("old", "new"), CONTRADICTIONS)
 def test_what_cannot_both_be_true_contradicts(old, new):
     assert compare(*pair(old, new)) is Relation.CONTRADICTS
+
+
+def test_a_fact_is_left_uncompared_only_if_it_is_on_another_subject():
+    related = [each for wordings in PARAPHRASES for each in permutations(wordings, 2)] + CONTRADICTIONS
+    assert [(old, new) for old, new in related if not list(on_its_subject(new, pair(old, new)[1:]))] == []
+
+    new = "Greta repaired the old kayak in Bergen"
+    near, far = (pair(old, new)[1] for old in ("Greta repaired an old kayak in Bergen", "Omar sold the piano in Leeds"))
+    assert list(on_its_subject(new, [near, far])) == [near]
 
 
 @pytest.mark.parametrize(("old", "new"), SIDE_BY_SIDE)
