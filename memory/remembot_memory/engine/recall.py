@@ -14,7 +14,7 @@ from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Hit, Period, RecordGroup, Search, SearchFilter, SearchResult
 from remembot_memory.records.types import Fact, Record, RecordId, Role, State, Summary, Turn
 from remembot_memory.search.question import Question, read_question
-from remembot_memory.search.vectors import pack, passage
+from remembot_memory.search.vectors import pack, passage, unit, unpack
 from remembot_memory.text.intake import storable
 from remembot_memory.text.overlap import TermOverlap
 from remembot_memory.text.redaction import redact
@@ -25,8 +25,8 @@ ROWS_WORTH_A_THREAD = 20_000
 """A smaller index is searched in a few milliseconds, and a thread would only compete for the interpreter."""
 
 
-async def find(engine: Engine, viewer: Viewer | Scope, search: Search) -> SearchResult:
-    """Search the records that a viewer may hear, and return the best hits."""
+async def find(engine: Engine, viewer: Viewer | Scope, search: Search, stored: bytes | None = None) -> SearchResult:
+    """Search the records that a viewer may hear, and return the best hits. `stored` is the text's packed vector."""
     text = redact(storable(search.text)).text.strip()
     if not text or search.k < 1:
         return SearchResult([], engine.embedder.inner is not None)
@@ -34,7 +34,7 @@ async def find(engine: Engine, viewer: Viewer | Scope, search: Search) -> Search
     reading = partial(read_question, text, now=engine.clock(), earlier=search.earlier)
     question = reading(zone=UTC)
     # The vector does not depend on who asks, and takes about as long as looking them up.
-    embedding = asyncio.create_task(engine.embedder.of([question.text]))
+    embedding = asyncio.create_task(_vectors_of(engine, question.text, stored))
     try:
         viewer = viewer if isinstance(viewer, Viewer) else await viewer.viewer()
         vectors = await embedding
@@ -50,6 +50,12 @@ async def find(engine: Engine, viewer: Viewer | Scope, search: Search) -> Search
         ranking = partial(_rank, person_index, viewer, search, question, None if vectors is None else vectors[0])
         hits = ranking() if len(person_index.index or ()) < ROWS_WORTH_A_THREAD else await on_thread(ranking)
     return SearchResult(hits, vectors is not None, question.asks_for_status, question.said_by is Role.BOT)
+
+
+async def _vectors_of(engine: Engine, text: str, stored: bytes | None) -> Vectors | None:
+    if stored and engine.embedder.calibration:
+        return unit(unpack([stored]).astype("float32"))
+    return await engine.embedder.of([text])
 
 
 async def _embed_fresh_facts(engine: Engine, person_index: PersonIndex) -> None:

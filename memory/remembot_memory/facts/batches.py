@@ -33,7 +33,7 @@ from remembot_memory.records.types import (
     Turn,
 )
 from remembot_memory.storage import rows
-from remembot_memory.storage.prepared import Prepared, one_of
+from remembot_memory.storage.prepared import Prepared, among, one_of
 from remembot_memory.storage.rows import AnyRow
 from remembot_memory.storage.schema import conversations, evidence, records
 
@@ -51,6 +51,9 @@ IS_WITHHELD = records.c.learning.is_not_distinct_from(Learning.BARRED) | and_(
 _HERE = (records.c.conversation == bindparam("conversation"), rows.IS_ACTIVE)
 _EARLIER = rows.Newest(LONGEST_WINDOW, Turn, *_HERE, records.c.id < bindparam("first"))
 _WITHHELD = select(records.c.id).where(*_HERE, IS_WITHHELD)
+_VECTORS = Prepared(
+    select(records.c.id, records.c.vectors).where(among(records.c.id, "ids"), records.c.embedder == bindparam("by"))
+)
 _CONVERSATION = Prepared(select(conversations).where(conversations.c.id == bindparam("conversation")))
 
 
@@ -164,11 +167,14 @@ async def facts_bearing_on(engine: Engine, owner: Viewer, batch: TurnBatch) -> l
         if may_hear(viewer, f) and with_current_state(f, now).state is State.ACTIVE
     }
     matches, more = [], MORE_IN_A_TEAM if batch.in_team else 1
+    embedder = engine.embedder.inner
+    vectors = dict(await engine.database.look_up(_VECTORS, ids=batch.fresh, by=embedder.name)) if embedder else {}
     for place, turn in enumerate(batch.turns):
         if heard and turn.id in batch.fresh:
             earlier = [each.text for each in batch.turns[:place][-1:]]
             search = Search(text=turn.text, k=FACTS_PER_MESSAGE * more, types=(Fact,), earlier=earlier)
-            matches.append([hit.id for hit in (await find(engine, viewer, search)).hits if hit.id in heard])
+            found = await find(engine, viewer, search, vectors.get(turn.id))
+            matches.append([hit.id for hit in found.hits if hit.id in heard])
     # A change often shares no word with what it changes, so any room that is left goes to what is likely to change.
     likely = sorted(heard.values(), key=lambda f: (f.kind is Kind.CONSTRAINT, bool(f.expires_at), is_core(f), f.id))
     if batch.in_team:

@@ -2,8 +2,11 @@
 
 import pytest
 
+from remembot_memory.embedding.local import LocalEmbedder
+from remembot_memory.engine.recall import find
+from remembot_memory.records.queries import Search
 from remembot_memory.records.types import Basis, State
-from tests.world import World
+from tests.world import Model, World
 
 
 @pytest.fixture
@@ -79,3 +82,21 @@ async def test_what_the_rules_do_not_understand_replaces_nothing(ana, first, sec
 async def test_a_message_that_is_kept_whole_is_stored_as_unsure(ana):
     (note,) = await ana.tell("got the offer from feedzai, i accepted!! start feb 1")
     assert (note.text, note.basis) == ("Got the offer from feedzai, I accepted!! start feb 1", Basis.UNSURE)
+
+
+async def test_learning_searches_with_a_message_s_stored_vector(location, clock):
+    said, embedded = "so anyway the kayak is up for sale", []
+
+    class Watched(LocalEmbedder):
+        async def embed(self, texts):
+            embedded.extend(texts)
+            return await super().embed(texts)
+
+    async with World(location, clock, model=Model(), embedder=Watched()) as world:
+        ana = world.person("discord:ana")
+        await ana.remember("I own a red canoe")
+        await find(world.engine, await ana.viewer(), Search(text="boats"))
+        await ana.log.add(said)
+        await world.maintenance.quick.run_due()
+        await world.jobs(hours=1)
+        assert (world.model.calls > 0, embedded.count(said)) == (True, 1)
