@@ -15,6 +15,7 @@ from remembot_memory.records.errors import RemembotError
 
 # At the usual 700, what a message allocates is still in use at each collection, and ends up in the oldest generation.
 ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
+M_ARENA_MAX, HEAPS = -8, 2
 log = logging.getLogger(__name__)
 Work = Callable[[], Awaitable[object]]
 
@@ -27,6 +28,12 @@ def tune_garbage_collector() -> None:
     gc.collect()
     gc.freeze()
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
+def share_heaps() -> None:
+    """Have threads share glibc's heaps. Each would get its own, and keep what it had freed there."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(M_ARENA_MAX, HEAPS)
 
 
 async def trim_heap() -> None:

@@ -12,7 +12,7 @@ from math import inf
 from time import monotonic
 
 from remembot.app.app import CHANNELS, App
-from remembot.app.scheduler import tune_garbage_collector
+from remembot.app.scheduler import share_heaps, tune_garbage_collector
 from remembot.channels import Channel, ChannelError, Core
 from remembot.channels.channel import redelivers, shard_of
 from remembot.pipeline.outages import OutageAwareCore
@@ -70,6 +70,7 @@ def configured_channels(settings: Settings) -> list[Channel]:
 async def serve(app: App, channels: Sequence[Channel]) -> bool:
     """Serve the channels. Returns True after a signal, or False once every channel has failed for good."""
     stop = stop_signal()
+    share_heaps()
     for channel in channels:
         app.add(channel)
         app.services.channel_states.set(channel.name, Condition.STARTING)

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import fields
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import ColumnElement, Row, Select, func, select
@@ -131,8 +131,9 @@ async def from_rows(db: AsyncConnection, rows: Sequence[AnyRow]) -> list[Record]
     named: dict[int, list[Mention]] = defaultdict(list)
     learned_from: dict[int, list[RecordId]] = defaultdict(list)
     if facts := [row.id for row in rows if row.type == "fact"]:
+        shared = cache(Mention)  # Many facts name the same few things, and an index keeps them all in RAM.
         for fact, *mention in await _MENTIONS.run(db, facts=facts):
-            named[fact].append(Mention(*mention))
+            named[fact].append(shared(*mention))
         for fact, turn in await _QUOTED_TURNS.run(db, facts=facts):
             learned_from[fact].append(turn)
     return [

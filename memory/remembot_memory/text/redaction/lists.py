@@ -42,8 +42,10 @@ def seed_phrases(text: str, labels: Sequence[Label]) -> Iterator[Span]:
 
 @cache
 def _seed_words() -> frozenset[str]:
-    listed = " ".join(word for each in _wordlists() for word in each.wordlist)
-    return frozenset(f"{listed} {unicodedata.normalize('NFC', listed)} {words.unaccented(listed)}".split())
+    listed = (word for each in _wordlists() for word in each.wordlist)
+    return frozenset(
+        form for word in listed for form in (word, unicodedata.normalize("NFC", word), words.unaccented(word))
+    )
 
 
 @cache
