@@ -13,6 +13,7 @@ from tests.standins.model import ChatRequest
 from tests.standins.telegram import TelegramStandIn
 
 PATIENCE = 120
+ANSWER = "Noted "
 NUMBER = re.compile(r"\((\d+)\)")
 
 
@@ -20,7 +21,7 @@ def instant_answer(request: ChatRequest) -> str:
     """Repeats the numbers of the messages that it was asked, so that a reply can be matched to them."""
     if request.background:
         return "{}"
-    return "Noted " + "".join(f"({number})" for number in NUMBER.findall(request.messages[-1]["content"]))
+    return ANSWER + "".join(f"({number})" for number in NUMBER.findall(request.messages[-1]["content"]))
 
 
 @dataclass
@@ -80,7 +81,8 @@ class Crowd(TelegramStandIn):
 
     async def _on_sendMessage(self, params):
         awaited = self._awaited[params["chat_id"]]
-        for number in map(int, NUMBER.findall(params["text"])):
+        is_answer = params["text"].startswith(ANSWER)  # A notice of what was learned may quote numbers too.
+        for number in map(int, NUMBER.findall(params["text"]) if is_answer else ()):
             if awaited and awaited[0][0] == number:
                 _, sent, answered = awaited.popleft()
                 self._round.waits.append(time.perf_counter() - sent)
