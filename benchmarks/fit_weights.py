@@ -3,7 +3,8 @@
     uv run python benchmarks/fit_weights.py LOCOMO.json PREFEVAL.json
 
 Each fit is a softmax over a question's candidates, pushed towards its evidence. Beside the weights it prints recall
-with one conversation left out at a time, which is the figure to compare when adding or removing a signal.
+with one conversation left out at a time, which is the figure to compare when adding or removing a signal. Last comes
+`remembot eval` for LoCoMo, with each conversation left out in the same way.
 """
 
 import asyncio
@@ -16,22 +17,26 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from rich.console import Console
 
-from remembot.cli.evaluation.datasets import Case, Item, load, observations, read_json
+from remembot.cli.evaluation.command import summarise, tables
+from remembot.cli.evaluation.datasets import Case, Dataset, Item, load, observations, read_json
+from remembot.cli.evaluation.trial import Trial
 from remembot_memory.embedding.local import LocalEmbedder, load_encoder
 from remembot_memory.records.queries import SearchFilter
 from remembot_memory.records.types import Fact, Role, Turn
+from remembot_memory.search.facts import fact_candidates
 from remembot_memory.search.index import CANDIDATES, Index
 from remembot_memory.search.question import read_question
-from remembot_memory.search.signals import fact_candidates, turn_candidates
+from remembot_memory.search.turns import turn_candidates
 from remembot_memory.search.vectors import calibrate, pack, passage
 from remembot_memory.search.weights import FACT_WEIGHTS, FITTED_FACT_WEIGHTS, FITTED_TURN_WEIGHTS, TURN_WEIGHTS
 from remembot_memory.text.terms import terms
 
 FOLDS = 5
-RIDGE = 2.0
+RIDGE = 1.0
 NEWTON_STEPS = 12
-BURST_SHARE = 0.3
+BURST_SHARE = 0.5
 """How much the made-up bursts count beside the real conversations."""
 FACT_WINS = 0.8
 """How often a fact should beat the turn that it came from."""
@@ -40,6 +45,15 @@ EVERYTHING = SearchFilter(lambda shelf: True)
 
 embed = cache(lambda text: load_encoder("minilm").encode(text))
 calibration = cache(lambda: asyncio.run(calibrate(LocalEmbedder())))
+
+
+class Remembering:
+    """The default embedder, which embeds no text twice."""
+
+    name = LocalEmbedder().name
+
+    async def embed(self, texts: Sequence[str]) -> np.ndarray:
+        return np.array(list(map(embed, texts)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +79,7 @@ def build_index(items: Sequence[Item]) -> Index:
             )  # fmt: skip
         else:
             record = Fact(id=number, owner=1, text=item.text, at=NOW)
-        index.put([(record, pack(embed(passage(record, previous))))])
+        index.put([(record, pack(embed(passage(record, previous))), None)])
         previous = record if item.is_turn else None
     return index
 
@@ -131,7 +145,8 @@ def fit(taught: Sequence[Lesson]) -> np.ndarray:
     return weights
 
 
-def report(title: str, taught: Sequence[Lesson], names: list[str], ks: dict[str, int]) -> dict[str, float]:
+def report(title: str, taught: Sequence[Lesson], live: dict[str, float], names: list[str], ks: dict[str, int]) -> list:
+    """Print the weights and put them into `live`. Returns, for each fold, the weights that were fitted without it."""
     folds = [fit([lesson for lesson in taught if lesson.fold != fold]) for fold in range(FOLDS)]
     for source, k in ks.items():
         found = [
@@ -142,7 +157,18 @@ def report(title: str, taught: Sequence[Lesson], names: list[str], ks: dict[str,
         print(f"# {source}: recall@{k} {np.mean(found):.3f}, cross-validated")
     weights = {name: round(float(weight), 2) for name, weight in zip(names, fit(taught), strict=True)}
     print(f"{title} = {weights}")
-    return weights
+    live.update(weights)
+    return [dict(zip(names, fold.tolist(), strict=True)) for fold in folds]
+
+
+def evaluate_left_out(locomo: Dataset, turn_folds: Sequence[dict], fact_folds: Sequence[dict]) -> None:
+    """Run `remembot eval` on each conversation, with the weights that were fitted without it."""
+    outcomes = []
+    for number, case in enumerate(locomo.cases):
+        TURN_WEIGHTS.update(turn_folds[number % FOLDS])
+        FACT_WEIGHTS.update(fact_folds[number % FOLDS])
+        outcomes += asyncio.run(Trial(replace(locomo, cases=[case]), Remembering()).run(with_baselines=False))
+    Console().print(*tables(summarise(locomo, "each conversation left out of the fit", outcomes)))
 
 
 def head_start(cases: Sequence[Case], samples: Sequence[dict]) -> float:
@@ -162,7 +188,8 @@ def head_start(cases: Sequence[Case], samples: Sequence[dict]) -> float:
 
 
 def main(locomo: Path, prefeval: Path) -> None:
-    cases, samples = load(locomo).cases, read_json(locomo)
+    dataset, samples = load(locomo), read_json(locomo)
+    cases = dataset.cases
 
     names = list(FITTED_TURN_WEIGHTS)
     bursts = list(map(in_bursts, cases, samples))
@@ -170,15 +197,18 @@ def main(locomo: Path, prefeval: Path) -> None:
         *lessons("LoCoMo", cases, turn_candidates, names),
         *lessons("LoCoMo in bursts", bursts, turn_candidates, names, BURST_SHARE),
     ]
-    TURN_WEIGHTS.update(report("FITTED_TURN_WEIGHTS", taught, names, {"LoCoMo": 10, "LoCoMo in bursts": 10}))
+    turn_folds = report("FITTED_TURN_WEIGHTS", taught, TURN_WEIGHTS, names, {"LoCoMo": 10, "LoCoMo in bursts": 10})
 
     names = list(FITTED_FACT_WEIGHTS)
     taught = [
         *lessons("PrefEval", load(prefeval).cases, fact_candidates, names, share=2),
         *lessons("LoCoMo's observations", list(map(as_facts, cases, samples)), fact_candidates, names),
     ]
-    FACT_WEIGHTS.update(report("FITTED_FACT_WEIGHTS", taught, names, {"PrefEval": 3, "LoCoMo's observations": 10}))
+    fact_folds = report(
+        "FITTED_FACT_WEIGHTS", taught, FACT_WEIGHTS, names, {"PrefEval": 3, "LoCoMo's observations": 10}
+    )
     print(f"HEAD_START = {head_start(cases, samples)}")
+    evaluate_left_out(dataset, turn_folds, fact_folds)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ inner packages, so `__all__` also re-exports what its start-up code and command 
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC
 from functools import partial
 
 from sqlalchemy import func, select
@@ -21,6 +22,7 @@ from remembot_memory.backups.store import Store
 from remembot_memory.documents.search import embed_documents, schedule_embedding
 from remembot_memory.embedding.files import PRESETS, cached
 from remembot_memory.embedding.local import LocalEmbedder, uses_onnxruntime
+from remembot_memory.engine.change import UNSAVED
 from remembot_memory.engine.embed_job import embed, schedule_missing
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.job_queue import Handler, Job, JobCounts, Queue, Worker, announcement_kind, question_kind
@@ -28,16 +30,18 @@ from remembot_memory.engine.reminder_jobs import channel_kind, reminder_kind
 from remembot_memory.engine.scope import Scope
 from remembot_memory.facts.consolidate import consolidate_tonight
 from remembot_memory.facts.learn import distil_conversation
+from remembot_memory.facts.reconcile import keep
 from remembot_memory.forgetting.expire import age
 from remembot_memory.forgetting.remove import Scrubber, erase_person
 from remembot_memory.forgetting.retention import held_back, stop_holding_back
 from remembot_memory.forgetting.withdraw import MessageChanges
+from remembot_memory.learning.english.describe import describe
 from remembot_memory.learning.trial import Learning, try_learning
 from remembot_memory.people.rooms import Rooms
 from remembot_memory.people.suspension import follow_rules
 from remembot_memory.records.errors import NotFound, Refused, StorageError
 from remembot_memory.records.jobs import Health, JobKind
-from remembot_memory.records.types import ConversationId, PersonId, RecordId, Turn
+from remembot_memory.records.types import ConversationId, Evidence, Fact, PersonId, RecordId, Turn
 from remembot_memory.reminders.due import Delivery, DueReminders
 from remembot_memory.storage import copying, rows
 from remembot_memory.storage.backup_folder import Backup, BackupFolder, Occasion
@@ -221,6 +225,17 @@ class Maintenance:
         """Take erased text out of the backups. This is not a queued job, because each machine has its own backups."""
         if self._clean_backups:
             await self._clean_backups()
+
+    async def store_as_learned(self, statements: Iterable[tuple[str, Sequence[Turn]]]) -> None:
+        """Store each sentence, unchecked, as a fact that was learned from one person's turns. This is for measuring."""
+        known: list[Fact] = []
+        async with self._engine.change() as change:
+            for text, turns in statements:
+                first = turns[0]
+                named = describe(text, at=first.at, zone=UTC).mentions
+                fact = Fact(id=UNSAVED, owner=first.owner, text=text, at=first.at, mentions=named)
+                proof = [Evidence(quote=turn.text, at=turn.at, turn=turn.id) for turn in turns]
+                known.append((await keep(change, fact, proof, [], known)).fact)
 
     async def held_back(self) -> Counter[PersonId]:
         """Count each person's messages that are kept only because the retention setting used to be longer."""

@@ -160,9 +160,8 @@ async def _follow_links(database: Database, change: Change, journal: Journal) ->
 async def _follow_edits(change: Change) -> list[int]:
     """Copy edited messages from the later state, as the journal has no text. Returns the turns known to be current."""
     edited = [records.c.id == later.records.c.id, rows.is_a(Turn), records.c.text != later.records.c.text]
-    rewording = (
-        update(records).where(*edited).values(text=later.records.c.text, embedder="", vectors=None, waiting=True)
-    )
+    derived = {"embedder": "", "vectors": None, "features": None}
+    rewording = update(records).where(*edited).values(text=later.records.c.text, waiting=True, **derived)
     await change.db.execute(rewording)
     current = select(records.c.id).where(records.c.id == later.records.c.id, rows.is_a(Turn))
     return list(await change.db.scalars(current))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, insert, select, update
 
 from remembot_memory.backups.journal import ENTRY, CurrentIds, Journal, entries, inventories, items, parts_of, split
 from remembot_memory.engine.change import FORGETTINGS
@@ -201,6 +201,7 @@ class _Replay:
         """Cut removed sentences from summaries, and delete messages that were edited since."""
         talk = select(records.c.id, records.c.type, records.c.text).where(records.c.owner == person)
         emptied = []
+        derived = dict.fromkeys(self._columns_of(records).intersection(["vectors", "features"]))
         for id_, type_, text in self._db.execute(talk.where(records.c.type.in_(["turn", "summary"]))).all():
             if id_ in remaining and id_ in suspects and id_ not in self._current:
                 parts = parts_of(type_, text)
@@ -208,7 +209,7 @@ class _Replay:
                 if not kept:
                     emptied.append(id_)
                 elif kept != parts:
-                    self._set([id_], text=" ".join(kept), embedder="", vectors=None)
+                    self._set([id_], text=" ".join(kept), embedder="", **derived)
         self._delete(emptied)
 
     def _cut_quotes(self, person: int, remaining: dict[int, set[bytes]]) -> None:
@@ -236,13 +237,16 @@ class _Replay:
 
     def _drop_what_was_under_way(self) -> None:
         """Drop pending messages, notices and buttons. They were handled since, and may hold removed text."""
-        here = {column["name"] for column in self._db.dialect.get_columns(self._db, schema.inbox.name)}
-        handled = dict.fromkeys(here.intersection(schema.HANDLED))  # The first release's backups have fewer columns.
+        handled = dict.fromkeys(self._columns_of(schema.inbox).intersection(schema.HANDLED))
         self._db.execute(update(schema.inbox).where(schema.inbox.c.event.is_not(None)).values(handled))
         self._db.execute(delete(schema.jobs).where(schema.jobs.c.kind.startswith(announcement_kind(""))))
         self._db.execute(update(schema.jobs).values(lease=None, leased_until=None))
         for table in (schema.buttons, schema.link_codes, schema.relayed):
             self._db.execute(delete(table))
+
+    def _columns_of(self, table: Table) -> set[str]:
+        """The first release's backups have fewer columns."""
+        return {column["name"] for column in self._db.dialect.get_columns(self._db, table.name)}
 
     def _rows(self, query: Any, column: ColumnElement[int], ids: Iterable[int]) -> Iterator[AnyRow]:
         for batch in rows.batches(list(ids)):

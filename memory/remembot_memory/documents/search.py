@@ -99,7 +99,7 @@ class DocumentSearch:
                 async with self._engine.database.read() as db:
                     loaded = await load_passages(db, embedder.name if embedder else None, theirs)
                 index = Index(calibration)
-                await asyncio.to_thread(index.put, loaded)
+                await asyncio.to_thread(index.put, [(passage, vector, None) for passage, vector in loaded])
                 build.index = index
                 if key in self._cache:  # Stored again, so that the cache counts its size.
                     self._cache[key] = build

@@ -16,7 +16,8 @@ from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import UNDO_PERIOD, Entry, Reason
-from remembot_memory.records.types import Fact, Instruction, PersonId, Reach, Record, RecordId, Skill, State
+from remembot_memory.records.types import Fact, Instruction, PersonId, Reach, Record, RecordId, Skill, State, Turn
+from remembot_memory.search.features import features_of
 from remembot_memory.storage.ownership import Id
 from remembot_memory.storage.prepared import Prepared, among, one_of
 from remembot_memory.storage.rows import ROWS_PER_STEP, AnyRow, batches, to_values
@@ -193,10 +194,17 @@ class Change:
         await self._queue.add(self.db, kind, owner, subject=subject, at=at or self.now, ids=ids)
 
     async def _values(self, record: Record) -> dict[str, Any]:
-        values = to_values(record) | {"version": await self.version(record.owner)}
-        if isinstance(record, Fact):
-            values["lapses_at"] = (end := lapse(record)) and end[0]
-        return values
+        return row_of(record) | {"version": await self.version(record.owner)}
+
+
+def row_of(record: Record) -> dict[str, Any]:
+    """Return a record's columns, with those that are worked out from it."""
+    values = to_values(record)
+    if isinstance(record, Fact):
+        values["lapses_at"] = (end := lapse(record)) and end[0]
+    elif isinstance(record, Turn):
+        values["features"] = features_of(record.text)
+    return values
 
 
 async def ledger_rows(db: AsyncConnection, *where: ColumnElement[bool]) -> list[AnyRow]:

@@ -17,13 +17,24 @@ from remembot_memory.records.audience import Viewer
 from remembot_memory.records.decay import lapse, with_current_state
 from remembot_memory.records.errors import EmbedderUnavailable
 from remembot_memory.records.protocols import Clock, Embedder, Vectors
-from remembot_memory.records.types import PAST, Fact, Instruction, PersonId, RecordId, Room, State
+from remembot_memory.records.types import (
+    PAST,
+    Fact,
+    Instruction,
+    PersonId,
+    Record,
+    RecordId,
+    Reminder,
+    Room,
+    State,
+    Turn,
+)
 from remembot_memory.search.index import Index
 from remembot_memory.search.table import Entry
-from remembot_memory.search.vectors import Calibration, calibrate, pack
+from remembot_memory.search.vectors import KNOWN_CALIBRATIONS, Calibration, calibrate, pack
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.prepared import Prepared, among
-from remembot_memory.storage.rows import BY_ID, batches, from_rows
+from remembot_memory.storage.rows import TURN_COLUMNS, batches, from_rows, is_a, turn_from
 from remembot_memory.storage.schema import people, records
 
 VECTORS_REMEMBERED = 8_000
@@ -33,12 +44,17 @@ BYTES_PER_FACT = 450
 BYTES_PER_MENTION = 100
 BYTES_WHEN_EMPTY = 6_000
 ROWS_PER_STEP = 250
+ROWS_PER_UPDATE = 5_000
 ROWS_WORTH_A_THREAD = 100
 STILL_TALKING = timedelta(minutes=1)
 _COUNTERS = Prepared(select(people.c.version, people.c.epoch).where(people.c.id == bindparam("person")))
 _CHANGED = select(records.c.id).where(records.c.owner == bindparam("person"), records.c.version > bindparam("since"))
 _FEW_CHANGED = Prepared(_CHANGED.limit(ROWS_PER_STEP))
-_WITH_VECTORS = Prepared(select(records).where(among(records.c.id, "ids")).order_by(records.c.id))
+_FOR_SEARCH = (records.c.embedder, records.c.vectors, records.c.features)
+_IDS = among(records.c.id, "ids")
+# Most rows are turns, which have few of the columns.
+_TURNS = Prepared(select(*TURN_COLUMNS, *_FOR_SEARCH).where(_IDS, is_a(Turn)))
+_OTHERS = Prepared(select(records).where(_IDS, ~is_a(Turn)).order_by(records.c.id))
 
 
 class OptionalEmbedder:
@@ -58,10 +74,10 @@ class OptionalEmbedder:
             return None
         try:
             async with asyncio.timeout(self._timeout):
-                if self.calibration is None:
-                    calibration = await calibrate(self.inner)
-                    self.calibration = self.calibration or calibration
                 vectors = await self.inner.embed(texts)
+                if self.calibration is None:
+                    calibration = KNOWN_CALIBRATIONS.get(self.inner.name) or await calibrate(self.inner)
+                    self.calibration = self.calibration or calibration
         except (EmbedderUnavailable, TimeoutError):
             return None
         self._recent.update(zip(map(hash, texts), map(pack, vectors), strict=True))
@@ -95,6 +111,8 @@ class PersonIndex:
         self.others_notes: dict[RecordId, int] = {}
         """The ids of other people's room notes, each with the version that was loaded."""
         self.unembedded: dict[RecordId, Fact] = {}
+        self.fleeting: set[RecordId] = set()
+        """The reminders that were set while nothing was being recorded."""
         self.next_lapse: datetime | None = None
         self._fact_bytes = 0
 
@@ -105,7 +123,7 @@ class PersonIndex:
     def update(self, loaded: Iterable[Entry], now: datetime) -> None:
         """Add or update these records, and drop those that are no longer searchable."""
         gone, searched = [], []
-        for record, vector in loaded:
+        for record, vector, features in loaded:
             if record.state not in SEARCHABLE:
                 gone.append(record.id)
             elif isinstance(record, Instruction):
@@ -113,7 +131,9 @@ class PersonIndex:
             else:
                 if isinstance(record, Fact):
                     record = self._add_fact(with_current_state(record, now), embedded=vector is not None)
-                searched.append((record, vector))
+                elif isinstance(record, Reminder) and record.fleeting:
+                    self.fleeting.add(record.id)
+                searched.append((record, vector, features))
         self.drop(gone)
         if self.index is not None:
             self.index.put(searched)
@@ -218,7 +238,7 @@ class IndexCache:
         if person_index.index is None:
             changed = list(await db.scalars(_CHANGED.where(records.c.type.in_(["fact", "instruction"])), values))
         elif len(changed := await _FEW_CHANGED.scalars(db, **values)) == ROWS_PER_STEP:
-            changed = list(await db.scalars(_CHANGED, values))
+            changed = list((await db.scalars(_CHANGED, values)).all())
         await self._load(db, person_index, sorted(changed))
 
     async def _changed_notes(
@@ -234,16 +254,27 @@ class IndexCache:
         return sorted(changed)
 
     async def _load(self, db: AsyncConnection, person_index: PersonIndex, ids: list[RecordId]) -> None:
-        embedder = self._embedder.inner if person_index.calibration else None
-        query = _WITH_VECTORS if embedder else BY_ID
-        for step in batches(ids, ROWS_PER_STEP):
-            rows = await query.run(db, ids=step)
-            vectors = (row.vectors if embedder and row.embedder == embedder.name else None for row in rows)
-            loaded = zip(await from_rows(db, rows), vectors, strict=True)
-            if len(rows) < ROWS_WORTH_A_THREAD:
+        embedder = self._embedder.inner.name if self._embedder.inner and person_index.calibration else None
+        for some in batches(ids, ROWS_PER_UPDATE):
+            loaded = [entry for step in batches(some, ROWS_PER_STEP) for entry in await _entries(db, step, embedder)]
+            if len(loaded) < ROWS_WORTH_A_THREAD:
                 person_index.update(loaded, self._clock())
             else:
                 await on_thread(person_index.update, loaded, self._clock())
+
+
+async def _entries(db: AsyncConnection, ids: Sequence[RecordId], embedder: str | None) -> list[Entry]:
+    rows = list(await _TURNS.run(db, ids=ids))
+    loaded: list[Record] = list(map(turn_from, rows))
+    if len(rows) < len(ids):
+        rows += (others := await _OTHERS.run(db, ids=ids))
+        loaded += await from_rows(db, others)
+    if len(ids) == ROWS_PER_STEP:
+        await asyncio.sleep(0)
+    return [
+        (record, row.vectors if row.embedder == embedder else None, row.features)
+        for record, row in zip(loaded, rows, strict=True)
+    ]
 
 
 async def on_thread(work: Callable[..., T], *arguments: Any) -> T:

@@ -9,12 +9,13 @@ from functools import partial
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.index_cache import SEARCHABLE, PersonIndex, on_thread
 from remembot_memory.engine.scope import Scope
-from remembot_memory.records.audience import Viewer, may_hear
+from remembot_memory.records.audience import Viewer, is_recorded, may_hear
 from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Hit, Period, RecordGroup, Search, SearchFilter, SearchResult
 from remembot_memory.records.types import Fact, Record, RecordId, Role, State, Summary, Turn
 from remembot_memory.search.question import Question, read_question
 from remembot_memory.search.vectors import pack, passage
+from remembot_memory.search.weights import OUTDATED_WEIGHT
 from remembot_memory.text.intake import storable
 from remembot_memory.text.overlap import TermOverlap
 from remembot_memory.text.redaction import redact
@@ -56,7 +57,7 @@ async def _embed_fresh_facts(engine: Engine, person_index: PersonIndex) -> None:
     for fact in list(person_index.unembedded.values())[-FRESH_FACTS:]:
         if (vectors := await engine.embedder.of([passage(fact, None)])) is None:
             return
-        person_index.update([(fact, pack(vectors[0]))], engine.clock())
+        person_index.update([(fact, pack(vectors[0]), None)], engine.clock())
 
 
 def _rank(
@@ -64,20 +65,44 @@ def _rank(
 ) -> list[Hit]:
     assert person_index.index is not None
     order = precedence(viewer, person_index.facts)
-    states = SEARCHABLE if search.past or search.as_of or question.about_past else {State.ACTIVE}
+    past = bool(search.past or search.as_of or question.about_past)
+    states = SEARCHABLE if past else {State.ACTIVE}
     types = (Fact,) if search.kind else search.types
 
+    def wants(group: RecordGroup) -> bool:
+        return group.state in states and issubclass(group.type, types)
+
+    def leads_to_hits(group: RecordGroup) -> bool:
+        replaced = group.type is Fact and group.state is State.SUPERSEDED
+        return issubclass(Turn, types) and (replaced or (group.type in (Fact, Summary) and group.state in states))
+
     def admits(group: RecordGroup) -> bool:
-        return group.state in states and issubclass(group.type, types) and may_hear(viewer, group)
+        return (wants(group) or leads_to_hits(group)) and may_hear(viewer, group)
 
     hidden = order.hidden.union(search.skip)
+    if is_recorded(viewer, question.now):  # What was set off the record must not reach a reply that is stored.
+        hidden |= person_index.fleeting
     if search.kind or search.as_of:
         hidden |= {fact.id for fact in person_index.facts.values() if not _wanted(fact, search)}
     period = search.period or (Period(end=search.as_of) if search.as_of else None)
-    hits = person_index.index.search(question, vector, SearchFilter(admits, hidden, period), search.k)
+    scope = SearchFilter(admits, hidden, period, wants)
+    hits = person_index.index.search(question, vector, scope, search.k, wide=search.wide)
     if not (order.outdated or order.outdated_unseen or order.expired):
         return hits
-    return [replace(hit, record=record) for hit in hits if (record := order.judge(hit.record))]
+    judged = [found for hit in hits if (found := _judged(hit, order, past=past))]
+    return sorted(judged, key=lambda hit: -hit.score)
+
+
+def _judged(hit: Hit, order: "Precedence", *, past: bool) -> Hit | None:
+    """Mark a hit that states an old fact, or return None to hide it. No other hit may bring such a turn along."""
+    if (record := order.judge(hit.record)) is None:
+        return None
+    if record is not hit.record:
+        loss = {} if past else {"recency": hit.parts.get("recency", 0) + OUTDATED_WEIGHT}
+        return replace(hit, record=record, parts={**hit.parts, **loss}, burst=(), question=None)
+    if any(order.judge(turn) is not turn for turn in hit.thought if turn is not record):
+        return replace(hit, burst=(), question=None)
+    return hit
 
 
 def _wanted(fact: Fact, search: Search) -> bool:

@@ -117,6 +117,14 @@ class HasAudience(Protocol):
     def project(self) -> ProjectId | None: ...
 
 
+def is_off_record(viewer: Viewer, now: datetime) -> bool:
+    return viewer.off_record_until is not None and now < viewer.off_record_until
+
+
+def is_recorded(viewer: Viewer, now: datetime) -> bool:
+    return viewer.person.consent is Consent.ON and not is_off_record(viewer, now)
+
+
 def may_hear(viewer: Viewer, record: HasAudience) -> bool:
     """Whether a record may be used for this person, in this place and project."""
     if record.audience.reach is Reach.NOTE and _note_reaches(record.audience, viewer.room):

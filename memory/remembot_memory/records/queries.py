@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from remembot_memory.records.types import (
     Audience,
@@ -18,8 +18,7 @@ from remembot_memory.records.types import (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class RecordGroup:
+class RecordGroup(NamedTuple):
     """The fields that decide whether a record may be searched. Many records share one group, which is tested once."""
 
     type: type[Record]
@@ -27,10 +26,6 @@ class RecordGroup:
     audience: Audience
     project: ProjectId | None
     state: State
-
-    @classmethod
-    def of(cls, record: Record) -> "RecordGroup":
-        return cls(type(record), record.owner, record.audience, record.project, record.state)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +43,8 @@ class SearchFilter:
     admits: Callable[[RecordGroup], bool]
     hidden: frozenset[RecordId] = frozenset()
     period: Period | None = None
+    wants: Callable[[RecordGroup], bool] = lambda _: True
+    """Which of those records may be hits. The others only lead to hits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +58,10 @@ class Hit:
     """The question's words that the record matched, as the question spelled them."""
     relevant: bool = True
     """Whether the match is strong enough to go into a prompt."""
+    burst: tuple[Turn, ...] = ()
+    """In a wide search, the short messages that were sent in a row with this one, and itself, in order."""
+    question: Turn | None = None
+    """In a wide search, the question that this short message answers."""
 
     @property
     def id(self) -> RecordId:
@@ -69,6 +70,11 @@ class Hit:
     @property
     def text(self) -> str:
         return self.record.text
+
+    @property
+    def thought(self) -> list[Record]:
+        """The record, with its question and burst if it has them, in order."""
+        return [*filter(None, [self.question]), *(self.burst or [self.record])]
 
     @property
     def score(self) -> float:
@@ -90,6 +96,8 @@ class Search:
     earlier: Sequence[str] = ()
     """The conversation's earlier messages, which give a follow-up question its subject."""
     skip: Collection[RecordId] = ()
+    wide: bool = False
+    """Go on past `k` with the relevant hits, and give short turns their bursts and questions. This is for a prompt."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

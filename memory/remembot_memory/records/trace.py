@@ -23,6 +23,7 @@ class Use(StrEnum):
 
 
 MISSED = (Use.TOO_WEAK, Use.NO_ROOM)
+MOST_HITS_USED = 10
 _LISTS = ("items", "passages")
 
 
@@ -48,9 +49,13 @@ class Trace:
 
     @property
     def used(self) -> set[RecordId]:
-        """The records that count as used, which delays their decay. Being in the hot cache alone does not count."""
-        called_for = (Use.BACKGROUND, Use.LOOKED_UP)
-        return {item.id for item in self.items if item.use in called_for or (item.parts and item.use not in MISSED)}
+        """The records that count as used, which delays their decay.
+
+        Being in the hot cache alone does not count, and nor does being one of many lesser hits.
+        """
+        hits = [item for item in self.items if item.parts and item.use not in MISSED]
+        best = sorted(hits, key=lambda item: -sum(item.parts.values()))[:MOST_HITS_USED]
+        return {item.id for item in self.items if item.use in (Use.BACKGROUND, Use.LOOKED_UP) or item in best}
 
     @property
     def given(self) -> set[RecordId]:

@@ -1,8 +1,8 @@
 """A person's search index, and ranking its records for a question."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import replace
+from itertools import chain, compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,26 +10,36 @@ from numpy.typing import NDArray
 from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Hit, SearchFilter
 from remembot_memory.records.types import RecordId, Turn
-from remembot_memory.search.matching import Candidates, Filter, Match, Rows, match
-from remembot_memory.search.postings import Positions
+from remembot_memory.search.facts import fact_candidates
+from remembot_memory.search.links import Scored, link_successors, link_turns, sources_of
+from remembot_memory.search.matching import Candidates, Match, match
+from remembot_memory.search.postings import Mask, Positions
 from remembot_memory.search.question import SMALL_TALK, Question
-from remembot_memory.search.signals import fact_candidates, turn_candidates
+from remembot_memory.search.rows import Filter, Rows
 from remembot_memory.search.table import Entry, Table
+from remembot_memory.search.thoughts import burst_of, question_before
+from remembot_memory.search.turns import turn_candidates
 from remembot_memory.search.vectors import Calibration
 from remembot_memory.search.weights import FACT_WEIGHTS, REPEAT_FROM, REPEAT_WEIGHT, TURN_WEIGHTS
 from remembot_memory.text.terms import terms
 
 CANDIDATES = 120
+MOST_WIDE_HITS = 50
+WIDEST_GAP = 9.0
+"""A wide search leaves out what scores this much less than the best hit."""
 COMPARED_FOR_REPEATS = 24
 NEGLIGIBLE = 0.005
 LONGEST_PLEASANTRY = 3
 """The most words that a bare greeting or thanks has."""
 PARTS = {
     "words": ("words", "coverage", "words_alone"),
-    "meaning": ("meaning", "meaning_alone", "commonplace"),
-    "context": ("words_nearby", "words_asked", "meaning_nearby", "meaning_around", "meaning_asked", "conversation"),
+    "meaning": ("meaning", "meaning_alone", "meaning_rank", "commonplace"),
+    "context": (
+        *("words_in_thought", "words_nearby", "words_if_short", "words_asked"),
+        *("meaning_in_thought", "meaning_nearby", "meaning_around", "meaning_asked", "conversation"),
+    ),
     "speaker": ("other_speaker",),
-    "date": ("date",),
+    "date": ("date", "date_exact", "date_words"),
     "detail": ("news", "opening", "only_asks", "about_self", "names", "time_wanted", "name_wanted", "number_wanted"),
     "kind": ("kind", "history"),
     "link": ("link",),
@@ -41,8 +51,8 @@ PARTS = {
 """The parts of a score that people see, and the signals that add up to each."""
 _PART_OF = {signal: number for number, signals in enumerate(PARTS.values()) for signal in signals}
 _ABOVE = np.tri(COMPARED_FOR_REPEATS, k=-1, dtype=np.float32)
-_REPEAT = list(PARTS).index("repeat")
-SELECTION_BYTES_PER_ROW = 64
+_LINK, _REPEAT = map(list(PARTS).index, ("link", "repeat"))
+SELECTION_BYTES_PER_ROW = 120
 
 
 class Index:
@@ -67,17 +77,19 @@ class Index:
         """Insert each record, or replace the one with its id. A record with no vector is found only by keywords."""
         if entries:
             self._selection = None
-            self._table.put(entries if self._calibration else [(record, None) for record, _ in entries])
+            self._table.put(entries if self._calibration else [(record, None, stored) for record, _, stored in entries])
 
     def drop(self, ids: Collection[RecordId]) -> None:
         if ids:
             self._selection = None
             self._table.drop(ids)
 
-    def search(self, question: Question, vector: Vectors | None, scope: SearchFilter, k: int) -> list[Hit]:
+    def search(
+        self, question: Question, vector: Vectors | None, scope: SearchFilter, k: int, *, wide: bool = False
+    ) -> list[Hit]:
         """The best `k` records that `scope` allows, however weak. `Hit.relevant` tells which are worth using."""
         matched = self.match(question, vector, scope)
-        return rank(matched, k) if k > 0 and matched.selection.size else []
+        return rank(matched, k, wide=wide) if k > 0 and matched.selection.size else []
 
     def match(self, question: Question, vector: Vectors | None, scope: SearchFilter) -> Match:
         """Compare the question with every allowed record. Used by `search`, and for fitting the weights."""
@@ -87,38 +99,75 @@ class Index:
         return match(question, vector, self._selection, self._calibration)
 
 
-@dataclass(frozen=True, slots=True)
-class _Scored:
-    positions: Positions
-    parts: NDArray[np.float64]
-    relevant: NDArray[np.bool_]
-
-
-def rank(match: Match, k: int) -> list[Hit]:
-    """Score the candidate turns and facts, and return the best `k`."""
+def rank(match: Match, k: int, *, wide: bool = False) -> list[Hit]:
+    """Score the candidate turns and facts, and return the best `k`. `wide` is as in `Search`."""
     selection = match.selection
-    count = max(CANDIDATES, k)
-    groups = []
-    if selection.turn_count:
-        groups.append(_weigh(turn_candidates(match, count), TURN_WEIGHTS))
-    if selection.size > selection.turn_count:
-        groups.append(_weigh(fact_candidates(match, count), FACT_WEIGHTS))
+    groups = _score(match, max(CANDIDATES, k))
     positions = np.concatenate([group.positions for group in groups])
     parts = np.concatenate([group.parts for group in groups])
     relevant = np.concatenate([group.relevant for group in groups])
+    parts[:, _LINK] += np.concatenate([group.links for group in groups])
+    if not (wanted := selection.wanted[positions]).all():
+        positions, parts, relevant = positions[wanted], parts[wanted], relevant[wanted]
 
-    ids = selection.table["id"][selection.rows[positions]]
+    ids = selection.ids[positions]
     leaders = _order(parts, ids)[:COMPARED_FOR_REPEATS]
     parts[leaders, _REPEAT] = REPEAT_WEIGHT * _repetition(match, positions[leaders])
-    top = _order(parts, ids)[:k]
+    parts[np.abs(parts) < NEGLIGIBLE] = 0
+    order = _order(parts, ids)
+    top = order[:k]
+    if wide:
+        top = _widened(order, k, parts.sum(axis=1), relevant, positions < selection.turn_count)
     held = (match.counts[:, positions[top]] >= 1).T.tolist()
-    hits = (
-        Hit(selection.record(position), _named(points_by_part), matched_words(match, holds), cleared)
-        for position, points_by_part, holds, cleared in zip(
-            positions[top].tolist(), parts[top].tolist(), held, relevant[top].tolist(), strict=True
-        )
-    )
-    return [replace(hit, relevant=False) if hit.relevant and _is_near_by_chance(hit) else hit for hit in hits]
+    hits = []
+    for position, points, holds, cleared in zip(
+        positions[top].tolist(), parts[top].tolist(), held, relevant[top].tolist(), strict=True
+    ):
+        hit = Hit(selection.record(position), _named(points), matched_words(match, holds), cleared)
+        if cleared and _is_near_by_chance(hit):
+            hit = replace(hit, relevant=False)
+        elif cleared and wide and position < selection.turn_count:
+            hit = _with_its_thought(hit, selection, position)
+        hits.append(hit)
+    return hits
+
+
+def _widened(order: Positions, k: int, scores: NDArray[np.float64], relevant: Mask, is_turn: Mask) -> Positions:
+    """The first `k` of `order`, and the best of its relevant turns and facts. Each sort is measured by its own best."""
+    kept = np.zeros(len(order), dtype=bool)
+    kept[order[:k]] = True
+    for sort in (is_turn, ~is_turn):
+        if len(found := order[(relevant & sort)[order]][:MOST_WIDE_HITS]):
+            kept[found[scores[found] > scores[found[0]] - WIDEST_GAP]] = True
+    return np.compress(kept[order], order)
+
+
+def _score(match: Match, count: int) -> list[Scored]:
+    selection = match.selection
+    if selection.size == selection.turn_count:
+        return [_score_turns(match, count, [])]
+    facts = _weigh(fact_candidates(match, count), FACT_WEIGHTS)
+    groups = [facts]
+    if selection.turn_count:
+        sources = sources_of(selection, facts)
+        groups.append(turns := _score_turns(match, count, list(chain.from_iterable(sources))))
+        link_turns(selection, facts, turns, sources)
+    link_successors(selection, facts)
+    return groups
+
+
+def _score_turns(match: Match, count: int, also: Sequence[int]) -> Scored:
+    """The floor knows nothing of a turn's context, so a turn that outranks a relevant one is relevant too."""
+    turns = _weigh(turn_candidates(match, count, also), TURN_WEIGHTS)
+    scores = turns.parts.sum(axis=1)
+    if turns.relevant.any():
+        turns.relevant[scores > scores[turns.relevant].min()] = True
+    return turns
+
+
+def _with_its_thought(hit: Hit, selection: Rows, position: int) -> Hit:
+    burst, question = burst_of(selection, position), question_before(selection, position)
+    return replace(hit, burst=burst, question=question) if burst or question else hit
 
 
 def _is_near_by_chance(hit: Hit) -> bool:
@@ -128,13 +177,12 @@ def _is_near_by_chance(hit: Hit) -> bool:
     return SMALL_TALK.issuperset(terms(hit.text)) and hit.parts.get("meaning", 0) > hit.parts.get("context", 0)
 
 
-def _weigh(candidates: Candidates, weights: Mapping[str, float]) -> _Scored:
+def _weigh(candidates: Candidates, weights: Mapping[str, float]) -> Scored:
     mixing = np.zeros((len(candidates.signals), len(PARTS)))
     for line, signal in enumerate(candidates.signals):
         mixing[line, _PART_OF[signal]] = weights[signal]
     parts = np.array(list(candidates.signals.values()), dtype=np.float64).T @ mixing
-    parts[np.abs(parts) < NEGLIGIBLE] = 0
-    return _Scored(candidates.positions, parts, candidates.relevant)
+    return Scored(candidates.positions, parts, candidates.relevant, np.zeros(len(parts)))
 
 
 def _order(parts: NDArray[np.float64], ids: NDArray[np.int64]) -> Positions:

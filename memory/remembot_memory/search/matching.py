@@ -1,29 +1,21 @@
-"""Choosing the rows that a search may see, and comparing each with the question by words and by meaning.
-
-A position is an index into those selected rows. Every signal is computed from positions, never from the table's rows.
-So a record that is filtered out cannot affect a score, and a turn's neighbours are the positions beside it.
-"""
+"""Comparing each selected row with the question, by words and by meaning."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from remembot_memory.records.protocols import Vectors
-from remembot_memory.records.queries import Period, SearchFilter
-from remembot_memory.records.types import Record, RecordId, Role, Turn
-from remembot_memory.search.postings import Floats, Mask, Positions, damping, holders_of, rarity
+from remembot_memory.records.queries import Period
+from remembot_memory.records.types import Role
+from remembot_memory.search.postings import Floats, Mask, Positions, holders_of, rarity
 from remembot_memory.search.question import Aim, Question
-from remembot_memory.search.table import Speaker, Table
-from remembot_memory.search.vectors import Calibration, products, unit
+from remembot_memory.search.rows import Rows
+from remembot_memory.search.vectors import Calibration, products
 from remembot_memory.text.terms import terms
 
-SAMPLE = 256
-"""How many vectors are enough for a mean."""
-IMAGINED_VECTORS = 10
-"""Zeros added to a mean, so that a handful of records is not centred on itself."""
 ALSO_NAMED = 0.5
 SHORTEST_NICKNAME = 3
 DAY = 86_400.0
@@ -41,126 +33,6 @@ DAYS_TOLD_BEFORE = 2.0
 RECENCY_DAYS = 30.0
 GATHER_BELOW = 0.2
 """With less than this share of the rows selected, copying them out is cheaper than multiplying all."""
-
-
-@dataclass(frozen=True, slots=True)
-class Filter:
-    """A `SearchFilter` with its test applied to each record group, so that two filters can be compared."""
-
-    turn_groups: tuple[bool, ...]
-    fact_groups: tuple[bool, ...]
-    hidden: frozenset[RecordId]
-    period: Period | None
-
-    @classmethod
-    def of(cls, scope: SearchFilter, table: Table) -> "Filter":
-        allowed = [(scope.admits(group), issubclass(group.type, Turn)) for group in table.groups.numbers]
-        return cls(
-            (False, *(admitted and is_turn for admitted, is_turn in allowed)),
-            (False, *(admitted and not is_turn for admitted, is_turn in allowed)),
-            scope.hidden,
-            scope.period,
-        )
-
-
-class Rows:
-    """The rows that a filter allows.
-
-    Turns come first, in the order of their conversations. Facts follow, and summaries and skills count as facts.
-    """
-
-    def __init__(self, table: Table, chosen: Filter) -> None:
-        self.table = table
-        self.filter = chosen
-        allowed = _allowed(table, chosen)
-        turns = np.flatnonzero(np.take(chosen.turn_groups, table["group"]) & allowed)
-        facts = np.flatnonzero(np.take(chosen.fact_groups, table["group"]) & allowed)
-        turns = turns[np.lexsort((table["id"][turns], table["at"][turns], table["conversation"][turns]))]
-        self.rows: Positions = np.concatenate([turns, facts[np.argsort(table["id"][facts], kind="stable")]])
-        self.size = len(self.rows)
-        self.turn_count = len(turns)
-        self.positions: Positions = np.full(len(table), self.size)
-        """Each row's position, or `size` for a row that is left out."""
-        self.positions[self.rows] = np.arange(self.size)
-        self.at: NDArray[np.float64] = table.seconds("at", self.rows)
-        self.lengths: Floats = table["length"][self.rows]
-        self.scales: Floats = table["scale"][self.rows]
-        self.embedded: Mask = self.scales > 0
-        self.has_vectors = bool(self.embedded.any())
-        self._speaker_directions: dict[tuple[int, ...], Vectors] = {}
-        self.speaker_numbers: Positions = table["speaker"][turns].astype(np.intp)
-        conversations = table["conversation"][turns]
-        self.starts: Positions = np.flatnonzero(np.diff(conversations, prepend=conversations[:1] - 1))
-        """Where each conversation starts."""
-        self.conversations: Positions = np.repeat(np.arange(len(self.starts)), np.diff(self.starts, append=len(turns)))
-
-    def record(self, position: int) -> Record:
-        return self.table.record(self.rows[position])
-
-    def vectors(self, positions: Positions) -> Vectors:
-        """The unit-length vectors at these positions."""
-        vectors: Vectors = self._packed(positions).astype(np.float32)
-        vectors *= self.scales[positions, np.newaxis]
-        return vectors
-
-    def cosines(self, positions: Positions, vector: Vectors) -> Floats:
-        return products(self._packed(positions), vector) * self.scales[positions]
-
-    @cached_property
-    def dampings(self) -> Floats:
-        return damping(self.lengths)
-
-    @cached_property
-    def conversation_dampings(self) -> Floats:
-        return damping(np.add.reduceat(self.lengths[: self.turn_count], self.starts))
-
-    @cached_property
-    def bursts(self) -> Positions:
-        """For each turn, the number of its burst: a run of consecutive messages from one speaker."""
-        return np.cumsum(np.diff(self.speaker_numbers, prepend=0) != 0)
-
-    @cached_property
-    def speakers(self) -> dict[Speaker, int]:
-        counts = np.bincount(self.speaker_numbers, minlength=len(self.table.speakers) + 1)
-        return {speaker: number for speaker, number in self.table.speakers.numbers.items() if counts[number]}
-
-    @cached_property
-    def turn_centre(self) -> Vectors:
-        return self._mean(np.arange(self.turn_count))
-
-    @cached_property
-    def fact_centre(self) -> Vectors:
-        return self._mean(np.arange(self.turn_count, self.size))
-
-    def speaker_direction(self, numbers: tuple[int, ...]) -> Vectors:
-        """The direction in which these speakers' vectors differ from everyone else's."""
-        if numbers not in self._speaker_directions:
-            theirs = np.logical_or.reduce([self.speaker_numbers == number for number in numbers])
-            difference = self._mean(np.flatnonzero(theirs)) - self._mean(np.flatnonzero(~theirs))
-            self._speaker_directions[numbers] = unit(difference)
-        return self._speaker_directions[numbers]
-
-    def _packed(self, positions: Positions) -> NDArray[np.int8]:
-        return self.table["vector"].take(self.rows[positions], axis=0)
-
-    def _mean(self, positions: Positions) -> Vectors:
-        positions = positions[self.embedded[positions]]
-        # An even step would sample only one side of a dialogue.
-        sample = positions[:: len(positions) // SAMPLE | 1]
-        mean: Vectors = np.einsum("i,ij->j", self.scales[sample], self._packed(sample))
-        mean /= len(sample) + IMAGINED_VECTORS
-        return mean
-
-
-def _allowed(table: Table, chosen: Filter) -> Mask:
-    allowed = np.ones(len(table), dtype=bool)
-    allowed[table.rows_of(chosen.hidden)] = False
-    if period := chosen.period:
-        start = period.start.timestamp() if period.start else -np.inf
-        end = period.end.timestamp() if period.end else np.inf
-        said, happened = (table.seconds(column, slice(None)) for column in ("at", "happened"))
-        allowed &= ((start <= said) & (said < end)) | ((start <= happened) & (happened < end))
-    return allowed
 
 
 @dataclass(frozen=True, slots=True)
@@ -245,6 +117,11 @@ class Match:
     def has_topic(self) -> bool:
         return not self.question.topic <= self.subject.names
 
+    @property
+    def wants_breadth(self) -> bool:
+        """Whether the question asks for a list or a count, or is about just one thing, in any language."""
+        return self.question.wants_many or len(self.question.topic - self.subject.names) == 1
+
     def findable(self, span: slice, words: Floats, dates: Floats | None) -> Mask:
         """Which records can be found.
 
@@ -263,7 +140,10 @@ class Match:
 
     def coverage(self, positions: Positions) -> Floats:
         """The share of the question's words, by rarity, that each record holds."""
-        held: Floats = self.weights @ np.minimum(self.counts[:, positions], 1)
+        return self.share_held(self.counts[:, positions])
+
+    def share_held(self, counts: Floats) -> Floats:
+        held: Floats = self.weights @ np.minimum(counts, 1)
         return held * (_wording_share(self.question) / max(float(self.weights.sum()), 1e-6))
 
     def commonplace(self, positions: Positions, centre: Vectors) -> Floats:

@@ -9,11 +9,11 @@ import numpy as np
 from remembot_memory.records.documents import Passage
 from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Hit, SearchFilter
+from remembot_memory.search.floor import match_strength, noise_of
 from remembot_memory.search.index import Index, matched_words
 from remembot_memory.search.matching import Match, best
 from remembot_memory.search.postings import bm25
 from remembot_memory.search.question import Aim, Question
-from remembot_memory.search.signals import match_strength, noise_of
 from remembot_memory.search.weights import FLOOR, PASSAGE_FLOOR, PASSAGE_WEIGHTS, SHARE_OF_THE_BEST_PASSAGE
 
 CANDIDATES = 40

@@ -1,9 +1,10 @@
 """Which rows hold which terms, and BM25 over them."""
 
+import sys
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import compress
+from collections.abc import Sequence
+from itertools import compress, count, takewhile
+from operator import eq
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,27 @@ LENGTH_PENALTY = 0.5
 IMAGINED_TEXTS = 50
 """Added to every collection, so that in a memory of one or two items a match still counts as rare."""
 RELATED_SHARE = 0.5
-"""The weight of a related form, such as "mentor" for "mentorship", or a word with an ending that no stemmer knows."""
+"""The weight of a related form: "mentor" for "mentorship", an ending that no stemmer knows, or a typo."""
 RELATED_PREFIX = 4
 RELATED_ENDING = 2
+SHORTEST_WITH_A_TYPO = 6
+"""Shorter words that differ by one letter are mostly different words."""
+TYPO_PREFIX = 2
 BYTES_PER_TERM = 24
 """A term's list entry and part of its string, since other indexes share the strings of all but rare words."""
 _LAST_LETTER = chr(0x10FFFF)
+
+
+class Texts:
+    """The terms of several texts, as numbers. Each text is given as its terms, with a space before every one."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        used = "".join(texts).split(" ")[1:]
+        self.terms = sorted(set(used))
+        numbers = dict(zip(self.terms, count()))
+        self.uses = np.fromiter(map(numbers.__getitem__, used), np.min_scalar_type(len(numbers)), len(used))
+        """Each text's terms in turn, as indexes into `terms`."""
+        self.lengths = np.array([text.count(" ") for text in texts])
 
 
 class Postings:
@@ -43,18 +59,12 @@ class Postings:
     def nbytes(self) -> int:
         return self._rows.nbytes + (BYTES_PER_TERM + self._starts.itemsize) * len(self._terms)
 
-    def add(self, texts: Mapping[int, Sequence[str]]) -> None:
-        """Index new rows, given as the terms of each row."""
-        uses: dict[str, list[int]] = defaultdict(list)
-        for row, terms in texts.items():
-            for term in terms:
-                uses[term].append(row)
-        if not (added := sorted(uses)):
-            return
-        self._insert_terms([term for term in added if self._number(term) is None])
-        places = np.array([bisect_left(self._terms, term) for term in added])
-        numbers = places.repeat([len(uses[term]) for term in added])
-        self._rows = np.insert(self._rows, self._starts[numbers], [row for term in added for row in uses[term]])
+    def add(self, rows: Positions, texts: Texts) -> None:
+        """Index new rows, each with one of the texts."""
+        self._insert_terms([term for term in texts.terms if self._number(term) is None])
+        order = np.argsort(texts.uses, kind="stable")
+        numbers = np.array([bisect_left(self._terms, term) for term in texts.terms], dtype=np.intp)[texts.uses[order]]
+        self._rows = np.insert(self._rows, self._starts[numbers], rows.repeat(texts.lengths)[order])
         self._starts[1:] += np.bincount(numbers, minlength=len(self._terms)).cumsum()
 
     def remove(self, rows: Sequence[int]) -> None:
@@ -83,7 +93,7 @@ class Postings:
         if places := [bisect_left(self._terms, term) for term in terms]:
             self._starts = np.insert(self._starts, places, self._starts[places])
             for place, term in zip(reversed(places), reversed(terms), strict=True):
-                self._terms.insert(place, term)
+                self._terms.insert(place, sys.intern(term))
 
     def _rows_of(self, number: int) -> NDArray[np.int32]:
         return self._rows[self._starts[number] : self._starts[number + 1]]
@@ -95,9 +105,13 @@ class Postings:
     def _related(self, term: str) -> list[int]:
         if not _may_have_related_forms(term):
             return []
-        prefix = term[:RELATED_PREFIX]
-        family = range(bisect_left(self._terms, prefix), bisect_left(self._terms, prefix + _LAST_LETTER))
-        return [number for number in family if _is_related(term, self._terms[number])]
+        related = [number for number in self._family(term[:RELATED_PREFIX]) if _is_related(term, self._terms[number])]
+        if len(term) >= SHORTEST_WITH_A_TYPO:
+            related += [n for n in self._family(term[:TYPO_PREFIX]) if _differs_by_a_typo(term, self._terms[n])]
+        return related
+
+    def _family(self, prefix: str) -> range:
+        return range(bisect_left(self._terms, prefix), bisect_left(self._terms, prefix + _LAST_LETTER))
 
 
 def _is_related(term: str, other: str) -> bool:
@@ -106,6 +120,15 @@ def _is_related(term: str, other: str) -> bool:
         return False
     stem = max(len(term), len(other)) - RELATED_ENDING
     return other.startswith(term) or term.startswith(other) or term[:stem] == other[:stem]
+
+
+def _differs_by_a_typo(term: str, other: str) -> bool:
+    """Whether a letter was added, dropped, changed or swapped with the next, somewhere before the last."""
+    if other[-1] != term[-1] or abs(len(other) - len(term)) > 1 or other == term:
+        return False
+    at = sum(takewhile(bool, map(eq, term, other)))
+    ours, theirs = term[at:], other[at:]
+    return ours[1:] in (theirs, theirs[1:]) or theirs[1:] == ours or ours[:2][::-1] + ours[2:] == theirs
 
 
 def _may_have_related_forms(term: str) -> bool:

@@ -11,7 +11,7 @@ from enum import Enum, auto
 
 from remembot_memory.records.queries import Period
 from remembot_memory.records.types import Kind, Role
-from remembot_memory.text.dates import DatePhrase, find_dates
+from remembot_memory.text.dates import MONTHS, WEEKDAYS, DatePhrase, dates_in, find_dates
 from remembot_memory.text.terms import spellings, terms
 
 _STATUS_PHRASES = (
@@ -43,6 +43,11 @@ CONTINUES = re.compile(
 FRAMING = frozenset(
     terms("say tell mention talk discuss remember recall remind know kind type sort thing stuff говорил сказал قلت 说")
 )
+CALENDAR = frozenset(
+    terms("plan schedule happen come due calendar agenda reminder busy")
+    + terms(" ".join(["today tonight tomorrow next day week weekend month", *WEEKDAYS, *MONTHS]))
+)
+"""The terms of a question that asks only what some days hold."""
 LIKING = frozenset(terms("prefer like love enjoy favorite dislike hate avoid"))
 SMALL_TALK = frozenset(
     terms(
@@ -76,6 +81,7 @@ CONTEXT_MESSAGES = 4
 CONTEXT_CHARACTERS = 200
 _LATIN = re.compile("[a-z\u00df-\u024f\u1e00-\u1eff]")
 _LETTER = re.compile(r"[^\W\d_]")
+_NOT_PAST = re.compile("planned|scheduled")
 _PRESENT = re.compile(r"today|tonight|this |on \w+day")
 
 
@@ -134,6 +140,12 @@ WANTS_NAME = _any(r"where|who|whom|which|names?|named|called|titles?|cit(?:y|ies
 
 WANTS_QUESTION = _any(r"ask(?:ed|ing)?|questions?")
 
+WANTS_MANY = _any(
+    r"^(?:what|which)(?: \w+){0,3} \w+[^s\W]s (?:has|have|did|does|do|are)",
+    r"^wh(?:at|ere) (?:has|have|are)",
+    r"how many|^list|both",
+)
+
 WANTS_NUMBER = _any(r"how (?:many|much|long|old|often|far|big)|number|price|cost")
 
 POINTS_BACK = _any(r"he|she|it|they|him|her|his|hers|its|them|their|(?<!is )(?<!are )there|that|those|one|ones|else")
@@ -168,6 +180,8 @@ class Question:
     topic: frozenset[str]
     """The terms that are left once those naming a date or a kind are set aside."""
     periods: tuple[Period, ...]
+    ahead: Period | None
+    """The days still to come whose plans and reminders are asked for."""
     kinds: frozenset[Kind]
     said_by: Role | None
     about_past: bool
@@ -178,6 +192,8 @@ class Question:
     wants_time: bool
     wants_name: bool
     wants_number: bool
+    wants_many: bool
+    """Whether the answer is a list or a count, whose parts were probably said at different times."""
     wants_question: bool
     latin: bool
     """Whether the question is mostly in the Latin script."""
@@ -197,6 +213,9 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
     borrowed = {term: word for term, word in spellings(context).items() if term not in own}
     words = {term: word for term, word in (own | borrowed).items() if term not in FRAMING} or own
     set_aside = terms(" ".join([*(dated.phrase for dated in dates), *kinds.values()]))
+    topic = frozenset(words).difference(set_aside, FRAMING)
+    if ahead := _days_ahead(plain, Kind.PLAN in kinds, topic, now, zone):
+        dates, kinds, topic = [], {Kind.PLAN: ""}, _without_the_calendar(topic)
     said_by = _said_by(plain) or _said_by(whole)
     about_past = bool(ABOUT_PAST.search(plain))
     asks_for_status = bool(ASKS_FOR_STATUS.search(plain))
@@ -205,8 +224,9 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
         now=now,
         words=words,
         borrowed=frozenset(borrowed),
-        topic=frozenset(words).difference(set_aside, FRAMING),
+        topic=topic,
         periods=tuple(period for dated in dates for period in dated.periods),
+        ahead=ahead,
         kinds=frozenset(kinds),
         said_by=said_by,
         about_past=about_past,
@@ -215,6 +235,7 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
         wants_time=bool(WANTS_TIME.search(plain)),
         wants_name=bool(WANTS_NAME.search(plain)),
         wants_number=bool(WANTS_NUMBER.search(plain)),
+        wants_many=bool(WANTS_MANY.search(plain)),
         wants_question=bool(WANTS_QUESTION.search(plain)),
         latin=whole.isascii() or 2 * len(_LATIN.findall(whole)) >= len(_LETTER.findall(whole)),
     )
@@ -228,6 +249,19 @@ def _dates(plain: str, now: datetime, zone: tzinfo) -> list[DatePhrase]:
     """The dates to search in. "Today" needs a past tense: "what shall I cook today?" is not about today's messages."""
     dates = find_dates(plain, now=now, zone=zone)
     return [dated for dated in dates if not _PRESENT.match(dated.phrase) or PAST_TENSE.search(plain)]
+
+
+def _days_ahead(plain: str, asks_for_plans: bool, topic: frozenset[str], now: datetime, zone: tzinfo) -> Period | None:
+    """What is left of the days that are named in "what's coming up this week?" or "anything on Friday?"."""
+    only_days = plain.startswith(("what", "any", "do i", "am i")) and not _without_the_calendar(topic)
+    if not (asks_for_plans or (only_days and not PAST_TENSE.search(_NOT_PAST.sub("", plain)))):
+        return None
+    days = dates_in(plain, at=now, zone=zone)
+    return Period(max(days.start, now), days.end) if days.start and days.end and days.end > now else None
+
+
+def _without_the_calendar(topic: frozenset[str]) -> frozenset[str]:
+    return frozenset(term for term in topic - CALENDAR if not term[0].isdigit())
 
 
 def _said_by(plain: str) -> Role | None:

@@ -2,51 +2,32 @@
 
 import math
 import mmap
-import re
 import sys
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, Generic, NamedTuple, TypeVar
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from remembot_memory.records.queries import RecordGroup
-from remembot_memory.records.types import EntityId, Fact, Kind, Record, RecordId, Role, Turn
-from remembot_memory.search.postings import Mask, Positions, Postings
+from remembot_memory.records.types import EntityId, Fact, Kind, Record, RecordId, Reminder, Role, Turn
+from remembot_memory.search.features import Traits, features_of, is_current, terms_in, traits_in
+from remembot_memory.search.postings import Mask, Positions, Postings, Texts
 from remembot_memory.search.vectors import inverse_lengths, searched_text, unpack
-from remembot_memory.text.dates import MONTHS, WEEKDAYS
-from remembot_memory.text.terms import terms
 
-Key = TypeVar("Key", bound=Hashable)
+Key = TypeVar("Key")
 SPARE = 0.1
 """The share of rows that is added beyond need, so that growing is rare."""
 MAPPED_FROM_BYTES = 2**17
-LONGEST_READ = 2000
 SIGNATURE_WORDS = 4
-MOST_NAMES = 255
-"""Each trait is kept in a byte."""
-_TIME_WORDS = frozenset(
-    """
-    yesterday today tonight tomorrow ago recently lately just since last next weekend week weeks month months year years
-    """.split()  # noqa: SIM905
-).union(WEEKDAYS, MONTHS) - {"may"}  # "May" is more often the verb.
-_NUMBER_WORDS = frozenset("two three four five six seven eight nine ten twice dozen hundred thousand".split())  # noqa: SIM905
-_SELF_WORDS = frozenset("i im ive my me we our".split())  # noqa: SIM905
-_WORD = re.compile(r"[a-z]+")
-_DIGIT = re.compile(r"\d")
-# A capital inside a sentence, unless it only addresses someone: "Thanks, Ben!"
-_NAME = re.compile(r' (?<=[a-z] )(?<![Hh]ey )(?<![Hh]i )(?<!hanks )[A-Z][a-zA-Z]| ["“]\w')
-_QUESTION_MARK = re.compile("[?？؟]")
-_ANOTHER_SENTENCE = re.compile(r"[.!?\n](?:[^\S\n]+|\n[^\S\n]*)\w|[。！？]\w")
-_UNMARKED_QUESTION = re.compile(
-    r"(?:what|where|when|who|why|how|which)(?:'?s| is| are| do| did| was)\b|(?:do|did|are|have) (?:you|u)\b"
-)
 Speaker = tuple[Role, str]
 """Who said a turn: the role, and the display name."""
-Entry = tuple[Record, bytes | None]
-"""A record, and its packed vector if it has one."""
+Entry = tuple[Record, bytes | None, str | None]
+"""A record, with its packed vector and its stored features if it has them."""
 EMPTY = 0
 """The group number of a row that holds nothing."""
 KIND_NUMBERS = {kind: number for number, kind in enumerate(Kind, 1)}
@@ -55,15 +36,7 @@ BYTES_PER_RECORD = 350
 BYTES_PER_TURN = 50
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_RECORD_COLUMNS: dict[str, DTypeLike] = {
-    "id": np.int64,
-    "group": np.int32,
-    "at": np.int64,
-    "happened": np.int64,
-    "conversation": np.int64,
-    "speaker": np.int32,
-    "kind": np.int8,
-}
+_GROUP_OF = attrgetter("__class__", *RecordGroup._fields[1:])
 
 
 class Columns:
@@ -76,6 +49,9 @@ class Columns:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._arrays[name][: self.length]
+
+    def cell(self, name: str, row: int) -> Any:
+        return self._arrays[name].item(row)
 
     @property
     def nbytes(self) -> int:
@@ -111,8 +87,9 @@ class Labels(Generic[Key]):
         return len(self._keys)
 
     def number(self, key: Key) -> int:
-        if (number := self.numbers.setdefault(key, len(self._keys) + 1)) > len(self._keys):
+        if (number := self.numbers.get(key)) is None:
             self._keys.append(key)
+            number = self.numbers[key] = len(self._keys)
         return number
 
 
@@ -123,41 +100,22 @@ def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)
 
 
-class Traits(NamedTuple):
-    """Features of a text that ranking uses."""
-
-    asks: bool
-    only_asks: bool
-    tells_time: bool
-    has_number: bool
-    about_self: bool
-    names: int
+def _signatures(texts: Texts) -> NDArray[np.uint64]:
+    """Each text's terms as a bitmap with a hashed bit for each, so that whole columns can be compared at once."""
+    bit_of = np.array([crc32(term.encode()) for term in texts.terms], dtype=np.intp) % (64 * SIGNATURE_WORDS)
+    bits = np.zeros((len(texts.lengths), 64 * SIGNATURE_WORDS), dtype=bool)
+    bits[np.arange(len(bits)).repeat(texts.lengths), bit_of[texts.uses]] = True
+    return np.packbits(bits, axis=1).view(np.uint64)
 
 
-def traits_of(text: str) -> Traits:
-    text = text[:LONGEST_READ]
-    lower = text.lower()
-    words = set(_WORD.findall(lower))
-    asks = bool(_QUESTION_MARK.search(text) or _UNMARKED_QUESTION.match(lower))
-    return Traits(
-        asks=asks,
-        only_asks=asks and not _ANOTHER_SENTENCE.search(text),
-        tells_time=not words.isdisjoint(_TIME_WORDS),
-        has_number=bool(_DIGIT.search(text)) or not words.isdisjoint(_NUMBER_WORDS),
-        about_self=not words.isdisjoint(_SELF_WORDS),
-        names=min(len(_NAME.findall(text)), MOST_NAMES),
-    )
-
-
-def signature(terms: Iterable[str]) -> bytes:
-    """A set of terms as a bitmap with one hashed bit for each term, so that whole columns can be compared at once."""
-    bits = 0
-    for term in terms:
-        bits |= 1 << crc32(term.encode()) % (64 * SIGNATURE_WORDS)
-    return bits.to_bytes(8 * SIGNATURE_WORDS, "little")
-
-
-_TEXT_COLUMNS: dict[str, DTypeLike] = {
+_COLUMNS: dict[str, DTypeLike] = {
+    "id": np.int64,
+    "group": np.int32,
+    "at": np.int64,
+    "happened": np.int64,
+    "conversation": np.int64,
+    "speaker": np.int32,
+    "kind": np.int8,
     "length": np.float32,
     "traits": (np.uint8, len(Traits._fields)),
     "signature": (np.uint64, SIGNATURE_WORDS),
@@ -173,7 +131,7 @@ class Table:
         self.groups = Labels[RecordGroup]()
         self.speakers = Labels[Speaker]()
         self.postings = Postings()
-        self._columns = Columns(_RECORD_COLUMNS | _TEXT_COLUMNS)
+        self._columns = Columns(_COLUMNS)
         self._columns.widen("vector", 0)
         self._held: list[Record | bytes] = []
         """Each row's record. For a turn it is only the text, as the columns have the rest."""
@@ -196,16 +154,17 @@ class Table:
     def record(self, row: int) -> Record:
         if isinstance(held := self._held[row], Record):
             return held
-        group, (role, speaker) = self.groups[self["group"].item(row)], self.speakers[self["speaker"].item(row)]
+        cell = self._columns.cell
+        group, (role, speaker) = self.groups[cell("group", row)], self.speakers[cell("speaker", row)]
         return Turn(
-            id=self["id"].item(row),
+            id=cell("id", row),
             owner=group.owner,
             text=held.decode(),
-            at=_EPOCH + self["at"].item(row) * _MICROSECOND,
+            at=_EPOCH + cell("at", row) * _MICROSECOND,
             state=group.state,
             audience=group.audience,
             project=group.project,
-            conversation=self["conversation"].item(row),
+            conversation=cell("conversation", row),
             role=role,
             speaker=speaker,
         )
@@ -223,15 +182,15 @@ class Table:
 
     def put(self, entries: Sequence[Entry]) -> None:
         """Insert or replace records. The entries must have different ids."""
-        vectors = self._unpack_vectors([vector for _, vector in entries])
-        records = [record for record, _ in entries]
+        vectors = self._unpack_vectors([vector for _, vector, _ in entries])
+        records = [record for record, _, _ in entries]
         found = self.rows_of([record.id for record in records])
         known: dict[RecordId, int] = dict(zip(self["id"][found].tolist(), found.tolist(), strict=True))
         spare = iter(self._spare_rows(len(records) - len(known)))
         rows = [known[record.id] if record.id in known else next(spare) for record in records]
         texts = {
-            row: searched_text(record)
-            for row, record in zip(rows, records, strict=True)
+            row: stored if is_current(stored) else features_of(searched_text(record))
+            for row, (record, _, stored) in zip(rows, entries, strict=True)
             if record.id not in known or searched_text(self.record(row)) != searched_text(record)
         }
         self.postings.remove([row for row in known.values() if row in texts])
@@ -264,24 +223,42 @@ class Table:
         self._held += [b""] * len(added)
         return [*reused, *added]
 
-    def _index_texts(self, texts: dict[int, str]) -> None:
-        if not texts:
+    def _index_texts(self, features: dict[int, str]) -> None:
+        if not features:
             return
-        rows, found = np.array(list(texts)), {row: terms(text) for row, text in texts.items()}
-        self.postings.add(found)
-        self["length"][rows] = [len(held) for held in found.values()]
-        self["traits"][rows] = [traits_of(text) for text in texts.values()]
-        signatures = np.frombuffer(b"".join(map(signature, found.values())), dtype=np.uint64)
-        self["signature"][rows] = signatures.reshape(len(rows), SIGNATURE_WORDS)
+        rows, texts = np.array(list(features)), terms_in(list(features.values()))
+        self.postings.add(rows, texts)
+        self["length"][rows] = texts.lengths
+        self["traits"][rows] = traits_in(list(features.values()))
+        self["signature"][rows] = _signatures(texts)
 
     def _store_records(self, rows: list[int], records: Sequence[Record]) -> None:
-        for row, record in zip(rows, records, strict=True):
-            self._held[row] = record.text.encode() if isinstance(record, Turn) else record
-            self._held_bytes += _size(self._held[row])
-        places, cells = np.array(rows), np.array([self._cells(record) for record in records], dtype=np.int64)
-        for column, values in zip(_RECORD_COLUMNS, cells.T, strict=True):
-            self[column][places] = values
-        if pairs := [(e, row) for row, record in zip(rows, records, strict=True) for e in entities_of(record)]:
+        places = np.array(rows)
+        runs = [(RecordGroup(*group), len(list(run))) for group, run in groupby(map(_GROUP_OF, records))]
+        self["group"][places] = np.repeat([self.groups.number(group) for group, _ in runs], [size for _, size in runs])
+        self["id"][places] = [record.id for record in records]
+        self["at"][places] = self["happened"][places] = [(record.at - _EPOCH) // _MICROSECOND for record in records]
+        self["conversation"][places] = self["speaker"][places] = self["kind"][places] = 0
+        turns = {row: record for row, record in zip(rows, records, strict=True) if isinstance(record, Turn)}
+        self._store_turns(turns)
+        self._store_others({row: record for row, record in zip(rows, records, strict=True) if row not in turns})
+
+    def _store_turns(self, turns: Mapping[int, Turn]) -> None:
+        self["conversation"][list(turns)] = [turn.conversation for turn in turns.values()]
+        self["speaker"][list(turns)] = [self.speakers.number((turn.role, turn.speaker)) for turn in turns.values()]
+        for row, turn in turns.items():
+            self._held[row] = text = turn.text.encode()
+            self._held_bytes += BYTES_PER_TURN + len(text)
+
+    def _store_others(self, records: Mapping[int, Record]) -> None:
+        for row, record in records.items():
+            self._held[row] = record
+            self._held_bytes += _size(record)
+            if isinstance(record, Fact | Reminder):
+                self["kind"][row] = KIND_NUMBERS[record.kind if isinstance(record, Fact) else Kind.PLAN]
+            if isinstance(record, Fact) and record.valid_from:
+                self["happened"][row] = (record.valid_from - _EPOCH) // _MICROSECOND
+        if pairs := [(entity, row) for row, record in records.items() for entity in entities_of(record)]:
             self._mentions = np.concatenate([self._mentions, pairs])
 
     def _clear_records(self, rows: list[int]) -> None:
@@ -290,16 +267,6 @@ class Table:
         for row in rows:
             self._held_bytes -= _size(self._held[row])
             self._held[row] = b""
-
-    def _cells(self, record: Record) -> tuple[int, ...]:
-        """A record's values, in the order of `_RECORD_COLUMNS`."""
-        group, at = self.groups.number(RecordGroup.of(record)), _microseconds(record.at)
-        if isinstance(record, Turn):
-            return record.id, group, at, at, record.conversation, self.speakers.number((record.role, record.speaker)), 0
-        if isinstance(record, Fact):
-            happened = _microseconds(record.valid_from) if record.valid_from else at
-            return record.id, group, at, happened, 0, 0, KIND_NUMBERS[record.kind]
-        return record.id, group, at, at, 0, 0, 0
 
 
 def entities_of(record: Record) -> set[EntityId]:
@@ -312,10 +279,6 @@ def _among(numbers: NDArray[np.int64], wanted: Collection[int]) -> Mask:
     ordered = np.array(sorted(wanted) or [-1], dtype=np.int64)
     found: Mask = ordered.take(ordered.searchsorted(numbers), mode="clip") == numbers
     return found
-
-
-def _microseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
 
 
 def _size(held: Record | bytes) -> int:

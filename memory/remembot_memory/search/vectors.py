@@ -40,6 +40,7 @@ _TRANSLATIONS = (
 )
 SMALLEST_GAP = 0.02
 MOST_NOISE = 0.5
+NUMBERS_PER_PRODUCT = 100_000
 
 
 def searched_text(record: Record) -> str:
@@ -96,9 +97,12 @@ def inverse_lengths(rows: NDArray[np.int8]) -> Vectors:
 def products(rows: NDArray[np.int8], vector: Vectors) -> Vectors:
     """Each row's dot product with `vector`.
 
-    `@` would copy all the rows as floats, and use threads that stall on a busy machine.
+    It takes a few rows at a time. With all at once, `@` would copy them as floats, and use threads that stall on a
+    busy machine.
     """
-    found: Vectors = np.einsum("ij,j->i", rows, vector)
+    found, step = np.empty(len(rows), dtype=np.float32), NUMBERS_PER_PRODUCT // len(vector)
+    for start in range(0, len(rows), step):
+        np.matmul(rows[start : start + step].astype(np.float32), vector, out=found[start : start + step])
     return found
 
 
@@ -127,6 +131,10 @@ class Calibration:
     def closeness(self, cosines: Vectors) -> Vectors:
         """Cosines on a scale that all embedders share: 0 is unrelated, and 1 is a typical answer."""
         return (cosines - self.unrelated) / self.gap
+
+
+KNOWN_CALIBRATIONS = {"Xenova/all-MiniLM-L6-v2": Calibration(0.0406, 0.409, 0.0732, multilingual=False)}
+"""What `calibrate` gives for the default embedder, which saves each new process 28 embeddings."""
 
 
 async def calibrate(embedder: Embedder) -> Calibration:

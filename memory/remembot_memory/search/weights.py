@@ -6,26 +6,32 @@ from dataclasses import dataclass
 from remembot_memory.search.question import Aim
 
 FITTED_TURN_WEIGHTS = {
-    "words": 1.38,
-    "coverage": 2.35,
-    "meaning": 1.68,
-    "meaning_alone": 1.83,
-    "commonplace": -0.73,
-    "words_nearby": 1.26,
-    "words_asked": 0.47,
-    "meaning_nearby": 1.56,
-    "meaning_around": 1.02,
-    "meaning_asked": 0.62,
-    "conversation": 0.43,
-    "other_speaker": -2.22,
-    "date": 3.79,
-    "news": 0.78,
-    "opening": 0.37,
-    "about_self": 0.46,
+    "words": 1.3,
+    "coverage": 2.72,
+    "meaning": 1.34,
+    "meaning_alone": 1.78,
+    "meaning_rank": -0.21,
+    "commonplace": -1.28,
+    "words_in_thought": 1.19,
+    "words_nearby": 0.56,
+    "words_if_short": 0.97,
+    "words_asked": 0.41,
+    "meaning_in_thought": 1.63,
+    "meaning_nearby": 1.84,
+    "meaning_around": 0.94,
+    "meaning_asked": 0.55,
+    "conversation": 0.51,
+    "other_speaker": -2.32,
+    "date": 3.04,
+    "date_exact": 1.63,
+    "date_words": 0.63,
+    "news": 0.98,
+    "opening": 0.4,
+    "about_self": 0.55,
     "names": 0.46,
-    "time_wanted": 1.85,
-    "name_wanted": 1.19,
-    "number_wanted": 1.09,
+    "time_wanted": 2.01,
+    "name_wanted": 1.3,
+    "number_wanted": 1.14,
 }
 FITTED_FACT_WEIGHTS = {"meaning": 5.69, "commonplace": -5.53, "coverage": 3.29}
 HEAD_START = 5.17
@@ -38,7 +44,7 @@ SUMMARY_SHARE = 0.5
 TURN_WEIGHTS = FITTED_TURN_WEIGHTS | {"only_asks": -1.5, "recency": RECENCY}
 FACT_WEIGHTS = FITTED_FACT_WEIGHTS | {
     "saved": HEAD_START,
-    "date": FITTED_TURN_WEIGHTS["date"],
+    "date": 3.8,
     "words_alone": 7.0,
     "kind": 4.5,
     "history": 1.5,
@@ -51,7 +57,24 @@ REPEAT_WEIGHT = -3.0
 REPEAT_FROM = 0.8
 """Where repetition begins, between unrelated (0) and identical (1)."""
 
-SHORTLIST = {"words": 2.0, "meaning": 3.5, "previous": 0.5, "conversation": 1.0, "other_speaker": -3.0, "date": 5.0}
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    """How the scores of a fact and of its turn pull on each other."""
+
+    to_a_turn: float = 0.2
+    """The share of a fact's lead over its turn that the turn gains."""
+    to_a_fact: float = 0.7
+    """The share that a fact gains of how much better than usual its turn scores. It loses likewise."""
+    usual_lead: float = 3.0
+    most_lost: float = 5.0
+
+
+LINKS = Links()
+OUTDATED_WEIGHT = -3.0
+"""The penalty for a turn or summary that states what is no longer true, unless the past is asked for."""
+
+SHORTLIST = {"words": 2.0, "meaning": 3.5, "conversation": 1.0, "other_speaker": -3.0, "date": 5.0, "length": 0.7}
 """The rough score that picks the turns to be scored in full."""
 
 

@@ -264,6 +264,8 @@ records = _numbered(
     Column("pinned_for_room", Boolean),
     # Facts and skills
     Column("agent", Text),
+    # A turn's search terms, which must be replaced or cleared whenever its text changes.
+    Column("features", Text),
     CheckConstraint("room IS NOT NULL OR (space IS NULL AND reach <> 'note')", name="private_words_have_no_space"),
     CheckConstraint("reach = 'place' OR type NOT IN ('turn', 'summary')", name="raw_words_never_travel"),
     CheckConstraint("(state = 'forgotten') = (erase_at IS NOT NULL)", name="whatever_is_forgotten_gets_erased"),

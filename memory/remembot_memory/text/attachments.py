@@ -18,6 +18,7 @@ PASSAGE_CHARACTERS = 320
 _PASSAGE = re.compile(
     rf".{{1,{PASSAGE_CHARACTERS}}}(?:\n|\Z)|.{{1,{PASSAGE_CHARACTERS}}}\s|.{{1,{PASSAGE_CHARACTERS}}}", re.DOTALL
 )
+_SENTENCE = re.compile(rf".{{1,{PASSAGE_CHARACTERS}}}?(?:[.!?] |[\n。！？]|\Z)|{_PASSAGE.pattern}", re.DOTALL)
 _KEEP_THIS = re.compile(
     r"(?:(?:please|pls|can you|could you),? ){0,2}(?:remember|keep|save) (?:this|that|these|it)"
     r"(?: \w+){0,2}?(?: for (?:me|later))?(?:,? please)?[.!?]*",
@@ -64,11 +65,23 @@ def abridge_record(record: Record, about: str, tokens: int) -> Record:
 
 def abridge(text: str, about: str, tokens: int) -> str:
     """Shorten an attachment to fit in `tokens` once quoted, keeping its heading and the passages that match `about`."""
-    if len(text) <= tokens * _MOST_CHARACTERS_PER_TOKEN and count_tokens(quote(text)) <= tokens:
+    if _fits(text, tokens):
         return text
     heading, _, body = text.partition("\n")
-    passages = _PASSAGE.findall(body)
-    left = tokens - count_tokens(quote(heading)) - _TOKENS_PER_GAP
+    return f"{heading}\n{_most_useful(_PASSAGE.findall(body), about, tokens - count_tokens(quote(heading)))}"
+
+
+def trim(text: str, about: str, tokens: int) -> str:
+    """Shorten a message in the same way, keeping the sentences that match `about`."""
+    return text if _fits(text, tokens) else _most_useful(_SENTENCE.findall(text), about, tokens)
+
+
+def _fits(text: str, tokens: int) -> bool:
+    return len(text) <= tokens * _MOST_CHARACTERS_PER_TOKEN and count_tokens(quote(text)) <= tokens
+
+
+def _most_useful(passages: Sequence[str], about: str, tokens: int) -> str:
+    left = tokens - _TOKENS_PER_GAP
     chosen: dict[int, str] = {}
     for place in _by_usefulness(passages, about):
         left -= 0 if place - 1 in chosen else _TOKENS_PER_GAP
@@ -78,7 +91,7 @@ def abridge(text: str, about: str, tokens: int) -> str:
         left -= cost
         chosen[place] = passages[place]
     shown = (("" if place == 0 or place - 1 in chosen else f"{GAP}\n") + chosen[place] for place in sorted(chosen))
-    return f"{heading}\n{''.join(shown)}{'' if len(passages) - 1 in chosen else GAP}"
+    return "".join(shown) + ("" if len(passages) - 1 in chosen else GAP)
 
 
 def _by_usefulness(passages: Sequence[str], about: str) -> list[int]:

@@ -26,7 +26,7 @@ COVERS = {
     "projects": {"projects": "id owner name archived imported", "records": "name body"},
     "reminders": {"records": "account due_at repeat sent_at fleeting brief notify name"},
     "sources": {
-        "records": "embedder vectors",
+        "records": "embedder vectors features",
         "sources": "record source",
         "traces": "turn detail",
         "reply_messages": "message record",

@@ -34,7 +34,7 @@ class Mind:
         self.count = 0
 
     def entry(self, record, *, embedded=True):
-        return record, pack(vector_of(self.model, passage(record, None))) if self.model and embedded else None
+        return record, pack(vector_of(self.model, passage(record, None))) if self.model and embedded else None, None
 
     def put(self, record, *, embedded=True):
         self.index.put([self.entry(record, embedded=embedded)])

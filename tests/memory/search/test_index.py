@@ -44,7 +44,7 @@ def records(draw):
         mentions = (Mention("Rex", entity=1),) * draw(st.booleans())
         choices = [
             Turn(conversation=conversation, role=role, speaker=speaker, **shared),
-            Fact(kind=draw(st.sampled_from([Kind.NOTE, Kind.PROGRESS])), mentions=mentions, **shared),
+            Fact(kind=draw(st.sampled_from([Kind.NOTE, Kind.PROGRESS])), mentions=mentions, turns=(id_ - 1,), **shared),
             Summary(conversation=conversation, **shared),
         ]
         made.append(choices[draw(st.sampled_from([0, 0, 0, 1, 1, 2]))])
@@ -153,7 +153,7 @@ def test_a_period_admits_a_fact_by_when_it_was_said_or_when_it_happened(either):
 def test_a_vector_of_another_size_is_refused_and_changes_nothing(mind):
     fact = mind.fact("I live in York")
     with pytest.raises(ValueError, match="384 dimensions, not 8"):
-        mind.index.put([(replace(fact, text="I live in Hull"), bytes(range(8)))])
+        mind.index.put([(replace(fact, text="I live in Hull"), bytes(range(8)), None)])
     assert mind.best("York") == fact
 
 

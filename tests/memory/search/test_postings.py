@@ -5,10 +5,14 @@ from hypothesis import strategies as st
 from rank_bm25 import BM25Okapi
 
 from remembot_memory.search import postings as ours
-from remembot_memory.search.postings import Postings
+from remembot_memory.search.postings import Postings, Texts
 
 WORDS = ["ant", "bee", "cat", "dog", "eel", "fox"]
 texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=12)
+
+
+def spaced(texts):
+    return Texts(["".join(f" {term}" for term in text) for text in texts])
 
 
 class Oracle(BM25Okapi):
@@ -25,7 +29,7 @@ class Oracle(BM25Okapi):
 def test_scores_equal_rank_bm25s_after_additions_and_removals(kept, removed, query):
     postings = Postings()
     for row, text in enumerate(removed + kept):
-        postings.add({row: text})
+        postings.add(np.array([row]), spaced([text]))
     postings.remove(range(len(removed)))
     positions = np.array([0] * len(removed) + list(range(len(kept))))
 
@@ -39,13 +43,26 @@ def test_scores_equal_rank_bm25s_after_additions_and_removals(kept, removed, que
 
 def test_a_related_form_counts_for_less_than_the_word_itself():
     postings = Postings()
-    postings.add(dict(enumerate([["mentor"], ["mentorship"], ["mental"], ["mentor", "mentorship"], ["mention"]])))
+    postings.add(np.arange(5), spaced([["mentor"], ["mentorship"], ["mental"], ["mentor", "mentorship"], ["mention"]]))
     assert postings.count(["mentor"], np.arange(5), 5).tolist() == [[1, 0.5, 0.5, 1, 0]]
 
 
 def test_removing_everything_gives_the_bytes_back():
     postings = Postings()
-    postings.add({0: ["zebrafish", "lab", "lab"]})
+    postings.add(np.array([0]), spaced([["zebrafish", "lab", "lab"]]))
     assert postings.nbytes > 0
     postings.remove([0])
     assert postings.nbytes == 0
+
+
+@pytest.mark.parametrize("typed", ["birhtday", "birtday", "birthhday", "birthsay"])
+def test_a_long_word_with_one_typo_half_matches(typed):
+    postings = Postings()
+    postings.add(np.arange(3), spaced([["birthday"], ["bishop"], ["birdway"]]))
+    assert postings.count([typed], np.arange(3), 3).tolist()[0][:2] == [0.5, 0]
+
+
+def test_short_words_that_differ_by_a_letter_do_not_match():
+    postings = Postings()
+    postings.add(np.arange(1), spaced([["horse"]]))
+    assert not postings.count(["house"], np.arange(1), 1).any()

@@ -64,8 +64,8 @@ def test_the_same_question_asked_before_does_not_beat_its_answer(mind):
     ],
 )
 def test_a_fact_beats_the_turn_that_it_came_from(lived, said, kept, question):
-    lived.talk(said, "bot: Noted.")
-    fact = lived.fact(kept)
+    turn, _ = lived.talk(said, "bot: Noted.")
+    fact = lived.fact(kept, turns=(turn.id,))
     assert lived.best(question) == fact
 
 

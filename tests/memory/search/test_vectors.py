@@ -1,10 +1,21 @@
+from dataclasses import astuple
 from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
+from remembot_memory.embedding.local import LocalEmbedder
 from remembot_memory.records.types import Role, Skill, Turn
-from remembot_memory.search.vectors import inverse_lengths, pack, passage, products, unit, unpack
+from remembot_memory.search.vectors import (
+    KNOWN_CALIBRATIONS,
+    calibrate,
+    inverse_lengths,
+    pack,
+    passage,
+    products,
+    unit,
+    unpack,
+)
 
 BASICS = {"id": 1, "owner": 1, "at": datetime(2026, 1, 1, tzinfo=UTC)}
 
@@ -32,3 +43,8 @@ def test_a_transcript_line_is_embedded_with_its_speaker_and_without_its_listener
 def test_a_skill_is_embedded_by_name_and_purpose_but_not_its_steps():
     skill = Skill(name="cut-a-release", text="When shipping", body="1. Tag it", **BASICS)
     assert passage(skill, None) == "cut a release: When shipping"
+
+
+async def test_the_default_embedders_known_calibration_is_what_measuring_gives():
+    measured = await calibrate(embedder := LocalEmbedder())
+    assert astuple(KNOWN_CALIBRATIONS[embedder.name]) == pytest.approx(astuple(measured), abs=0.005)

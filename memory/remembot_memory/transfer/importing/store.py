@@ -9,10 +9,10 @@ from typing import Any
 from sqlalchemy import insert, select, update
 
 from remembot_memory.engine import reminder_jobs
+from remembot_memory.engine.change import row_of
 from remembot_memory.facts.entities import identify
 from remembot_memory.facts.reconcile import UNDATED
 from remembot_memory.learning.neighbours import Neighbours
-from remembot_memory.records.decay import lapse
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.types import (
     IDLE,
@@ -122,9 +122,9 @@ async def _conversations(
 def _row(run: ImportWrite, draft: Draft, record: Record, version: int) -> dict[str, Any]:
     # What was stored in a room in the last half hour is context for everyone there, which a file must never be.
     stored_at = run.change.now - (IDLE + timedelta(minutes=1) if record.audience.room else timedelta())
-    row = _BLANK | rows.to_values(record) | {"version": version, "stored_at": stored_at, "imported": run.id}
+    row = _BLANK | row_of(record) | {"version": version, "stored_at": stored_at, "imported": run.id}
     if isinstance(record, Fact):
-        return row | {"waiting": record.state is State.ACTIVE, "lapses_at": (end := lapse(record)) and end[0]}
+        return row | {"waiting": record.state is State.ACTIVE}
     return row | {"waiting": is_to_be_learned_from(draft), "link": getattr(draft.item, "link", None)}
 
 

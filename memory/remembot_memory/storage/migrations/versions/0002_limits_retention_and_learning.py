@@ -21,6 +21,7 @@ def upgrade() -> None:
     op.create_index(op.f("records_by_owner_waiting_type"), "records", ["owner", "waiting", "type"])
     op.add_column("records", sa.Column("brief", sa.Boolean(), nullable=True))
     op.add_column("records", sa.Column("agent", sa.Text(), nullable=True))
+    op.add_column("records", sa.Column("features", sa.Text(), nullable=True))
     op.add_column("accounts", sa.Column("last_private", sa.Text(), nullable=True))
     op.add_column("inbox", sa.Column("answer", sa.Text(), nullable=True))
     op.add_column("inbox", sa.Column("sent", sa.Text(), nullable=True))
