@@ -17,8 +17,8 @@ from remembot.actions.action import ACTIONS, Rules
 from remembot.agent import tools
 from remembot.commands import COMMANDS
 from remembot.commands.call import BUTTONS
-from remembot.prompt.question import is_recorded
 from remembot_memory.records import audience
+from remembot_memory.records.audience import is_recorded
 from tests.audience import accounts, agents, buttons, commands, platforms, reminders, talk, teams, web
 from tests.audience.inspection import Leak, Silence
 from tests.audience.operations import WEIGHTS, live, perform

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from remembot.actions.action import Caller, Who, action
-from remembot.prompt.question import is_off_record
 from remembot.services import Services
 from remembot.state.unsaved_turns import UnsavedTurn
-from remembot_memory.records.audience import Consent
+from remembot_memory.records.audience import Consent, is_off_record
 from remembot_memory.records.trace import Trace
 from remembot_memory.records.types import RecordId, Role, Turn
 from remembot_memory.text.attachments import attachment_id

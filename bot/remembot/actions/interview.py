@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from remembot.actions.action import Caller, action
 from remembot.actions.settings import set_time_zone
-from remembot.prompt.question import is_recorded
-from remembot_memory.records.audience import Person
+from remembot_memory.records.audience import Person, is_recorded
 from remembot_memory.records.errors import Refused
 from remembot_memory.view import Provenance, SaveResult
 

@@ -8,10 +8,11 @@ from pydantic import TypeAdapter
 
 from remembot.channels import Draft, Origin, Reply
 from remembot.channels.channel import FindsReplies, Resumable, messages_of
-from remembot.prompt.question import Answer, is_recorded
+from remembot.prompt.question import Answer
 from remembot.services import Services
 from remembot.state.inbox import Inbox
 from remembot.state.outbox import HarmlessReply, PublicReply
+from remembot_memory.records.audience import is_recorded
 from remembot_memory.records.errors import StorageError
 from remembot_memory.records.types import RecordId, Turn
 

@@ -8,9 +8,9 @@ from remembot.agent.streaming import Halt, unless_halted
 from remembot.channels import Attachment, Message, Quote
 from remembot.prompt.attachments import ReadAttachment, read, warn_of_secrets
 from remembot.prompt.prompt import check_citations
-from remembot.prompt.question import MOST_PICTURES, Answer, Question, is_keepable, is_off_record, is_recorded
+from remembot.prompt.question import MOST_PICTURES, Answer, Question, is_keepable
 from remembot.services import Services
-from remembot_memory.records.audience import Viewer
+from remembot_memory.records.audience import Viewer, is_off_record, is_recorded
 from remembot_memory.records.trace import Trace, TraceItem, Use
 from remembot_memory.records.types import RecordId, Role, Turn
 from remembot_memory.text.attachments import MOST_ATTACHMENTS, abridge, attachment_id

@@ -10,9 +10,9 @@ from remembot.channels import Draft, Origin
 from remembot.prompt.attachments import fetch_picture
 from remembot.prompt.download import Unreadable
 from remembot.prompt.gather import conversation
-from remembot.prompt.question import Question, is_recorded
+from remembot.prompt.question import Question
 from remembot.services import Services
-from remembot_memory.records.audience import Viewer
+from remembot_memory.records.audience import Viewer, is_recorded
 from remembot_memory.records.types import IDLE, PersonId, RecordId, Role, RoomSettings, Turn
 
 EXCHANGES_KEPT = 1_000

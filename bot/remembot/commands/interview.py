@@ -8,12 +8,13 @@ from remembot.channels import Command, Message, Option, Origin, Reply
 from remembot.commands.call import Call, button, command
 from remembot.commands.forget import unlearn
 from remembot.commands.notices import describe_kept
-from remembot.prompt.question import is_keepable, is_recorded
+from remembot.prompt.question import is_keepable
 from remembot.services import Services
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import InterviewStep
 from remembot.texts.wording import escape, moment
 from remembot.texts.yes_or_no import yes_or_no
+from remembot_memory.records.audience import is_recorded
 from remembot_memory.text.words import FUNCTION_WORDS, as_sentence, either, plain, straighten, word_set, words
 from remembot_memory.view import Provenance
 

@@ -7,7 +7,6 @@ from remembot.actions.facts import active_facts, fact_histories, hot_facts
 from remembot.actions.recall import open_record, pending_messages
 from remembot.channels import Option, Reply
 from remembot.commands.call import PAGE, Call, Page, as_id, button, command, take_page
-from remembot.prompt.question import is_recorded
 from remembot.texts.wording import (
     CONFIRMED,
     audience,
@@ -21,7 +20,7 @@ from remembot.texts.wording import (
     still_reading,
     tag,
 )
-from remembot_memory.records.audience import Consent
+from remembot_memory.records.audience import Consent, is_recorded
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.types import Basis, Evidence, Fact, Kind, Reach, Record, Room, State

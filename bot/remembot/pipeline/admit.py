@@ -32,13 +32,12 @@ from remembot.pipeline.interpret import by_rules
 from remembot.pipeline.permitted import ACCESS_COMMANDS, is_permitted
 from remembot.pipeline.queues import PlaceQueues, QueuedEvent, interrupt, is_command
 from remembot.pipeline.screen import Personal, is_spoken, length, without_secrets
-from remembot.prompt.question import is_recorded
 from remembot.services import Services
 from remembot.state.access import AccessLevel, Rule, digest, new_code
 from remembot.state.inbox import Inbox, StorableEvent
 from remembot.state.outbox import Condition
 from remembot.state.rate_limit import Pace
-from remembot_memory.records.audience import Consent, Viewer
+from remembot_memory.records.audience import Consent, Viewer, is_recorded
 from remembot_memory.records.errors import StorageError
 from remembot_memory.text.intake import admit_name
 

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from remembot.prompt import gather, room
+from remembot.prompt import room
 from remembot.prompt.documents import with_quoted_passages
-from remembot.prompt.gather import MOST_NEAR_MISSES, conversation, search_for
-from remembot.prompt.question import Answer, Question, is_recorded
+from remembot.prompt.gather import conversation, search_for
+from remembot.prompt.question import Answer, Question
+from remembot.prompt.recalled import MOST_NEAR_MISSES, state_of_work
 from remembot.services import Services
 from remembot.texts.news import describe_news
 from remembot.texts.wording import escape, excerpt, provenance, tag
+from remembot_memory.records.audience import is_recorded
 from remembot_memory.records.queries import Hit
 from remembot_memory.records.trace import Trace, TraceItem, Use
 from remembot_memory.records.types import Fact, Record, Role, Skill, Summary, Turn
@@ -70,7 +72,7 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     hits = _distinct([hit for hit in found.hits if _can_answer(hit.record, found.about_the_bot)])
     quoted = [hit for hit in hits if hit.relevant][:MOST_QUOTED]
     if found.asks_for_status:
-        work = gather.state_of_work(await view.facts.listed(in_force=True), question.viewer.project)
+        work = state_of_work(await view.facts.listed(in_force=True), question.viewer.project)
         quoted = [Hit(fact, {}) for fact in work] or quoted
     elif room.asks_for_their_work(question):
         member = next((each for each in await view.notes.members() if each.person == question.viewer.id), None)

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from remembot.channels import Quote
 from remembot.models.messages import PICTURE_TOKENS, ChatMessage, Picture, count_request_tokens
-from remembot.prompt.question import Question, is_off_record
-from remembot_memory.records.audience import Consent, Viewer
+from remembot.prompt.question import Question
+from remembot_memory.records.audience import Consent, Viewer, is_off_record
 from remembot_memory.records.trace import MISSED, TraceItem, Use
 from remembot_memory.records.types import PersonId, Record, Role, Turn
 from remembot_memory.text.attachments import abridge
@@ -70,7 +70,6 @@ ATTACHED_SHARE = 0.6
 CONVERSATION_SHARE = 0.55
 MOST_CONVERSATION_TOKENS = 6_000
 MOST_RECALLED_TOKENS = 2_500
-LONGEST_LINE_TOKENS = 400
 TOKENS_AROUND_A_TURN = 24
 
 

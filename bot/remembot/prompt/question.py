@@ -6,7 +6,7 @@ from datetime import datetime
 from remembot.channels import Attachment, Named, Origin, Quote
 from remembot.models.messages import Picture
 from remembot.settings.providers import Work
-from remembot_memory.records.audience import Consent, Viewer
+from remembot_memory.records.audience import Consent, Viewer, is_off_record
 from remembot_memory.records.trace import Trace
 from remembot_memory.records.types import RecordId, Role, RoomSettings, Turn
 
@@ -80,14 +80,6 @@ class Answer:
     """The reminders that the answer cancelled."""
     withheld: bool = False
     """Whether the room is sent nothing, because the person is at a cap."""
-
-
-def is_off_record(viewer: Viewer, now: datetime) -> bool:
-    return viewer.off_record_until is not None and now < viewer.off_record_until
-
-
-def is_recorded(viewer: Viewer, now: datetime) -> bool:
-    return viewer.person.consent is Consent.ON and not is_off_record(viewer, now)
 
 
 def is_keepable(viewer: Viewer, now: datetime) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from remembot.channels.channel import ReadsHistory
-from remembot.prompt.prompt import LONGEST_LINE_TOKENS, Prompt
+from remembot.prompt.packing import LONGEST_TEXT_TOKENS
+from remembot.prompt.prompt import Prompt
 from remembot.prompt.question import Question
 from remembot.services import Services
 from remembot_memory.records.queries import Period
@@ -95,7 +96,7 @@ def news_line(news: News, question: Question) -> str:
 
 
 def _line(record: Record, question: Question) -> str:
-    return line(replace(record, text=clip(record.text, LONGEST_LINE_TOKENS)), question.viewer.person.tzinfo)
+    return line(replace(record, text=clip(record.text, LONGEST_TEXT_TOKENS)), question.viewer.person.tzinfo)
 
 
 class RoomSections:

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from remembot.cli import app
 from remembot.cli.evaluation.datasets import load
-from remembot.cli.evaluation.trial import Trial
+from remembot.cli.evaluation.trial import PROMPT_WITH_FACTS, REMEMBOT, Trial
 from remembot_memory.embedding.local import LocalEmbedder
 
 DATA = os.environ.get("REMEMBOT_TEST_DATA")
@@ -69,6 +69,16 @@ def test_own_questions_are_scored_beside_the_baselines():
     assert ours["median_ms"] > 0
 
 
+def test_evidence_reaches_the_prompt_by_a_learned_fact_that_cites_it():
+    questions = [{"question": "Which pet does the family have?", "expect": 7}]
+    content = OWN | {"questions": questions, "learned": [{"text": "The family's pet is a cat", "turns": 7}]}
+    in_prompt = json.loads(run(write(content), "--json", "--embedder", "none").stdout)["in_prompt"]
+    assert {name: figures["recall"] for name, figures in in_prompt.items()} == {
+        "as given": 0,
+        "with the learned facts": 1,
+    }
+
+
 def test_with_no_embedder_a_question_that_needs_meaning_is_missed():
     methods = json.loads(run(write(OWN), "--json", "--embedder", "none").stdout)["methods"]
     assert list(methods) == ["remembot", "keywords only"]
@@ -113,6 +123,7 @@ def test_prefeval_takes_its_distractors_from_the_locomo_file_beside_it():
         (OWN | {"facts": []}, "question 1 expects 'lab'"),
         (OWN | {"facts": [], "turns": []}, "nothing to search"),
         (OWN | {"turns": [{"id": 7, "text": "Hi", "at": "01/02/2026"}]}, "write it as 2026-03-01"),
+        (OWN | {"learned": [{"text": "Ben has a cat", "turns": "lab"}]}, "learned fact 1 cites 'lab'"),
         (OWN | {"questions": OWN["questions"][2:]}, "no recall to measure"),
         ([{"conversation": {}}], "lacks 'qa'"),
     ],
@@ -130,7 +141,9 @@ def test_a_missing_file_a_legacy_encoding_and_a_missing_embedder_are_reported():
 
 
 async def recall_on(dataset):
-    return fmean(outcome.recall for outcome in await Trial(dataset, LocalEmbedder()).run(with_baselines=False))
+    outcomes = await Trial(dataset, LocalEmbedder()).run(with_baselines=False)
+    methods = {outcome.method for outcome in outcomes}
+    return {method: fmean(each.recall for each in outcomes if each.method == method) for method in methods}
 
 
 @needs_data
@@ -138,11 +151,13 @@ async def recall_on(dataset):
 async def test_locomo_recall_holds():
     dataset = load(Path(DATA) / "locomo-dev.json")
     assert sum(len(case.probes) for case in dataset.cases) == 760
-    assert await recall_on(dataset) >= 0.835
+    recall = await recall_on(dataset)
+    assert recall[REMEMBOT] >= 0.845
+    assert recall[PROMPT_WITH_FACTS] >= 0.91
 
 
 @needs_data
 @pytest.mark.timeout(300)
 async def test_preferences_stay_in_the_top_three():
     dataset = load(Path(DATA) / "prefeval-dev.json")
-    assert await recall_on(replace(dataset, cases=dataset.cases[::3])) >= 0.95
+    assert (await recall_on(replace(dataset, cases=dataset.cases[::3])))[REMEMBOT] >= 0.95

@@ -27,6 +27,7 @@ QUICK: dict[str, type[ActionTool]] = {
 """These go with every message, so a test keeps their definitions short."""
 TOOLS: dict[str, type[ActionTool]] = {
     **QUICK,
+    "search": memory.SearchInSeveralWays,
     "open_record": memory.OpenRecord,
     "pin": memory.Pin,
     "list_projects": projects.ListProjects,

@@ -16,12 +16,13 @@ from remembot.prompt.documents import passage_line
 from remembot.prompt.room import news_line
 from remembot.texts.wording import headline
 from remembot_memory.records.errors import NotFound, Refused
-from remembot_memory.records.queries import Period, Search
-from remembot_memory.records.types import Fact, Skill, State, Summary, Turn
+from remembot_memory.records.queries import Hit, Period, Search
+from remembot_memory.records.types import Fact, Record, RecordId, Skill, State, Summary, Turn
 from remembot_memory.text.dates import parse_period
 from remembot_memory.text.quoting import quote
 
 RESULTS = 6
+MOST_PHRASINGS = 5
 MOST_PASSAGES = 3
 FOR_EVERYONE = "keep something for the whole team or room"
 MOST_NEWS = 30
@@ -49,17 +50,36 @@ class SearchMemory(ActionTool):
     query: str
     period: str = ""
 
+    @property
+    def phrasings(self) -> list[str]:
+        return [self.query]
+
     async def run(self, context: ToolContext) -> str:
-        call, period = context.call, _period(context, self.period)
-        searches = (
-            Search(text=self.query, k=RESULTS, types=(Fact, Skill), past=True),
-            Search(text=self.query, k=RESULTS, types=(Turn, Summary), period=period, skip=context.question.ids),
-        )
-        hits = [hit for search in searches for hit in (await recall.search_memory(call, search)).hits]
-        passages = (await call.services.documents.search(call.origin.room, self.query))[:MOST_PASSAGES]
-        context.passages += passages
-        shown = context.show([hit.record for hit in hits if hit.relevant or hit.words], self.query)
-        return "\n".join(filter(None, [*map(passage_line, passages), shown])) or "Nothing found."
+        call, period, asking = context.call, _period(context, self.period), context.question.ids
+        found: dict[RecordId, Record] = {}
+        passages: dict[RecordId, Hit] = {}
+        for query in self.phrasings:
+            for search in (
+                Search(text=query, k=RESULTS, types=(Fact, Skill), past=True),
+                Search(text=query, k=RESULTS, types=(Turn, Summary), period=period, skip=asking, wide=True),
+            ):
+                hits = (await recall.search_memory(call, search)).hits[:RESULTS]
+                found |= {record.id: record for hit in hits if hit.relevant or hit.words for record in hit.thought}
+            of_documents = await call.services.documents.search(call.origin.room, query)
+            passages |= {hit.id: hit for hit in of_documents[:MOST_PASSAGES]}
+        context.passages += passages.values()
+        shown = context.show(list(found.values()), " ".join(self.phrasings))
+        return "\n".join(filter(None, [*map(passage_line, passages.values()), shown])) or "Nothing found."
+
+
+class SearchInSeveralWays(SearchMemory):
+    """Search notes and chats. For a list or a count, also give other words, and likely items, in the same call"""
+
+    also: list[str] = Field(default=[], description=f"up to {MOST_PHRASINGS - 1} more queries")
+
+    @property
+    def phrasings(self) -> list[str]:
+        return list(dict.fromkeys([self.query, *self.also]))[:MOST_PHRASINGS]
 
 
 class OpenRecord(ActionTool):

@@ -9,7 +9,7 @@ from remembot.actions.skills import SkillDraft, get_skill, list_skills, save_ski
 from remembot.agent.tools.context import ActionTool, ToolContext
 from remembot.commands.projects import enter_project
 from remembot.commands.skills import offer_to_save, saved
-from remembot.prompt.question import is_recorded
+from remembot_memory.records.audience import is_recorded
 from remembot_memory.records.errors import Refused
 from remembot_memory.text.quoting import quote
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean, median
@@ -15,7 +15,8 @@ from rich.table import Table
 from rich.text import Text
 
 from remembot.cli.evaluation.datasets import Dataset, load
-from remembot.cli.evaluation.trial import Outcome, Trial
+from remembot.cli.evaluation.trial import PROMPT, PROMPT_WITH_FACTS, Outcome, Trial
+from remembot.prompt.packing import RECALLED_TEXT_TOKENS
 from remembot_memory import RemembotError
 from remembot_memory.admin import LocalEmbedder
 
@@ -27,7 +28,7 @@ class Figures:
     silence: float | None
     """The share of the questions expecting nothing that got nothing."""
     tokens: int
-    """The mean size of the top k."""
+    """The mean size of the top k, or of what the prompt was given."""
     median_ms: float
 
 
@@ -39,6 +40,8 @@ class Report:
     questions: dict[str, int]
     """By category, without those that expect silence."""
     methods: dict[str, Figures]
+    in_prompt: dict[str, Figures]
+    """How much evidence reaches the prompt, by what else was stored."""
     note: str
 
 
@@ -64,7 +67,7 @@ def evaluate(file: Path, embedder: str, *, as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(asdict(report), indent=2))
     else:
-        Console().print(table(report))
+        Console().print(*tables(report))
 
 
 def summarise(dataset: Dataset, embedder: str | None, outcomes: Sequence[Outcome]) -> Report:
@@ -74,15 +77,24 @@ def summarise(dataset: Dataset, embedder: str | None, outcomes: Sequence[Outcome
         method: _figures([outcome for outcome in outcomes if outcome.method == method], list(questions))
         for method in dict.fromkeys(outcome.method for outcome in outcomes)
     }
-    return Report(dataset.name, embedder, dataset.k, questions, methods, dataset.note)
+    headings = {PROMPT: "as given", PROMPT_WITH_FACTS: f"with {dataset.learned_from}"}
+    in_prompt = {heading: methods.pop(method) for method, heading in headings.items() if method in methods}
+    return Report(dataset.name, embedder, dataset.k, questions, methods, in_prompt, dataset.note)
 
 
-def table(report: Report) -> Table:
-    methods = list(report.methods.values())
-    title = f"{report.dataset}: recall@{report.k}, {report.embedder or 'no embedder'}"
-    shown = Table(title=Text(title), caption=report.note or None)
+def tables(report: Report) -> list[Table]:
+    ranked = _table(report, f"{report.dataset}: recall@{report.k}, {report.embedder or 'no embedder'}", report.methods)
+    ranked.add_row("median ms", "", *(f"{each.median_ms:.1f}" for each in report.methods.values()))
+    ranked.caption = report.note or None
+    title = f"Evidence in the prompt, within {RECALLED_TEXT_TOKENS:,} tokens"
+    return [ranked, _table(report, title, report.in_prompt)]
+
+
+def _table(report: Report, title: str, columns: Mapping[str, Figures]) -> Table:
+    methods = list(columns.values())
+    shown = Table(title=Text(title))
     shown.add_column("")
-    for heading in ("questions", *report.methods):
+    for heading in ("questions", *columns):
         shown.add_column(heading, justify="right")
     if len(report.questions) > 1:
         for category, count in report.questions.items():
@@ -92,7 +104,6 @@ def table(report: Report) -> Table:
     if methods[0].silence is not None:
         shown.add_row("silence", "", *("-" if each.silence is None else f"{each.silence:.3f}" for each in methods))
     shown.add_row("tokens", "", *(str(each.tokens) for each in methods))
-    shown.add_row("median ms", "", *(f"{each.median_ms:.1f}" for each in methods))
     return shown
 
 

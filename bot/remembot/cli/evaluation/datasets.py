@@ -15,6 +15,7 @@ from remembot_memory.records.errors import Refused
 
 MOST_ERRORS = 3
 Text = Annotated[str, Field(min_length=1)]
+Ids = Annotated[list[Text], BeforeValidator(lambda ids: [ids] if isinstance(ids, str | int) else ids)]
 TURN_GAP = timedelta(seconds=30)
 CATEGORIES = {1: "several turns", 2: "time", 3: "inference", 4: "one turn"}
 """LoCoMo's fifth category asks about things that were never said, and so has no evidence to find."""
@@ -51,6 +52,8 @@ class Case:
 
     items: Sequence[Item]
     probes: Sequence[Probe]
+    learned: Sequence[tuple[str, Sequence[str]]] = ()
+    """Sentences that stand in for learned facts, each with the ids of its turns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,7 @@ class Dataset:
     k: int = 10
     only: Literal["turns", "facts"] | None = None
     note: str = ""
+    learned_from: str = "the learned facts"
 
 
 def _written_out(value: Any) -> Any:
@@ -83,15 +87,21 @@ class _Turn(_Fact):
     at: Annotated[datetime | None, BeforeValidator(_written_out)] = None
 
 
+class _Learned(_Entry):
+    text: Text
+    turns: Annotated[Ids, Field(min_length=1)]
+
+
 class _Question(_Entry):
     question: Text
-    expect: Annotated[list[Text], BeforeValidator(lambda ids: [ids] if isinstance(ids, str | int) else ids)]
+    expect: Ids
     category: str | None = None
 
 
 class _File(_Entry):
     facts: list[_Fact] = []
     turns: list[_Turn] = []
+    learned: list[_Learned] = []
     questions: Annotated[list[_Question], Field(min_length=1)]
     k: Annotated[int, Field(ge=1)] = 10
 
@@ -108,7 +118,10 @@ def read_own(content: Any, name: str) -> Dataset:
     ]
     probes = [Probe(entry.question, frozenset(entry.expect), entry.category or "other") for entry in file.questions]
     _check_ids(items, probes)
-    return Dataset(name, [Case(items, probes)], k=file.k)
+    for number, fact in enumerate(file.learned, 1):
+        if unknown := sorted(set(fact.turns) - {turn.id for turn in file.turns}):
+            raise Refused(f"learned fact {number} cites {unknown[0]!r}, which is not the id of any turn.")
+    return Dataset(name, [Case(items, probes, [(fact.text, fact.turns) for fact in file.learned])], k=file.k)
 
 
 def _check_ids(items: list[Item], probes: list[Probe]) -> None:
@@ -131,7 +144,8 @@ def _aware(at: datetime | None) -> datetime | None:
 
 
 def read_locomo(samples: Sequence[Mapping[str, Any]]) -> Dataset:
-    return Dataset("LoCoMo", [_conversation(sample) for sample in samples], k=10, only="turns")
+    cases = [_conversation(sample) for sample in samples]
+    return Dataset("LoCoMo", cases, k=10, only="turns", learned_from="LoCoMo's observations as the learned facts")
 
 
 def observations(sample: Mapping[str, Any]) -> Iterator[tuple[str, set[str]]]:
@@ -165,7 +179,8 @@ def _conversation(sample: Mapping[str, Any]) -> Case:
         if (category := int(entry["category"])) in CATEGORIES
         and (evidence := ids.intersection(_TURN_ID.findall(str(entry["evidence"]))))
     ]
-    return Case(turns, probes)
+    learned = [(text, sorted(cited & ids)) for text, cited in observations(sample) if cited & ids]
+    return Case(turns, probes, learned)
 
 
 def _turns(conversation: Mapping[str, Any]) -> Iterator[Item]:

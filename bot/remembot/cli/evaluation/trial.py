@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,9 +11,16 @@ import numpy as np
 from rank_bm25 import BM25Okapi
 
 from remembot.cli.evaluation.datasets import Case, Dataset, Item, Probe
-from remembot_memory import Memory, Refused, View
-from remembot_memory.records.protocols import Embedder, Vectors
+from remembot.prompt.gather import SEARCHED
+from remembot.prompt.packing import pack, turns_behind
+from remembot.prompt.recalled import helpful
+from remembot_memory import Refused, View
+from remembot_memory.admin import Engine, Maintenance, Scope, open_database
+from remembot_memory.records.protocols import Embedder, Policy, Vectors, system_clock
+from remembot_memory.records.queries import Search
+from remembot_memory.records.types import Record, RecordId, Turn
 from remembot_memory.text.tokens import count_tokens
+from remembot_memory.view import ChatView
 
 KEYWORDS = "keywords only"
 DENSE = "dense only"
@@ -21,6 +28,8 @@ FUSION = "plain fusion"
 COSINE_WEIGHT = 0.5
 KEYWORD_WEIGHT = 0.4
 REMEMBOT = "remembot"
+PROMPT = "prompt"
+PROMPT_WITH_FACTS = "prompt with facts"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +39,7 @@ class Outcome:
     method: str
     category: str
     recall: float | None
-    """The share of the expected items in the top k. None for a question that expects silence."""
+    """The share of the expected items in the top k, or in the prompt. None for a question that expects silence."""
     silent: bool | None
     """Whether no hit was relevant enough. None for a method that has no relevance threshold."""
     tokens: int
@@ -65,31 +74,39 @@ class Trial:
     async def run(self, *, with_baselines: bool = True) -> list[Outcome]:
         outcomes = []
         with TemporaryDirectory(prefix="remembot-eval-") as folder:
-            async with Memory.open(Path(folder) / "memory.db", embedder=self._embedder) as memory:
+            async with open_database(Path(folder) / "memory.db", None) as database:
+                engine = Engine(database, system_clock, Policy(), self._embedder, None)
                 for number, case in enumerate(self._dataset.cases):
-                    outcomes += await self._remembot(memory, memory.view(f"eval:{number}"), case)
+                    outcomes += await self._remembot(Scope(engine=engine, account=f"eval:{number}"), case)
                     if with_baselines and case.probes:
                         outcomes += await self._baselines(case)
         return outcomes
 
-    async def _remembot(self, memory: Memory, view: View, case: Case) -> list[Outcome]:
+    async def _remembot(self, scope: Scope, case: Case) -> list[Outcome]:
+        view, maintenance = View(scope), Maintenance(scope.engine)
         self._set_caching(True)
-        # Two items that say the same thing may be stored as one record.
-        stored: dict[int, set[str]] = {}
+        stored: dict[str, Record] = {}
         for item in case.items:
-            stored.setdefault(await _store(view, item), set()).add(item.id)
+            stored[item.id] = await _store(view, item)
             self._advance()
-        await memory.settle()
+        await maintenance.settle()
         self._set_caching(False)
         outcomes = []
         for probe in case.probes:
             began = time.perf_counter()
             hits = await view.recall(probe.question, self._dataset.k, only=self._dataset.only)
             seconds = time.perf_counter() - began
-            found = {id_ for hit in hits for id_ in stored.get(hit.id, ())}
+            found = _among(probe, stored, {hit.id for hit in hits})
             silent = not any(hit.relevant for hit in hits)
             outcomes.append(_outcome(REMEMBOT, probe, found, [hit.text for hit in hits], seconds, silent))
             self._advance()
+        self._set_caching(True)
+        outcomes += await _in_the_prompt(PROMPT, ChatView(scope), case, stored)
+        if case.learned:
+            turns = {id_: record for id_, record in stored.items() if isinstance(record, Turn)}
+            await maintenance.store_as_learned((text, [turns[id_] for id_ in ids]) for text, ids in case.learned)
+            await maintenance.settle()
+            outcomes += await _in_the_prompt(PROMPT_WITH_FACTS, ChatView(scope), case, stored)
         return outcomes
 
     async def _baselines(self, case: Case) -> list[Outcome]:
@@ -114,11 +131,28 @@ class Trial:
             self._embedder.caching = caching
 
 
-async def _store(view: View, item: Item) -> int:
+async def _in_the_prompt(method: str, view: ChatView, case: Case, stored: Mapping[str, Record]) -> list[Outcome]:
+    """Recall as the bot does for a prompt. A turn counts if it is shown, or a fact that cites it is."""
+    outcomes = []
+    for probe in case.probes:
+        hits = (await view.search(Search(text=probe.question, k=SEARCHED, wide=True))).hits
+        pieces = pack(helpful(hits, probe.question), probe.question)
+        shown = {id_ for piece in pieces for record in piece.hit.thought for id_ in (record.id, *turns_behind(record))}
+        texts = [text for piece in pieces for text in (piece.text, piece.question)]
+        outcomes.append(_outcome(method, probe, _among(probe, stored, shown), texts, 0, not pieces))
+    return outcomes
+
+
+def _among(probe: Probe, stored: Mapping[str, Record], found: Collection[RecordId]) -> set[str]:
+    """The expected items that were found. Two that say the same thing may be stored as one record."""
+    return {id_ for id_ in probe.expected if stored[id_].id in found}
+
+
+async def _store(view: View, item: Item) -> Record:
     try:
         if item.is_turn:
-            return (await view.log(item.text, speaker=item.speaker, at=item.at)).id
-        return (await view.remember(item.text)).id
+            return await view.log(item.text, speaker=item.speaker, at=item.at)
+        return await view.remember(item.text)
     except Refused as error:
         raise Refused(f"Could not store {item.id.strip()}: {error}") from error
 

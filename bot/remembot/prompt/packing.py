@@ -1,0 +1,136 @@
+"""Choose which search hits go into a prompt, and how much of each, for the most evidence per token."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from remembot_memory.records.queries import Hit
+from remembot_memory.records.types import Fact, Record, RecordId, Role, Turn
+from remembot_memory.text.attachments import abridge, trim
+from remembot_memory.text.terms import terms
+from remembot_memory.text.tokens import clip, count_tokens
+
+RECALLED_TEXT_TOKENS = 1_000
+"""The budget for the records' own words. Their numbers, dates and labels come on top."""
+LONGEST_TEXT_TOKENS = 400
+LONGEST_LESSER_TURN_TOKENS = 120
+"""For a turn that scores more than `NEARLY_THE_BEST` under the best hit."""
+NEARLY_THE_BEST = 2.0
+END_OF_A_QUESTION = 160
+SHORTEST_TEXT_TOKENS = 12
+CHARACTERS_AROUND_A_TEXT = 10
+UNEARNED_SHARE = 0.4
+"""The share of a fact's head start in the ranking that says nothing about its chance of being evidence."""
+SECOND_LINE_LOSS = 5.0
+"""What a hit's score loses once another line stands for the same turn."""
+FEW_NEW_TERMS = 0.35
+"""With no more than this share of its terms new, such a hit is left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A hit as a prompt shows it."""
+
+    hit: Hit
+    text: str
+    """The record's text, or its burst of messages, shortened if need be."""
+    question: str = ""
+    """The end of the question that it answers."""
+
+    @property
+    def tokens(self) -> int:
+        return count_tokens(self.text) + count_tokens(self.question)
+
+
+def pack(
+    hits: Sequence[Hit], asked: str, shown: Iterable[Record] = (), tokens: int = RECALLED_TEXT_TOKENS
+) -> list[Piece]:
+    """Return the relevant hits that fit in `tokens`, best first. `shown` are the facts that the prompt already has.
+
+    A score is the logarithm of a hit's chance of being evidence, so taking off that of its length gives its worth.
+    """
+    said = _Said(shown)
+    best = max(map(_score, hits), default=0)
+    waiting = [(_length(hit) - _score(hit), False, rank) for rank, hit in enumerate(hits) if hit.relevant]
+    heapq.heapify(waiting)
+    chosen: dict[int, Piece] = {}
+    while waiting and tokens >= SHORTEST_TEXT_TOKENS:
+        cost, put_back, rank = heapq.heappop(waiting)
+        if said.repeats(hit := hits[rank]):
+            continue
+        if not put_back and said.stands_for(hit.record):
+            heapq.heappush(waiting, (cost + SECOND_LINE_LOSS, True, rank))
+        elif (piece := _piece(hit, asked, leading=_score(hit) >= best - NEARLY_THE_BEST)).tokens <= tokens:
+            tokens -= piece.tokens
+            chosen[rank] = piece
+            said.add(piece.hit.thought)
+    # A turn that came first is not needed beside the facts that came after it, if they say the same.
+    facts = _Said(piece.hit.record for piece in chosen.values() if isinstance(piece.hit.record, Fact))
+    return [piece for _, piece in sorted(chosen.items()) if not facts.says_the_turn(piece.hit)]
+
+
+def turns_behind(record: Record) -> tuple[RecordId, ...]:
+    """The turn itself, or the turns that a fact cites."""
+    return record.turns if isinstance(record, Fact) else (record.id,) * isinstance(record, Turn)
+
+
+class _Said:
+    """What the lines that were chosen so far say."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._ids: set[RecordId] = set()
+        self._texts: set[frozenset[str]] = set()
+        self._by_turn: dict[RecordId, set[str]] = defaultdict(set)
+        self.add(records)
+
+    def add(self, records: Iterable[Record]) -> None:
+        for record in records:
+            self._ids.add(record.id)
+            self._texts.add(held := frozenset(terms(record.text)))
+            for turn in turns_behind(record):
+                self._by_turn[turn] |= held
+
+    def stands_for(self, record: Record) -> bool:
+        return bool(turns := turns_behind(record)) and all(turn in self._by_turn for turn in turns)
+
+    def repeats(self, hit: Hit) -> bool:
+        """Whether a hit adds nothing. A fact always does, since it is checked and dated, and its use is counted."""
+        if hit.id in self._ids or isinstance(hit.record, Fact):
+            return hit.id in self._ids
+        return self.says_the_turn(hit) or (
+            not (hit.burst or hit.question) and frozenset(terms(hit.text)) in self._texts
+        )
+
+    def says_the_turn(self, hit: Hit) -> bool:
+        if hit.id not in self._by_turn:
+            return False
+        turns = hit.burst or [hit.record]
+        held = {term for turn in turns for term in terms(turn.text)}
+        new = held.difference(*(self._by_turn.get(turn.id, ()) for turn in turns))
+        return len(new) <= FEW_NEW_TERMS * len(held) and not any(term.isdigit() for term in new)
+
+
+def _score(hit: Hit) -> float:
+    return hit.score - UNEARNED_SHARE * hit.parts.get("saved", 0)
+
+
+def _length(hit: Hit) -> float:
+    characters = sum(len(record.text) for record in hit.burst or [hit.record])
+    return math.log(min(characters, 4 * LONGEST_LESSER_TURN_TOKENS) + CHARACTERS_AROUND_A_TEXT)
+
+
+def _piece(hit: Hit, asked: str, *, leading: bool) -> Piece:
+    record, most = hit.record, LONGEST_TEXT_TOKENS if leading else LONGEST_LESSER_TURN_TOKENS
+    if not isinstance(record, Turn):
+        return Piece(hit, clip(record.text, LONGEST_TEXT_TOKENS))
+    if record.role is Role.ATTACHMENT:
+        text = abridge(record.text, asked, LONGEST_TEXT_TOKENS)
+    else:
+        text = trim("\n".join(turn.text for turn in hit.burst or [record]), asked, most)
+    return Piece(hit, text, _end_of(hit.question.text) if hit.question else "")
+
+
+def _end_of(question: str) -> str:
+    return question if len(question) <= END_OF_A_QUESTION else f"…{question[-END_OF_A_QUESTION:]}"
