@@ -18,6 +18,7 @@ from remembot.settings.schema import Settings
 from remembot.state.access import Access, AccessLevel, Codes, Decision
 from remembot.state.buttons import Buttons
 from remembot.state.inbox import Presence
+from remembot.state.languages import Languages
 from remembot.state.open_questions import Interviews, ReminderQuestions
 from remembot.state.outbox import ChannelStates, Outbox
 from remembot.state.rate_limit import RateLimit
@@ -25,6 +26,7 @@ from remembot.state.relay import Relay
 from remembot.state.spending import Spending
 from remembot.state.unsaved_turns import UnsavedTurns
 from remembot.state.web_keys import WebKeys
+from remembot.texts.language import ENGLISH, speaking
 from remembot_memory.records.audience import Visit
 from remembot_memory.records.jobs import Health
 from remembot_memory.records.protocols import Clock
@@ -53,7 +55,8 @@ class Website:
 
     async def address(self) -> str:
         async with self._starting:
-            self._address = self._address or await self._running.enter_async_context(self._serving())
+            with speaking(ENGLISH):  # Or the server's tasks would keep the language of whoever asked first.
+                self._address = self._address or await self._running.enter_async_context(self._serving())
             return self._address
 
     async def aclose(self) -> None:
@@ -80,6 +83,7 @@ class Services:
     """The tools that a model is offered in a mode, for someone whose memory may be used or not, in a room or not."""
     outbox: Outbox
     relay: Relay
+    languages: Languages
     channel_states: ChannelStates
     presence: Presence
     access: Access

@@ -9,6 +9,7 @@ import discord
 from cachetools import TTLCache
 
 from remembot.channels import Attachment, CannotDeliver, Message, Quote
+from remembot.texts.language import _, choose_language, speaking
 from remembot_adapters.discord.errors import delivering
 from remembot_adapters.discord.files import Files
 from remembot_adapters.discord.ids import jump_url
@@ -16,12 +17,15 @@ from remembot_adapters.discord.interactions import origin_of
 from remembot_adapters.discord.menu import ASK_ABOUT_THIS
 from remembot_adapters.discord.messages import quote_of, quoted_attachments
 from remembot_adapters.discord.rooms import parent_title_of, topic_of
+from remembot_memory.records.phrase import Phrase
 
 FORMS_KEPT = 512
 FORM_SECONDS = 3600
 LONGEST_QUESTION = 2000
-HEARD_BY_THE_ROOM = "I answer in this room, and your question becomes part of its conversation with me."
-FORM_LOST = f"I no longer have that message. Choose **Apps → {ASK_ABOUT_THIS}** on it again."
+HEARD_BY_THE_ROOM = Phrase("I answer in this room, and your question becomes part of its conversation with me.")
+FORM_LOST = Phrase(
+    "I no longer have that message. Choose **Apps → {ask_about_this}** on it again.", ask_about_this=ASK_ABOUT_THIS
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,11 @@ class _Target:
     quote: Quote
     attachments: tuple[Attachment, ...]
     link: str
+
+
+def language_in(interaction: discord.Interaction) -> str:
+    """The language of the person's app, for what the adapter says without asking the core."""
+    return choose_language(str(interaction.locale.value))
 
 
 def opens_form(interaction: discord.Interaction) -> bool:
@@ -54,7 +63,7 @@ class Forms:
             quoted_attachments(message, bot_id, self._files),
             jump_url(interaction.guild_id, raw["channel_id"], message.id),
         )
-        with suppress(CannotDeliver), delivering():
+        with suppress(CannotDeliver), delivering(), speaking(language_in(interaction)):
             await interaction.response.send_modal(_form(interaction))
 
     def submitted(self, interaction: discord.Interaction) -> tuple[Message, str] | None:
@@ -71,19 +80,22 @@ class Forms:
             topic=topic_of(interaction.channel),
             parent_title=parent_title_of(interaction.channel),
         )
-        return message, f"-# {interaction.user.mention} asked about {target.link}\n"
+        with speaking(language_in(interaction)):
+            return message, "-# " + _(
+                "{mention} asked about {link}", mention=interaction.user.mention, link=target.link
+            ) + "\n"
 
 
 def _form(interaction: discord.Interaction) -> discord.ui.Modal:
     question: discord.ui.TextInput[discord.ui.Modal] = discord.ui.TextInput(
         custom_id="question",
         style=discord.TextStyle.paragraph,
-        placeholder="What does this mean?",
+        placeholder=_("What does this mean?"),
         required=False,
         max_length=LONGEST_QUESTION,
     )
-    warning = HEARD_BY_THE_ROOM if origin_of(interaction).room else None
-    form = discord.ui.Modal(title=ASK_ABOUT_THIS, custom_id=str(interaction.id))
-    form.add_item(discord.ui.Label(text="Your question", description=warning, component=question))
+    warning = _(HEARD_BY_THE_ROOM) if origin_of(interaction).room else None
+    form = discord.ui.Modal(title=_(ASK_ABOUT_THIS), custom_id=str(interaction.id))
+    form.add_item(discord.ui.Label(text=_("Your question"), description=warning, component=question))
     form.stop()  # Or discord.py would keep it until it is sent, which may be never.
     return form

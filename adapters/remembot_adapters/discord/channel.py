@@ -17,6 +17,7 @@ from remembot_adapters.discord.listener import Listener
 from remembot_adapters.discord.outbox import Outbox
 from remembot_adapters.discord.pages import UPLOAD_LIMIT_MIB, Page, paginate, pinging
 from remembot_adapters.discord.responder import Responder
+from remembot_memory.records.phrase import Phrase
 
 
 class DiscordChannel:
@@ -118,5 +119,5 @@ class DiscordChannel:
 
     def _logged_in(self) -> Listener:
         if self._client is None or self._client.user is None or self._client.is_closed():
-            raise CannotDeliver("The bot is not connected to Discord.")
+            raise CannotDeliver(Phrase("The bot is not connected to Discord."))
         return self._client

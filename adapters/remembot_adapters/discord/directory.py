@@ -14,6 +14,7 @@ from remembot_adapters.discord.errors import Code, delivering
 from remembot_adapters.discord.ids import NAME, core_id, named, snowflake
 from remembot_adapters.discord.messages import quote_of
 from remembot_adapters.discord.rooms import ServerChannel, origin_in
+from remembot_memory.records.phrase import Phrase
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -92,7 +93,7 @@ async def history(client: discord.Client, origin: Origin, most: int) -> list[Quo
 async def _channels(client: discord.Client, room: Room) -> tuple[ServerChannel, discord.abc.GuildChannel]:
     """Return a room's channel, and the channel whose permissions hold there."""
     if room.server is None:
-        raise CannotDeliver("Discord does not tell a bot who is in a group DM.")
+        raise CannotDeliver(Phrase("Discord does not tell a bot who is in a group DM."))
     guild = client.get_guild(snowflake(room.server))
     if guild is None or guild.unavailable:
         guild = await client.fetch_guild(snowflake(room.server))

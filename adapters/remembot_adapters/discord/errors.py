@@ -8,6 +8,7 @@ import aiohttp
 import discord
 
 from remembot.channels import CannotDeliver
+from remembot_memory.records.phrase import Phrase
 
 NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 
@@ -27,19 +28,25 @@ class Code(IntEnum):
 
 
 _REASONS: dict[int, str] = {
-    Code.UNKNOWN_CHANNEL: "That Discord channel no longer exists.",
-    Code.FILE_TOO_BIG: "The file is too big for Discord.",
-    Code.MISSING_ACCESS: "The bot cannot see that Discord channel. Give its role View Channel there.",
-    Code.DMS_CLOSED: "This person takes no direct messages from the bot. They can allow them in Privacy Settings.",
+    Code.UNKNOWN_CHANNEL: Phrase("That Discord channel no longer exists."),
+    Code.FILE_TOO_BIG: Phrase("The file is too big for Discord."),
+    Code.MISSING_ACCESS: Phrase("The bot cannot see that Discord channel. Give its role View Channel there."),
+    Code.DMS_CLOSED: Phrase(
+        "This person takes no direct messages from the bot. They can allow them in Privacy Settings."
+    ),
     Code.MISSING_PERMISSIONS: (
-        "The bot may not post in that Discord channel. Give its role Send Messages, Send Messages in Threads and "
-        "Attach Files there."
+        Phrase(
+            "The bot may not post in that Discord channel. Give its role Send Messages, Send Messages in Threads and "
+            "Attach Files there."
+        )
     ),
     Code.NO_MUTUAL_SERVER: (
-        "Discord lets the bot write only to someone who shares a server with it. They can join one that it is in, and "
-        "allow direct messages in that server's Privacy Settings."
+        Phrase(
+            "Discord lets the bot write only to someone who shares a server with it. They can join one that it is in, "
+            "and allow direct messages in that server's Privacy Settings."
+        )
     ),
-    Code.THREAD_ARCHIVED: "That Discord thread is archived. Reopen it and ask again.",
+    Code.THREAD_ARCHIVED: Phrase("That Discord thread is archived. Reopen it and ask again."),
 }
 
 
@@ -49,12 +56,14 @@ def delivering() -> Iterator[None]:
     try:
         yield
     except discord.HTTPException as error:
-        unexpected = f"Discord refused the request (HTTP {error.status}, code {error.code})."
+        unexpected = Phrase(
+            "Discord refused the request (HTTP {status}, code {code}).", status=error.status, code=error.code
+        )
         raise CannotDeliver(_REASONS.get(error.code, unexpected)) from None
     except NETWORK_ERRORS as error:
-        raise CannotDeliver(f"Discord cannot be reached ({type(error).__name__}).") from None
+        raise CannotDeliver(Phrase("Discord cannot be reached ({error}).", error=type(error).__name__)) from None
     except RuntimeError as error:
         # aiohttp has no exception type for this.
         if str(error) != "Session is closed":
             raise
-        raise CannotDeliver("The connection to Discord has closed.") from None
+        raise CannotDeliver(Phrase("The connection to Discord has closed.")) from None

@@ -8,6 +8,7 @@ from cachetools import FIFOCache
 
 from remembot.channels import Attachment, CannotDownload
 from remembot_adapters.discord.errors import NETWORK_ERRORS
+from remembot_memory.records.phrase import Phrase
 
 FILES_KEPT = 1024
 CHUNK_BYTES = 2**18
@@ -29,11 +30,11 @@ class Files:
 
     async def download(self, handle: str, into: IO[bytes]) -> None:
         if (url := self._urls.get(handle)) is None:
-            raise CannotDownload("I no longer have that file. Attach it again.")
+            raise CannotDownload(Phrase("I no longer have that file. Attach it again."))
         try:
             async with aiohttp.ClientSession(timeout=TIMEOUT) as session, session.get(url) as file:
                 file.raise_for_status()
                 async for chunk in file.content.iter_chunked(CHUNK_BYTES):
                     await asyncio.to_thread(into.write, chunk)
         except NETWORK_ERRORS:
-            raise CannotDownload("Discord did not give me that file. Attach it again.") from None
+            raise CannotDownload(Phrase("Discord did not give me that file. Attach it again.")) from None

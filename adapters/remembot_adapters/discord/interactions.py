@@ -78,4 +78,5 @@ def origin_of(interaction: discord.Interaction) -> Origin:
         message=core_id(interaction.id),
         link=jump_url(interaction.guild_id, channel_id),
         admin=interaction.permissions.manage_messages,
+        language=str(interaction.locale.value),
     )

@@ -22,7 +22,8 @@ from remembot.channels import (
     RoomLeft,
     RoomsChanged,
 )
-from remembot_adapters.discord.asking import FORM_LOST, Forms, opens_form
+from remembot.texts.language import _, speaking
+from remembot_adapters.discord.asking import FORM_LOST, Forms, language_in, opens_form
 from remembot_adapters.discord.connection import Connection
 from remembot_adapters.discord.errors import NETWORK_ERRORS
 from remembot_adapters.discord.files import Files
@@ -133,7 +134,9 @@ class Listener(Connection):
                 question, heading = asked
                 await self._respond(question, Responder(interaction, origin, heading))
             else:
-                await Responder(interaction, origin).answer([Page(FORM_LOST)], private=True, replaces=False)
+                with speaking(language_in(interaction)):
+                    lost = Page(_(FORM_LOST))
+                await Responder(interaction, origin).answer([lost], private=True, replaces=False)
 
     async def _respond(self, event: Message | Command | Press | RememberThis, responder: Responder) -> None:
         self._responders[event.origin.message] = responder

@@ -10,14 +10,23 @@ from remembot_adapters.discord.content import all_words, is_blank, poll_of, with
 from remembot_adapters.discord.files import Files
 from remembot_adapters.discord.ids import core_id, jump_url, mentions_in, readable, without_mentions_of
 from remembot_adapters.discord.rooms import origin_in, parent_title_of, room_of, topic_of
+from remembot_memory.records.phrase import Phrase
 
 _TYPED_COMMAND = re.compile(r"/(?P<name>[A-Za-z0-9_]{1,32})(?:\s+(?P<text>.*))?", re.DOTALL)
-HIDDEN = "Discord shows me only messages that mention me."
-UNSEEN_REPLY = Attachment("other", why=f"{HIDDEN} Send that again with @ and my name, or reply with the ping on.")
+
+UNSEEN_REPLY = Attachment(
+    "other",
+    why=Phrase(
+        "Discord shows me only messages that mention me. Send that again with @ and my name, or reply with the ping on."
+    ),
+)
 UNSEEN_QUOTE = Attachment(
     "other",
     quoted=True,
-    why=f"I can't see the message that you replied to: {HIDDEN} Choose Apps → Ask about this on it, or send me a copy.",
+    why=Phrase(
+        "I can't see the message that you replied to: Discord shows me only messages that mention me. Choose Apps → "
+        "Ask about this on it, or send me a copy."
+    ),
 )
 
 

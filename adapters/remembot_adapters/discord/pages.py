@@ -9,6 +9,7 @@ from typing import Any
 import discord
 
 from remembot.channels import Button, CannotDeliver, File, Reply
+from remembot_memory.records.phrase import Phrase
 
 MESSAGE_LIMIT = 2000
 # Unlike CommonMark, Discord opens or closes a block at any three backticks, even in the middle of a line.
@@ -113,7 +114,13 @@ class Page:
 def paginate(reply: Reply) -> list[Page]:
     """Split a reply into pages. The file and buttons follow the text, and only the first page makes a sound."""
     if reply.file and len(reply.file.content) > UPLOAD_LIMIT_MIB * 2**20:
-        raise CannotDeliver(f"{reply.file.name} is too big for Discord, which takes up to {UPLOAD_LIMIT_MIB} MiB.")
+        raise CannotDeliver(
+            Phrase(
+                "{name} is too big for Discord, which takes up to {upload_limit_mib} MiB.",
+                name=reply.file.name,
+                upload_limit_mib=UPLOAD_LIMIT_MIB,
+            )
+        )
 
     # Discord trims each message, and refuses one that is blank.
     pages = [Page(piece.text.strip()) for piece in split(reply.text) if piece.body.strip()]

@@ -20,6 +20,7 @@ from remembot_adapters.telegram.menu import publish_menu
 from remembot_adapters.telegram.polling import Poller
 from remembot_adapters.telegram.post import Post
 from remembot_adapters.telegram.transport import Transport
+from remembot_memory.records.phrase import Phrase
 
 PUBLIC_SERVER = "https://api.telegram.org"
 DOWNLOAD_LIMIT_MB = 20
@@ -37,9 +38,10 @@ WEBHOOK = (
     "This Telegram bot sends its messages to a webhook, so they cannot be read here (409 Conflict). To remove it, "
     f"open {PUBLIC_SERVER}/bot<TELEGRAM_TOKEN>/deleteWebhook with your token filled in."
 )
-TOO_BIG = (
-    f"Telegram lets a bot fetch files of up to {DOWNLOAD_LIMIT_MB} MB. Zip only the conversations, without the "
-    "pictures, or ask the operator to run `remembot import` for you."
+TOO_BIG = Phrase(
+    "Telegram lets a bot fetch files of up to {download_limit_mb} MB. Zip only the conversations, without the "
+    "pictures, or ask the operator to run `remembot import` for you.",
+    download_limit_mb=DOWNLOAD_LIMIT_MB,
 )
 
 
@@ -83,7 +85,9 @@ class TelegramChannel:
     async def whisper(self, origin: Origin, reply: Reply) -> None:
         address = Address.of(Origin(account=origin.account, message=origin.message))
         if not address.private:
-            raise CannotDeliver("A message sent in the name of a group or channel has no private chat to answer in.")
+            raise CannotDeliver(
+                Phrase("A message sent in the name of a group or channel has no private chat to answer in.")
+            )
         await Post(self._api, address).publish(reply)
 
     def draft(self, origin: Origin) -> TelegramDraft:
@@ -97,7 +101,7 @@ class TelegramChannel:
         except TelegramError as error:
             if "too big" in error.message.lower():
                 raise CannotDownload(TOO_BIG) from None
-            raise CannotDownload("Telegram did not give me that file. Send it again.") from None
+            raise CannotDownload(Phrase("Telegram did not give me that file. Send it again.")) from None
 
     async def look_up(self, id_: str, near: Origin) -> Named | None:
         return await directory.look_up(self._client, self._chats, id_, near)

@@ -11,6 +11,7 @@ from remembot.channels import CannotDeliver, Named, Origin, Room
 from remembot_adapters.telegram.address import NAME, Address, chat_id
 from remembot_adapters.telegram.api import OPTIONAL_CALL_SECONDS, Client
 from remembot_adapters.telegram.chats import Chats
+from remembot_memory.records.phrase import Phrase
 
 _ID = re.compile(rf"(?:{NAME}:)?(-?[0-9]{{1,16}})(?:/([0-9]{{1,10}}))?")
 
@@ -66,4 +67,4 @@ def _asking() -> Iterator[None]:
     try:
         yield
     except TelegramError as error:
-        raise CannotDeliver(f"Telegram did not answer the question: {error}") from None
+        raise CannotDeliver(Phrase("Telegram did not answer the question: {error}", error=error)) from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from telegramify_markdown import MessageEntity, utf16_len
 
 from remembot.channels import Origin
+from remembot.texts.language import _
 from remembot_adapters.telegram.address import Address
 from remembot_adapters.telegram.formatting import CODE, Formatted, end_of, linkable, overlap
 
@@ -26,7 +27,7 @@ class Ping:
     @classmethod
     def of(cls, origin: Origin) -> "Ping":
         name = " ".join(origin.name.replace("@", " ").split())
-        return cls(Address.of(Origin(account=origin.account)).chat, name or "For you:")
+        return cls(Address.of(Origin(account=origin.account)).chat, name or _("For you:"))
 
     def before(self, text: Formatted) -> Formatted:
         length = utf16_len(self.name)

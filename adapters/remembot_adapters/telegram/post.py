@@ -13,6 +13,7 @@ from remembot_adapters.telegram.address import Address, message_id
 from remembot_adapters.telegram.api import Api
 from remembot_adapters.telegram.mentions import Ping
 from remembot_adapters.telegram.pages import Page, pages_of
+from remembot_memory.records.phrase import Phrase
 
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
@@ -59,7 +60,7 @@ class Post:
                 self._address, self._sent = Address(move.new_chat_id), []
                 await self._deliver(reply)
         except TelegramError as error:
-            raise CannotDeliver(f"Telegram did not take the message: {error}") from None
+            raise CannotDeliver(Phrase("Telegram did not take the message: {error}", error=error)) from None
 
     async def _deliver(self, reply: Reply) -> None:
         try:

@@ -115,6 +115,7 @@ def _press(query: tg.CallbackQuery, chats: Chats) -> Press | None:
         room=chats.room(held_by.chat, thread),
         message=press_id(message_id(held_by.chat.id, thread, held_by.message_id), query.id),
         link=_link(readable) if readable else None,
+        language=query.from_user.language_code or "",
     )
     return Press(origin=origin, data=query.data)
 
@@ -164,6 +165,7 @@ def _sender(message: tg.Message, chats: Chats) -> Origin | None:
         message=message_id(message.chat.id, thread_of(message), message.message_id),
         link=_link(message),
         anonymous=message.sender_chat is not None,
+        language=(sender.language_code or "") if isinstance(sender, tg.User) else "",
     )
 
 

@@ -9,6 +9,7 @@ from remembot.channels import CannotDeliver, Named, Origin, Room
 from remembot.state.access import EVERYONE, AccessLevel, Decision, Rule, moderators_keys, places_of
 from remembot_memory.records.audience import channel_of
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,9 @@ async def allow(caller: Caller, target: Named, *, as_operator: bool = False) -> 
     if not as_operator and (before := rules.get(target.id)) and before.level is AccessLevel.OPERATOR:
         return before
     if as_operator and not await access.has_memory(target.id):
-        raise Refused("An operator must be a person who has talked to me. /allow them first, and let them say hello.")
+        raise Refused(
+            Phrase("An operator must be a person who has talked to me. /allow them first, and let them say hello.")
+        )
     await access.add(rule := _rule(caller, target, AccessLevel.OPERATOR if as_operator else AccessLevel.ALLOWED))
     here = moderators_keys(target.id, caller.origin.room)
     for denial in rules.values():
@@ -75,7 +78,7 @@ async def allow(caller: Caller, target: Named, *, as_operator: bool = False) -> 
 async def deny(caller: Caller, target: Named) -> Rule:
     """Shut a person, role or place out. A moderator can deny only a member, and only where they moderate."""
     if target.id == caller.origin.account:
-        raise Refused("That is you. Another operator, or terminal chat, can deny you.")
+        raise Refused(Phrase("That is you. Another operator, or terminal chat, can deny you."))
     rule = _rule(caller, target, AccessLevel.DENIED)
     if (room := caller.origin.room) and not _is_operator(caller):
         await _check_is_a_member(caller, target)
@@ -105,25 +108,29 @@ def may_remove(caller: Caller, rule: Rule) -> bool:
 def _why_not_removed(caller: Caller, rules: list[Rule]) -> str:
     if not _is_operator(caller):
         if any(rule.place for rule in rules):
-            return "They were denied beyond the room that you moderate. A moderator of the whole server can lift that."
-        return "No moderator has denied them here. Only the operator can let people in, or change other rules."
+            return Phrase(
+                "They were denied beyond the room that you moderate. A moderator of the whole server can lift that."
+            )
+        return Phrase("No moderator has denied them here. Only the operator can let people in, or change other rules.")
     if not rules:
-        return "There is no rule about that. /access lists the rules."
+        return Phrase("There is no rule about that. /access lists the rules.")
     if rules[0].configured:
-        return "That rule comes from REMEMBOT_ALLOW. Take it out there and restart me, or overrule it with /deny."
-    return "That is your own rule. Another operator, or terminal chat, can remove it."
+        return Phrase(
+            "That rule comes from REMEMBOT_ALLOW. Take it out there and restart me, or overrule it with /deny."
+        )
+    return Phrase("That is your own rule. Another operator, or terminal chat, can remove it.")
 
 
 async def _check_is_a_member(caller: Caller, target: Named) -> None:
     origin, services = caller.origin, caller.services
     if target.kind != "person" or channel_of(target.id) != origin.channel or target.id in places_of(origin):
-        raise NotAllowed("A moderator can deny only a member: mention them, or reply to their message.")
+        raise NotAllowed(Phrase("A moderator can deny only a member: mention them, or reply to their message."))
     if target.id in await services.access.operators():
-        raise NotAllowed("That is an operator, whom a moderator cannot deny.")
+        raise NotAllowed(Phrase("That is an operator, whom a moderator cannot deny."))
     with suppress(CannotDeliver):
         member = await services.outbox.member(Origin(account=target.id, room=origin.room))
         if member and member.admin and (member.server_admin or not origin.server_admin):
-            raise NotAllowed("They moderate here too, so only the operator can deny them.")
+            raise NotAllowed(Phrase("They moderate here too, so only the operator can deny them."))
 
 
 def _moderated_places(caller: Caller, room: Room) -> list[str]:

@@ -19,12 +19,13 @@ from remembot.state.spending import payer_of
 from remembot_memory.records.audience import Consent, Viewer, Visit
 from remembot_memory.records.errors import Interrupted, Refused, StorageError
 from remembot_memory.records.payer import charged_to
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.view import ChatView, WebView
 
 log = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
-NOT_LET_IN = "My operator has not let you in, so you can see and forget what I know, but not add to it."
+NOT_LET_IN = Phrase("My operator has not let you in, so you can see and forget what I know, but not add to it.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,20 +142,20 @@ class Rules:
         if caller.viewer.agent:
             self._check_agent(caller.viewer)
         if self.who is Who.OPERATOR and caller.standing is not AccessLevel.OPERATOR:
-            raise NotAllowed(self.refusal or "Only the operator can do that.")
+            raise NotAllowed(self.refusal or Phrase("Only the operator can do that."))
         if self.who is Who.MODERATOR and not caller.moderates:
-            raise NotAllowed(self.refusal or "Only a moderator of this room, or the operator, can do that.")
+            raise NotAllowed(self.refusal or Phrase("Only a moderator of this room, or the operator, can do that."))
         if self.who is Who.ADMITTED and not caller.standing.admitted:
             raise NotAllowed((not self.private_only and self.refusal) or NOT_LET_IN)
         if self.private_only and not caller.viewer.alone:
-            raise NotAllowed(self.refusal or "Ask me for that in a private chat.")
+            raise NotAllowed(self.refusal or Phrase("Ask me for that in a private chat."))
         if self.needs_confirming and not caller.confirmed:
-            raise NotConfirmed("Nothing has happened, because that needs your confirmation first.")
+            raise NotConfirmed(Phrase("Nothing has happened, because that needs your confirmation first."))
         # Taking back one's own data is never refused, however fast.
         if not self.writes or caller.counted or self.who is Who.ANYONE_KNOWN:
             return caller
         if not await caller.services.write_limit.allows(caller.viewer.id, caller.origin.account):
-            raise TooFast("That is too many changes in a minute. Wait a little.")
+            raise TooFast(Phrase("That is too many changes in a minute. Wait a little."))
         return replace(caller, counted=True)
 
     def _check_agent(self, viewer: Viewer) -> None:
@@ -218,10 +219,14 @@ def nothing_erased_on_failure() -> Iterator[None]:
         log.error("A command could not be carried out. %s", error)
         if isinstance(error, Interrupted):  # The commit may have gone through.
             raise NotErased(
-                "I lost my database just then, so I can't tell whether that was done. "
-                "Take it that nothing was erased, and send the command again."
+                Phrase(
+                    "I lost my database just then, so I can't tell whether that was done. Take it that nothing was "
+                    "erased, and send the command again."
+                )
             ) from error
         raise NotErased(
-            "I couldn't write to my database, so nothing was erased or changed. "
-            "Send the command again later, and tell my operator if it goes on."
+            Phrase(
+                "I couldn't write to my database, so nothing was erased or changed. Send the command again later, and "
+                "tell my operator if it goes on."
+            )
         ) from error

@@ -17,6 +17,7 @@ from remembot.times import describe
 from remembot.times.resolve import TOO_FAR
 from remembot_memory.records.errors import NotFound, Refused, StorageError
 from remembot_memory.records.jobs import Health
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.repeats import FURTHEST, Schedule, instant
 from remembot_memory.records.types import Reminder
 from remembot_memory.view import Project
@@ -79,7 +80,7 @@ async def move_reminder_to(caller: Caller, id_: int, at: datetime) -> Reminder:
     if at.year > (now + FURTHEST).year:  # Checked first, because converting a date near the year 9999 overflows.
         raise Refused(TOO_FAR)
     if at.year < now.year - 1 or (at := at if at.tzinfo else instant(at, caller.viewer.person.zone or "UTC")) <= now:
-        raise Refused("That time has passed. Choose one that is still ahead.")
+        raise Refused(Phrase("That time has passed. Choose one that is still ahead."))
     return await move_reminder(caller, id_, at)
 
 

@@ -7,6 +7,7 @@ from remembot.actions.action import Caller, Who, action
 from remembot.actions.recall import get_record
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import ModelUnavailable, Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Search
 from remembot_memory.records.types import Fact, Instruction, Reach, Record, RecordId, Reminder, Skill, State, Turn
 from remembot_memory.text.authorship import own_words_of
@@ -179,7 +180,7 @@ async def change_record(
 async def tidy_facts(caller: Caller) -> Consolidation:
     """Merge duplicates and settle contradictions now, and have the model reread what only the rules have read."""
     if caller.viewer.person.consent is Consent.OFF:
-        raise Refused("Your memory is off, so I leave it as it is. /memory on turns it back on.")
+        raise Refused(Phrase("Your memory is off, so I leave it as it is. /memory on turns it back on."))
     return await caller.view.sleep()
 
 
@@ -199,6 +200,9 @@ async def _reword(caller: Caller, record: Record, text: str | None, body: str | 
 async def _refuse_reminder(caller: Caller, id_: int) -> None:
     if any(isinstance(record, Reminder) for record in (await caller.view.get([id_])).values()):
         raise Refused(
-            f"#{id_} is a reminder, which goes where it was set. /remind move {id_} friday 9am changes its time. "
-            f"For other words or another place, /remind cancel {id_} and set it again."
+            Phrase(
+                "#{id} is a reminder, which goes where it was set. /remind move {id} friday 9am changes its time. For "
+                "other words or another place, /remind cancel {id} and set it again.",
+                id=id_,
+            )
         )

@@ -8,6 +8,7 @@ from remembot.actions.action import Caller, Who, action, nothing_erased_on_failu
 from remembot.state.buttons import LIFE_OF_A_QUESTION
 from remembot_memory.records.errors import Refused, StorageError, not_found
 from remembot_memory.records.ledger import Entry, Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import IDLE, Fact, ProjectId, Record, RecordId, Role, State, Turn
 from remembot_memory.text.overlap import TermOverlap
 from remembot_memory.text.speech import Speech, speech_of
@@ -135,7 +136,7 @@ async def erase_everything(caller: Caller, accounts: Collection[str] | None) -> 
     services = caller.services
     with nothing_erased_on_failure():
         if accounts is not None and set(await caller.view.profile.accounts()).difference(accounts):
-            raise Refused("Nothing was erased: you have linked an account since I asked. Send /erase again.")
+            raise Refused(Phrase("Nothing was erased: you have linked an account since I asked. Send /erase again."))
         await caller.view.forgetting.erase_everything()
     services.unsaved_turns.drop(lambda unsaved: unsaved.turn.owner == caller.viewer.id)
     services.reminder_questions.drop(caller.viewer.id)

@@ -9,9 +9,10 @@ from remembot.actions.settings import set_time_zone
 from remembot.prompt.question import is_recorded
 from remembot_memory.records.audience import Person
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.view import Provenance, SaveResult
 
-_NOT_LET_IN = "My operator has not let you in, so I can't add to what I know of you."
+_NOT_LET_IN = Phrase("My operator has not let you in, so I can't add to what I know of you.")
 _ONLY_A_ZONE = re.compile(r"^(?i:utc|gmt)\b|^[+-]|^[A-Z]{1,3}T$|/")
 """A time zone that is not a place to live in: UTC+2, CET, Europe/Berlin."""
 
@@ -27,7 +28,9 @@ class SavedAnswer:
 async def check_interview(caller: Caller) -> None:
     """Refuse unless an answer would be saved. The interview's buttons can be pressed days after they were offered."""
     if not is_recorded(caller.viewer, caller.services.clock()):
-        raise Refused("I am not remembering just now. Send /memory on, or /new if we are off the record, then /start.")
+        raise Refused(
+            Phrase("I am not remembering just now. Send /memory on, or /new if we are off the record, then /start.")
+        )
 
 
 @action(writes=True, safe_to_repeat=True, refusal=_NOT_LET_IN)

@@ -7,6 +7,7 @@ from remembot.actions.action import Caller, NotAllowed, Who, action
 from remembot.channels import Origin
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Outdated, Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import PersonId
 from remembot_memory.view import LinkPlan
 
@@ -51,10 +52,12 @@ async def use_link_code(caller: Caller, code: str) -> LinkPreview:
     account, person = caller.origin.account, caller.viewer.id
     owner, issuer = await caller.services.codes.redeem_link(code, account)
     if owner == person:
-        raise Refused("That code is for your other account. Send /link for a new one, and use it there.")
+        raise Refused(Phrase("That code is for your other account. Send /link for a new one, and use it there."))
     view = caller.services.view(Origin(account=issuer), aside=True)
     if (await view.viewer()).id != owner:
-        raise Refused("The account that gave that code has been unlinked since. Send /link there for a new one.")
+        raise Refused(
+            Phrase("The account that gave that code has been unlinked since. Send /link there for a new one.")
+        )
     return LinkPreview(issuer, account, person, await view.linking.preview(account, person))
 
 
@@ -78,11 +81,11 @@ async def preview_unlink(caller: Caller, name: str = "") -> UnlinkPreview | list
     If that is not exactly one account, return the caller's other accounts to choose from.
     """
     if caller.origin.room:
-        raise NotAllowed("Unlink accounts in a private chat with me.")
+        raise NotAllowed(Phrase("Unlink accounts in a private chat with me."))
     mine = await caller.view.profile.accounts()
     others = [account for account in mine if account != caller.origin.account]
     if not others:
-        raise Refused("No other account is linked to this one. /link joins one.")
+        raise Refused(Phrase("No other account is linked to this one. /link joins one."))
     named = [account for account in mine if name.lower() in (account.lower(), account.partition(":")[0])]
     if len(chosen := named if name else others) != 1:
         return others
@@ -103,4 +106,4 @@ async def unlink(caller: Caller, leaving: str, staying: list[str]) -> UnlinkPrev
 def _refuse_linking_in_a_room(caller: Caller) -> None:
     """Refuse even where replies are private, because the room may have seen a typed code."""
     if caller.origin.room:
-        raise NotAllowed("Link accounts in a private chat with me. If you typed a code here, get a new one.")
+        raise NotAllowed(Phrase("Link accounts in a private chat with me. If you typed a code here, get a new one."))

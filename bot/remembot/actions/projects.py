@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from remembot.actions.action import Caller, Who, action, nothing_erased_on_failure
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Instruction
 from remembot_memory.view import ForgetPlan, Project, Selection
 
-DELETE_IN_PRIVATE = "To delete a project, write to me in private."
+DELETE_IN_PRIVATE = Phrase("To delete a project, write to me in private.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ async def archive_project(caller: Caller, name: str) -> Project:
     return await caller.view.projects.archive(name)
 
 
-@action(writes=True, private_only=True, refusal="To rename a project, write to me in private.")
+@action(writes=True, private_only=True, refusal=Phrase("To rename a project, write to me in private."))
 async def rename_project(caller: Caller, old: str, new: str) -> Project:
     """An empty `old` means the project that the caller is in."""
     return await caller.view.projects.rename(old, new)
@@ -77,7 +78,7 @@ async def delete_project(caller: Caller, id_: int, shown: Collection[int]) -> Pr
     """Erase a project and its records. If it holds more than `shown`, erase nothing and return a new preview."""
     projects = caller.view.projects
     if (project := next((each for each in await projects.listed() if each.id == id_), None)) is None:
-        raise Refused("That project is gone already.")
+        raise Refused(Phrase("That project is gone already."))
     contents = await projects.contents(id_)
     if set(contents.ids).difference(shown):
         return await _deletion(caller, project, contents)
@@ -106,7 +107,7 @@ async def write_instructions(caller: Caller, text: str) -> Instruction:
 async def clear_instructions(caller: Caller) -> Instruction:
     """Forget the first of the instructions that apply here, and return it."""
     if not (current := await instructions_here(caller)):
-        raise Refused("You have no instructions here to clear.")
+        raise Refused(Phrase("You have no instructions here to clear."))
     await caller.view.forgetting.forget_with_versions(current[0].id)
     return current[0]
 

@@ -12,6 +12,7 @@ from remembot.prompt.gather import gather, tools_fit
 from remembot.prompt.question import Question
 from remembot_memory.records.documents import Passage
 from remembot_memory.records.errors import Refused, StorageError, not_found
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Hit, Listing, Pending, Search, SearchResult
 from remembot_memory.records.trace import Trace, TraceItem, Use
 from remembot_memory.records.types import Evidence, Fact, Record, RecordId, Role, Room, State, Turn
@@ -115,14 +116,14 @@ async def heard_here(caller: Caller, ids: Sequence[int]) -> list[int]:
     return [id_ for id_ in ids if id_ in audible]
 
 
-@action(refusal="I may no longer talk in that room.")
+@action(refusal=Phrase("I may no longer talk in that room."))
 async def records_to_post(caller: Caller, ids: Sequence[int]) -> list[Record]:
     """Read these records again as the room may hear them now, in the order given."""
     audible = await caller.aloud.get(ids)
     listed = {fact.id for fact in await caller.aloud.facts.listed()}
     shown = [record for id_, record in audible.items() if record.state is not State.SUPERSEDED or id_ in listed]
     if not shown:
-        raise Refused("None of that can be shown in the room any more.")
+        raise Refused(Phrase("None of that can be shown in the room any more."))
     return sorted(shown, key=lambda record: ids.index(record.id))
 
 

@@ -12,12 +12,13 @@ from remembot.times.addressee import EVERYONE, ONESELF
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase, message_of
 from remembot_memory.records.repeats import LONGEST_REMINDER, Repeat, Schedule
 from remembot_memory.records.rules import split_key
 from remembot_memory.records.types import WHOLE_ROOM, Fact, Kind, Reminder, State
 from remembot_memory.text.intake import admit
 
-_NOT_LET_IN = "My operator has not let you in, so I can't set a reminder. /remind lists those that you have."
+_NOT_LET_IN = Phrase("My operator has not let you in, so I can't set a reminder. /remind lists those that you have.")
 BRIEF = "daily brief"
 SOON = timedelta(days=3)
 
@@ -98,7 +99,7 @@ async def _check_may_remind_others(caller: Caller) -> None:
     try:
         await check_may_address_the_room(caller)
     except NotAllowed as refusal:
-        raise NotAllowed(f"{refusal} “Remind me” always works.") from None
+        raise NotAllowed(Phrase("{refusal} “Remind me” always works.", refusal=message_of(refusal))) from None
 
 
 @action(Who.ANYONE_KNOWN)
@@ -161,7 +162,7 @@ async def move_reminder(caller: Caller, id_: int, due_at: datetime, repeat: Repe
     """Change when a reminder is next due. Without `repeat`, a repeating reminder keeps its rule for later times."""
     if (old := await caller.view.reminders.get(id_)).notify:
         if old.audience.room != caller.viewer.place:
-            raise Refused("That reminder is for others, so move it in its own room.")
+            raise Refused(Phrase("That reminder is for others, so move it in its own room."))
         await _check_may_remind_others(caller)
     return await caller.view.reminders.reschedule(id_, Schedule(due_at, repeat))
 
@@ -181,7 +182,7 @@ async def cancel_reminders(caller: Caller, ids: Sequence[int]) -> list[Reminder]
         accounts, operators = await caller.view.profile.accounts(), await caller.services.access.operators()
         for reminder in others:
             if reminder.notify not in accounts and (reminder.account in operators or not caller.moderates):
-                raise NotAllowed(f"Only an operator can cancel #{reminder.id}.")
+                raise NotAllowed(Phrase("Only an operator can cancel #{id}.", id=reminder.id))
     return await reminders.cancel(ids)
 
 

@@ -13,6 +13,7 @@ from remembot.services import Services
 from remembot.state.access import AccessLevel
 from remembot_memory.records.audience import TERMINAL, channel_of
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Period
 from remembot_memory.records.types import Fact, PersonId, Room, RoomSettings
 from remembot_memory.text.intake import admit
@@ -39,7 +40,7 @@ def check_moderates(caller: Caller, place: str) -> None:
     """A thread's moderators are those of its channel. A channel's need not be its server's."""
     if place == _here(caller).server and not (caller.origin.server_admin or caller.standing is AccessLevel.OPERATOR):
         raise NotAllowed(
-            "Only the operator, or someone who may manage messages in the whole server, can do that for it."
+            Phrase("Only the operator, or someone who may manage messages in the whole server, can do that for it.")
         )
 
 
@@ -54,7 +55,9 @@ async def check_may_address_the_room(caller: Caller) -> None:
     """Refuse a caller who may not write this room's notes, or set reminders for its other members."""
     room = caller.origin.room
     if room and not caller.moderates and not (await room_settings(caller)).lets_members_write(room):
-        raise NotAllowed("Only moderators can do that for this room. They can change that with /team on or /room.")
+        raise NotAllowed(
+            Phrase("Only moderators can do that for this room. They can change that with /team on or /room.")
+        )
 
 
 @action(Who.MODERATOR, writes=True, safe_to_repeat=True)
@@ -69,7 +72,7 @@ async def set_team(caller: Caller, on: bool) -> None:
 async def configure_room(caller: Caller, name: str, value: str | bool | None, extent: Extent = Extent.ROOM) -> None:
     """Change one of `RoomSettings`. With None, the place takes the value of what it is part of."""
     if name in COST_MONEY and caller.standing is not AccessLevel.OPERATOR:
-        raise NotAllowed("Only the operator can choose that, because it changes what the bot costs.")
+        raise NotAllowed(Phrase("Only the operator can choose that, because it changes what the bot costs."))
     check_moderates(caller, place := extent.place(_here(caller)))
     if isinstance(value, str):
         value = admit(value, what=name, longest=LONGEST_INSTRUCTIONS)
@@ -138,5 +141,5 @@ async def _presence(services: Services, accounts: Sequence[str], room: Room) -> 
 
 def _here(caller: Caller) -> Room:
     if caller.origin.room is None:
-        raise Refused("That is about a room, so send it there.")
+        raise Refused(Phrase("That is about a room, so send it there."))
     return caller.origin.room

@@ -1,4 +1,4 @@
-"""A person's settings: time zone, how long messages are kept, notices and mode."""
+"""A person's settings: time zone, language, how long messages are kept, notices and mode."""
 
 from dataclasses import dataclass
 
@@ -45,6 +45,12 @@ async def set_time_zone(caller: Caller, place: str) -> Person:
 @action(Who.ANYONE_KNOWN, writes=True, safe_to_repeat=True)
 async def set_notices(caller: Caller, on: bool) -> Person:
     return await caller.view.profile.set_notices(on)
+
+
+@action(Who.ANYONE_KNOWN, writes=True, safe_to_repeat=True)
+async def set_language(caller: Caller, language: str | None) -> Person:
+    """Choose a language. With None, the bot follows the person's app again."""
+    return await caller.view.profile.set_language(language)
 
 
 @action(writes=True, safe_to_repeat=True)

@@ -10,6 +10,7 @@ from remembot.prompt.gather import conversation
 from remembot.prompt.question import Question
 from remembot.settings.providers import Work
 from remembot_memory.records.errors import BadModelOutput, ModelUnavailable, Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import PersonId, Role, Skill, Turn
 from remembot_memory.text.quoting import quote
 from remembot_memory.text.tokens import clip
@@ -67,8 +68,10 @@ async def edit_skill(caller: Caller, name: str, when: str, body: str, *, everywh
     old = await caller.view.skills.find(name)
     if not body.strip() or not (old or when):
         raise Refused(
-            "Give a name, when to use it and the steps, as in: /skills edit deploy Releasing the "
-            "site | 1. Build. 2. Upload."
+            Phrase(
+                "Give a name, when to use it and the steps, as in: /skills edit deploy Releasing the site | 1. Build. "
+                "2. Upload."
+            )
         )
     if old is None:
         return await caller.view.skills.save(name, when, body, everywhere=everywhere)
@@ -84,8 +87,10 @@ async def save_conversation_as_skill(caller: Caller, name: str = "", *, everywhe
     turns = [turn for turn in usable if turn.owner == viewer.id][-TURNS_READ:]
     if not turns:
         raise Refused(
-            "There is nothing in this conversation to save yet. To write one yourself: /skills edit "
-            "NAME when to use it | steps"
+            Phrase(
+                "There is nothing in this conversation to save yet. To write one yourself: /skills edit NAME when to "
+                "use it | steps"
+            )
         )
     draft = await _draft(services.router, viewer.id, turns)
     given = [id_ for unsaved in services.unsaved_turns.window(viewer) for id_ in unsaved.given]

@@ -11,6 +11,7 @@ from typing import IO
 from remembot.actions.action import Caller, NotAllowed, Who, action
 from remembot.channels import Attachment
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.text.decoding import encoding_named
 from remembot_memory.view import ImportReport, ImportUndone, OldImport
 
@@ -47,15 +48,15 @@ async def preview_import(
 ) -> tuple[ImportFile, ImportReport]:
     """Report what importing the one attached file would do, and return that file as `import_file` takes it."""
     if caller.origin.room:
-        raise NotAllowed("I import only in private, because others can open a file that is sent in a room.")
+        raise NotAllowed(Phrase("I import only in private, because others can open a file that is sent in a room."))
     if len(attachments) != 1:
-        raise Refused("Send one file at a time, or zip them together.")
+        raise Refused(Phrase("Send one file at a time, or zip them together."))
     file = import_file_of(attachments[0], encoding)
     async with _downloaded(caller, file) as content:
         return file, await caller.view.imports.preview(content, file.name, encoding=file.encoding)
 
 
-@action(writes=True, needs_confirming=True, refusal="I may no longer keep anything new for you.")
+@action(writes=True, needs_confirming=True, refusal=Phrase("I may no longer keep anything new for you."))
 async def import_file(caller: Caller, file: ImportFile, progress: Progress = ignore_progress) -> ImportReport:
     """Import a previewed file. `progress` is called with the number of entries done, and their total."""
     async with _downloaded(caller, file) as content:

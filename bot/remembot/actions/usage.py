@@ -9,8 +9,9 @@ from remembot.state.caps import Cap, Limits, Period
 from remembot.state.spending import Usage
 from remembot.state.usage import Report
 from remembot_memory.records.errors import NotFound, Refused
+from remembot_memory.records.phrase import Phrase
 
-FOR_THE_OPERATOR = "Only the operator can see or change the caps. /usage shows yours."
+FOR_THE_OPERATOR = Phrase("Only the operator can see or change the caps. /usage shows yours.")
 
 
 @action(Who.ANYONE_KNOWN)
@@ -45,14 +46,14 @@ async def list_caps(caller: Caller) -> tuple[Limits, list[Cap]]:
 async def set_cap(caller: Caller, on: Named, limits: Limits) -> Cap:
     spending = caller.services.spending
     if on.id == EVERYONE:
-        raise Refused("Everyone's cap is in my settings: person_daily_tokens and person_monthly_tokens.")
+        raise Refused(Phrase("Everyone's cap is in my settings: person_daily_tokens and person_monthly_tokens."))
     if on.kind == "category":
-        raise Refused("A category cannot have a cap. Cap its rooms, or the server.")
+        raise Refused(Phrase("A category cannot have a cap. Cap its rooms, or the server."))
     return await spending.caps.set(on if on.name else await spending.usage.identify(on.id), limits)
 
 
 @action(Who.OPERATOR, writes=True, safe_to_repeat=True, refusal=FOR_THE_OPERATOR)
 async def remove_cap(caller: Caller, id_: str) -> Cap:
     if (cap := await caller.services.spending.caps.remove(id_)) is None:
-        raise NotFound(f"{id_} has no cap. /cap lists those that do.")
+        raise NotFound(Phrase("{id} has no cap. /cap lists those that do.", id=id_))
     return cap

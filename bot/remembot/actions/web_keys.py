@@ -6,8 +6,9 @@ from remembot.actions.action import Caller, Who, action
 from remembot.state.access import AccessLevel
 from remembot.state.web_keys import MOST_OF_A_KIND, Key, KeyKind
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 
-_ASK_IN_PRIVATE = "That is a key to your whole memory, so ask me for it in a private chat."
+_ASK_IN_PRIVATE = Phrase("That is a key to your whole memory, so ask me for it in a private chat.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,12 @@ async def issue_token(caller: Caller, project: str = "", *, read_only: bool = Fa
     """With a project's name, the token is held to that project."""
     held_to = (await caller.view.projects.named(project)).id if project else None
     if len(await list_tokens(caller)) >= MOST_OF_A_KIND:
-        raise Refused(f"You have {MOST_OF_A_KIND} tokens, which is the most. See /token list, and revoke one first.")
+        raise Refused(
+            Phrase(
+                "You have {most_of_a_kind} tokens, which is the most. See /token list, and revoke one first.",
+                most_of_a_kind=MOST_OF_A_KIND,
+            )
+        )
     return await _issue(caller, KeyKind.TOKEN, project=held_to, read_only=read_only)
 
 
@@ -53,7 +59,7 @@ async def list_tokens(caller: Caller) -> list[tuple[Key, str | None]]:
 async def revoke_tokens(caller: Caller, id_: int | None) -> int:
     """Revoke the token with this number, or all of them for None. Return how many were revoked."""
     if not (revoked := await caller.services.web_keys.revoke(caller.viewer.id, KeyKind.TOKEN, id_)):
-        raise Refused("You have no such token. /token list shows yours.")
+        raise Refused(Phrase("You have no such token. /token list shows yours."))
     return revoked
 
 

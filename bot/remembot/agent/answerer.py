@@ -22,14 +22,16 @@ from remembot.prompt.question import Answer, Question
 from remembot.services import Services
 from remembot.state.outbox import PublicReply
 from remembot.state.retry import retry_db
+from remembot.texts.language import _, reason
 from remembot.texts.wording import escape, with_closed_code_block
 from remembot_memory.records.errors import NotFound, Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Role
 from remembot_memory.text.attachments import asks_to_keep
 
-NOTHING_SAID = "I'm here. Write your question after my name, or send /help."
-LAST_ANSWER_STANDS = "My last answer stands."
-NO_PREVIEW = "I was restarted, and have forgotten nothing yet. Ask me again, or use /forget."
+NOTHING_SAID = Phrase("I'm here. Write your question after my name, or send /help.")
+LAST_ANSWER_STANDS = Phrase("My last answer stands.")
+NO_PREVIEW = Phrase("I was restarted, and have forgotten nothing yet. Ask me again, or use /forget.")
 Amend = Callable[[Reply], Awaitable[Reply]]
 
 
@@ -38,11 +40,12 @@ async def _written(services: Services, origin: Origin, receipts: Sequence[Receip
     if not receipts:
         return []
     call, replies = await Call.make(services, origin), []
-    for write in receipts:
-        try:
-            replies.append(write if isinstance(write, Reply) else await write(call))
-        except (Refused, NotFound) as error:
-            replies.append(Reply(escape(str(error))))
+    async with services.languages.of_person(origin):  # These go to the person, even from an answer in a room.
+        for write in receipts:
+            try:
+                replies.append(write if isinstance(write, Reply) else await write(call))
+            except (Refused, NotFound) as error:
+                replies.append(Reply(escape(reason(error))))
     return replies
 
 
@@ -88,8 +91,8 @@ class Answerer:
             if question.is_empty:
                 halt.cancel()
                 self._exchanges.note(question, draft)
-                why = f"_{STOPPED}_" if is_halted(halt) else "\n".join(question.unread)
-                return await draft.finish(Reply(why or NOTHING_SAID))
+                why = f"_{_(STOPPED)}_" if is_halted(halt) else "\n".join(question.unread)
+                return await draft.finish(Reply(why or _(NOTHING_SAID)))
             context = ToolContext(Call.for_tools(services, question.origin, question.viewer), question)
             answer = await self._compose(context, draft, halt, burst)
         assert question is not None
@@ -98,7 +101,7 @@ class Answerer:
         if files and _wants_them_kept(context):
             offer = await retry_db(partial(offer_to_add, services, question.origin, files))
             receipts += [offer] if offer else []
-        after_a_crash = (*receipts, Reply(NO_PREVIEW)) if context.to_forget else tuple(receipts)
+        after_a_crash = (*receipts, Reply(_(NO_PREVIEW))) if context.to_forget else tuple(receipts)
         turns = tuple(turn if turn.role is Role.PERSON else replace(turn, text="") for turn in question.turns)
         await delivery.keep(Kept(reply=reply, answer=answer, turns=turns, receipts=after_a_crash), burst.messages)
         await self._send_and_log(question, answer, reply, draft, delivery)
@@ -137,7 +140,7 @@ class Answerer:
             assert answer is not None
             is_worse = not answer.text or (question.replaces is not None and answer.trace.model is None)
             if is_worse and question.replaces is not None:
-                answer = replace(answer, remarks=(*answer.remarks, LAST_ANSWER_STANDS))
+                answer = replace(answer, remarks=(*answer.remarks, _(LAST_ANSWER_STANDS)))
             if reply := await _final_reply(context, answer):
                 await draft.finish(reply)
         if not is_worse:
@@ -173,7 +176,7 @@ class Answerer:
                 for task in tasks:
                     task.cancel()  # Which also closes the model's stream.
                 await asyncio.gather(*tasks, return_exceptions=True)
-        return Answer(stream.text.strip(), context.trace, (STOPPED,), stopped=True)
+        return Answer(stream.text.strip(), context.trace, (_(STOPPED),), stopped=True)
 
     async def _receipts(self, context: ToolContext) -> list[Reply]:
         return await retry_db(partial(_written, self._services, context.question.origin, context.receipts))
@@ -199,7 +202,7 @@ async def _final_reply(context: ToolContext, answer: Answer, amend: Amend | None
     if isinstance(first, PublicReply) or (isinstance(first, Reply) and context.question.origin.room is None):
         reply = first
         del context.receipts[0]
-    reply = reply if reply.text else Reply("See my next message to you." if context.acted else "…")
+    reply = reply if reply.text else Reply(_("See my next message to you.") if context.acted else "…")
     return await amend(reply) if amend and not answer.stopped else reply
 
 

@@ -22,17 +22,19 @@ from remembot.prompt.prompt import check_citations
 from remembot.prompt.question import Answer, Question
 from remembot.services import Services
 from remembot.settings.providers import Work
+from remembot.texts.language import _
 from remembot_memory.records.errors import ModelUnavailable
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.trace import MISSED, Trace, TraceItem, Use
 from remembot_memory.records.types import PersonId, RecordId, reminder_keys
 
 TOOL_CALLS_PER_REVIEW = 15
-NO_TOOLS = "This model can't use deep mode's tools, so I'm answering in quick mode."
-CLIPPED = "Your message was too long for the model, so it read only the start."
-ABRIDGED = "That is more than the model takes at once, so it read only the likeliest passages."
-CUT_OFF = "The model ran out of room before it finished. Say “go on” for the rest."
-NOTHING_DONE = "Nothing was set, changed or forgotten just now. /remind, /remember and /forget always work."
-NOT_FORGOTTEN_YET = "Nothing is forgotten until you confirm."
+NO_TOOLS = Phrase("This model can't use deep mode's tools, so I'm answering in quick mode.")
+CLIPPED = Phrase("Your message was too long for the model, so it read only the start.")
+ABRIDGED = Phrase("That is more than the model takes at once, so it read only the likeliest passages.")
+CUT_OFF = Phrase("The model ran out of room before it finished. Say “go on” for the rest.")
+NOTHING_DONE = Phrase("Nothing was set, changed or forgotten just now. /remind, /remember and /forget always work.")
+NOT_FORGOTTEN_YET = Phrase("Nothing is forgotten until you confirm.")
 Show = Callable[[str], None]
 
 
@@ -84,7 +86,7 @@ class Composer:
         if not has_no_deep_mode or question.viewer.id in self._told_of_no_tools:
             return answer
         self._told_of_no_tools.add(question.viewer.id)
-        return replace(answer, remarks=(*answer.remarks, NO_TOOLS))
+        return replace(answer, remarks=(*answer.remarks, _(NO_TOOLS)))
 
     async def _answer(self, context: ToolContext, show: Show, work: Work, offered: Sequence[Tool]) -> Answer:
         services, question = self._services, context.question
@@ -115,17 +117,17 @@ class Composer:
         if command := await as_command(services, message, model_can_act=False):
             # The message's own id belongs to its turn by now.
             origin = replace(command.origin, message=reminder_keys(command.origin.message)[0])
-            for reply in await dispatch(services, replace(command, origin=origin), context.call.standing):
-                context.receipts.append(reply)
+            async with services.languages.of_person(origin):
+                context.receipts += await dispatch(services, replace(command, origin=origin), context.call.standing)
         return command is not None
 
 
 def _what_was_not_done(loop: ToolLoop, text: str) -> list[str]:
     context = loop.context
     if context.to_forget:
-        return [NOT_FORGOTTEN_YET]
+        return [_(NOT_FORGOTTEN_YET)]
     was_wanted = loop.was_asked_again or any(asked is not False for asked in context.asked_for.values())
-    return [NOTHING_DONE] if not context.acted and (was_wanted or claims_an_action(text)) else []
+    return [_(NOTHING_DONE)] if not context.acted and (was_wanted or claims_an_action(text)) else []
 
 
 class _ShownRecords:
@@ -159,9 +161,9 @@ class _ShownRecords:
     def answer(self, completion: Completion, tokens: int) -> Answer:
         gathered, trace = self._gathered, self.trace(completion.model, tokens)
         remarks = {
-            CLIPPED: gathered.prompt.clipped,
-            ABRIDGED: gathered.prompt.abridge_record,
-            CUT_OFF: completion.cut_off,
+            _(CLIPPED): gathered.prompt.clipped,
+            _(ABRIDGED): gathered.prompt.abridge_record,
+            _(CUT_OFF): completion.cut_off,
         }
         applying = tuple(sources(completion.text, self.passages, self._question.text))
         applying += tuple(remark for remark, applies in remarks.items() if applies)

@@ -10,7 +10,9 @@ from remembot.prompt.attachments import ReadAttachment, read, warn_of_secrets
 from remembot.prompt.prompt import check_citations
 from remembot.prompt.question import MOST_PICTURES, Answer, Question, is_keepable, is_off_record, is_recorded
 from remembot.services import Services
+from remembot.texts.language import _
 from remembot_memory.records.audience import Viewer
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.trace import Trace, TraceItem, Use
 from remembot_memory.records.types import RecordId, Role, Turn
 from remembot_memory.text.attachments import MOST_ATTACHMENTS, abridge, attachment_id
@@ -19,7 +21,9 @@ from remembot_memory.text.intents import is_correction
 BROKEN_OFF = "[stopped at their request]"
 READ_AT_ONCE = 3
 QUOTED_TOKENS = 1_500
-TOO_MANY = f"I take {MOST_ATTACHMENTS} attachments at a time, so send the rest again."
+TOO_MANY = Phrase(
+    "I take {most_attachments} attachments at a time, so send the rest again.", most_attachments=MOST_ATTACHMENTS
+)
 
 
 async def log_messages(services: Services, messages: Sequence[Message], so_far: Question | None = None) -> Question:
@@ -112,10 +116,10 @@ async def log_attachments(
             quotes.append(Quote(await asyncio.to_thread(abridge, found.entry, said.text, QUOTED_TOKENS)))
         elif found.text:
             turns.append(await _log_attachment(services, viewer, said, number, found.entry))
-    await warn_of_secrets(services.outbox, origin, readings)
+    await warn_of_secrets(services, origin, readings)
     reasons = [found.reason for found in readings if found.reason]
     if len(taken) < len(sent):
-        reasons.append(TOO_MANY)
+        reasons.append(_(TOO_MANY))
     pictures = {found.picture: found.attachment for found in readings if found.picture}
     return replace(
         question,

@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeAlias, TypeVar
 
 from remembot.channels import Draft
+from remembot_memory.records.phrase import Phrase
 
 Halt: TypeAlias = asyncio.Future[None]
 """A future that /stop resolves. It is cancelled once it is too late to stop."""
-STOPPED = "Stopped."
+STOPPED = Phrase("Stopped.")
 T = TypeVar("T")
 
 

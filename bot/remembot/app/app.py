@@ -26,6 +26,7 @@ from remembot.settings.schema import Settings
 from remembot.state.access import Access, Codes
 from remembot.state.buttons import Buttons
 from remembot.state.inbox import Inbox, Presence
+from remembot.state.languages import Languages
 from remembot.state.open_questions import Interviews, ReminderQuestions
 from remembot.state.outbox import ChannelStates, Outbox
 from remembot.state.rate_limit import RateLimit
@@ -33,6 +34,7 @@ from remembot.state.relay import Relay
 from remembot.state.spending import Spending
 from remembot.state.unsaved_turns import UnsavedTurns
 from remembot.state.web_keys import WebKeys
+from remembot.texts.language import _
 from remembot.texts.wording import escape
 from remembot_memory.admin import (
     LEARNING_AT_ONCE,
@@ -52,6 +54,7 @@ from remembot_memory.admin import (
 )
 from remembot_memory.records.audience import Visit
 from remembot_memory.records.errors import EmbedderUnavailable, Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.protocols import Clock, Embedder, system_clock
 from remembot_memory.records.types import PersonId, RecordId, Room
 from remembot_memory.view import ChatView, Documents, VisitScope, WebView
@@ -92,6 +95,7 @@ class App:
             view=self._view,
             visit=self._web_view,
             rooms=Rooms(engine),
+            languages=Languages(database, Rooms(engine)),
             documents=Documents(engine),
             router=router,
             spending=spending,
@@ -222,7 +226,8 @@ class App:
     ) -> None:
         if news := await self.maintenance.announcement(job):
             origin = Origin(account=news.account, room=Room(news.room) if news.room else None)
-            await tell(self.services, origin, news.facts)
+            async with self.services.languages.of_person(origin):
+                await tell(self.services, origin, news.facts)
 
     async def _expire(self) -> None:
         self.services.unsaved_turns.expire()
@@ -255,7 +260,7 @@ class App:
     @asynccontextmanager
     async def _serving_web(self) -> AsyncIterator[str]:
         if not self.services.settings.web:
-            raise Refused("The dashboard and the API are turned off. My operator can set REMEMBOT_WEB=true.")
+            raise Refused(Phrase("The dashboard and the API are turned off. My operator can set REMEMBOT_WEB=true."))
         [entry] = entry_points(group=CHANNELS, name=WEB)
         # On a thread, because importing the web framework would hold up every reply.
         web: WebChannel = await asyncio.to_thread(entry.load(), self.services.settings, services=self.services)
@@ -265,4 +270,5 @@ class App:
 
     async def alert_operators(self, news: str) -> None:
         for operator in await self.services.access.operators():
-            await self.services.relay.whisper(operator, Reply(escape(news)), once_a_day=True)
+            async with self.services.languages.of_person(Origin(account=operator)):
+                await self.services.relay.whisper(operator, Reply(escape(_(news))), once_a_day=True)

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from remembot.app.store import store_of
 from remembot.settings.schema import Settings
-from remembot.texts.wording import count
+from remembot.texts.language import _, ngettext
 from remembot_memory.admin import (
     Engine,
     JournalWriter,
@@ -26,6 +26,7 @@ from remembot_memory.admin import (
     take_shared_lock,
 )
 from remembot_memory.records.errors import StorageError
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.protocols import Clock
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,11 @@ CHECK_SECONDS = 60
 """How often to check for changed permissions, and for erasures that another process made."""
 REST_PER_SECOND_OF_CLEANING = 10
 """Pausing batches the erasures, so nobody can keep the disk busy by erasing one thing after another."""
-SERVER_KEEPS = "{} database server keeps deleted rows in its own files until it reuses their space."
+SERVER_KEEPS = Phrase("The database server keeps deleted rows in its own files until it reuses their space.")
+ONLY_THE_SERVER_KEEPS = Phrase(
+    "No backup of mine holds erased words, but the database server keeps deleted rows in its own files until it "
+    "reuses their space."
+)
 
 
 async def check_before_opening(settings: Settings, clock: Clock) -> None:
@@ -88,7 +93,9 @@ class BackupScheduler:
             return await _on_a_thread(partial(backups.back_up_if_due, self._store, now, self._keep))
         except StorageError as error:
             self._failed_at = now
-            await self._tell(f"The daily backup failed, and will be tried again in an hour. {error}")
+            await self._tell(
+                Phrase("The daily backup failed, and will be tried again in an hour. {error}", error=error)
+            )
             return None
 
     async def look_for_erasures(self) -> None:
@@ -106,7 +113,11 @@ class BackupScheduler:
             self._rest_until = monotonic() + (monotonic() - started) * REST_PER_SECOND_OF_CLEANING
         except StorageError as error:
             self._rest_until = monotonic() + RETRY_AFTER.total_seconds()
-            await self._tell(f"Erased words are still in a backup, and taking them out will be tried again. {error}")
+            await self._tell(
+                Phrase(
+                    "Erased words are still in a backup, and taking them out will be tried again. {error}", error=error
+                )
+            )
 
     async def not_clean(self) -> list[str]:
         """Return the names of the backups that may still hold erased words."""
@@ -118,13 +129,21 @@ class BackupScheduler:
     async def still_in_backups(self) -> str:
         """Tell a person what may still hold their erased words. Returns "" if nothing does."""
         try:
-            some = f"{count(len(holding), 'backup')} of mine" if (holding := await self.not_clean()) else ""
+            some = (
+                ngettext(
+                    "{count:,} backup of mine may still hold erased words.",
+                    "{count:,} backups of mine may still hold erased words.",
+                    len(holding),
+                )
+                if (holding := await self.not_clean())
+                else ""
+            )
         except (StorageError, OSError):  # A file can go while it is looked at.
-            some = "My backups"
+            some = _("My backups may still hold erased words.")
         if not some:
-            return SERVER_KEEPS.format("No backup of mine holds erased words, but the") if self._store.url else ""
-        notice = f"{some} may still hold erased words. I am taking them out; /privacy says when that is done."
-        return f"{notice} {SERVER_KEEPS.format('The')}" if self._store.url else notice
+            return _(ONLY_THE_SERVER_KEEPS) if self._store.url else ""
+        notice = some + " " + _("I am taking them out; /privacy says when that is done.")
+        return f"{notice} {_(SERVER_KEEPS)}" if self._store.url else notice
 
     async def report_damage(self) -> None:
         """Tell the operators, once, that the database is damaged. The bot carries on with what it can still read."""

@@ -12,12 +12,14 @@ from remembot.services import Services
 from remembot.state.access import AccessLevel
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import PendingReminder
+from remembot.texts.language import _, reason
 from remembot.texts.wording import escape, excerpt, tag
 from remembot_memory.admin import Delivery, DueReminders, Engine, channel_kind, reminder_kind
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import WHOLE_ROOM, Reminder
 
 FAILURES_BEFORE_TELLING = 2
-SNOOZES = {"Snooze 10 min": 10, "Snooze 1 hour": 60}
+SNOOZES = {Phrase("Snooze 10 min"): 10, Phrase("Snooze 1 hour"): 60}
 
 
 class ReminderSender:
@@ -58,10 +60,13 @@ class ReminderSender:
         try:
             if not await self._may_send(origin):
                 return False
-            await self._post(delivery, origin)
+            recipient = Origin(account=reminder.notify) if reminder.notify and reminder.notify != WHOLE_ROOM else origin
+            async with services.languages.of_person(recipient), services.languages.of_room(origin):
+                await self._post(delivery, origin)
         except CannotDeliver as error:
             if delivery.room and delivery.attempt == FAILURES_BEFORE_TELLING:
-                await self._tell_owner(delivery, error)
+                async with services.languages.of_person(origin):
+                    await self._tell_owner(delivery, error)
             raise
         if not reminder.brief and reminder.notify in (None, WHOLE_ROOM):
             services.reminder_questions.just_sent(
@@ -76,7 +81,7 @@ class ReminderSender:
         member = await services.outbox.member(origin) if origin.room and origin.room.server else origin
         decision = await services.decision(member or origin)
         if member is None and decision.level is not AccessLevel.DENIED:
-            raise CannotDeliver("You can no longer read that room.")
+            raise CannotDeliver(Phrase("You can no longer read that room."))
         if origin.room is None and not decision.may_chat:
             raise CannotDeliver("Its owner is no longer allowed.")
         return decision.may_chat
@@ -99,12 +104,15 @@ class ReminderSender:
     async def _tell_owner(self, delivery: Delivery, why: CannotDeliver) -> None:
         """Tell the owner that a reminder could not be posted. Its text is left out until they ask to see it."""
         reminder, origin = delivery.reminder, Origin(account=delivery.reminder.account)
-        room = excerpt(delivery.room.title) if delivery.room and delivery.room.title else "its room"
-        text = (
-            f"Your reminder {tag(reminder.id)} is due, and I couldn't post it in {room}. {escape(str(why))}\n"
-            "I'll keep trying for a week. /remind shows it."
+        room = excerpt(delivery.room.title) if delivery.room and delivery.room.title else _("its room")
+        text = _(
+            "Your reminder {id} is due, and I couldn't post it in {room}. {why}\nI'll keep trying for a week. /remind "
+            "shows it.",
+            id=tag(reminder.id),
+            room=room,
+            why=escape(reason(why)),
         )
-        showing = [Choice("Show it here", "reminder_show", {"id": reminder.id})]
+        showing = [Choice(_("Show it here"), "reminder_show", {"id": reminder.id})]
         buttons = await self._services.buttons.offer(reminder.owner, origin, showing)
         await self._services.outbox.whisper(origin, Reply(text, buttons))
 
@@ -112,9 +120,12 @@ class ReminderSender:
 def choices_for(reminder: Reminder) -> list[Choice]:
     this = {"id": reminder.id}
     if reminder.brief:
-        return [Choice("Stop the daily brief", "reminder_stop", this)] if reminder.repeat else []
+        return [Choice(_("Stop the daily brief"), "reminder_stop", this)] if reminder.repeat else []
     if reminder.notify not in (None, WHOLE_ROOM):  # Its buttons are the named member's.
-        return [Choice("Stop repeating", "reminder_stop", this)] if reminder.repeat else []
-    snoozes = [Choice(label, "reminder_snooze", this | {"minutes": minutes}) for label, minutes in SNOOZES.items()]
-    stop, tomorrow = Choice("Stop repeating", "reminder_stop", this), Choice("Tomorrow", "reminder_tomorrow", this)
-    return [Choice("Done", "reminder_done", this), *snoozes, stop if reminder.repeat else tomorrow]
+        return [Choice(_("Stop repeating"), "reminder_stop", this)] if reminder.repeat else []
+    snoozes = [Choice(_(label), "reminder_snooze", this | {"minutes": minutes}) for label, minutes in SNOOZES.items()]
+    stop, tomorrow = (
+        Choice(_("Stop repeating"), "reminder_stop", this),
+        Choice(_("Tomorrow"), "reminder_tomorrow", this),
+    )
+    return [Choice(_("Done"), "reminder_done", this), *snoozes, stop if reminder.repeat else tomorrow]

@@ -37,6 +37,8 @@ class Origin:
     """The ids of the person's roles in this server."""
     category: str | None = None
     """The id of the group of rooms that this room is in."""
+    language: str = field(default="", compare=False)
+    """The language of the person's app, as an IETF tag such as `es-419`. Empty if this event does not say."""
 
     @property
     def channel(self) -> str:

@@ -14,6 +14,7 @@ from pydantic import SecretStr
 
 from remembot.app.key_file import next_key_path, old_keys
 from remembot.app.store import local_file, store_of
+from remembot.cli.counts import count
 from remembot.cli.database_key import change_key, encrypt_now
 from remembot.cli.output_paths import check_output
 from remembot.cli.setup.config_file import ConfigDraft
@@ -21,7 +22,7 @@ from remembot.cli.startup import plain_errors, say, settings_and_log, with_key
 from remembot.settings.misspellings import set_elsewhere
 from remembot.settings.schema import Settings
 from remembot.settings.sources import config_file
-from remembot.texts.wording import count, listing
+from remembot.texts.language import listing
 from remembot_memory.admin import Backup, Occasion, Restoration, Store, backups, file_at, file_kind, moving, restoring
 from remembot_memory.records.errors import Refused, StorageError
 from remembot_memory.records.protocols import system_clock

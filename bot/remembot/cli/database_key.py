@@ -13,9 +13,9 @@ from pydantic import SecretStr
 
 from remembot.app.key_file import key_path, next_key_path, old_key_path, old_keys, read_key, with_saved_key
 from remembot.app.store import local_file
+from remembot.cli.counts import count
 from remembot.cli.private_files import write_private
 from remembot.settings.schema import Settings
-from remembot.texts.wording import count
 from remembot_memory.admin import (
     BackupFolder,
     Damaged,

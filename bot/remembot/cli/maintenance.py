@@ -7,9 +7,11 @@ import typer
 from remembot.app.app import App
 from remembot.app.serve import serve
 from remembot.channels import Origin
+from remembot.cli.counts import count
 from remembot.cli.open_bot import with_app
 from remembot.cli.startup import account_of, plain_errors, say
-from remembot.texts.wording import count, listing, noun
+from remembot.texts.language import listing
+from remembot.texts.wording import amount
 from remembot_memory.records.errors import Interrupted, NotFound, StorageError
 from remembot_memory.records.types import PersonId
 
@@ -40,7 +42,7 @@ def erase(user: str, *, yes: bool) -> None:
         shown.extend(await view.profile.accounts())
         if not shown:
             raise NotFound(f"Nothing is stored for {account}. Accounts look like telegram:7 or discord:200.")
-        held = [count(number, noun(type_)) for type_, number in (await view.forgetting.counts()).items() if number]
+        held = [amount(number, type_) for type_, number in (await view.forgetting.counts()).items() if number]
         say(f"This erases everything about {listing(shown)}: {listing(held) or 'their settings'}.")
 
     async def work(bot: App) -> None:

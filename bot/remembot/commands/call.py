@@ -10,7 +10,9 @@ from remembot.actions.action import ACTIONS, AnyAction, Caller, Who
 from remembot.actions.recall import heard_here, rooms_of
 from remembot.channels import Attachment, Button, MenuEntry, Named, Option, Quote, Reply
 from remembot.state.buttons import Choice
+from remembot.texts.language import _
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Record, Room
 
 _ID = re.compile(r"\[?#?([0-9]{1,18})\]?")
@@ -34,7 +36,11 @@ class Call(Caller):
     def id(self, usage: str) -> int:
         """The number that the text consists of."""
         if (id_ := as_id(self.text)) is None:
-            raise Refused(f"That needs a memory's number, as in {usage}. /memories and /recall show the numbers.")
+            raise Refused(
+                Phrase(
+                    "That needs a memory's number, as in {usage}. /memories and /recall show the numbers.", usage=usage
+                )
+            )
         return id_
 
     def split(self) -> tuple[str, str]:
@@ -47,14 +53,14 @@ class Call(Caller):
 
     async def ask(self, *choices: Choice) -> tuple[Button, ...]:
         """Buttons for a question, with Cancel added. `/confirm` presses the first."""
-        return await self.services.buttons.ask(self.viewer.id, self.origin, [*choices, Choice("Cancel", "cancel")])
+        return await self.services.buttons.ask(self.viewer.id, self.origin, [*choices, Choice(_("Cancel"), "cancel")])
 
     async def post_here(self, shown: Sequence[Record]) -> list[Choice]:
         """A button that posts those of these records that the room may hear, if there are any."""
         if self.origin.room is None or not self.viewer.aside:
             return []
         ids = await heard_here(self, [record.id for record in shown])
-        return [Choice("Post here", "post", {"ids": ids})] if ids else []
+        return [Choice(_("Post here"), "post", {"ids": ids})] if ids else []
 
     async def rooms(self, shown: Sequence[Record]) -> dict[str, Room]:
         return await rooms_of(self, shown)
@@ -139,12 +145,13 @@ class Page:
         return (self.number - 1) * PAGE
 
     def footer(self, command: str) -> list[str]:
-        more = f" `{command} page {self.number + 1}` shows the next." if self.number < self.last else ""
-        return [f"Page {self.number} of {self.last}.{more}"] if self.last > 1 else []
+        following = f"{command} page {self.number + 1}"
+        more = " " + _("`{following}` shows the next.", following=following) if self.number < self.last else ""
+        return [_("Page {number} of {last}.", number=self.number, last=self.last) + more] if self.last > 1 else []
 
     def turners(self, action: str, **arguments: Any) -> list[Choice]:
         """The Previous and Next buttons."""
-        steps = {"Previous": self.number - 1, "Next": self.number + 1}
+        steps = {_("Previous"): self.number - 1, _("Next"): self.number + 1}
         return [
             Choice(label, action, {"page": page, **arguments}, reusable=True)
             for label, page in steps.items()

@@ -10,29 +10,34 @@ from remembot.commands.call import Call
 from remembot.services import Services
 from remembot.state.access import AccessLevel
 from remembot.state.buttons import Choice, ConsentQuestion
-from remembot.texts.wording import count, escape, listing, with_closed_code_block
+from remembot.texts.language import _, listing, ngettext
+from remembot.texts.wording import escape, with_closed_code_block
 from remembot.texts.yes_or_no import invites_a_yes, opens_with_yes, yes_or_no
 from remembot_memory.records.audience import Consent, Viewer
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import IDLE
 
-QUESTION = "May I remember you?"
-REMEMBER_ME = Choice("Remember me", "consent", {"answer": Consent.ON})
-JUST_CHAT = Choice("Just chat", "consent", {"answer": Consent.JUST_CHAT})
+QUESTION = Phrase("May I remember you?")
+LABELS = {Consent.ON: Phrase("Remember me"), Consent.JUST_CHAT: Phrase("Just chat")}
 STATES = {
-    Consent.ON: "on",
-    Consent.OFF: "off: I keep, recall and learn nothing",
-    Consent.JUST_CHAT: "not on, as you chose: I keep only what you /remember",
+    Consent.ON: Phrase("on"),
+    Consent.OFF: Phrase("off: I keep, recall and learn nothing"),
+    Consent.JUST_CHAT: Phrase("not on, as you chose: I keep only what you /remember"),
 }
 
 
 def memory_state(viewer: Viewer) -> str:
-    return STATES.get(viewer.person.consent, "not on yet: I keep only what you /remember")
+    consent = viewer.person.consent
+    return _(STATES[consent]) if consent in STATES else _("not on yet: I keep only what you /remember")
 
 
 def who_reads(recipients: list[str]) -> str:
     if recipients:
-        return f"To answer and to learn, I send your words and related memories to {escape(listing(recipients))}."
-    return "No AI provider sees your words: no model is set up."
+        return _(
+            "To answer and to learn, I send your words and related memories to {recipients}.",
+            recipients=escape(listing(recipients)),
+        )
+    return _("No AI provider sees your words: no model is set up.")
 
 
 async def ask_consent(call: Call, *, alone: bool = True, after_a_yes: bool = False, briefly: bool = False) -> Reply:
@@ -43,26 +48,40 @@ async def ask_consent(call: Call, *, alone: bool = True, after_a_yes: bool = Fal
     services, origin, viewer = call.services, call.origin, call.viewer
     await mark_asked(call)
     recipients = await list_recipients(call)
-    retention = count(services.settings.policy.retention(viewer.person.retention_days), "day")
+    retention = services.settings.policy.retention(viewer.person.retention_days)
     question = ConsentQuestion(services.clock(), _room(origin), is_alone=alone, after_a_yes=after_a_yes)
     await services.buttons.keep_consent_question(viewer.id, question)
     if after_a_yes:
-        terms = "Memory is not on yet: I couldn't tell that you meant this question."
+        terms = _("Memory is not on yet: I couldn't tell that you meant this question.")
     elif briefly:
-        terms = f"I would keep your messages to me for {retention}, and facts from them. {who_reads(recipients)}"
-    else:
-        terms = (
-            f"If you agree, I keep the messages you send me for {retention}, and facts and "
-            "summaries from them until they fade or you remove them. Until then, nothing outlives this conversation "
-            f"unless you ask me to keep it. {who_reads(recipients)}"
+        terms = ngettext(
+            "I would keep your messages to me for {count:,} day, and facts from them. {who_reads}",
+            "I would keep your messages to me for {count:,} days, and facts from them. {who_reads}",
+            retention,
+            who_reads=who_reads(recipients),
         )
-    how = "Say yes or no" if alone else "Say “remember me” or “just chat”"
-    rest = (
-        " /memory on agrees, and /privacy says more."
-        if briefly
-        else f"\n{how}, or send /memory on later. /privacy has the details."
-    )
-    return Reply(f"**{QUESTION}** {terms}{rest}", await call.offer(REMEMBER_ME, JUST_CHAT))
+    else:
+        terms = ngettext(
+            "If you agree, I keep the messages you send me for {count:,} day, and facts and summaries from them until "
+            "they fade or you remove them. Until then, nothing outlives this conversation unless you ask me to keep "
+            "it. {who_reads}",
+            "If you agree, I keep the messages you send me for {count:,} days, and facts and summaries from them "
+            "until they fade or you remove them. Until then, nothing outlives this conversation unless you ask me to "
+            "keep it. {who_reads}",
+            retention,
+            who_reads=who_reads(recipients),
+        )
+    if briefly:
+        rest = " " + _("/memory on agrees, and /privacy says more.")
+    elif alone:
+        rest = "\n" + _("Say yes or no, or send /memory on later. /privacy has the details.")
+    else:
+        rest = "\n" + _("Say “remember me” or “just chat”, or send /memory on later. /privacy has the details.")
+    return Reply(f"**{_(QUESTION)}** {terms}{rest}", await call.offer(*map(_choice, LABELS)))
+
+
+def _choice(answer: Consent) -> Choice:
+    return Choice(_(LABELS[answer]), "consent", {"answer": answer})
 
 
 async def take_question(services: Services, viewer: Viewer) -> ConsentQuestion | None:
@@ -78,13 +97,15 @@ def typed_consent(message: Message, question: ConsentQuestion | None) -> Consent
     """The answer to the consent question in a message, if any. Typing a button's label counts at any time."""
     if message.attachments:
         return None
-    for choice, word in ((REMEMBER_ME, "yes"), (JUST_CHAT, "no")):
-        before, label, after = message.text.lower().partition(choice.label.lower())
+    labels = [(choice, label) for choice, english in LABELS.items() for label in (english, _(english))]
+    for choice, wording in labels:
+        word = "yes" if choice is Consent.ON else "no"
+        before, label, after = message.text.lower().partition(wording.lower())
         # "Sure, remember me" is an answer, and "you remember me" is not.
         if label and before.split()[-1:] != ["you"] and yes_or_no(f"{before} {word} {after}") is (word == "yes"):
-            return Consent(choice.arguments["answer"])
+            return choice
     if message.quote:
-        answer_before, asks, _ = message.quote.text.partition(QUESTION)
+        answer_before, asks, _terms = message.quote.text.partition(_(QUESTION))
         is_meant = bool(asks) and not invites_a_yes(answer_before.rstrip("* \n"))
     else:
         is_meant = bool(question and question.is_last and question.is_alone and question.room == _room(message.origin))
@@ -138,8 +159,8 @@ async def with_offer(call: Call, reply: Reply) -> Reply:
     if call.viewer.person.consent is Consent.ASKED:  # So that a bare yes to this reply leads to the full question.
         offered = ConsentQuestion(call.services.clock(), _room(call.origin), is_alone=False)
         await call.services.buttons.keep_consent_question(call.viewer.id, offered)
-    notice = f"Your memory is {memory_state(call.viewer)}. /memory on turns it on."
-    button = await call.offer(REMEMBER_ME)
+    notice = _("Your memory is {memory_state}. /memory on turns it on.", memory_state=memory_state(call.viewer))
+    button = await call.offer(_choice(Consent.ON))
     return replace(reply, text=f"{reply.text}\n{notice}".lstrip(), buttons=(*reply.buttons, *button))
 
 

@@ -14,9 +14,11 @@ from remembot.commands.help import unknown_command
 from remembot.services import Services
 from remembot.state.access import AccessLevel
 from remembot.state.outbox import PublicReply
-from remembot.texts.wording import escape, listing
+from remembot.texts.language import _, listing, reason
+from remembot.texts.wording import escape
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import NotFound, Refused
+from remembot_memory.records.phrase import Phrase
 
 WITHOUT_THE_OFFER = frozenset(
     {"access", "allow", "brief", "deny", "docs", "mode", "remind", "retry", "room", "stop", "token"}
@@ -33,7 +35,7 @@ async def dispatch(services: Services, event: Command | Press | RememberThis, st
     if isinstance(event, Press):
         with nothing_erased_on_failure():
             chosen = await services.buttons.press(call.viewer.id, event.data)
-        stale = "That button is someone else's, has been used, or has expired. Send the command again."
+        stale = _("That button is someone else's, has been used, or has expired. Send the command again.")
         return [await carry_out(call, chosen) if chosen else Reply(stale)]
     if (declared := COMMANDS.get(event.name)) is None:
         raise unknown_command(event.name)
@@ -48,7 +50,7 @@ async def dispatch(services: Services, event: Command | Press | RememberThis, st
     except (Refused, NotFound) as error:
         if not offers:
             raise
-        reply = Reply(escape(str(error)))
+        reply = Reply(escape(reason(error)))
     if asks:
         # In a room the reply is private, so a yes said in the room does not follow it.
         return [reply, await ask_consent(call, alone=not call.origin.room)]
@@ -74,5 +76,9 @@ def parse(event: Command, declared: Sequence[Option]) -> tuple[str, dict[str, st
         if option.choices and option.name in options:
             options[option.name] = options[option.name].lower()
             if options[option.name] not in option.choices:
-                raise Refused(f"The choices for {option.name} are {listing(list(option.choices))}.")
+                raise Refused(
+                    Phrase(
+                        "The choices for {name} are {choices}.", name=option.name, choices=listing(list(option.choices))
+                    )
+                )
     return text.strip(), options

@@ -12,8 +12,10 @@ from remembot.prompt.question import is_keepable, is_recorded
 from remembot.services import Services
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import InterviewStep
+from remembot.texts.language import _
 from remembot.texts.wording import escape, moment
 from remembot.texts.yes_or_no import yes_or_no
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.text.words import FUNCTION_WORDS, as_sentence, either, plain, straighten, word_set, words
 from remembot_memory.view import Provenance
 
@@ -40,13 +42,13 @@ _NOT_IN_A_JOB = word_set("me you your is are was has this that today tomorrow to
 _PARTS_OF_NAMES = word_set("will an do he so my of the")
 _PARTS_OF_PLACES = word_set("the of on in by and a us to do")
 _MOODS = word_set("fine good tired bored hungry sad sick back busy new lost confused")
-OFFER = "May I ask you four quick questions, to get to know you? Say yes, or just carry on."
+OFFER = Phrase("May I ask you four quick questions, to get to know you? Say yes, or just carry on.")
 QUESTIONS = {
-    InterviewStep.NAME: "**1 of 4.** What should I call you? You can say skip or stop at any time.",
-    InterviewStep.PLACE: "**2 of 4.** Which city do you live in? That also sets your time zone.",
-    InterviewStep.ZONE: "Which time zone is that in? Name a big city near you, or an offset such as UTC+2.",
-    InterviewStep.WORK: "**3 of 4.** What is your work, or what do you study?",
-    InterviewStep.STYLE: "**4 of 4.** How do you like your answers? Choose one, or say it in your own words.",
+    InterviewStep.NAME: Phrase("**1 of 4.** What should I call you? You can say skip or stop at any time."),
+    InterviewStep.PLACE: Phrase("**2 of 4.** Which city do you live in? That also sets your time zone."),
+    InterviewStep.ZONE: Phrase("Which time zone is that in? Name a big city near you, or an offset such as UTC+2."),
+    InterviewStep.WORK: Phrase("**3 of 4.** What is your work, or what do you study?"),
+    InterviewStep.STYLE: Phrase("**4 of 4.** How do you like your answers? Choose one, or say it in your own words."),
 }
 NEXT = {
     InterviewStep.OFFER: InterviewStep.NAME,
@@ -56,9 +58,13 @@ NEXT = {
     InterviewStep.WORK: InterviewStep.STYLE,
     InterviewStep.STYLE: InterviewStep.END,
 }
-STYLES = ("Short and direct", "Detailed, with examples", "Friendly and casual")
-"""Stored buttons refer to these by position."""
-FAREWELL = "That's all. /memories shows what I know, and /start asks again. What can I do for you?"
+STYLES = {
+    Phrase("Short and direct"): Phrase("short and direct"),
+    Phrase("Detailed, with examples"): Phrase("detailed, with examples"),
+    Phrase("Friendly and casual"): Phrase("friendly and casual"),
+}
+"""Each button's label and the answer that it stands for. Stored buttons refer to these by position."""
+FAREWELL = Phrase("That's all. /memories shows what I know, and /start asks again. What can I do for you?")
 
 
 def _whole(table: str) -> re.Pattern[str]:
@@ -113,7 +119,15 @@ def is_yes(text: str) -> bool:
 
 
 def _is_yes_skip_or_stop(text: str) -> bool:
-    return is_yes(text) or any(pattern.fullmatch(plain(text)) for pattern in (SKIP, STOP))
+    return is_yes(text) or _is_stop(text) or _is_skip(text)
+
+
+def _is_skip(text: str) -> bool:
+    return bool(SKIP.fullmatch(plain(text))) or plain(text) == plain(_("Skip")) or yes_or_no(text) is False
+
+
+def _is_stop(text: str) -> bool:
+    return bool(STOP.fullmatch(plain(text))) or plain(text) in (plain(_("Stop")), plain(_("Not now")))
 
 
 def answer_in(text: str, step: InterviewStep) -> str | None:
@@ -136,12 +150,16 @@ def answer_in(text: str, step: InterviewStep) -> str | None:
 def statement(answer: str, step: InterviewStep) -> str:
     """Turn an answer into a fact that stands alone, adding as few words as possible."""
     if step is InterviewStep.NAME:
-        return f"My name is {answer}"
+        return Phrase("My name is {answer}", answer=answer)
     if step is InterviewStep.PLACE:
-        return f"I live in {answer}"
+        return Phrase("I live in {answer}", answer=answer)
     if _OF_ONESELF.match(answer) and (step is InterviewStep.WORK or "answer" in answer.lower()):
         return as_sentence(answer)
-    return f"My job: {answer}" if step is InterviewStep.WORK else f"How I prefer answers: {answer}"
+    return (
+        Phrase("My job: {answer}", answer=answer)
+        if step is InterviewStep.WORK
+        else Phrase("How I prefer answers: {answer}", answer=answer)
+    )
 
 
 def _fits_the_question(said: str, step: InterviewStep) -> bool:
@@ -160,8 +178,8 @@ def _fits_the_question(said: str, step: InterviewStep) -> bool:
 
 @command(
     "start",
-    "Say hello",
-    Option("code", "The operator's code, from the console"),
+    Phrase("Say hello"),
+    Option("code", Phrase("The operator's code, from the console")),
     actions=[check_interview, save_answer],
     introduces=True,
 )
@@ -169,9 +187,11 @@ async def start(call: Call) -> Reply:
     if "answer" in call.options:
         return await _answer_typed(call, InterviewStep(call.options["step"]), call.options["answer"])
     name, now = escape(call.services.settings.bot_name), call.services.clock()
-    hello = f"Hello! I'm {name}, an assistant with a memory. Just talk to me, or send /help to see what I can do."
+    hello = _(
+        "Hello! I'm {name}, an assistant with a memory. Just talk to me, or send /help to see what I can do.", name=name
+    )
     if call.origin.room:
-        return Reply(f"{hello}\nTo introduce yourself, send me /start in private.")
+        return Reply(_("{hello}\nTo introduce yourself, send me /start in private.", hello=hello))
     if is_recorded(call.viewer, now):
         return await _ask(call, InterviewStep.OFFER, hello)
     if is_keepable(call.viewer, now):
@@ -206,12 +226,12 @@ async def go_to(call: Call, step: str, undo: int | None = None) -> Reply:
 
 @button("interview_answer")
 async def chosen(call: Call, step: str, number: int = 0) -> Reply:
-    answer = call.origin.name if step == InterviewStep.NAME else STYLES[number].lower()
+    answer = call.origin.name if step == InterviewStep.NAME else list(STYLES.values())[number]
     return await _save_and_go_on(call, InterviewStep(step), answer, Provenance(quote=answer))
 
 
 async def _answer_typed(call: Call, step: InterviewStep, text: str) -> Reply:
-    if STOP.fullmatch(said := plain(text)) or (step is InterviewStep.OFFER and SKIP.fullmatch(said)):
+    if _is_stop(text) or (step is InterviewStep.OFFER and _is_skip(text)):
         return await _ask(call, InterviewStep.END)
     if (answer := answer_in(text, step)) is None:
         return await _ask(call, step if is_yes(text) and step is not InterviewStep.OFFER else NEXT[step])
@@ -226,13 +246,22 @@ async def _save_and_go_on(call: Call, step: InterviewStep, answer: str, source: 
     saved = await save_answer(call, fact, source, place=place)
     lines, undo, following = [], [], NEXT[step]
     if kept := saved.fact:
-        lines.append(f"{'Remembered' if kept.new else 'I knew that already:'} {describe_kept(kept, call.viewer)}")
-        undo = [Choice("Undo", "interview", {"step": step, "undo": kept.fact.id})] if kept.new else []
+        if isinstance(fact, Phrase) and kept.fact.text == fact:  # It is stored in English, which the rules read.
+            kept = replace(kept, fact=replace(kept.fact, text=_(fact)))
+        what = describe_kept(kept, call.viewer)
+        lines.append(_("Remembered {what}", what=what) if kept.new else _("I knew that already: {what}", what=what))
+        undo = [Choice(_("Undo"), "interview", {"step": step, "undo": kept.fact.id})] if kept.new else []
     if person := saved.with_new_zone:
         now = moment(call.services.clock(), replace(call.viewer, person=person))
-        lines.append(f"Your time zone is {escape(person.zone or 'UTC')}, where it is {now}. /settings changes that.")
+        lines.append(
+            _(
+                "Your time zone is {zone}, where it is {now}. /settings changes that.",
+                zone=escape(person.zone or "UTC"),
+                now=now,
+            )
+        )
     elif step is InterviewStep.ZONE:
-        lines.append("I don't know that one either. You can set it later, as in `/settings timezone UTC+2`.")
+        lines.append(_("I don't know that one either. You can set it later, as in `/settings timezone UTC+2`."))
     elif step is InterviewStep.PLACE:
         following = InterviewStep.ZONE
     return await _ask(call, following, *lines, also=undo)
@@ -240,23 +269,23 @@ async def _save_and_go_on(call: Call, step: InterviewStep, answer: str, source: 
 
 async def _ask(call: Call, step: InterviewStep, *before: str, also: list[Choice] | None = None) -> Reply:
     if step is InterviewStep.END:
-        return Reply("\n".join([*before, FAREWELL]), await call.offer(*also or ()))
+        return Reply("\n".join([*before, _(FAREWELL)]), await call.offer(*also or ()))
     await check_interview(call)
     call.services.interviews.wait_at(call.origin, step)
     onward, end = {"step": NEXT[step]}, {"step": InterviewStep.END}
     if step is InterviewStep.OFFER:
-        choices = [Choice("Ask me", "interview", onward), Choice("Not now", "interview", end)]
+        choices = [Choice(_("Ask me"), "interview", onward), Choice(_("Not now"), "interview", end)]
     else:
-        choices = [*_suggestions(call, step), Choice("Skip", "interview", onward)]
-        choices += [] if NEXT[step] is InterviewStep.END else [Choice("Stop", "interview", end)]
-    return Reply("\n".join([*before, QUESTIONS.get(step, OFFER)]), await call.offer(*choices, *also or ()))
+        choices = [*_suggestions(call, step), Choice(_("Skip"), "interview", onward)]
+        choices += [] if NEXT[step] is InterviewStep.END else [Choice(_("Stop"), "interview", end)]
+    return Reply("\n".join([*before, _(QUESTIONS.get(step, OFFER))]), await call.offer(*choices, *also or ()))
 
 
 def _suggestions(call: Call, step: InterviewStep) -> list[Choice]:
     if step is InterviewStep.STYLE:
-        return [Choice(style, "interview_answer", {"step": step, "number": n}) for n, style in enumerate(STYLES)]
+        return [Choice(_(style), "interview_answer", {"step": step, "number": n}) for n, style in enumerate(STYLES)]
     # A terminal's user name is "me" unless someone chose it.
     is_a_name = answer_in(call.origin.name, InterviewStep.NAME) == call.origin.name
-    return [Choice("Use my display name", "interview_answer", {"step": step})] * (
+    return [Choice(_("Use my display name"), "interview_answer", {"step": step})] * (
         step is InterviewStep.NAME and is_a_name
     )

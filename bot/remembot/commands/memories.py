@@ -8,22 +8,24 @@ from remembot.actions.recall import open_record, pending_messages
 from remembot.channels import Option, Reply
 from remembot.commands.call import PAGE, Call, Page, as_id, button, command, take_page
 from remembot.prompt.question import is_recorded
+from remembot.texts.language import _, listing, ngettext
 from remembot.texts.wording import (
     CONFIRMED,
+    amount,
     audience,
-    count,
     day,
     escape,
     excerpt,
     headline,
-    listing,
     provenance,
+    quoted,
     still_reading,
     tag,
 )
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Basis, Evidence, Fact, Kind, Reach, Record, Room, State
 from remembot_memory.text.attachments import abridge_record
 
@@ -36,8 +38,8 @@ ATTACHMENT_TOKENS = 600
 
 @command(
     "memories",
-    "See what I remember about you",
-    Option("what", "A number for one memory, a kind, or: page 2"),
+    Phrase("See what I remember about you"),
+    Option("what", Phrase("A number for one memory, a kind, or: page 2")),
     actions=(active_facts, open_record, pending_messages),
 )
 async def memories(call: Call) -> Reply:
@@ -46,8 +48,10 @@ async def memories(call: Call) -> Reply:
     page, kind = take_page(call.text)
     if kind and kind.removesuffix("s") not in list(Kind) and kind not in list(Kind):
         raise Refused(
-            f"Use /memories with a number, with “page 2”, or with a kind: {listing(list(Kind))}. To "
-            "search, use /recall."
+            Phrase(
+                "Use /memories with a number, with “page 2”, or with a kind: {kind}. To search, use /recall.",
+                kind=listing(list(Kind)),
+            )
         )
     return replace(await memories_page(call, page, kind if kind in list(Kind) else kind[:-1]), replaces=False)
 
@@ -59,20 +63,22 @@ async def memories_page(call: Call, page: int, kind: str) -> Reply:
     hot_ids = [fact.id for fact in hot.facts]
     facts = [fact for fact in await active_facts(call) if kind in ("", fact.kind)]
     if not facts:
-        learning = (
-            "I learn them as we talk, or you can" if is_recorded(call.viewer, call.services.clock()) else "You can"
-        )
-        advice = pending or [f"{learning} tell me one with /remember."]
-        return Reply(("\n" if pending else " ").join(["I have no facts of yours here yet.", *advice]), replaces=True)
+        if is_recorded(call.viewer, call.services.clock()):
+            advice = pending or [_("I learn them as we talk, or you can tell me one with /remember.")]
+        else:
+            advice = pending or [_("You can tell me one with /remember.")]
+        return Reply(("\n" if pending else " ").join([_("I have no facts of yours here yet."), *advice]), replaces=True)
     facts.sort(key=lambda fact: (hot_ids.index(fact.id) if fact.id in hot_ids else len(hot_ids), -fact.id))
     this = Page.nearest(page, len(facts))
     shown = facts[this.start : this.start + PAGE]
     rooms = await call.rooms(shown)
-    once = " once memory is on" if call.viewer.person.consent is Consent.OFF else ""
-    legend = f" {HOT} marks the hot ones, which go into every answer{once}." if hot_ids else ""
-    lines = [f"**{count(len(facts), 'fact')}.**{legend}"]
+    if call.viewer.person.consent is Consent.OFF:
+        legend = _("{hot} marks the hot ones, which go into every answer once memory is on.", hot=HOT)
+    else:
+        legend = _("{hot} marks the hot ones, which go into every answer.", hot=HOT)
+    lines = [f"**{amount(len(facts), 'fact')}.**" + (f" {legend}" if hot_ids else "")]
     for fact in shown:
-        source = f"{CONFIRMED}; " if fact.basis is Basis.CONFIRMED else ""
+        source = f"{_(CONFIRMED)}; " if fact.basis is Basis.CONFIRMED else ""
         mark = f"{HOT} " if fact.id in hot_ids else ""
         lines.append(f"{mark}{headline(fact)} ({source}{_traits(fact, call, rooms)})")
     lines += this.footer(f"/memories {kind}".strip())
@@ -82,14 +88,17 @@ async def memories_page(call: Call, page: int, kind: str) -> Reply:
 
 
 @command(
-    "history", "See how a fact has changed", Option("what", "A fact's number, or some words"), actions=(fact_histories,)
+    "history",
+    Phrase("See how a fact has changed"),
+    Option("what", Phrase("A fact's number, or some words")),
+    actions=(fact_histories,),
 )
 async def history(call: Call) -> Reply:
     chains = await fact_histories(call, call.text, as_id(call.text))
     chains = chains[:MOST_HISTORIES] if call.text else chains
     if not chains:
         return Reply(
-            "I have no history of that." if call.text else "None of your facts has changed, expired or faded yet."
+            _("I have no history of that.") if call.text else _("None of your facts has changed, expired or faded yet.")
         )
     text = "\n\n".join("\n".join(_version(fact, call) for fact in chain) for chain in chains)
     return Reply(text, await call.offer(*await call.post_here([fact for chain in chains for fact in chain])))
@@ -106,47 +115,62 @@ async def _one(call: Call, id_: int) -> Reply:
     if isinstance(record, Fact):
         lines += _use_and_decay(record, call)
         lines += _evidence(call, opened.evidence)
-        lines += ["**History**", *(_version(fact, call) for fact in versions)] if versions[1:] else []
+        lines += [_("**History**"), *(_version(fact, call) for fact in versions)] if versions[1:] else []
     return Reply("\n".join(lines), await call.offer(*await call.post_here([record])))
 
 
 def _traits(record: Record, call: Call, rooms: Mapping[str, Room]) -> str:
     traits = []
     if isinstance(record, Fact):
-        traits += [record.kind.value] if record.kind is not Kind.NOTE else []
-        traits += ["pinned for the room"] if record.pinned_for_room else ["pinned"] if record.pinned else []
-        traits += [f"until {day(record.expires_at, call.viewer)}"] if record.expires_at else []
-        traits += [f"saved by {excerpt(record.speaker) or 'someone'}"] if record.audience.reach is Reach.NOTE else []
-    traits += ["this project only"] if record.project and record.audience.reach is not Reach.NOTE else []
+        traits += [_(record.kind.value)] if record.kind is not Kind.NOTE else []
+        traits += [_("pinned for the room")] if record.pinned_for_room else [_("pinned")] if record.pinned else []
+        traits += [_("until {date}", date=day(record.expires_at, call.viewer))] if record.expires_at else []
+        traits += (
+            [_("saved by {speaker}", speaker=excerpt(record.speaker) or _("someone"))]
+            if record.audience.reach is Reach.NOTE
+            else []
+        )
+    traits += [_("this project only")] if record.project and record.audience.reach is not Reach.NOTE else []
     return ", ".join([*traits, audience(record, rooms)])
 
 
 def _use_and_decay(fact: Fact, call: Call) -> list[str]:
     if fact.owner != call.viewer.id:
         return []
-    said = [f"Importance {fact.importance} of 10, used {count(fact.uses, 'time')}."]
-    said += [f"It applies to: {excerpt(fact.applies_to)}."] if fact.applies_to else []
-    said += [f"It is about {day(fact.valid_from, call.viewer)}."] if fact.valid_from else []
+    said = [
+        ngettext(
+            "Importance {importance} of 10, used {count:,} time.",
+            "Importance {importance} of 10, used {count:,} times.",
+            fact.uses,
+            importance=fact.importance,
+        )
+    ]
+    said += [_("It applies to: {applies_to}.", applies_to=excerpt(fact.applies_to))] if fact.applies_to else []
+    said += [_("It is about {date}.", date=day(fact.valid_from, call.viewer))] if fact.valid_from else []
     if fact.state is State.MERGED and fact.successor:
-        said.append(f"It was merged into {tag(fact.successor)}.")
+        said.append(_("It was merged into {id}.", id=tag(fact.successor)))
     elif (end := lapse(fact)) and end[1] is State.DECAYED:
-        said.append(f"Unless it is used, it fades on {day(end[0], call.viewer)}.")
+        said.append(_("Unless it is used, it fades on {date}.", date=day(end[0], call.viewer)))
     elif fact.state is State.ACTIVE and not end:
-        said.append("It does not fade.")
+        said.append(_("It does not fade."))
     return [" ".join(said)]
 
 
 def _evidence(call: Call, pieces: Sequence[Evidence]) -> Sequence[str]:
     lines = [
-        f"• “{excerpt(piece.quote)}” ({piece.type}, {day(piece.at, call.viewer)}) {piece.link or ''}".rstrip()
+        f"• {quoted(piece.quote)} ({_(piece.type)}, {day(piece.at, call.viewer)}) {piece.link or ''}".rstrip()
         for piece in pieces[-MOST_EVIDENCE:]
     ]
-    return [f"**Evidence** ({len(pieces)})", *lines] if lines else []
+    return [_("**Evidence** ({number})", number=len(pieces)), *lines] if lines else []
 
 
 def _version(fact: Fact, call: Call) -> str:
-    by = f"by {excerpt(fact.speaker)}, " if fact.is_note and fact.speaker else ""
+    details = [_("by {speaker}", speaker=excerpt(fact.speaker))] if fact.is_note and fact.speaker else []
+    start = day(fact.at, call.viewer)
     if fact.state is State.ACTIVE or fact.valid_until is None:
-        return f"Now: {headline(fact)} ({by}since {day(fact.at, call.viewer)})"
-    how = {State.EXPIRED: ", expired", State.DECAYED: ", faded"}.get(fact.state, "")
-    return f"Past: {headline(fact)} ({by}{day(fact.at, call.viewer)} to {day(fact.valid_until, call.viewer)}{how})"
+        details.append(_("since {start}", start=start))
+        return _("Now: {memory} ({details})", memory=headline(fact), details=", ".join(details))
+    end = day(fact.valid_until, call.viewer)
+    details.append(_("{start} to {end}", start=start, end=end))
+    details += {State.EXPIRED: [_("expired")], State.DECAYED: [_("faded")]}.get(fact.state, [])
+    return _("Past: {memory} ({details})", memory=headline(fact), details=", ".join(details))

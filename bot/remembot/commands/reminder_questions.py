@@ -1,6 +1,7 @@
 """Setting a reminder, and asking for whatever its request leaves open."""
 
 import asyncio
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -14,6 +15,7 @@ from remembot.services import Services
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import Missing, PendingReminder, ReminderQuestion
 from remembot.state.outbox import PublicReply
+from remembot.texts.language import _, reason
 from remembot.texts.wording import attributed, escape, excerpt, tag
 from remembot.times import describe
 from remembot.times.intents import SPOKEN
@@ -22,19 +24,22 @@ from remembot.times.resolve import Readings, Unclear, resolve
 from remembot.times.when import When
 from remembot_memory.records.audience import TERMINAL, channel_of
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.repeats import LONGEST_REMINDER, Repeat, Schedule, wall_clock
 from remembot_memory.records.types import WHOLE_ROOM, Reminder
 from remembot_memory.text.zones import find_zone
 
 SENT_JUST_NOW, SENT_TOO_LONG_AGO = timedelta(minutes=1), timedelta(days=1)
 """For a message whose age is between these, "in an hour" counts from its sending, because the bot was down or busy."""
-SUGGESTIONS = ("In 1 hour", "Tonight", "Tomorrow morning")
+SUGGESTIONS = (Phrase("In 1 hour"), Phrase("Tonight"), Phrase("Tomorrow morning"))
 """Stored buttons refer to these by position."""
-ZONE_QUESTION = "Which time zone are you in? Name a city, such as Berlin, or an offset, such as UTC+2."
-TIME_EXAMPLES = "Say something like “in 20 minutes”, “tomorrow at 9am” or “every Friday at 17:00”."
+ZONE_QUESTION = Phrase("Which time zone are you in? Name a city, such as Berlin, or an offset, such as UTC+2.")
+TIME_EXAMPLES = Phrase("Say something like “in 20 minutes”, “tomorrow at 9am” or “every Friday at 17:00”.")
 ANSWER = "answer"
 """The option of a `/remind` that stands for a plain message in answer to a question."""
-DROPPED = "All right, I dropped that. Nothing changed."
+SET = Phrase("Reminder set: {id} “{text}”: **{when}** ({ahead}).")
+MOVED = Phrase("Moved {id} “{text}”: **{when}** ({ahead}).")
+DROPPED = Phrase("All right, I dropped that. Nothing changed.")
 
 
 async def begin(call: Call, request: Request, *, at: datetime | None = None, who: str = "") -> Reply:
@@ -65,7 +70,7 @@ async def begin(call: Call, request: Request, *, at: datetime | None = None, who
         return await _ask(
             call,
             ReminderQuestion(pending, Missing.TIME),
-            f"I couldn't read “{excerpt(request.unread)}” as a time.",
+            _("I couldn't read “{unread}” as a time.", unread=excerpt(request.unread)),
         )
     return await set_or_ask(call, pending)
 
@@ -95,7 +100,7 @@ async def set_or_ask(call: Call, pending: PendingReminder, *before: str) -> Repl
         readings = await asyncio.to_thread(resolve, pending.when, pending.at, zone or "UTC")
     except Unclear as why:
         kept = pending.when if not str(why) or pending.when.unit else When()
-        return await _ask(call, ReminderQuestion(replace(pending, when=kept), Missing.TIME), *before, str(why))
+        return await _ask(call, ReminderQuestion(replace(pending, when=kept), Missing.TIME), *before, reason(why))
     if not readings.sure:
         return await _ask(call, ReminderQuestion(pending, Missing.CHOICE, readings.schedules), *before)
     return await _save(call, pending, readings, *before)
@@ -108,16 +113,25 @@ async def instead(call: Call, id: int, due_at: str, repeat: object = None) -> Re
     if schedule.repeat:
         schedule = replace(schedule, due_at=schedule.repeat.after(now) or schedule.due_at)
     if schedule.due_at <= now:
-        raise Refused(f"That time has passed. Choose another, as in /remind move {id} tomorrow at 9am.")
+        raise Refused(Phrase("That time has passed. Choose another, as in /remind move {id} tomorrow at 9am.", id=id))
     moved = await move_reminder(call, id, schedule.due_at, schedule.repeat)
-    return Reply(describe_change(call, moved, "Moved"), replaces=True)
+    return Reply(describe_change(call, moved, MOVED), replaces=True)
 
 
-def describe_change(call: Call, reminder: Reminder, verb: str) -> str:
+def describe_change(call: Call, reminder: Reminder, wording: str) -> str:
+    """Fill in a sentence such as SET with the reminder and its time."""
     now, zone = call.services.clock(), call.viewer.person.zone
     when = describe.schedule(Schedule(reminder.due_at, reminder.repeat), now, zone)
-    ahead = f"in {describe.length(reminder.due_at - now)}" if reminder.due_at > now else "that has just passed"
-    return f"{verb} {tag(reminder.id)} “{excerpt(reminder.text)}”: **{escape(when)}** ({ahead})."
+    ahead = (
+        _("in {length}", length=describe.length(reminder.due_at - now))
+        if reminder.due_at > now
+        else _("that has just passed")
+    )
+    return _(wording, id=tag(reminder.id), text=subject_of(reminder), when=escape(when), ahead=ahead)
+
+
+def subject_of(reminder: Reminder) -> str:
+    return _("daily brief") if reminder.brief else excerpt(reminder.text)
 
 
 async def _save(call: Call, pending: PendingReminder, readings: Readings, *before: str) -> Reply:
@@ -133,7 +147,7 @@ async def _save(call: Call, pending: PendingReminder, readings: Readings, *befor
                 asker, pending.text, schedule.due_at, schedule.repeat, brief=pending.brief, notify=pending.notify
             )
     except Refused as refusal:
-        return reply_about(call, pending, "\n".join([*before, escape(str(refusal))]))
+        return reply_about(call, pending, "\n".join([*before, escape(reason(refusal))]))
     return await receipt(call, pending, reminder, readings, *before)
 
 
@@ -143,13 +157,13 @@ async def _asker(call: Call, pending: PendingReminder) -> Call:
 
 async def receipt(call: Call, pending: PendingReminder, reminder: Reminder, readings: Readings, *before: str) -> Reply:
     """Tell the person what was set or moved, as it was stored."""
-    lines = [*before, describe_change(call, reminder, "Moved" if pending.moving else "Reminder set:")]
+    lines = [*before, describe_change(call, reminder, MOVED if pending.moving else SET)]
     if readings.skipped:
-        lines.append(f"The clocks skip {readings.skipped:%H:%M} that night, so it comes just after.")
+        lines.append(_("The clocks skip {skipped:%H:%M} that night, so it comes just after.", skipped=readings.skipped))
     if not pending.moving:
         lines += _delivery_notes(pending, reminder)
     choices = [_other_time_button(call, reminder, other) for other in readings.schedules[1:2]]
-    choices.append(Choice("Cancel it", "reminder_cancel", {"ids": [reminder.id]}))
+    choices.append(Choice(_("Cancel it"), "reminder_cancel", {"ids": [reminder.id]}))
     return reply_about(call, pending, "\n".join(lines), await call.offer(*choices))
 
 
@@ -157,26 +171,27 @@ def _delivery_notes(pending: PendingReminder, reminder: Reminder) -> list[str]:
     channel, room = channel_of(reminder.account), pending.origin.room
     terms = []
     if room and not pending.aloud:
-        terms.append(f"I'll post it in {excerpt(room.title) or 'that room'}, for all there to read.")
+        terms.append(_("I'll post it in {title}, for all there to read.", title=excerpt(room.title) or _("that room")))
     if reminder.notify == WHOLE_ROOM:
-        terms.append("It is for the whole room, and pings nobody.")
+        terms.append(_("It is for the whole room, and pings nobody."))
     elif reminder.notify:
-        terms.append(f"It pings only {addressee_of(reminder)}, and says that you set it.")
+        terms.append(_("It pings only {addressee}, and says that you set it.", addressee=addressee_of(reminder)))
     if channel == TERMINAL:
-        terms.append("It shows in this chat, so if that is closed then, the next time you open it.")
+        terms.append(_("It shows in this chat, so if that is closed then, the next time you open it."))
     elif pending.origin.via:
-        terms.append(f"It will come to you on {channel.title()}.")
+        terms.append(_("It will come to you on {platform}.", platform=channel.title()))
     if reminder.fleeting and not (room and pending.aloud):
-        terms.append("I'm not recording this chat, so I keep it only until a day after it is over.")
+        terms.append(_("I'm not recording this chat, so I keep it only until a day after it is over."))
     return terms
 
 
 def addressee_of(reminder: Reminder) -> str:
-    return "everyone" if reminder.notify == WHOLE_ROOM else excerpt(reminder.name or "") or "a member"
+    return _("everyone") if reminder.notify == WHOLE_ROOM else excerpt(reminder.name or "") or _("a member")
 
 
 def _other_time_button(call: Call, reminder: Reminder, other: Schedule) -> Choice:
-    label = f"{wall_clock(other.due_at, call.viewer.person.zone or 'UTC'):%H:%M} instead"
+    time = wall_clock(other.due_at, call.viewer.person.zone or "UTC")
+    label = _("{time:%H:%M} instead", time=time)
     arguments = {
         "id": reminder.id,
         "due_at": other.due_at.isoformat(),
@@ -188,28 +203,44 @@ def _other_time_button(call: Call, reminder: Reminder, other: Schedule) -> Choic
 async def _ask(call: Call, question: ReminderQuestion, *before: str) -> Reply:
     call.services.reminder_questions.ask(question)
     pending, now, zone = question.pending, call.services.clock(), call.viewer.person.zone
-    about = f" of “{excerpt(pending.text)}”" if pending.text else ""
+    text = _("daily brief") if pending.brief else excerpt(pending.text)
     labels: list[str] = []
     if question.missing is Missing.TEXT:
-        lines = ["What should I remind you of?"]
+        lines = [_("What should I remind you of?")]
     elif question.missing is Missing.WHO:
-        lines = [f"Who is “{excerpt(pending.who)}”? I can ping one member: mention them. Or say “us” or “me”."]
+        lines = [
+            _("Who is “{who}”? I can ping one member: mention them. Or say “us” or “me”.", who=excerpt(pending.who))
+        ]
     elif question.missing is Missing.ZONE:
-        lines = [] if question.again else [f"{ZONE_QUESTION} I ask only once, and then set the reminder."]
+        lines = (
+            []
+            if question.again
+            else [_("{zone_question} I ask only once, and then set the reminder.", zone_question=ZONE_QUESTION)]
+        )
     elif question.missing is Missing.TIME and (pending.when.names_a_day or pending.when.unit):
-        lines = [f"At what time should I remind you{about}?"]
+        lines = [
+            _("At what time should I remind you of “{text}”?", text=text)
+            if text
+            else _("At what time should I remind you?")
+        ]
     elif question.missing is Missing.TIME:
-        lines, labels = [f"When should I remind you{about}? {TIME_EXAMPLES}"], list(SUGGESTIONS)
+        asking = _("When should I remind you of “{text}”?", text=text) if text else _("When should I remind you?")
+        lines, labels = [f"{asking} {_(TIME_EXAMPLES)}"], list(map(_, SUGGESTIONS))
     else:
-        lines = [f"When exactly should I remind you{about}? Answer with a number, or another time."]
+        asking = (
+            _("When exactly should I remind you of “{text}”?", text=text)
+            if text
+            else _("When exactly should I remind you?")
+        )
+        lines = [_("{asking} Answer with a number, or another time.", asking=asking)]
         lines += [f"{n}) {escape(describe.schedule(o, now, zone))}" for n, o in enumerate(question.options, 1)]
         labels = [describe.briefly(option.due_at, zone) for option in question.options]
     if call.origin.room and not pending.aloud:
-        lines.append("Put /remind before your answer.")
+        lines.append(_("Put /remind before your answer."))
     choices = [
         Choice(label, "reminder_answer", {"question": question.id, "number": n}) for n, label in enumerate(labels)
     ]
-    choices.append(Choice("Never mind", "reminder_answer", {"question": question.id}))
+    choices.append(Choice(_("Never mind"), "reminder_answer", {"question": question.id}))
     return reply_about(call, pending, "\n".join(filter(None, [*before, *lines])), await call.offer(*choices))
 
 
@@ -273,15 +304,15 @@ async def take_answer(call: Call) -> Reply | None:
         return reply
     if not is_plain_message:
         return None
-    error = "I can't tell who that is." if question.missing is Missing.WHO else "I couldn't read that as a time."
+    error = _("I can't tell who that is.") if question.missing is Missing.WHO else _("I couldn't read that as a time.")
     error = await _zone_error(call.text) if question.missing is Missing.ZONE else error
-    return await _ask(call, replace(question, again=True, listening=True), escape(error), "“Never mind” drops it.")
+    return await _ask(call, replace(question, again=True, listening=True), escape(error), _("“Never mind” drops it."))
 
 
 def drop_request(call: Call) -> Reply:
     question = _open_question(call)
     call.services.reminder_questions.close(call.origin)
-    return reply_about(call, question.pending, DROPPED) if question else Reply(DROPPED)
+    return reply_about(call, question.pending, _(DROPPED)) if question else Reply(_(DROPPED))
 
 
 async def resume_once_zoned(services: Services, event: Event) -> list[Reply]:
@@ -299,13 +330,16 @@ async def resume_once_zoned(services: Services, event: Event) -> list[Reply]:
 @button("reminder_answer")
 async def answer_by_button(call: Call, question: str, number: int | None = None) -> Reply:
     if (asked := _open_question(call)) is None or asked.id != question:
-        raise Refused("That question is closed. /remind shows what is set; if yours is not there, ask for it again.")
-    if number is None:
-        reply = drop_request(call)
-    elif asked.missing is Missing.CHOICE:
-        reply = await _save(call, asked.pending, Readings((asked.options[number],)))
-    else:
-        reply = await _apply_answer(replace(call, text=SUGGESTIONS[number]), asked) or drop_request(call)
+        raise Refused(
+            Phrase("That question is closed. /remind shows what is set; if yours is not there, ask for it again.")
+        )
+    async with call.services.languages.of_room(call.origin) if asked.pending.aloud else nullcontext():
+        if number is None:
+            reply = drop_request(call)
+        elif asked.missing is Missing.CHOICE:
+            reply = await _save(call, asked.pending, Readings((asked.options[number],)))
+        else:
+            reply = await _apply_answer(replace(call, text=str(SUGGESTIONS[number])), asked) or drop_request(call)
     return replace(reply, replaces=True)
 
 
@@ -330,8 +364,10 @@ async def _apply_answer(call: Call, question: ReminderQuestion) -> Reply | None:
 
 
 def tell_zone(zone: str) -> str:
-    caveat = " An offset ignores daylight saving; a city follows it." if zone.startswith(("UTC+", "UTC-")) else ""
-    return f"Your time zone is {escape(zone)}.{caveat} /settings changes it."
+    caveat = (
+        " " + _("An offset ignores daylight saving; a city follows it.") if zone.startswith(("UTC+", "UTC-")) else ""
+    )
+    return _("Your time zone is {zone}.{caveat} /settings changes it.", zone=escape(zone), caveat=caveat)
 
 
 def _open_question(call: Call) -> ReminderQuestion | None:
@@ -354,5 +390,5 @@ async def _zone_error(words: str) -> str:
     try:
         await asyncio.to_thread(find_zone, words)
     except Refused as refusal:
-        return str(refusal)
+        return reason(refusal)
     return ""

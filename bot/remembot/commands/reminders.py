@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -30,12 +31,14 @@ from remembot.commands.reminder_questions import (
     describe_change,
     drop_request,
     set_or_ask,
+    subject_of,
     take_answer,
 )
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import PendingReminder
 from remembot.state.outbox import PublicReply
-from remembot.texts.wording import count, escape, excerpt, tag
+from remembot.texts.language import _, ngettext
+from remembot.texts.wording import amount, escape, excerpt, tag
 from remembot.times import describe
 from remembot.times.addressee import in_a_command
 from remembot.times.intents import FOR, MANAGING, SPOKEN, request_in
@@ -44,20 +47,26 @@ from remembot.times.resolve import moved_from
 from remembot.times.when import Span, When
 from remembot_memory.records.audience import channel_of
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.repeats import Schedule, instant, wall_clock
 from remembot_memory.records.types import Reminder, State
 from remembot_memory.text.terms import terms
 
 LATE = timedelta(minutes=2)
 USUAL_SNOOZE = timedelta(minutes=10)
-HOW_TO_SET = "Set one with `/remind in 5 minutes to stretch`, or just say “remind me tomorrow at 9am to call Mum”."
+HOW_TO_SET = Phrase(
+    "Set one with `/remind in 5 minutes to stretch`, or just say “remind me tomorrow at 9am to call Mum”."
+)
+SNOOZED = Phrase("Snoozed {id} “{text}”: **{when}** ({ahead}).")
 _NUMBER_FIRST = re.compile(r"(?P<id>#?[0-9]{1,18})(?:\s+(?P<rest>.*))?", re.DOTALL)
 
 
 @command(
     "remind",
-    "Set a reminder, or list yours",
-    Option("what", "When and what: in 5 minutes to stretch. Or list, cancel 12, snooze 1h, move 12 friday, done"),
+    Phrase("Set a reminder, or list yours"),
+    Option(
+        "what", Phrase("When and what: in 5 minutes to stretch. Or list, cancel 12, snooze 1h, move 12 friday, done")
+    ),
     actions=[
         check_new_reminder,
         set_reminder,
@@ -70,6 +79,12 @@ _NUMBER_FIRST = re.compile(r"(?P<id>#?[0-9]{1,18})(?:\s+(?P<rest>.*))?", re.DOTA
     ],
 )
 async def remind(call: Call) -> Reply:
+    is_aloud = SPOKEN in call.options or ANSWER in call.options
+    async with call.services.languages.of_room(call.origin) if is_aloud else nullcontext():
+        return await _remind(call)
+
+
+async def _remind(call: Call) -> Reply:
     if SPOKEN in call.options and (request := await asyncio.to_thread(request_in, call.text)):
         return await begin(call, request, who=call.options.get(FOR, ""))
     if reply := (ANSWER not in call.options and await _manage(call)) or await take_answer(call):
@@ -85,7 +100,12 @@ async def _manage(call: Call) -> Reply | None:
     if others in ("", "list", "all"):
         return await listed(call, page)
     if others in ("help", "move"):
-        return Reply(f"{HOW_TO_SET}\n/remind lists yours. Then: `/remind cancel 12`, `/remind move 12 friday 9am`.")
+        return Reply(
+            _(
+                "{how_to_set}\n/remind lists yours. Then: `/remind cancel 12`, `/remind move 12 friday 9am`.",
+                how_to_set=HOW_TO_SET,
+            )
+        )
     if verb in ("cancel", "delete", "remove", "stop"):
         return await _cancel_typed(call, rest)
     if verb == "done" and (not rest or as_id(rest)):
@@ -105,65 +125,90 @@ async def turn_page(call: Call, page: int) -> Reply:
 async def listed(call: Call, number: int) -> Reply:
     others = await list_others_reminders(call)
     if not (pending := [*await list_reminders(call), *others]):
-        return Reply(f"You have no reminders{'' if call.viewer.alone else ' here'}. {HOW_TO_SET}")
+        none = _("You have no reminders.") if call.viewer.alone else _("You have no reminders here.")
+        return Reply(f"{none} {_(HOW_TO_SET)}")
     page = Page.nearest(number, len(pending))
     shown = pending[page.start : page.start + PAGE]
-    of_others = f", {len(others):,} of them set by others" if others else ""
     lines = [
-        f"**You have {count(len(pending), 'reminder')}{of_others}:**",
+        ngettext(
+            "**You have {count:,} reminder, {number:,} of them set by others:**",
+            "**You have {count:,} reminders, {number:,} of them set by others:**",
+            len(pending),
+            number=len(others),
+        )
+        if others
+        else ngettext("**You have {count:,} reminder:**", "**You have {count:,} reminders:**", len(pending)),
         *await _lines(call, shown),
         *page.footer("/remind"),
     ]
-    lines.append(f"`/remind cancel {shown[0].id}` cancels one, and `/remind move {shown[0].id} friday 9am` moves it.")
+    lines.append(_("`/remind cancel {id}` cancels one, and `/remind move {id} friday 9am` moves it.", id=shown[0].id))
     return Reply("\n".join(lines), await call.offer(*_cancel_buttons(shown), *page.turners("reminders")))
 
 
 @button("reminder_cancel")
 async def cancel(call: Call, ids: list[int]) -> Reply:
     gone = await cancel_reminders(call, ids)
-    what = f"{tag(gone[0].id)} “{excerpt(gone[0].text)}”" if len(gone) == 1 else count(len(gone), "reminder")
-    undoing = await call.offer(Choice("Undo", "unforget", {"id": gone[0].id}))
-    return Reply(f"Cancelled {what}. /undo takes that back.", undoing)
+    what = (
+        _("{id} “{text}”", id=tag(gone[0].id), text=subject_of(gone[0]))
+        if len(gone) == 1
+        else amount(len(gone), "reminder")
+    )
+    undoing = await call.offer(Choice(_("Undo"), "unforget", {"id": gone[0].id}))
+    return Reply(_("Cancelled {what}. /undo takes that back.", what=what), undoing)
 
 
 def announcement(reminder: Reminder, now: datetime, zone: str | None) -> str:
     """The message that is sent when a reminder is due."""
-    whose = f" for {excerpt(reminder.speaker)}" if reminder.speaker and reminder.audience.room else ""
     if reminder.notify:
-        whose = f" for {addressee_of(reminder)}, from {excerpt(reminder.speaker) or 'a member'}"
+        heading = _(
+            "Reminder for {addressee}, from {speaker}:",
+            addressee=addressee_of(reminder),
+            speaker=excerpt(reminder.speaker) or _("a member"),
+        )
+    elif reminder.speaker and reminder.audience.room:
+        heading = _("Reminder for {speaker}:", speaker=excerpt(reminder.speaker))
+    else:
+        heading = _("Reminder:")
     # The lines after the first are quoted, so that they cannot be mistaken for the bot's own.
     words = "\n> ".join(escape(line) for line in reminder.text.splitlines() if line.strip())
-    lines = [f"⏰ **Reminder{whose}:** {words}" + ("\n" if "\n" in words else "")]
+    lines = [f"⏰ **{heading}** {words}" + ("\n" if "\n" in words else "")]
     if now - reminder.due_at > LATE:
         following = reminder.repeat and reminder.repeat.after(reminder.due_at)
-        missed = " It stands for all that were missed since." if following and following <= now else ""
+        missed = " " + _("It stands for all that were missed since.") if following and following <= now else ""
         late, due = describe.length(now - reminder.due_at), describe.moment(reminder.due_at, now, zone)
-        lines.append(f"This is {late} late: it was due {due}.{missed}")
+        lines.append(_("This is {late} late: it was due {due}.", late=late, due=due) + missed)
     if reminder.repeat:
         following = reminder.repeat.after(now)
-        lines.append(f"Next: {describe.moment(following, now, zone)}." if following else "That was the last one.")
+        lines.append(
+            _("Next: {time}.", time=describe.moment(following, now, zone)) if following else _("That was the last one.")
+        )
     return "\n".join(lines)
 
 
 @button("reminder_stop")
 async def stop(call: Call, id: int) -> Reply:
     [gone] = await cancel_reminders(call, [id])
-    return _replace_announcement(call, gone, f"Stopped {tag(id)} “{excerpt(gone.text)}”. /undo takes that back.")
+    async with _for_its_readers(call, gone):
+        return _replace_announcement(
+            call, gone, _("Stopped {id} “{text}”. /undo takes that back.", id=tag(id), text=subject_of(gone))
+        )
 
 
 @button("reminder_done")
 async def done(call: Call, id: int) -> Reply:
     reminder = await finish_reminder(call, id)
-    following = describe.moment(reminder.due_at, call.services.clock(), call.viewer.person.zone)
-    again = f"\nNext: {following}." if reminder.state is State.ACTIVE else ""
-    return _replace_announcement(call, reminder, f"✅ Done: {excerpt(reminder.text)}{again}")
+    async with _for_its_readers(call, reminder):
+        following = describe.moment(reminder.due_at, call.services.clock(), call.viewer.person.zone)
+        again = "\n" + _("Next: {time}.", time=following) if reminder.state is State.ACTIVE else ""
+        return _replace_announcement(call, reminder, _("✅ Done: {text}", text=subject_of(reminder)) + again)
 
 
 @button("reminder_snooze")
 async def snooze(call: Call, id: int, minutes: int) -> Reply:
     later = call.services.clock() + timedelta(minutes=minutes)
     reminder = await move_reminder(call, id, later)
-    return _replace_announcement(call, reminder, describe_change(call, replace(reminder, repeat=None), "Snoozed"))
+    async with _for_its_readers(call, reminder):
+        return _replace_announcement(call, reminder, describe_change(call, replace(reminder, repeat=None), SNOOZED))
 
 
 @button("reminder_tomorrow")
@@ -171,7 +216,8 @@ async def tomorrow(call: Call, id: int) -> Reply:
     zone = call.viewer.person.zone or "UTC"
     later = instant(wall_clock(call.services.clock(), zone) + timedelta(days=1), zone)
     reminder = await move_reminder(call, id, later)
-    return _replace_announcement(call, reminder, describe_change(call, reminder, "Snoozed"))
+    async with _for_its_readers(call, reminder):
+        return _replace_announcement(call, reminder, describe_change(call, reminder, SNOOZED))
 
 
 @button("reminder_show")
@@ -183,9 +229,16 @@ async def show(call: Call, id: int) -> Reply:
 
 def _replace_announcement(call: Call, reminder: Reminder, text: str) -> Reply:
     """Reply in place of the reminder's message if a button was pressed, so that its room sees the outcome too."""
-    shown_here = call.origin.room is not None and call.origin.room.id == reminder.audience.room
-    pressed = not call.text
-    return (PublicReply if shown_here and pressed else Reply)(text, replaces=pressed)
+    return (PublicReply if _is_pressed_in_its_room(call, reminder) else Reply)(text, replaces=not call.text)
+
+
+def _for_its_readers(call: Call, reminder: Reminder) -> AbstractAsyncContextManager[None]:
+    """Speak the room's language if the room will see the outcome."""
+    return call.services.languages.of_room(call.origin) if _is_pressed_in_its_room(call, reminder) else nullcontext()
+
+
+def _is_pressed_in_its_room(call: Call, reminder: Reminder) -> bool:
+    return not call.text and call.origin.room is not None and call.origin.room.id == reminder.audience.room
 
 
 async def _cancel_typed(call: Call, which: str) -> Reply | None:
@@ -202,14 +255,14 @@ async def _cancel_typed(call: Call, which: str) -> Reply | None:
     else:
         chosen = named_by(which, pending)
         if len(chosen) > 1:
-            lines = ["Which one? Send `/remind cancel` and its number.", *await _lines(call, chosen[:PAGE])]
+            lines = [_("Which one? Send `/remind cancel` and its number."), *await _lines(call, chosen[:PAGE])]
             return Reply("\n".join(lines), await call.offer(*_cancel_buttons(chosen[:PAGE])))
     if chosen:
         return await cancel(call, [reminder.id for reminder in chosen])
     request = await asyncio.to_thread(read_request, call.text)
     if request.when and MANAGING not in call.options:
         return None
-    raise Refused("I found no reminder like that to cancel. /remind lists yours, with their numbers.")
+    raise Refused(Phrase("I found no reminder like that to cancel. /remind lists yours, with their numbers."))
 
 
 def named_by(words: str, reminders: Sequence[Reminder]) -> list[Reminder]:
@@ -230,7 +283,11 @@ async def _move(call: Call, words: str, *, snoozing: bool) -> Reply:
         reminder = await _last_sent(call)
         when = When(span=Span(rest=timedelta(minutes=int(words)))) if re.fullmatch("[0-9]{1,4}", words) else when
     if words and not when:
-        raise Refused(f"I couldn't read “{words[:100]}” as a time. {TIME_EXAMPLES}")
+        raise Refused(
+            Phrase(
+                "I couldn't read “{words}” as a time. {time_examples}", words=words[:100], time_examples=TIME_EXAMPLES
+            )
+        )
     when = when or (When(span=Span(rest=USUAL_SNOOZE)) if snoozing else When())
     now = call.services.clock()
     if not snoozing:
@@ -246,7 +303,9 @@ async def _last_sent(call: Call) -> Reminder:
     sent = [r for r in reminders if r.sent_at and (room is None or r.audience.room == room.id)]
     if not sent:
         raise Refused(
-            "No reminder has gone off here yet. Give its number, as in /remind snooze 12 1h; /remind lists them."
+            Phrase(
+                "No reminder has gone off here yet. Give its number, as in /remind snooze 12 1h; /remind lists them."
+            )
         )
     return max(sent, key=lambda reminder: (reminder.sent_at, reminder.id))
 
@@ -257,21 +316,22 @@ async def _lines(call: Call, shown: Sequence[Reminder]) -> list[str]:
     async def line(reminder: Reminder) -> str:
         remarks = [escape(describe.schedule(Schedule(reminder.due_at, reminder.repeat), now, call.viewer.person.zone))]
         if room := reminder.audience.room:
-            remarks.append(f"in {excerpt(rooms[room].title if room in rooms and rooms[room].title else room)}")
+            title = excerpt(rooms[room].title if room in rooms and rooms[room].title else room)
+            remarks.append(_("in {title}", title=title))
         if (channel := channel_of(reminder.account)) != call.origin.channel:
-            remarks.append(f"on {channel.title()}")
+            remarks.append(_("on {platform}", platform=channel.title()))
         if reminder.notify:
-            remarks.append(f"for {addressee_of(reminder)}")
+            remarks.append(_("for {addressee}", addressee=addressee_of(reminder)))
         if reminder.owner != call.viewer.id:
-            remarks.append(f"set by {excerpt(reminder.speaker) or 'a member'}")
+            remarks.append(_("set by {speaker}", speaker=excerpt(reminder.speaker) or _("a member")))
         elif await is_suspended(call, reminder):
-            remarks.append("suspended while you are denied there")
+            remarks.append(_("suspended while you are denied there"))
         if reminder.due_at <= now:
-            remarks.append("not delivered yet")
-        return f"{tag(reminder.id)} {excerpt(reminder.text)} ({'; '.join(remarks)})"
+            remarks.append(_("not delivered yet"))
+        return f"{tag(reminder.id)} {subject_of(reminder)} ({'; '.join(remarks)})"
 
     return [await line(reminder) for reminder in shown]
 
 
 def _cancel_buttons(shown: Sequence[Reminder]) -> list[Choice]:
-    return [Choice(f"Cancel #{reminder.id}", "reminder_cancel", {"ids": [reminder.id]}) for reminder in shown]
+    return [Choice(_("Cancel #{id}", id=reminder.id), "reminder_cancel", {"ids": [reminder.id]}) for reminder in shown]

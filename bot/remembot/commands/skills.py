@@ -4,35 +4,40 @@ from remembot.actions.skills import delete_skill, edit_skill, get_skill, list_sk
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, button, command
 from remembot.state.buttons import Choice
+from remembot.texts.language import _
 from remembot.texts.wording import audience, escape, headline, saved_by, tag
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Skill
 
-USAGE = (
-    "`/skills NAME` shows one, `/skills save [NAME]` writes up this conversation, "
-    "`/skills edit NAME when to use it | steps` writes or changes one, and `/skills delete NAME` removes it."
+USAGE = Phrase(
+    "`/skills NAME` shows one, `/skills save [NAME]` writes up this conversation, `/skills edit NAME when to use it | "
+    "steps` writes or changes one, and `/skills delete NAME` removes it."
 )
 
 
 @command(
     "skills",
-    "List, show, save, edit or delete your procedures",
-    Option("what", "NAME, save [NAME], edit NAME when to use it | steps, or delete NAME"),
-    Option("scope", "Save it for every project", choices=("global",)),
+    Phrase("List, show, save, edit or delete your procedures"),
+    Option("what", Phrase("NAME, save [NAME], edit NAME when to use it | steps, or delete NAME")),
+    Option("scope", Phrase("Save it for every project"), choices=("global",)),
     actions=(list_skills, get_skill, save_conversation_as_skill, edit_skill, delete_skill),
 )
 async def skills(call: Call) -> Reply:
     verb, rest = call.split()
     if call.text.lower() in ("", "list"):
         listed = await list_skills(call)
-        lines = [f"{headline(skill)}{' (this project only)' if skill.project else ''}" for skill in listed]
-        lines = lines or ["You have no skills here yet. After something worked, say “save that as a skill”."]
-        return Reply("\n".join([*lines, USAGE]))
+        lines = [
+            _("{memory} (this project only)", memory=headline(skill)) if skill.project else headline(skill)
+            for skill in listed
+        ]
+        lines = lines or [_("You have no skills here yet. After something worked, say “save that as a skill”.")]
+        return Reply("\n".join([*lines, _(USAGE)]))
     if verb == "save":
         return await save_skill(call, rest)
     if verb in ("edit", "add"):
         return await _edit(call, rest)
     if verb == "delete":
-        return Reply(f"Deleted the skill {tag((await delete_skill(call, rest)).id)}. /undo brings it back.")
+        return Reply(_("Deleted the skill {id}. /undo brings it back.", id=tag((await delete_skill(call, rest)).id)))
     return Reply(await _whole(call, await get_skill(call, rest if verb == "show" else call.text)))
 
 
@@ -42,13 +47,16 @@ async def save_skill(call: Call, name: str = "") -> Reply:
 
 
 async def saved(call: Call, skill: Skill) -> Reply:
-    text = f"Saved the skill {await _whole(call, skill)}\n\nI'll use it when it fits. It is only text: I never run it."
-    return Reply(text, await call.offer(Choice("Undo", "unlearn", {"ids": [skill.id]})))
+    text = _(
+        "Saved the skill {skill}\n\nI'll use it when it fits. It is only text: I never run it.",
+        skill=await _whole(call, skill),
+    )
+    return Reply(text, await call.offer(Choice(_("Undo"), "unlearn", {"ids": [skill.id]})))
 
 
 async def offer_to_save(call: Call) -> Reply:
-    offer = "That might be worth keeping as a skill, for next time. /skills save does it too."
-    return Reply(offer, await call.offer(Choice("Save as a skill", "save_skill")), quiet=True)
+    offer = _("That might be worth keeping as a skill, for next time. /skills save does it too.")
+    return Reply(offer, await call.offer(Choice(_("Save as a skill"), "save_skill")), quiet=True)
 
 
 async def _edit(call: Call, text: str) -> Reply:
@@ -61,6 +69,10 @@ async def _edit(call: Call, text: str) -> Reply:
 
 
 async def _whole(call: Call, skill: Skill) -> str:
-    where = audience(skill, await call.rooms([skill])) + (", this project only" if skill.project else "")
-    where += f", {saved_by(skill)}" if skill.agent else ""
-    return f"{tag(skill.id)} **{escape(skill.name)}** ({where})\nWhen to use it: {escape(skill.text)}\n{skill.body}"
+    where = [
+        audience(skill, await call.rooms([skill])),
+        _("this project only") if skill.project else "",
+        saved_by(skill),
+    ]
+    title = f"{tag(skill.id)} **{escape(skill.name)}** ({', '.join(filter(None, where))})"
+    return "\n".join([title, _("When to use it: {text}", text=escape(skill.text)), skill.body])

@@ -18,25 +18,27 @@ from remembot.texts.imports import (
     describe_removal,
     describe_terms,
 )
+from remembot.texts.language import _
 from remembot.texts.news import notes_as_markdown
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.view import JSON_NAME, OldImport
 
 SECONDS_BETWEEN_REPORTS = 10.0
 FEWEST_WORTH_A_REPORT = 100
-HOW_TO_IMPORT = (
-    "Attach a file to /import, in private: an export of mine, a ChatGPT or Claude data export, a transcript of "
-    "Claude Code, Codex or pi, a MEMORY.md, USER.md or SKILL.md, or a text or CSV list of facts. In a terminal, give "
-    "its path. I show you what is in it before I keep anything. `/import undo` takes the last import out again."
+HOW_TO_IMPORT = Phrase(
+    "Attach a file to /import, in private: an export of mine, a ChatGPT or Claude data export, a transcript of Claude "
+    "Code, Codex or pi, a MEMORY.md, USER.md or SKILL.md, or a text or CSV list of facts. In a terminal, give its "
+    "path. I show you what is in it before I keep anything. `/import undo` takes the last import out again."
 )
 
 
-@command("export", "Get a copy of everything I have about you", actions=[transfer.export_files])
+@command("export", Phrase("Get a copy of everything I have about you"), actions=[transfer.export_files])
 async def export(call: Call) -> Reply:
     files = await transfer.export_files(call)
     *first, last = (Reply(_caption(name, files), file=File(name, content)) for name, content in files.items())
     if notes := await notes_of_my_rooms(call):
         written = File("room-notes.md", notes_as_markdown(notes, call.viewer).encode())
-        first.append(Reply("The notes of the rooms that you are in.", file=written))
+        first.append(Reply(_("The notes of the rooms that you are in."), file=written))
     for reply in first:
         await call.services.outbox.answer_privately(call.origin, reply)
     return last
@@ -44,14 +46,14 @@ async def export(call: Call) -> Reply:
 
 @command(
     "import",
-    "Bring in memories from a file",
-    Option("what", "“undo” takes the last import out again"),
+    Phrase("Bring in memories from a file"),
+    Option("what", Phrase("“undo” takes the last import out again")),
     Option(
         "file",
-        "An export of mine, ChatGPT's or Claude's, a transcript, Markdown, or a list of facts",
+        Phrase("An export of mine, ChatGPT's or Claude's, a transcript, Markdown, or a list of facts"),
         file=True,
     ),
-    Option("encoding", "The file's encoding, such as cp1250, if its letters come out wrong"),
+    Option("encoding", Phrase("The file's encoding, such as cp1250, if its letters come out wrong")),
     actions=[transfer.preview_import, transfer.undo_last_import],
 )
 async def import_(call: Call) -> Reply:
@@ -59,19 +61,21 @@ async def import_(call: Call) -> Reply:
     if call.text.lower() == "undo":
         return await _undo_latest(call)
     if not call.attachments:
-        return Reply(HOW_TO_IMPORT)
+        return Reply(_(HOW_TO_IMPORT))
     if offer := await offer_to_add(call.services, call.origin, call.attachments):
-        return Reply(f"/import is for your own memory, and works only in private. {offer.text}", offer.buttons)
+        return Reply(
+            _("/import is for your own memory, and works only in private. {text}", text=offer.text), offer.buttons
+        )
     file, found = await transfer.preview_import(call, call.attachments, call.options.get("encoding"))
-    lines = [describe_preview(found, call.viewer, "import it again with `encoding:NAME` added")]
+    lines = [describe_preview(found, call.viewer, _("import it again with `encoding:NAME` added"))]
     if adds_nothing(found):
         return Reply(lines[0])
     lines += [
         *describe_terms(found, await list_recipients(call)),
-        "Send /confirm to go ahead. /undo takes it all out again.",
+        _("Send /confirm to go ahead. /undo takes it all out again."),
     ]
     arguments = {"handle": file.handle, "name": file.name} | ({"encoding": file.encoding} if file.encoding else {})
-    return Reply("\n".join(lines), await call.ask(Choice("Import", "import", arguments)))
+    return Reply("\n".join(lines), await call.ask(Choice(_("Import"), "import", arguments)))
 
 
 @button("import")
@@ -83,7 +87,7 @@ async def import_confirmed(call: Call, handle: str, name: str, encoding: str | N
         await call.services.outbox.whisper(call.origin, Reply(news, quiet=True))
 
     done = await transfer.import_file(call, transfer.ImportFile(handle, name, encoding), reporting(tell))
-    undoing = [Choice("Undo import", "undo_import", {"id": done.id})] if done.id else []
+    undoing = [Choice(_("Undo import"), "undo_import", {"id": done.id})] if done.id else []
     # If it replaced the preview, it would appear above the reports of progress.
     return Reply(describe_import(done), await call.offer(*undoing), replaces=not told)
 
@@ -96,8 +100,8 @@ async def undo_import(call: Call, id: int) -> Reply:
 async def _undo_latest(call: Call) -> Reply:
     result = await transfer.undo_last_import(call)
     if isinstance(result, OldImport):
-        asked = await call.ask(Choice("Undo import", "undo_import", {"id": result.id}, danger=True))
-        return Reply(f"{describe_old(result, call.viewer)} Send /confirm to go ahead.", asked)
+        asked = await call.ask(Choice(_("Undo import"), "undo_import", {"id": result.id}, danger=True))
+        return Reply(_("{warning} Send /confirm to go ahead.", warning=describe_old(result, call.viewer)), asked)
     return Reply(describe_removal(result))
 
 
@@ -117,20 +121,25 @@ def reporting(tell: Callable[[str], Awaitable[None]]) -> Callable[[int, int], Aw
             told is None or time.monotonic() - told >= SECONDS_BETWEEN_REPORTS
         ):
             told = time.monotonic()
-            await tell(f"Importing: {done * 100 // total}% done. If it stops, import the same file again to go on.")
+            await tell(
+                _(
+                    "Importing: {percent}% done. If it stops, import the same file again to go on.",
+                    percent=done * 100 // total,
+                )
+            )
 
     return progress
 
 
 def _caption(name: str, files: Mapping[str, bytes]) -> str:
     if name == JSON_NAME:
-        return "Here is everything I have about you. /import reads this file back."
+        return _("Here is everything I have about you. /import reads this file back.")
     if "notes" in name:
-        return "Your memory as notes to read, in Obsidian or any editor."
+        return _("Your memory as notes to read, in Obsidian or any editor.")
     if "-of-" in name:
-        return (
+        return _(
             "Everything I have about you is too large for one file here. Keep all its parts, and /import them in order."
         )
     if JSON_NAME in files:
-        return "The same, with notes to read in Obsidian or any editor."
-    return "Here is everything I have about you, zipped. /import reads this file back."
+        return _("The same, with notes to read in Obsidian or any editor.")
+    return _("Here is everything I have about you, zipped. /import reads this file back.")

@@ -6,33 +6,42 @@ from remembot.actions.web_keys import issue_dashboard_key, issue_token, list_tok
 from remembot.channels import Option, Reply
 from remembot.commands.call import Call, as_id, command
 from remembot.state.web_keys import LIFE, KeyKind
-from remembot.texts.wording import count, day, escape
+from remembot.texts.language import _, ngettext
+from remembot.texts.wording import day, escape
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 
 LINK_MINUTES = LIFE[KeyKind.LINK].seconds // 60
 READ_ONLY = ("read-only", "readonly")
 THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
-ONLY_ON_THIS_COMPUTER = (
+ONLY_ON_THIS_COMPUTER = Phrase(
     "It opens only on the computer that I run on. For a phone, my operator can set `REMEMBOT_WEB_URL`."
 )
 
 
 @command(
     "dashboard",
-    "Get a private link to see your memory in a browser",
-    Option("what", "Write off to sign every browser out", choices=("off",)),
+    Phrase("Get a private link to see your memory in a browser"),
+    Option("what", Phrase("Write off to sign every browser out"), choices=("off",)),
     actions=[issue_dashboard_key, sign_out_browsers],
 )
 async def dashboard(call: Call) -> Reply:
     if call.text.lower() == "off":
         await sign_out_browsers(call)
-        return Reply("Every browser is signed out, and your unused links no longer work.")
+        return Reply(_("Every browser is signed out, and your unused links no longer work."))
     if call.text:
-        raise Refused("Send /dashboard for a link, or /dashboard off to sign every browser out.")
+        raise Refused(Phrase("Send /dashboard for a link, or /dashboard off to sign every browser out."))
     link = await dashboard_link(call)
-    lines = [f"Your memory: {link}", f"The link works once, within {LINK_MINUTES} minutes. Give it to nobody else."]
+    lines = [
+        _("Your memory: {link}", link=link),
+        ngettext(
+            "The link works once, within {count} minute. Give it to nobody else.",
+            "The link works once, within {count} minutes. Give it to nobody else.",
+            LINK_MINUTES,
+        ),
+    ]
     if urlsplit(link).hostname in THIS_COMPUTER and not call.services.outbox.channel(call.origin).local:
-        lines.append(ONLY_ON_THIS_COMPUTER)
+        lines.append(_(ONLY_ON_THIS_COMPUTER))
     return Reply("\n".join(lines))
 
 
@@ -44,8 +53,8 @@ async def dashboard_link(call: Call) -> str:
 
 @command(
     "token",
-    "Get, list or revoke your tokens for the HTTP API and MCP",
-    Option("what", "Empty for a new token, or: project NAME, read-only, list, revoke 3, revoke all"),
+    Phrase("Get, list or revoke your tokens for the HTTP API and MCP"),
+    Option("what", Phrase("Empty for a new token, or: project NAME, read-only, list, revoke 3, revoke all")),
     actions=[issue_token, list_tokens, revoke_tokens],
 )
 async def token(call: Call) -> Reply:
@@ -61,29 +70,57 @@ async def token(call: Call) -> Reply:
             return await _tokens(call)
         case ("revoke", [which]) if not limits and (which.lower() == "all" or as_id(which) is not None):
             revoked = await revoke_tokens(call, as_id(which))
-            return Reply(f"Revoked {count(revoked, 'token')}.")
+            return Reply(ngettext("Revoked {count:,} token.", "Revoked {count:,} tokens.", revoked))
     raise Refused(
-        "Send /token for a new one. /token project NAME and /token read-only limit it, and can be combined. "
-        "There are also /token list, /token revoke with a token's number, and /token revoke all."
+        Phrase(
+            "Send /token for a new one. /token project NAME and /token read-only limit it, and can be combined. There "
+            "are also /token list, /token revoke with a token's number, and /token revoke all."
+        )
     )
 
 
 async def _new_token(call: Call, project: str, *, read_only: bool) -> Reply:
     key = await issue_token(call, project, read_only=read_only)
-    may = "read" if read_only else "read and change"
-    what = f"the project **{escape(project)}**, and read what you have shared" if project else "your memory"
+    name, revoking = escape(project), f"/token revoke {key.id}"
+    if project and read_only:
+        reach = _(
+            "Whoever has it can read the project **{name}**, and read what you have shared, until you send "
+            "`{command}`.",
+            name=name,
+            command=revoking,
+        )
+    elif project:
+        reach = _(
+            "Whoever has it can read and change the project **{name}**, and read what you have shared, until you send "
+            "`{command}`.",
+            name=name,
+            command=revoking,
+        )
+    elif read_only:
+        reach = _("Whoever has it can read your memory, until you send `{command}`.", command=revoking)
+    else:
+        reach = _("Whoever has it can read and change your memory, until you send `{command}`.", command=revoking)
     return Reply(
-        f"Your API token, which I can't show again:\n`{key.secret}`\n"
-        f"Whoever has it can {may} {what}, until you send `/token revoke {key.id}`.\n"
-        f"How to use it: {key.address}/api/docs\nFor an agent, MCP is at {key.address}/mcp"
+        _(
+            "Your API token, which I can't show again:\n`{secret}`\n{reach}\nHow to use it: {address}/api/docs\nFor "
+            "an agent, MCP is at {address}/mcp",
+            secret=key.secret,
+            reach=reach,
+            address=key.address,
+        )
     )
 
 
 async def _tokens(call: Call) -> Reply:
     lines = [
-        f"Token {key.id}: made {day(key.created_at, call.viewer)} from `{key.account}`"
-        + ", read-only" * key.read_only
-        + (f", only for the project **{escape(project)}**" if project else "")
+        _(
+            "Token {id}: made {date} from `{account}`",
+            id=key.id,
+            date=day(key.created_at, call.viewer),
+            account=key.account,
+        )
+        + (", " + _("read-only") if key.read_only else "")
+        + (", " + _("only for the project **{project}**", project=escape(project)) if project else "")
         for key, project in await list_tokens(call)
     ]
-    return Reply("\n".join([*lines, "`/token revoke NUMBER` ends one."]) if lines else "You have no tokens.")
+    return Reply("\n".join([*lines, _("`/token revoke NUMBER` ends one.")]) if lines else _("You have no tokens."))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from enum import Enum, StrEnum
 
 from remembot_memory.records.errors import ModelUnavailable
+from remembot_memory.records.phrase import Phrase
 
 _QUOTE_WORDS = 3
 """This many words in a row count as a quote of the request. Fewer would match any two English sentences."""
@@ -169,32 +170,36 @@ class UnavailableReason(StrEnum):
     A name that ends in `_BUDGET` counts as a cap, of which a person is told only once a day.
     """
 
-    NOT_CONFIGURED = "No language model is set up."
-    PERSON_MONTHLY_BUDGET = "Your budget for this month is used up. It renews on the 1st, at midnight UTC."
-    ROOM_MONTHLY_BUDGET = "This room's budget for this month is used up. It renews on the 1st, at midnight UTC."
-    SERVER_MONTHLY_BUDGET = "This server's budget for this month is used up. It renews on the 1st, at midnight UTC."
-    PERSON_BUDGET = "Your budget for today is used up. It renews at midnight UTC."
-    ROOM_BUDGET = "This room's budget for today is used up. It renews at midnight UTC."
-    SERVER_BUDGET = "This server's budget for today is used up. It renews at midnight UTC."
-    CREDIT = "The account with the AI provider is out of credit, so my operator needs to add some."
-    KEY = "The AI provider refused my key, so my operator needs to check it."
-    NOT_FOUND = "The AI provider can't find the language model, so my operator needs to check its name and address."
-    RATE_LIMIT = "The AI provider is getting too many requests, so try again in a minute."
-    UNREACHABLE = "The language model can't be reached right now."
-    NO_TRANSCRIPT = "The transcription service can't be reached right now."
-    TOO_LONG = "That is too long for the language model."
-    NO_VISION = "The language model can't see pictures, or won't take this one."
-    NO_AUDIO = "The AI provider does not transcribe, and my operator has named no other."
-    UNCLEAR = "The transcription service turned it down."
-    FILTERED = "The AI provider's content filter turned this request down."
-    REJECTED = "The language model turned this request down."
-    THINKING = "The language model used up its room on thinking, and gave no answer."
-    EMPTY = "The language model gave an empty answer."
-    PROVIDER_BUDGET = "Today's budget for the language model is used up. It renews at midnight UTC."
-    PROVIDER_MONTHLY_BUDGET = (
+    NOT_CONFIGURED = Phrase("No language model is set up.")
+    PERSON_MONTHLY_BUDGET = Phrase("Your budget for this month is used up. It renews on the 1st, at midnight UTC.")
+    ROOM_MONTHLY_BUDGET = Phrase("This room's budget for this month is used up. It renews on the 1st, at midnight UTC.")
+    SERVER_MONTHLY_BUDGET = Phrase(
+        "This server's budget for this month is used up. It renews on the 1st, at midnight UTC."
+    )
+    PERSON_BUDGET = Phrase("Your budget for today is used up. It renews at midnight UTC.")
+    ROOM_BUDGET = Phrase("This room's budget for today is used up. It renews at midnight UTC.")
+    SERVER_BUDGET = Phrase("This server's budget for today is used up. It renews at midnight UTC.")
+    CREDIT = Phrase("The account with the AI provider is out of credit, so my operator needs to add some.")
+    KEY = Phrase("The AI provider refused my key, so my operator needs to check it.")
+    NOT_FOUND = Phrase(
+        "The AI provider can't find the language model, so my operator needs to check its name and address."
+    )
+    RATE_LIMIT = Phrase("The AI provider is getting too many requests, so try again in a minute.")
+    UNREACHABLE = Phrase("The language model can't be reached right now.")
+    NO_TRANSCRIPT = Phrase("The transcription service can't be reached right now.")
+    TOO_LONG = Phrase("That is too long for the language model.")
+    NO_VISION = Phrase("The language model can't see pictures, or won't take this one.")
+    NO_AUDIO = Phrase("The AI provider does not transcribe, and my operator has named no other.")
+    UNCLEAR = Phrase("The transcription service turned it down.")
+    FILTERED = Phrase("The AI provider's content filter turned this request down.")
+    REJECTED = Phrase("The language model turned this request down.")
+    THINKING = Phrase("The language model used up its room on thinking, and gave no answer.")
+    EMPTY = Phrase("The language model gave an empty answer.")
+    PROVIDER_BUDGET = Phrase("Today's budget for the language model is used up. It renews at midnight UTC.")
+    PROVIDER_MONTHLY_BUDGET = Phrase(
         "This month's budget for the language model is used up. It renews on the 1st, at midnight UTC."
     )
-    WAITING = "A budget is nearly used up, so this waits until it renews."
+    WAITING = Phrase("A budget is nearly used up, so this waits until it renews.")
 
 
 CHAT_REASONS = {

@@ -13,6 +13,7 @@ from remembot.state.caps import Budget, Period
 from remembot.state.spending import OverBudget, Spending
 from remembot.state.usage import Purpose, Tokens
 from remembot_memory.records.payer import current_payer
+from remembot_memory.records.phrase import Phrase
 
 log = logging.getLogger(__name__)
 
@@ -91,20 +92,41 @@ class Meter:
     async def _news(self, over: OverBudget) -> str:
         budget, period, rule = over.budget, over.budget.period, over.budget.rule
         if budget.holder.kind == "provider":
-            who, fix = self._providers[str(budget.holder.id)].server.label, f"raise {period}_tokens"
+            who = self._providers[str(budget.holder.id)].server.label
+            fix = Phrase("raise {period}_tokens", period=period)
         else:
             id_ = over.payer.account if budget.holder.kind == "person" else str(budget.holder.id)
             name = over.payer.name if budget.holder.kind == "person" else ""
             name = name or (await self._spending.usage.identify(id_)).name
             who = f"{name} ({id_})" if name else id_
             capped = rule.id if rule and rule.kind != "role" else id_
-            fix = f"send /cap {capped} {period}:{2 * (budget.limit or 0)}"
+            command = f"/cap {capped} {period}:{2 * (budget.limit or 0)}"
             if rule is None:
-                fix += f", or raise person_{period}_tokens for everyone"
+                fix = Phrase(
+                    "send {command}, or raise person_{period}_tokens for everyone", command=command, period=period
+                )
             elif rule.kind == "role":
-                fix += f", or raise the cap of their role {rule.name} ({rule.id})"
-        which, when = ("today's", "") if period is Period.DAY else ("this month's", f" on {budget.renews:1 %B}")
-        return (
-            f"{who} has used up {which} budget of {budget.limit:,} tokens. "
-            f"It renews at midnight UTC{when}; to allow more, {fix}."
+                fix = Phrase(
+                    "send {command}, or raise the cap of their role {name} ({id})",
+                    command=command,
+                    name=rule.name,
+                    id=rule.id,
+                )
+            else:
+                fix = Phrase("send {command}", command=command)
+        if period is Period.DAY:
+            return Phrase(
+                "{who} has used up today's budget of {limit:,} tokens. It renews at midnight UTC; to allow more, "
+                "{fix}.",
+                who=who,
+                limit=budget.limit,
+                fix=fix,
+            )
+        return Phrase(
+            "{who} has used up this month's budget of {limit:,} tokens. It renews at midnight UTC on {renews:1 %B}; "
+            "to allow more, {fix}.",
+            who=who,
+            limit=budget.limit,
+            renews=budget.renews,
+            fix=fix,
         )

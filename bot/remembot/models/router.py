@@ -36,8 +36,9 @@ from remembot.settings.providers import (
 from remembot.settings.schema import ModelSettings
 from remembot.state.spending import OverBudget, Spending, Usage
 from remembot.state.usage import Purpose, Tokens
-from remembot.texts.wording import listing
+from remembot.texts.language import listing
 from remembot_memory.records.errors import BadModelOutput, ModelUnavailable, Refused, RemembotError
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.protocols import Clock, ModelAnswer
 from remembot_memory.records.types import PersonId
 
@@ -165,11 +166,13 @@ class Router:
     def check_choice(self, name: str) -> str:
         """Return a room's choice as the settings spell it. Raises Refused, with the choices, if it is none of them."""
         if not self.choices:
-            raise Refused("No language model is set up, so there is none to choose.")
+            raise Refused(Phrase("No language model is set up, so there is none to choose."))
         alike = (each for each in self.choices if each.casefold() == name.strip().casefold())
         if found := (name if name in self.choices else next(alike, None)):
             return found
-        raise Refused(f"My operator has not set that model up. The choices are {listing(self.choices)}.")
+        raise Refused(
+            Phrase("My operator has not set that model up. The choices are {choices}.", choices=listing(self.choices))
+        )
 
     async def provider_usage(self) -> list[Usage]:
         return await self._spending.of_providers(self._providers.values())

@@ -36,10 +36,13 @@ from remembot.prompt.question import is_recorded
 from remembot.services import Services
 from remembot.state.access import AccessLevel, Rule, digest, new_code
 from remembot.state.inbox import Inbox, StorableEvent
+from remembot.state.languages import language_of
 from remembot.state.outbox import Condition
 from remembot.state.rate_limit import Pace
+from remembot.texts.language import ENGLISH, _, choose_language, speaking
 from remembot_memory.records.audience import Consent, Viewer
 from remembot_memory.records.errors import StorageError
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.text.intake import admit_name
 
 PlatformChange = Edited | Deleted | RoomsChanged | RoomMoved | RoomLeft | MemberLeft
@@ -75,7 +78,7 @@ class AccessCheck:
         decision = await access.decision(origin)
         standing = decision.level
         if origin.anonymous:
-            unknown = "I can't tell who is behind an anonymous message. Write as yourself and I'll answer."
+            unknown = _("I can't tell who is behind an anonymous message. Write as yourself and I'll answer.")
             return Verdict(reply=Reply(unknown) if decision.may_chat else None)
         code = event.text.strip() if isinstance(event, Command) and event.name == "start" else ""
         if code:
@@ -86,9 +89,12 @@ class AccessCheck:
         if known and is_permitted(event, decision):
             return Verdict(standing)
         if standing is AccessLevel.OPERATOR:
-            closed = f"That room is closed, so I answer only commands there. `/allow {decision.rule}` reopens it."
+            closed = Phrase(
+                "That room is closed, so I answer only commands there. `/allow {rule}` reopens it.", rule=decision.rule
+            )
             if await self._services.relay.is_first_today(origin.account, closed):
-                return Verdict(reply=Reply(closed), may_be_public=False)
+                async with self._services.languages.of_person(origin):
+                    return Verdict(reply=Reply(_(closed)), may_be_public=False)
         if standing is AccessLevel.STRANGER and await access.first_refusal(origin.account):
             allow = typed_in_a_room(self._services.outbox.channel(origin), "allow") if origin.room else "/allow"
             return Verdict(reply=_how_to_get_in(origin, allow, known, claimed=bool(await access.operators())))
@@ -100,28 +106,41 @@ class AccessCheck:
             return Verdict()
         if not await self._services.presence.is_shown(digest(code)):
             await codes.guessed_wrong(origin.account)
-            wrong = Reply(f"That is not the code in the bot's console. Your id is `{origin.account}`.")
+            wrong = Reply(
+                _("That is not the code in the bot's console. Your id is `{account}`.", account=origin.account)
+            )
             return None if standing.admitted else Verdict(reply=wrong)
         operator = Rule(origin.account, AccessLevel.OPERATOR, name=admit_name(origin.name), kind="person")
         await self._services.access.add(operator)
         allow = typed_in_a_room(self._services.outbox.channel(origin), "allow")
         return Verdict(
             reply=Reply(
-                "You are now the operator. Let someone in with `/allow ID` (I tell strangers their id), or send "
-                f"`{allow}` in a room to let that room in. /deny takes that back, and /help lists the rest. "
-                "To introduce yourself, send /start."
+                _(
+                    "You are now the operator. Let someone in with `/allow ID` (I tell strangers their id), or send "
+                    "`{allow}` in a room to let that room in. /deny takes that back, and /help lists the rest. To "
+                    "introduce yourself, send /start.",
+                    allow=allow,
+                )
             )
         )
 
 
 def _how_to_get_in(origin: Origin, allow: str, known: bool, *, claimed: bool) -> Reply:
-    text = f"I only talk to people whom my operator has let in. Your id is `{origin.account}`"
-    text += f", and this room's is `{origin.room.id}`." if origin.room else "."
-    text += f" The operator can send `{allow} {origin.account}`, or add the id to `REMEMBOT_ALLOW`."
+    text = _("I only talk to people whom my operator has let in.") + " "
+    text += (
+        _("Your id is `{account}`, and this room's is `{id}`.", account=origin.account, id=origin.room.id)
+        if origin.room
+        else _("Your id is `{account}`.", account=origin.account)
+    )
+    text += " " + _(
+        "The operator can send `{allow} {account}`, or add the id to `REMEMBOT_ALLOW`.",
+        allow=allow,
+        account=origin.account,
+    )
     if not claimed:
-        text += "\nIf this bot is yours, send me `/start CODE` in private, with the code from its console."
+        text += "\n" + _("If this bot is yours, send me `/start CODE` in private, with the code from its console.")
     if known:
-        text += "\nIn private you can always use /memories, /forget, /export and /erase on what I know of you."
+        text += "\n" + _("In private you can always use /memories, /forget, /export and /erase on what I know of you.")
     return Reply(text)
 
 
@@ -176,8 +195,10 @@ class Pipeline:
             while self._adopted:
                 viewer = await self._services.view(self._adopted[0].origin).viewer()
                 standing = await self._services.access.level_of(self._adopted[0].origin)
+                language = language_of(viewer.person, self._adopted[0].origin)
                 self._queues.add(
-                    _place(viewer), QueuedEvent(self._adopted.popleft(), standing, stored=True, adopted=True)
+                    _place(viewer),
+                    QueuedEvent(self._adopted.popleft(), standing, stored=True, adopted=True, language=language),
                 )
 
     async def receive(self, event: Event) -> Awaitable[None]:
@@ -192,7 +213,8 @@ class Pipeline:
         await self._refusals.wait(REFUSAL_SECONDS if seconds else seconds)
 
     async def _admit(self, event: Personal) -> Awaitable[None]:
-        verdict = await self.access_check.check(event)
+        with speaking(choose_language(event.origin.language)):  # Of a stranger, nothing more is known.
+            verdict = await self.access_check.check(event)
         if verdict.reply and not verdict.may_be_public:
             return self._refusals.start(self._whisper(event.origin, verdict.reply))
         if verdict.standing is None:
@@ -206,8 +228,10 @@ class Pipeline:
         # Access commands have a queue of their own, so that a flood in a room cannot hold up its /deny.
         is_urgent = isinstance(event, Command) and event.name in ACCESS_COMMANDS
         place = (ACCESS_COMMANDS, event.origin.account) if is_urgent else _place(viewer)
+        language = language_of(viewer.person, event.origin)
         if refusal := self._over_limit(event, place, pace):
-            return self._turn_away(event, Reply(refusal), kind="over a limit")
+            with speaking(language):
+                return self._turn_away(event, Reply(_(refusal)), kind="over a limit")
 
         counting = partial(limit.store, viewer.id, event.origin.account)
         accept = partial(self._inbox.accept, viewer.id, event.origin.message, if_new=counting)
@@ -216,7 +240,8 @@ class Pipeline:
             event = await by_rules(self._services, event)
         if is_command(event, "stop") and self._queues.ahead(place):
             fresh = local or await accept(None)
-            return self._turn_away(event, interrupt(self._queues.ahead(place), event.origin) if fresh else None)
+            with speaking(language):
+                return self._turn_away(event, interrupt(self._queues.ahead(place), event.origin) if fresh else None)
         durable = None if local or isinstance(event, Press) or not self._may_store(viewer) else event
         held = durable or without_words(event.origin)
         missable = event.origin.room is None and not redelivers(self._services.outbox.channel(event.origin))
@@ -225,7 +250,7 @@ class Pipeline:
             return _done()
         if durable and self.closing:
             return _done()
-        queued = QueuedEvent(event, verdict.standing, secrets, stored=not local)
+        queued = QueuedEvent(event, verdict.standing, secrets, stored=not local, language=language)
         self._queues.add(place, queued)
         return queued.handled
 
@@ -236,16 +261,25 @@ class Pipeline:
         viewer = await view.viewer()
         if local and viewer.person.consent is Consent.UNASKED:
             await view.profile.set_consent(Consent.ON)
+        if origin.language and (seen := choose_language(origin.language)) != (viewer.person.app_language or ENGLISH):
+            with suppress(StorageError):  # It is only for later, and the next event brings it again.
+                await view.profile.set_app_language(seen)
         return viewer
 
     def _over_limit(self, event: Personal, place: Hashable, pace: Pace) -> str | None:
         if pace is Pace.TOO_FAST:
             most = self._services.settings.messages_per_minute
-            return f"That is more than {most} messages in a minute. Wait a minute, then send the rest again."
+            return Phrase(
+                "That is more than {most} messages in a minute. Wait a minute, then send the rest again.", most=most
+            )
         if (size := length(event)) > (longest := self._services.settings.longest_message):
-            return f"That message has {size:,} characters, and my limit is {longest:,}. Send it in shorter parts."
+            return Phrase(
+                "That message has {size:,} characters, and my limit is {longest:,}. Send it in shorter parts.",
+                size=size,
+                longest=longest,
+            )
         if self._queues.is_full(place):
-            return "I have too many messages waiting. Please resend in a minute."
+            return Phrase("I have too many messages waiting. Please resend in a minute.")
         return None
 
     def _may_store(self, viewer: Viewer) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from remembot.channels import Command, Event, Origin, Reply
 from remembot.commands import COMMANDS
+from remembot.texts.language import _
 
 _CUT_SHORT = "cut short"  # No platform lets a command's name hold a space.
 _NOT_KEPT = "not kept"
@@ -35,12 +36,17 @@ def explanation(event: Event) -> Reply | None:
     """The reply to a stand-in that was found in the inbox after a crash, or None for any other event."""
     if isinstance(event, Command) and event.name == _NOT_KEPT:
         return Reply(
-            "I was restarted in the middle of something that you sent or pressed, and had kept no copy of it. "
-            "If no answer came, please try it again."
+            _(
+                "I was restarted in the middle of something that you sent or pressed, and had kept no copy of it. If "
+                "no answer came, please try it again."
+            )
         )
     if not (isinstance(event, Command) and event.name == _CUT_SHORT):
         return None
     return Reply(
-        f"I was restarted in the middle of your /{event.text}, so it may or may not have been done. "
-        "Check before you send it again: /memories and /ledger show what changed."
+        _(
+            "I was restarted in the middle of your /{command}, so it may or may not have been done. Check before you "
+            "send it again: /memories and /ledger show what changed.",
+            command=event.text,
+        )
     )

@@ -33,14 +33,16 @@ from remembot.services import Services
 from remembot.state.inbox import Inbox
 from remembot.state.retry import retry_db
 from remembot.state.spending import payer_of
+from remembot.texts.language import _, reason, speaking
 from remembot.texts.wording import escape
 from remembot_memory.records.errors import RemembotError, StorageError
 from remembot_memory.records.payer import charged_to
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.view import MessageChanges
 
 log = logging.getLogger(__name__)
 
-WENT_WRONG = (
+WENT_WRONG = Phrase(
     "Something went wrong on my side, so that may not have been kept. Try again, and tell my operator if it goes on."
 )
 
@@ -59,7 +61,7 @@ class EventHandler:
         event = queue.current[0].event
         if not isinstance(event, Personal):
             return await self.follow_platform(event)
-        with charged_to(payer_of(event.origin)):
+        with charged_to(payer_of(event.origin)), speaking(queue.current[0].language):
             return await self._handle_personal(queue, event)
 
     async def _handle_personal(self, queue: PlaceQueue, event: Personal) -> None:
@@ -78,7 +80,8 @@ class EventHandler:
                 queue.join(delivery.answers)
                 await self._answerer.resume(event.origin, delivery.kept, delivery)
             elif isinstance(event := await interpret(self._services, queued, event), Message):
-                await retry_db(partial(self._answer_message, queue, event, delivery))
+                async with self._services.languages.of_room(event.origin):
+                    await retry_db(partial(self._answer_message, queue, event, delivery))
                 if event.origin.room is None and (said := _last_said(queue, event)):
                     await retry_db(partial(ask_if_due, self._services, said, queued.consent_question))
             elif not (is_command(event, "retry") and await self._answerer.retry(event.origin, queued.halt)):
@@ -148,15 +151,16 @@ class EventHandler:
 
     async def _warn_of_secrets(self, origin: Origin, queued_events: Sequence[QueuedEvent]) -> None:
         if kinds := tuple(dict.fromkeys(kind for queued in queued_events for kind in queued.secrets)):
-            await self._services.outbox.notify(origin, Reply(secrets_warning(kinds)))
+            with speaking(queued_events[0].language):
+                await self._services.outbox.notify(origin, Reply(secrets_warning(kinds)))
 
     async def _apologise(self, event: Personal, error: Exception) -> None:
         if isinstance(error, RemembotError) and not isinstance(error, StorageError):
-            reply = Reply(escape(str(error)))
+            reply = Reply(escape(reason(error)))
         else:
             HANDLING_FAILURES.labels(event.origin.channel).inc()
             log.error("A message could not be handled. %s", error, exc_info=not isinstance(error, StorageError))
-            reply = Reply(WENT_WRONG)
+            reply = Reply(_(WENT_WRONG))
         if isinstance(event, Message):
             await self._services.outbox.notify(event.origin, reply, "failure")
         else:

@@ -1,6 +1,7 @@
 """Working out what a queued event means: transcribing voice notes, and recognising answers to open questions."""
 
 import asyncio
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -20,6 +21,7 @@ from remembot.prompt.attachments import read, unreadable_reason, warn_of_secrets
 from remembot.services import Services
 from remembot.state.buttons import ConsentQuestion
 from remembot.state.retry import retry_db
+from remembot.texts.language import _
 from remembot_memory.records.audience import Consent, Viewer
 
 COMMANDS_THAT_KEEP_ATTACHMENTS = ("remember", "note", "remind")
@@ -37,12 +39,16 @@ async def transcribe_message(services: Services, queued: QueuedEvent, message: M
         heard = await unless_halted(read(services, origin, person, note), queued.halt)
     text = message.text
     if heard and len(heard.text) > longest:
-        queued.unread = (unreadable_reason(note, f"it comes to over {longest:,} characters, so send it in parts."),)
+        queued.unread = (
+            unreadable_reason(
+                note, _("it comes to over {longest:,} characters, so send it in parts.", longest=longest)
+            ),
+        )
     elif heard and heard.reason:
         queued.unread = (heard.reason,)
     elif heard:
         text = f"{text}\n{heard.text}".strip()
-        await warn_of_secrets(services.outbox, origin, [heard])
+        await warn_of_secrets(services, origin, [heard])
     others = tuple(attachment for attachment in message.attachments if attachment is not note)
     queued.event = typed = replace(message, text=text, attachments=others)
     return typed
@@ -70,7 +76,8 @@ async def keep_command_attachments(services: Services, event: Event) -> list[Rep
 async def interpret(services: Services, queued: QueuedEvent, event: Personal) -> Personal:
     """Return the event to handle: a message that answers an open question becomes the command that it stands for."""
     if isinstance(event, Message) and is_spoken(event):
-        heard = await transcribe_message(services, queued, event)
+        async with services.languages.of_room(event.origin):
+            heard = await transcribe_message(services, queued, event)
         event = await by_rules(services, heard)
     viewer = await retry_db(services.view(event.origin).viewer)
     if event.origin.room is None:
@@ -81,7 +88,9 @@ async def interpret(services: Services, queued: QueuedEvent, event: Personal) ->
     event = await as_reminder_answer(services, event) or event
     if not isinstance(event, Message):
         return event
-    return as_interview_answer(services, event) or _as_yes_or_no(services, viewer, event, asked) or event
+    # A consent question that was put on an answer in a room is in the room's language.
+    async with services.languages.of_room(event.origin) if viewer.person.consent is Consent.ASKED else nullcontext():
+        return as_interview_answer(services, event) or _as_yes_or_no(services, viewer, event, asked) or event
 
 
 def _as_yes_or_no(

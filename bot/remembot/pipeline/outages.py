@@ -13,13 +13,15 @@ from remembot.pipeline.admit import Pipeline
 from remembot.pipeline.screen import Personal
 from remembot.services import Services
 from remembot.state.outbox import Condition
+from remembot.texts.language import _
 from remembot_memory.records.errors import StorageError
+from remembot_memory.records.phrase import Phrase
 
 log = logging.getLogger(__name__)
 LONGEST_BACKLOG = 2_000
 RETRY_SECONDS = 1
-HELD_UP = "I can't save anything just now, so my answer will be late. There is no need to send that again."
-TURNED_AWAY = "I can't save anything just now, and too much is waiting. Please send that again later."
+HELD_UP = Phrase("I can't save anything just now, so my answer will be late. There is no need to send that again.")
+TURNED_AWAY = Phrase("I can't save anything just now, and too much is waiting. Please send that again later.")
 
 
 class Backlog:
@@ -170,7 +172,8 @@ class OutageAwareCore:
         with suppress(StorageError):
             if not (await self._services.access.decision(origin)).may_chat:
                 return
-        await self._services.outbox.whisper(origin, Reply(text))
+        async with self._services.languages.of_person(origin):
+            await self._services.outbox.whisper(origin, Reply(_(text)))
 
 
 def _label(event: Event) -> str:

@@ -20,15 +20,18 @@ from remembot.channels import (
 from remembot.commands.call import Call
 from remembot.commands.reminder_questions import begin, describe_change
 from remembot.services import Services
+from remembot.texts.language import _, reason
 from remembot.texts.wording import escape, tag
 from remembot.times.addressee import EVERYONE, in_a_command, in_a_message
 from remembot.times.intents import request_in
 from remembot.times.parse import Request, read_request
 from remembot.times.resolve import Unclear, resolve
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import WHOLE_ROOM, Reminder, State
 from remembot_memory.view import MessageChanges
 
+UNCHANGED = Phrase("Your edit did not change {id} “{text}”: **{when}** ({ahead}). Tell me if it should.")
 _TYPED = re.compile(r"/remind(?:@\w+)?\s+(?:me\b)?(.*)", re.IGNORECASE | re.DOTALL)
 
 
@@ -64,17 +67,28 @@ async def _update_reminders(
 ) -> None:
     """Replace or cancel the reminders that a message set, and tell the owner, who would otherwise rely on them."""
     for reminder in await messages.reminders(event.messages if isinstance(event, Deleted) else [event.origin.message]):
-        origin = Origin(account=reminder.account)
-        needs_a_model = reminder.brief or reminder.message != reminder.request
-        if isinstance(event, Edited) and event.text.strip() and needs_a_model:
-            if changed and reminder.state is State.ACTIVE:
-                stays = describe_change(await Call.make(services, origin), reminder, "Your edit did not change")
-                await services.outbox.whisper(origin, Reply(f"{stays} Tell me if it should."))
-        elif isinstance(event, Edited) and (asked := await asyncio.to_thread(_request_in, event, reminder)):
-            await _replace_reminder(services, messages, event, reminder, *asked)
-        elif await messages.withdraw(reminder):
-            text = f"The message that set reminder {tag(reminder.id)} is gone, so I cancelled it."
-            await services.outbox.whisper(origin, Reply(f"{text} `/undo {reminder.id}` keeps it."))
+        async with services.languages.of_person(Origin(account=reminder.account)):
+            await _update_reminder(services, messages, event, reminder, changed=changed)
+
+
+async def _update_reminder(
+    services: Services, messages: MessageChanges, event: Edited | Deleted, reminder: Reminder, *, changed: bool
+) -> None:
+    origin = Origin(account=reminder.account)
+    needs_a_model = reminder.brief or reminder.message != reminder.request
+    if isinstance(event, Edited) and event.text.strip() and needs_a_model:
+        if changed and reminder.state is State.ACTIVE:
+            stays = describe_change(await Call.make(services, origin), reminder, UNCHANGED)
+            await services.outbox.whisper(origin, Reply(stays))
+    elif isinstance(event, Edited) and (asked := await asyncio.to_thread(_request_in, event, reminder)):
+        await _replace_reminder(services, messages, event, reminder, *asked)
+    elif await messages.withdraw(reminder):
+        text = _(
+            "The message that set reminder {id} is gone, so I cancelled it. `/undo {number}` keeps it.",
+            id=tag(reminder.id),
+            number=reminder.id,
+        )
+        await services.outbox.whisper(origin, Reply(text))
 
 
 async def _replace_reminder(
@@ -87,12 +101,15 @@ async def _replace_reminder(
         old
     ):
         return
-    told = f"You edited the message, so this replaces reminder {tag(old.id)}."
+    told = _("You edited the message, so this replaces reminder {id}.", id=tag(old.id))
     try:
         at = services.clock() if old.sent_at else old.at
         reply = await begin(call, replace(request, text=request.text or old.text), at=at, who=who)
     except Refused as refusal:
-        told, reply = f"Reminder {tag(old.id)} is cancelled; `/undo {old.id}` keeps it.", Reply(escape(str(refusal)))
+        told, reply = (
+            _("Reminder {id} is cancelled; `/undo {number}` keeps it.", id=tag(old.id), number=old.id),
+            Reply(escape(reason(refusal))),
+        )
     await services.outbox.whisper(edit.origin, replace(reply, text=f"{told}\n{reply.text}"))
 
 

@@ -13,6 +13,7 @@ from remembot.commands.help import NOTHING_TO_STOP
 from remembot.pipeline.screen import is_spoken
 from remembot.state.access import AccessLevel
 from remembot.state.buttons import ConsentQuestion
+from remembot.texts.language import ENGLISH, _
 
 log = logging.getLogger(__name__)
 LONGEST_QUEUE = 200
@@ -36,6 +37,8 @@ class QueuedEvent:
     """Why the event's voice note could not be transcribed."""
     consent_question: ConsentQuestion | None = None
     """The person's open consent question at the time that handling began."""
+    language: str = ENGLISH
+    """The sender's language."""
 
 
 @dataclass
@@ -192,5 +195,5 @@ def interrupt(ahead: Sequence[QueuedEvent], origin: Origin) -> Reply | None:
         if not queued.halt.done() and (origin.room is None or event.origin.account == origin.account):
             queued.halt.set_result(None)
             in_sight = queued is ahead[0] and event.origin.channel == origin.channel and not origin.via
-            return None if in_sight else Reply(STOPPED)
-    return Reply(NOTHING_TO_STOP)
+            return None if in_sight else Reply(_(STOPPED))
+    return Reply(_(NOTHING_TO_STOP))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from remembot.channels import Command, Edited, Event, Message, Origin, Press, RememberThis
-from remembot.texts.wording import listing
+from remembot.texts.language import _, listing
 from remembot_memory.text.intake import LONGEST_NAME, admit_name, storable
 from remembot_memory.text.redaction import redact
 
@@ -43,9 +43,10 @@ def without_secrets(event: E) -> tuple[E, tuple[str, ...]]:
 
 
 def secrets_warning(kinds: tuple[str, ...]) -> str:
-    return (
-        f"That looked like it held a secret ({listing(list(kinds))}). I removed it before keeping or sending anything. "
-        "Please delete your message, and change the secret if others could have seen it."
+    return _(
+        "That looked like it held a secret ({kinds}). I removed it before keeping or sending anything. Please delete "
+        "your message, and change the secret if others could have seen it.",
+        kinds=listing(list(map(_, kinds))),
     )
 
 

@@ -13,9 +13,10 @@ from remembot.prompt.pictures import clean_picture
 from remembot.prompt.sounds import without_tags
 from remembot.services import Services
 from remembot.settings.providers import Work
-from remembot.state.outbox import Outbox
-from remembot.texts.wording import escape, listing
+from remembot.texts.language import _, listing
+from remembot.texts.wording import escape
 from remembot_memory.records.errors import ModelUnavailable, Refused
+from remembot_memory.records.phrase import Phrase, message_of
 from remembot_memory.records.types import PersonId
 from remembot_memory.text.attachments import FILE, PHOTO, RECORDING, with_heading
 from remembot_memory.text.decoding import decode
@@ -60,16 +61,18 @@ DESCRIBE = (
     f"If you were given no picture, write only {SEES_NOTHING}."
 )
 _HEADINGS = {"file": FILE, "photo": PHOTO, "voice": RECORDING, "audio": RECORDING}
-_VERB_AND_NOUN = {
-    "file": ("read", "that file"),
-    "photo": ("look at", "that picture"),
-    "voice": ("listen to", "that voice note"),
-    "audio": ("listen to", "that recording"),
+_NOT_HEARD = Phrase("I couldn't listen to “{name}”: {why}")
+# For each kind: what is said of one with no name, and of one with a name.
+_NOT_READ = {
+    "file": (Phrase("I couldn't read that file: {why}"), Phrase("I couldn't read “{name}”: {why}")),
+    "photo": (Phrase("I couldn't look at that picture: {why}"), Phrase("I couldn't look at “{name}”: {why}")),
+    "voice": (Phrase("I couldn't listen to that voice note: {why}"), _NOT_HEARD),
+    "audio": (Phrase("I couldn't listen to that recording: {why}"), _NOT_HEARD),
 }
 _UNSUPPORTED = {
-    "video": "I can't watch videos, but I can look at a screenshot.",
-    "sticker": "I can't see stickers, only photos, voice notes, PDFs and text files.",
-    "other": "I can't open that kind of attachment, only photos, voice notes, PDFs and text files.",
+    "video": Phrase("I can't watch videos, but I can look at a screenshot."),
+    "sticker": Phrase("I can't see stickers, only photos, voice notes, PDFs and text files."),
+    "other": Phrase("I can't open that kind of attachment, only photos, voice notes, PDFs and text files."),
 }
 
 
@@ -93,8 +96,8 @@ class ReadAttachment:
 
 async def read(services: Services, origin: Origin, person: PersonId, attachment: Attachment) -> ReadAttachment:
     kind, picture = kind_of(attachment), None
-    if kind not in _VERB_AND_NOUN:
-        return ReadAttachment(attachment, reason=attachment.why or _UNSUPPORTED.get(kind, _UNSUPPORTED["other"]))
+    if kind not in _NOT_READ:
+        return ReadAttachment(attachment, reason=_(attachment.why or _UNSUPPORTED.get(kind, _UNSUPPORTED["other"])))
     try:
         if kind == "photo":
             picture = await fetch_picture(services, origin, attachment)
@@ -104,26 +107,27 @@ async def read(services: Services, origin: Origin, person: PersonId, attachment:
         else:
             text = await _transcribe(services, origin, person, attachment)
     except (Unreadable, ModelUnavailable) as error:
-        return ReadAttachment(attachment, reason=unreadable_reason(attachment, str(error)))
+        return ReadAttachment(attachment, reason=unreadable_reason(attachment, _(message_of(error))))
     redacted = await asyncio.to_thread(redact, storable(text))
     return ReadAttachment(attachment, redacted.text.strip(), tuple(redacted.kinds), picture)
 
 
 def unreadable_reason(attachment: Attachment, why: str) -> str:
     """Write the sentence that tells a person why their attachment was not read."""
-    verb, what = _VERB_AND_NOUN[kind_of(attachment)]
-    if attachment.kind != "voice" and (name := admit_name(attachment.name)):
-        what = f"“{escape(name)}”"
-    return f"I couldn't {verb} {what}: {why[:1].lower()}{why[1:].replace('. It ', ', and it ')}"
+    unnamed, named = _NOT_READ[kind_of(attachment)]
+    name = "" if attachment.kind == "voice" else escape(admit_name(attachment.name))
+    return _(named if name else unnamed, name=name, why=why[:1].lower() + why[1:].replace(". It ", ", and it "))
 
 
 async def fetch_picture(services: Services, origin: Origin, attachment: Attachment) -> Picture:
     if not services.router.configured:
-        raise Unreadable("no language model is set up.")
-    too_large = f"it is over {LARGEST_PICTURE_MB} MB, so send a smaller copy."
+        raise Unreadable(Phrase("no language model is set up."))
+    too_large = Phrase(
+        "it is over {largest_picture_mb} MB, so send a smaller copy.", largest_picture_mb=LARGEST_PICTURE_MB
+    )
     content = await fetch(services.outbox, origin, attachment, LARGEST_PICTURE_MB * 2**20, too_large)
     if (format_ := picture_format(content)) is None:
-        raise Unreadable("it is not a JPEG, PNG, WebP or GIF.")
+        raise Unreadable(Phrase("it is not a JPEG, PNG, WebP or GIF."))
     return await clean_picture(content, format_)
 
 
@@ -133,30 +137,44 @@ async def _describe(services: Services, person: PersonId, picture: Picture) -> s
     text = (await services.router.complete(Request(Work.QUICK, person, (asking,), max_tokens=DESCRIPTION_TOKENS))).text
     # Some servers drop a picture that their model cannot see, and say nothing.
     if text.strip(" \n*\"'.").upper() in (SEES_NOTHING, ""):
-        raise Unreadable("the language model can't see pictures.")
+        raise Unreadable(Phrase("the language model can't see pictures."))
     return text
 
 
 async def _transcribe(services: Services, origin: Origin, person: PersonId, attachment: Attachment) -> str:
     if not services.router.transcribes:
-        raise Unreadable("no transcription service is set up, so please type it.")
+        raise Unreadable(Phrase("no transcription service is set up, so please type it."))
     if attachment.seconds > LONGEST_AUDIO_MINUTES * 60:
-        raise Unreadable(f"it is over {LONGEST_AUDIO_MINUTES} minutes long, so send it in parts.")
-    too_large = f"it is over {LARGEST_AUDIO_MB} MB, so send it in parts."
+        raise Unreadable(
+            Phrase(
+                "it is over {longest_audio_minutes} minutes long, so send it in parts.",
+                longest_audio_minutes=LONGEST_AUDIO_MINUTES,
+            )
+        )
+    too_large = Phrase("it is over {largest_audio_mb} MB, so send it in parts.", largest_audio_mb=LARGEST_AUDIO_MB)
     content = await fetch(services.outbox, origin, attachment, LARGEST_AUDIO_MB * 10**6, too_large)
     if (format_ := audio_format(attachment, content)) is None:
-        raise Unreadable("it is not Ogg, MP3, M4A, WAV or FLAC.")
+        raise Unreadable(Phrase("it is not Ogg, MP3, M4A, WAV or FLAC."))
     seconds = attachment.seconds or len(content) / AUDIO_BYTES_PER_SECOND
     sound = Audio(await asyncio.to_thread(without_tags, content), format_, seconds)
     text = await services.router.transcribe(person, sound)
     if not any(character.isalnum() for character in text):
-        raise Unreadable("there are no words in it that I can make out.")
+        raise Unreadable(Phrase("there are no words in it that I can make out."))
     return text[:LONGEST_FILE]
 
 
 async def _text_of(services: Services, origin: Origin, attachment: Attachment) -> str:
-    hint = " (an export of memories goes to /import)" if extension(attachment) in ("json", "zip") else ""
-    too_large = f"my limit is {LONGEST_FILE:,} characters of plain text{hint}."
+    if extension(attachment) in ("json", "zip"):
+        too_large = Phrase(
+            "my limit is {longest_file:,} characters of plain text (an export of memories goes to /import).",
+            longest_file=LONGEST_FILE,
+        )
+        not_text = Phrase(
+            "it is not plain text, so paste the words or send a picture (an export of memories goes to /import)."
+        )
+    else:
+        too_large = Phrase("my limit is {longest_file:,} characters of plain text.", longest_file=LONGEST_FILE)
+        not_text = Phrase("it is not plain text, so paste the words or send a picture.")
     limit = (LARGEST_DOCUMENT_BYTES, TOO_LARGE) if extension(attachment) == "pdf" else (LARGEST_FILE_BYTES, too_large)
     content = await fetch(services.outbox, origin, attachment, *limit)
     if is_pdf(content) or extension(attachment) == "pdf":
@@ -164,11 +182,11 @@ async def _text_of(services: Services, origin: Origin, attachment: Attachment) -
     try:
         text = await asyncio.to_thread(decode, content)
     except Refused:
-        raise Unreadable(f"it is not plain text, so paste the words or send a picture{hint}.") from None
+        raise Unreadable(not_text) from None
     if len(text) > LONGEST_FILE:
         raise Unreadable(too_large)
     if not text.strip():
-        raise Unreadable("it is empty.")
+        raise Unreadable(Phrase("it is empty."))
     return text
 
 
@@ -176,20 +194,29 @@ async def _text_of_pdf(content: bytes) -> str:
     try:
         pdf = await read_pdf(content, longest=LONGEST_FILE, seconds=PDF_SECONDS)
     except Refused as error:
-        raise Unreadable(str(error)) from None
+        raise Unreadable(message_of(error)) from None
     pages = (page.strip() or NO_TEXT for page in pdf.pages)
     return "\n\n".join(f"[page {number}]\n{page}" for number, page in enumerate(pages, 1))
 
 
-async def warn_of_secrets(outbox: Outbox, origin: Origin, readings: Sequence[ReadAttachment]) -> None:
+async def warn_of_secrets(services: Services, origin: Origin, readings: Sequence[ReadAttachment]) -> None:
     if not (kinds := list(dict.fromkeys(kind for reading in readings for kind in reading.secrets))):
         return
     if any(reading.secrets and kind_of(reading.attachment) != "file" for reading in readings):
-        done = "I won't keep it, but audio and pictures reach the AI provider as they are, so please change the secret."
+        done = Phrase(
+            "I won't keep it, but audio and pictures reach the AI provider as they are, so please change the secret."
+        )
     else:
-        done = "I removed it before keeping or sending anything. Change the secret if others could have seen it."
-    warning = Reply(f"That looked like it held a secret ({listing(kinds)}). {done} Please delete your message too.")
-    await outbox.notify(origin, warning)
+        done = Phrase(
+            "I removed it before keeping or sending anything. Change the secret if others could have seen it."
+        )
+    async with services.languages.of_person(origin):
+        warning = _(
+            "That looked like it held a secret ({kinds}). {done} Please delete your message too.",
+            kinds=listing(list(map(_, kinds))),
+            done=done,
+        )
+        await services.outbox.notify(origin, Reply(warning))
 
 
 def extension(attachment: Attachment) -> str:

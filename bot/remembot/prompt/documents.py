@@ -7,6 +7,7 @@ from dataclasses import replace
 from remembot.prompt.prompt import Prompt
 from remembot.prompt.question import Question
 from remembot.services import Services
+from remembot.texts.language import _
 from remembot.texts.wording import escape, excerpt
 from remembot_memory.records.documents import Passage
 from remembot_memory.records.queries import Hit, Search
@@ -81,7 +82,9 @@ def sources(answer: str, given: Sequence[Hit], asked: str) -> list[str]:
         likeliest = max(given, key=lambda hit: len(own.intersection(terms(hit.text))))
         if len(own.intersection(terms(likeliest.text))) >= max(len(own) / 2, FEWEST_BORROWED_TERMS):
             cited = [likeliest]
-    return [f"Source: {source}" for source in dict.fromkeys(source_of(passage_of(hit)) for hit in cited)]
+    return [
+        _("Source: {source}", source=source) for source in dict.fromkeys(source_of(passage_of(hit)) for hit in cited)
+    ]
 
 
 def source_of(passage: Passage) -> str:
@@ -96,7 +99,12 @@ async def with_quoted_passages(
     if not (hits := [hit for hit in hits if hit.score >= QUOTED_FROM * hits[0].score]):
         return text, trace
     quotes = [
-        "\n".join([f"From {source_of(passage_of(hit))}:", *(f"> {escape(line)}" for line in hit.text.splitlines())])
+        "\n".join(
+            [
+                _("From {source}:", source=source_of(passage_of(hit))),
+                *(f"> {escape(line)}" for line in hit.text.splitlines()),
+            ]
+        )
         for hit in hits
     ]
     return "\n\n".join(quotes + [text] * bool(trace.given)), replace(trace, passages=as_items(hits))

@@ -5,6 +5,7 @@ from typing import Any
 
 from remembot.channels import Attachment, CannotDownload, Origin
 from remembot.state.outbox import Outbox
+from remembot_memory.records.phrase import Phrase
 
 
 class Unreadable(Exception):
@@ -32,7 +33,7 @@ async def fetch(outbox: Outbox, origin: Origin, attachment: Attachment, largest:
     try:
         await outbox.download(origin, attachment.handle, content)
     except CannotDownload as error:
-        raise Unreadable("the download failed, so please send it again.") from error
+        raise Unreadable(Phrase("the download failed, so please send it again.")) from error
     if not content.tell():
-        raise Unreadable("it is empty.")
+        raise Unreadable(Phrase("it is empty."))
     return content.getvalue()

@@ -8,8 +8,10 @@ from remembot.prompt.documents import with_quoted_passages
 from remembot.prompt.gather import MOST_NEAR_MISSES, conversation, search_for
 from remembot.prompt.question import Answer, Question, is_recorded
 from remembot.services import Services
+from remembot.texts.language import _
 from remembot.texts.news import describe_news
-from remembot.texts.wording import escape, excerpt, provenance, tag
+from remembot.texts.wording import escape, provenance, quoted, tag
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Hit
 from remembot_memory.records.trace import Trace, TraceItem, Use
 from remembot_memory.records.types import Fact, Record, Role, Skill, Summary, Turn
@@ -20,16 +22,17 @@ from remembot_memory.text.terms import terms
 MOST_QUOTED = 3
 LONGEST_QUOTE = 500
 ATTACHMENT_TOKENS = 140
-KEYWORDS_ONLY = "I searched by keywords only, because no embedder is available."
-MEMORY_IS_OFF = "Your memory is off, so I can't look that up. /memory on turns it on."
-NOT_KEPT = "I have not kept that. /remember keeps one thing, and /memory on keeps all."
+KEYWORDS_ONLY = Phrase("I searched by keywords only, because no embedder is available.")
+MEMORY_IS_OFF = Phrase("Your memory is off, so I can't look that up. /memory on turns it on.")
+NOT_KEPT = Phrase("I have not kept that. /remember keeps one thing, and /memory on keeps all.")
 _ABOUT_ME = re.compile(r"\b(?:know|remember) about me\b|\bwho am i\b", re.IGNORECASE)
-WHAT_I_DO = "Tell me something to keep, and ask me about it later. /help lists the commands."
-NOT_KEEPING = "For now I keep only what you /remember. /help lists the commands."
+WHAT_I_DO = Phrase("Tell me something to keep, and ask me about it later. /help lists the commands.")
+NOT_KEEPING = Phrase("For now I keep only what you /remember. /help lists the commands.")
+HELLO, WELCOME = Phrase("Hello! {what_i_do}"), Phrase("You're welcome.")
 _COURTESIES = {
-    re.compile(r"(?:hi|hello|hey)(?: there)?|good (?:morning|afternoon|evening)"): f"Hello! {WHAT_I_DO}",
-    re.compile(r"help|what (?:can|do) you do|who are you|how (?:does this|do you) work"): WHAT_I_DO,
-    re.compile(r"(?:ok,? )?(?:thanks|thank you|thx)"): "You're welcome.",
+    re.compile(r"(?:hi|hello|hey)(?: there)?|good (?:morning|afternoon|evening)"): HELLO,
+    re.compile(r"help|what (?:can|do) you do|who are you|how (?:does this|do you) work"): "{what_i_do}",
+    re.compile(r"(?:ok,? )?(?:thanks|thank you|thx)"): WELCOME,
 }
 
 
@@ -37,21 +40,22 @@ async def consult(services: Services, question: Question, why: str) -> Answer:
     """Answer from memory alone. `why` is the sentence that says why no model answers, or empty."""
     trace, noted = Trace(items=(), model=None), False
     if not question.attached and (courtesy := _courtesy(question.text)):
-        text = courtesy if is_recorded(question.viewer, services.clock()) else courtesy.replace(WHAT_I_DO, NOT_KEEPING)
+        text = _(courtesy, what_i_do=WHAT_I_DO if is_recorded(question.viewer, services.clock()) else NOT_KEEPING)
     elif question.may_recall and (news := await room.news_asked_for(services, question)):
         text = describe_news(*news, question.viewer)
         trace = Trace(items=tuple(TraceItem(each.record.id, Use.BACKGROUND) for each in news[1]), model=None)
     elif not _is_asking(question.text):
         noted = is_recorded(question.viewer, services.clock())
-        text = "Noted." if noted else NOT_KEPT
+        text = _("Noted.") if noted else _(NOT_KEPT)
     else:
-        text, trace = await _look_up(services, question) if question.may_recall else (MEMORY_IS_OFF, trace)
+        text, trace = await _look_up(services, question) if question.may_recall else (_(MEMORY_IS_OFF), trace)
         if question.origin.room:
             search = search_for(question, await conversation(services, question))
             text, trace = await with_quoted_passages(services, question, search, text, trace)
     if not why or await _was_told(services, question):
         return Answer(text, trace, noted=noted)
-    return Answer(f"_{why} I'm working as a notebook._\n{text}", trace, noted=noted)
+    notice = _("{why} I'm working as a notebook.", why=_(why))
+    return Answer(f"_{notice}_\n{text}", trace, noted=noted)
 
 
 async def _was_told(services: Services, question: Question) -> bool:
@@ -83,8 +87,8 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     items = [TraceItem(hit.id, Use.RECALLED if hit.parts else Use.BACKGROUND, hit.parts) for hit in quoted]
     items += [TraceItem(hit.id, Use.NO_ROOM if hit.relevant else Use.TOO_WEAK, hit.parts) for hit in missed]
     lines = [_quote(hit.record, question) for hit in quoted]
-    lines = ["This is what I have on that:", *lines] if lines else ["I have nothing on that."]
-    lines += [] if found.by_meaning else [KEYWORDS_ONLY]
+    lines = [_("This is what I have on that:"), *lines] if lines else [_("I have nothing on that.")]
+    lines += [] if found.by_meaning else [_(KEYWORDS_ONLY)]
     return "\n".join(lines), Trace(items=tuple(items), model=None, by_meaning=found.by_meaning)
 
 
@@ -131,5 +135,6 @@ def _distinct(hits: Sequence[Hit]) -> list[Hit]:
 def _quote(record: Record, question: Question) -> str:
     steps = f"\n{escape(record.body)}" if isinstance(record, Skill) else ""
     text = abridge_record(record, question.text, ATTACHMENT_TOKENS).text
-    source = provenance(record, question.viewer) + ", unverified" * (getattr(record, "role", None) is Role.BOT)
-    return f"• “{excerpt(text, LONGEST_QUOTE)}” ({source}, {tag(record.id)}){steps}"
+    source = provenance(record, question.viewer)
+    source += ", " + _("unverified") if getattr(record, "role", None) is Role.BOT else ""
+    return f"• {quoted(text, LONGEST_QUOTE)} ({source}, {tag(record.id)}){steps}"

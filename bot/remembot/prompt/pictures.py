@@ -14,13 +14,14 @@ from PIL.WebPImagePlugin import WebPImageFile
 
 from remembot.models.messages import Picture
 from remembot.prompt.download import Unreadable
+from remembot_memory.records.phrase import Phrase
 
 MOST_MEGAPIXELS = {"jpeg": 25, "png": 25, "gif": 25, "webp": 9}
 """A megapixel takes 4 MB of RAM, or 17 MB in a WebP, however small the file is."""
 MOST_SCANS = 100
 """A progressive JPEG has about ten scans, and each is a pass over all its pixels."""
 QUALITY = 85
-DAMAGED = "it is damaged, and I send no picture that I can't take the metadata out of."
+DAMAGED = Phrase("it is damaged, and I send no picture that I can't take the metadata out of.")
 
 # Not `Image.open`, which prints a warning of its own for a picture that is refused or halved here.
 _READERS: dict[str, type[ImageFile]] = {
@@ -78,4 +79,8 @@ def _load(image: ImageFile, content: bytes, format_: str) -> None:
 
 
 def _too_large(format_: str) -> Unreadable:
-    return Unreadable(f"it is over {MOST_MEGAPIXELS[format_]} megapixels, so send a smaller copy.")
+    return Unreadable(
+        Phrase(
+            "it is over {most_megapixels} megapixels, so send a smaller copy.", most_megapixels=MOST_MEGAPIXELS[format_]
+        )
+    )

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 
 from remembot.prompt.download import Unreadable
+from remembot_memory.records.phrase import Phrase
 
 MOST_PARTS = 200_000
 """An hour of audio has fewer parts than this. A file of nothing but empty parts would take many seconds."""
@@ -56,7 +57,7 @@ def _without_id3(content: bytes) -> bytearray:
 
 def _bounded() -> Iterator[int]:
     yield from range(MOST_PARTS)
-    raise Unreadable("it is damaged, and I send no sound that I can't take the tags out of.")
+    raise Unreadable(Phrase("it is damaged, and I send no sound that I can't take the tags out of."))
 
 
 def _blank(file: bytearray, start: int, end: int) -> None:

@@ -10,7 +10,7 @@ from dotenv.parser import parse_stream
 
 from remembot.settings.schema import PREFIX, UNPREFIXED, Settings, variable
 from remembot.settings.sources import ENVIRONMENT, BadSettings, dotenv_files, setting_named
-from remembot.texts.wording import listing
+from remembot.texts.language import listing
 
 _KNOWN = {variable(name): name for name in Settings.model_fields} | {PREFIX + n.upper(): n for n in UNPREFIXED}
 

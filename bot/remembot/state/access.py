@@ -11,6 +11,7 @@ from sqlalchemy import delete, func, insert, select, update
 
 from remembot.channels import Origin, Room
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.protocols import Clock
 from remembot_memory.records.rules import DENIED, NO_RULE, rule_key, split_key
 from remembot_memory.records.types import PersonId
@@ -57,13 +58,15 @@ class Codes:
     async def redeem_link(self, code: str, guesser: str) -> tuple[PersonId, str]:
         """Use the code up, and return the person and account that it was issued to."""
         if not await self.may_guess(guesser):
-            raise Refused("That is too many wrong codes. Try again in an hour.")
+            raise Refused(Phrase("That is too many wrong codes. Try again in an hour."))
         valid = delete(link_codes).where(link_codes.c.digest == digest(code), link_codes.c.expires_at > self._clock())
         async with self._database.write() as db:
             row = (await db.execute(valid.returning(link_codes.c.owner, link_codes.c.account))).first()
         if row is None:
             await self.guessed_wrong(guesser)
-            raise Refused("That code is wrong, used or too old. Send /link from your other account for a new one.")
+            raise Refused(
+                Phrase("That code is wrong, used or too old. Send /link from your other account for a new one.")
+            )
         return row.owner, row.account
 
     async def may_guess(self, account: str) -> bool:

@@ -11,7 +11,9 @@ from cachetools import TTLCache
 
 from remembot.channels import Button, CannotDeliver, CannotDownload, Channel, Origin, Reply
 from remembot.channels.channel import CarriesFiles, Directory
+from remembot.texts.language import _
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.protocols import Clock
 
 log = logging.getLogger(__name__)
@@ -92,7 +94,7 @@ class Outbox:
     def channel(self, origin: Origin) -> Channel:
         if channel := self.channels.get(origin.channel):
             return channel
-        raise CannotDeliver(f"{origin.channel.title()} is not connected.")
+        raise CannotDeliver(Phrase("{platform} is not connected.", platform=origin.channel.title()))
 
     def whispers(self, origin: Origin) -> bool:
         return origin.channel in self.channels and self.channels[origin.channel].whispers
@@ -103,7 +105,7 @@ class Outbox:
 
     async def download(self, origin: Origin, handle: str, into: IO[bytes]) -> None:
         if not isinstance(channel := self.channel(origin), CarriesFiles):
-            raise CannotDownload("I can't take files here. The operator can run `remembot import` for you.")
+            raise CannotDownload(Phrase("I can't take files here. The operator can run `remembot import` for you."))
         await channel.download(handle, into)
 
     async def member(self, origin: Origin) -> Origin | None:
@@ -132,7 +134,7 @@ class Outbox:
         except CannotDeliver:
             return _without_rights(earlier)
         if member is None:
-            raise Refused("You are no longer in that room, so I did nothing. You can send the command here.")
+            raise Refused(Phrase("You are no longer in that room, so I did nothing. You can send the command here."))
         return member
 
     async def say(self, origin: Origin, reply: Reply) -> bool:
@@ -178,7 +180,7 @@ class Outbox:
         if await self.whisper(origin, reply):
             return
         if reply.file:
-            failed = "I couldn't send the file; it may be too large. The operator can run `remembot export` for you."
+            failed = _("I couldn't send the file; it may be too large. The operator can run `remembot export` for you.")
             if await self.whisper(origin, replace(reply, text=failed, file=None)):
                 return
         if origin.room is None:
@@ -186,10 +188,9 @@ class Outbox:
             return
         link = self.channel(origin).private_link
         text = (
-            "I answer commands in private, and can't reach you there. Open a chat with me, then ask "
-            f"again. {link or ''}"
-        )
-        opening = (Button("Open a private chat", url=link),) if link else ()
+            _("I answer commands in private, and can't reach you there. Open a chat with me, then ask again.")
+        ) + f" {link or ''}"
+        opening = (Button(_("Open a private chat"), url=link),) if link else ()
         await self._say_once(origin, Reply(text.strip(), opening), "closed direct messages")
 
 

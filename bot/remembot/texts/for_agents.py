@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import chain, zip_longest
 from typing import Any
 
-from remembot.texts.wording import count, listing, noun
+from remembot.texts.wording import amounts
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.queries import SearchResult
 from remembot_memory.records.types import Evidence, Fact, Instruction, Kind, Record, Role, Skill, Turn, agent_of
@@ -136,4 +136,4 @@ def _line(record: Record, viewer: Viewer, tokens: int = LINE_TOKENS, about: str 
 
 
 def _tally(records: Iterable[Record]) -> str:
-    return listing([count(number, noun(type_)) for type_, number in Counter(each.type for each in records).items()])
+    return amounts(Counter(each.type for each in records))

@@ -2,18 +2,37 @@
 
 from collections.abc import Mapping, Sequence
 
-from remembot.texts.wording import count, listing, noun
+from remembot.texts.language import _, ngettext
+from remembot.texts.wording import amounts
 
 
 def erasing_everything(counts: Mapping[str, int], accounts: Sequence[str]) -> str:
-    held = listing([count(number, noun(type_)) for type_, number in counts.items() if number]) or "your settings"
-    linked = ", on all your linked accounts" if accounts[1:] else ""
-    return f"**This erases everything I have about you{linked}:** {held}, in every place and project."
+    held = amounts(counts) or _("your settings")
+    if accounts[1:]:
+        return _(
+            "**This erases everything I have about you, on all your linked accounts:** {held}, in every place and "
+            "project.",
+            held=held,
+        )
+    return _("**This erases everything I have about you:** {held}, in every place and project.", held=held)
 
 
 def shortening_retention(days: int, deleting: int) -> str:
-    lost = f"**This deletes {count(deleting, 'message')}** now" if deleting else "This deletes no message now"
+    lost = (
+        ngettext("**This deletes {count:,} message** now.", "**This deletes {count:,} messages** now.", deleting)
+        if deleting
+        else _("This deletes no message now.")
+    )
     return (
-        f"{lost}. From then on a conversation's messages go {count(days, 'day')} after it ends, in every place and "
-        "project. Facts, summaries and imports stay."
+        lost
+        + " "
+        + (
+            ngettext(
+                "From then on a conversation's messages go {count:,} day after it ends, in every place and project. "
+                "Facts, summaries and imports stay.",
+                "From then on a conversation's messages go {count:,} days after it ends, in every place and project. "
+                "Facts, summaries and imports stay.",
+                days,
+            )
+        )
     )

@@ -1,16 +1,15 @@
 """How records, dates and counts are written in chat."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 
-from babel import Locale
-from babel.dates import format_date, format_datetime
-from babel.lists import format_list
-from babel.numbers import format_decimal
+from babel.dates import format_date
 
 from remembot.channels import Quote
+from remembot.texts.language import _, current_language, listing, ngettext, numeral
 from remembot_memory.records.audience import Viewer
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Pending
 from remembot_memory.records.types import (
     Basis,
@@ -31,17 +30,31 @@ from remembot_memory.records.types import (
 EXCERPT = 240
 MOST_PENDING = 5
 PENDING_EXCERPT = 80
-CONFIRMED = "my words, which you confirmed"
-# British English, because its lists have no comma before "and".
-LOCALE = Locale("en", "GB")
+CONFIRMED = Phrase("my words, which you confirmed")
 _MARKDOWN = re.compile(r"(https?://[^\s<>`*\[\]|]+)|([\\*_`~|\[\]<>])")
-_PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "faded", State.MERGED: "merged"}
-_NOUNS = {"turn": "message", "summary": "conversation summary", "instruction": "set of instructions"}
-_PLURALS = {
-    "person": "people",
-    "conversation summary": "conversation summaries",
-    "set of instructions": "sets of instructions",
+_PAST = {
+    State.SUPERSEDED: Phrase("past: no longer true"),
+    State.EXPIRED: Phrase("past: expired"),
+    State.DECAYED: Phrase("past: faded"),
+    State.MERGED: Phrase("past: merged"),
 }
+_AMOUNTS: dict[str, Callable[[int], str]] = {
+    "fact": lambda n: ngettext("{count:,} fact", "{count:,} facts", n),
+    "turn": lambda n: ngettext("{count:,} message", "{count:,} messages", n),
+    "answer": lambda n: ngettext("{count:,} answer", "{count:,} answers", n),
+    "summary": lambda n: ngettext("{count:,} conversation summary", "{count:,} conversation summaries", n),
+    "summary sentence": lambda n: ngettext("{count:,} summary sentence", "{count:,} summary sentences", n),
+    "quote": lambda n: ngettext("{count:,} quote", "{count:,} quotes", n),
+    "skill": lambda n: ngettext("{count:,} skill", "{count:,} skills", n),
+    "instruction": lambda n: ngettext("{count:,} set of instructions", "{count:,} sets of instructions", n),
+    "reminder": lambda n: ngettext("{count:,} reminder", "{count:,} reminders", n),
+    "conversation": lambda n: ngettext("{count:,} conversation", "{count:,} conversations", n),
+    "project": lambda n: ngettext("{count:,} project", "{count:,} projects", n),
+    "ledger line": lambda n: ngettext("{count:,} ledger line", "{count:,} ledger lines", n),
+    "person": lambda n: ngettext("{count:,} person", "{count:,} people", n),
+    "day": lambda n: ngettext("{count:,} day", "{count:,} days", n),
+}
+_NOUNS = {"turn": "message", "summary": "conversation summary", "instruction": "set of instructions"}
 
 
 def escape(text: str) -> str:
@@ -72,28 +85,37 @@ def tag(id_: int) -> str:
 
 
 def day(at: datetime, viewer: Viewer) -> str:
-    return format_date(at.astimezone(viewer.person.tzinfo), "yyyy-MM-dd", locale=LOCALE)
+    return written_date(at.astimezone(viewer.person.tzinfo), _("yyyy-MM-dd"))
+
+
+def written_date(at: datetime, pattern: str) -> str:
+    """Write a date by a CLDR pattern from the catalogue, with the language's names for days and months."""
+    return format_date(at, pattern, locale=current_language())
 
 
 def moment(at: datetime, viewer: Viewer) -> str:
     local = at.astimezone(viewer.person.tzinfo)
     # The zone's own abbreviation, because Babel has one for only a few zones in each locale.
-    return f"{format_datetime(local, 'yyyy-MM-dd HH:mm', locale=LOCALE)} {local.tzname()}"
+    return f"{day(at, viewer)} {local:%H:%M} {local.tzname()}"
 
 
 def noun(type_: str) -> str:
-    return _NOUNS.get(type_, type_)
+    return _(_NOUNS.get(type_, type_))
 
 
-def count(number: int, what: str) -> str:
-    """Write a number with its noun, such as "1 fact" or "1,200 facts"."""
-    word = what if LOCALE.plural_form(number) == "one" else _PLURALS.get(what, f"{what}s")
-    return f"{format_decimal(number, locale=LOCALE)} {word}"
+def amount(number: int, type_: str) -> str:
+    """Write how many there are of a type, such as "1 fact" or "1,200 facts"."""
+    return _AMOUNTS[type_](number) if type_ in _AMOUNTS else f"{numeral(number)} {noun(type_)}"
 
 
-def listing(items: list[str]) -> str:
-    """Join items as in "a, b and c"."""
-    return format_list(items, locale=LOCALE)
+def amounts(counts: Mapping[str, int]) -> str:
+    """Write "1 fact and 2 messages". Empty if there is nothing."""
+    return listing([amount(number, type_) for type_, number in counts.items() if number])
+
+
+def quoted(text: str, longest: int = EXCERPT) -> str:
+    """An excerpt in the language's quotation marks."""
+    return _("“{text}”", text=excerpt(text, longest))
 
 
 def headline(record: Record, longest: int = EXCERPT) -> str:
@@ -102,7 +124,7 @@ def headline(record: Record, longest: int = EXCERPT) -> str:
 
 def saved_by(record: Record) -> str:
     """Name the agent that saved a record. Empty if it is the person's own."""
-    return f"saved by the agent {escape(agent)}" if (agent := agent_of(record)) else ""
+    return _("saved by the agent {agent}", agent=escape(agent)) if (agent := agent_of(record)) else ""
 
 
 def _title(record: Record, longest: int = EXCERPT) -> str:
@@ -112,9 +134,9 @@ def _title(record: Record, longest: int = EXCERPT) -> str:
 
 def provenance(record: Record, viewer: Viewer) -> str:
     """Say where a record came from, such as "you said, 2026-03-02" or "learned, 2026-03-02, past: expired"."""
-    past = f", past: {_PAST[record.state]}" if record.state in _PAST else ""
-    said = "set " if isinstance(record, Reminder) else ""
-    return f"{_source(record, viewer)}, {said}{day(record.at, viewer)}{past}"
+    date = day(record.at, viewer)
+    parts = [_source(record, viewer), _("set {date}", date=date) if isinstance(record, Reminder) else date]
+    return ", ".join([*parts, _(_PAST[record.state])] if record.state in _PAST else parts)
 
 
 def entry(record: Record, viewer: Viewer) -> str:
@@ -126,11 +148,27 @@ def still_reading(pending: Pending) -> list[str]:
     lines = []
     if pending.total:
         shown = pending.turns[-MOST_PENDING:]
-        lines.append(f"**I am still reading {count(pending.total, 'message')}.** Look again in a moment.")
-        lines += [f"• “{excerpt(turn.text, PENDING_EXCERPT)}”" for turn in shown]
-        lines += [f"• and {pending.total - len(shown):,} earlier"] if pending.total > len(shown) else []
+        lines.append(
+            ngettext(
+                "**I am still reading {count:,} message.** Look again in a moment.",
+                "**I am still reading {count:,} messages.** Look again in a moment.",
+                pending.total,
+            )
+        )
+        lines += [f"• {quoted(turn.text, PENDING_EXCERPT)}" for turn in shown]
+        lines += (
+            ["• " + _("and {number:,} earlier", number=pending.total - len(shown))]
+            if pending.total > len(shown)
+            else []
+        )
     if pending.imported:
-        lines.append(f"I have yet to read {count(pending.imported, 'imported message')}.")
+        lines.append(
+            ngettext(
+                "I have yet to read {count:,} imported message.",
+                "I have yet to read {count:,} imported messages.",
+                pending.imported,
+            )
+        )
     return lines
 
 
@@ -138,14 +176,21 @@ def audience(record: Record, rooms: Mapping[str, Room]) -> str:
     """Say where a record may be used, in words that can follow "It is"."""
     heard = record.audience
     if heard.reach is Reach.SHARED:
-        return "shared with any room, when you ask"
+        return _("shared with any room, when you ask")
     if heard.room is None:
-        return "private"
+        return _("private")
     room = excerpt(rooms[heard.room].title) if heard.room in rooms and rooms[heard.room].title else escape(heard.room)
     if heard.reach is Reach.SUSPENDED:
-        return f"a note for {room}, suspended while you are denied there"
-    where = f"{room} and its server's public channels" if heard.space else room
-    return f"for everyone in {where}" if heard.reach is Reach.NOTE else f"for you, in private and in {where}"
+        return _("a note for {room}, suspended while you are denied there", room=room)
+    if heard.reach is Reach.NOTE:
+        return (
+            _("for everyone in {room} and its server's public channels", room=room)
+            if heard.space
+            else _("for everyone in {room}", room=room)
+        )
+    if heard.space:
+        return _("for you, in private and in {room} and its server's public channels", room=room)
+    return _("for you, in private and in {room}", room=room)
 
 
 def _source(record: Record, viewer: Viewer) -> str:
@@ -153,23 +198,25 @@ def _source(record: Record, viewer: Viewer) -> str:
         case Fact() | Skill() if record.agent:
             return saved_by(record)
         case Turn(role=Role.BOT):
-            return "I said"
+            return _("I said")
         case Turn(role=Role.PERSON) if record.owner == viewer.id:
-            return "you said"
+            return _("you said")
+        case Turn(role=Role.ATTACHMENT) if record.owner == viewer.id:
+            return _("you sent")
         case Turn(role=Role.ATTACHMENT):
-            return f"{'you' if record.owner == viewer.id else excerpt(record.speaker) or 'someone'} sent"
+            return _("{speaker} sent", speaker=excerpt(record.speaker) or _("someone"))
         case Turn():
-            return f"{excerpt(record.speaker) or 'someone'} said"
+            return _("{speaker} said", speaker=excerpt(record.speaker) or _("someone"))
         case Fact() if record.audience.reach is Reach.NOTE:
-            return f"note saved by {excerpt(record.speaker) or 'someone'}"
+            return _("note saved by {speaker}", speaker=excerpt(record.speaker) or _("someone"))
         case Fact(basis=Basis.CONFIRMED):
-            return CONFIRMED
+            return _(CONFIRMED)
         case Fact():
-            return "saved" if record.deliberate else "learned"
+            return _("saved") if record.deliberate else _("learned")
         case Summary():
-            return "a conversation"
+            return _("a conversation")
         case Instruction():
-            return "your instructions"
+            return _("your instructions")
         case Reminder():
-            return f"your reminder for {moment(record.due_at, viewer)}"
-    return "skill"
+            return _("your reminder for {time}", time=moment(record.due_at, viewer))
+    return _("skill")

@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 from itertools import product
 
 from remembot.times.when import Date, Hour, Part, Span, When
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.repeats import FURTHEST, LAST, Repeat, Schedule, Unit, instant, wall_clock
 
 USUAL_HOUR = Hour(Part.MORNING)
@@ -15,8 +16,8 @@ NIGHT_ENDS = 4
 USUALLY_AFTERNOON, USUALLY_MORNING = range(5), range(8, 12)
 """How an hour with no am or pm is read. 5, 6 and 7 are in neither range, because both readings are common."""
 YEARS_TO_A_LEAP_DAY = 8
-TOO_FAR = f"I can look {FURTHEST.days // 366} years ahead at most."
-PAST = "That time has already passed."
+TOO_FAR = Phrase("I can look {years} years ahead at most.", years=FURTHEST.days // 366)
+PAST = Phrase("That time has already passed.")
 
 
 class Unclear(Exception):
@@ -47,7 +48,9 @@ def resolve(when: When, now: datetime, zone: str) -> Readings:
 
 def _once(when: When, now: datetime, zone: str) -> Readings:
     if when.between or when.skipping or len(when.hours or ()) > 1 or len(when.weekdays or ()) > 1:
-        raise Unclear("That is more than one time. Give one, or make it repeat, as in “every day at 9am and 5pm”.")
+        raise Unclear(
+            Phrase("That is more than one time. Give one, or make it repeat, as in “every day at 9am and 5pm”.")
+        )
     here = wall_clock(now, zone)
     if not (when.names_a_day or when.names_a_time):
         if when.span is None:
@@ -188,9 +191,9 @@ def _shifted(day: date, span: Span) -> date:
 
 def _repeating(when: When, now: datetime, zone: str) -> Readings:
     if when.early or (when.between and when.unit is not Unit.MINUTE):
-        raise Unclear("For a repeat, give me the time itself, as in “every Monday at 8:45”.")
+        raise Unclear(Phrase("For a repeat, give me the time itself, as in “every Monday at 8:45”."))
     if when.several_a_day and len(when.hours or ()) < 2:
-        raise Unclear("Give me each time, as in “at 8am and 8pm”.")
+        raise Unclear(Phrase("Give me each time, as in “at 8am and 8pm”."))
     until = _last_moment(when.until, now, zone) if when.until else None
     if when.unit is Unit.MINUTE and not (when.between or when.weekdays or when.skipping):
         repeats, sure = [_interval_repeat(when, now, zone, until)], True
@@ -199,7 +202,7 @@ def _repeating(when: When, now: datetime, zone: str) -> Readings:
         repeats = [_calendar_repeat(when, times, said, now, zone, until) for said in dates for times in _times(when)]
         sure = len(repeats) == 1 or (len(dates) == 1 and _has_a_usual_reading(when))
     if not (schedules := tuple(Schedule(due, repeat) for repeat in repeats if (due := repeat.after(now)))):
-        raise Unclear("That repeat has no time ahead of it.")
+        raise Unclear(Phrase("That repeat has no time ahead of it."))
     return Readings(schedules, sure)
 
 
@@ -237,7 +240,7 @@ def _calendar_repeat(
     days: tuple[int, ...] = ()
     if unit in (Unit.MONTH, Unit.YEAR) and not when.nth:
         if when.weekdays:
-            raise Unclear("Say which one of the month, as in “the first Monday of every month”.")
+            raise Unclear(Phrase("Say which one of the month, as in “the first Monday of every month”."))
         days = tuple(each.day for each in ([said] if said else when.dates or ())) or (first.day,)
     repeat = Repeat(
         unit=unit,

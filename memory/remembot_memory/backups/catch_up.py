@@ -36,7 +36,7 @@ from remembot_memory.storage import rows, schema
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.schema import accounts, grants, people, records, rooms
 
-SETTINGS = ("consent", "zone", "retention_days", "notices", "mode")
+SETTINGS = ("consent", "zone", "retention_days", "notices", "mode", "language", "app_language")
 SKIPPED_IDS = 10_000
 """How many ids to skip when the last one used is unknown. Old messages and other backups may still use them."""
 

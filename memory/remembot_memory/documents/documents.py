@@ -17,6 +17,7 @@ from remembot_memory.records.documents import DOCUMENT, Document, Passage
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.trace import Trace
 from remembot_memory.records.types import PersonId, Room
 from remembot_memory.storage import rows
@@ -99,12 +100,20 @@ class Documents:
 
 async def _check_limits(change: Change, others: Sequence[int], read: ReadDocument) -> None:
     if len(others) >= MOST_DOCUMENTS:
-        raise Refused(f"there are {MOST_DOCUMENTS} documents already, which is the most, so remove or join some.")
+        raise Refused(
+            Phrase(
+                "there are {most_documents} documents already, which is the most, so remove or join some.",
+                most_documents=MOST_DOCUMENTS,
+            )
+        )
     held = await change.db.scalar(select(func.count()).where(one_of(passages.c.document, others))) or 0
     if held + len(read.parts) > MOST_PASSAGES:
         raise Refused(
-            f"it has {len(read.parts):,} passages and there is room for {MOST_PASSAGES - held:,}, "
-            "so shorten it or remove another document."
+            Phrase(
+                "it has {number:,} passages and there is room for {free:,}, so shorten it or remove another document.",
+                number=len(read.parts),
+                free=MOST_PASSAGES - held,
+            )
         )
 
 

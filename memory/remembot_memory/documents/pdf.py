@@ -12,6 +12,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.text.intake import storable
 
 LARGEST_PDF_MB = 20
@@ -22,12 +23,12 @@ LONGEST_STAMP = 60
 _PROGRAM = Path(__file__).with_name("pdf_process.py")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in (*range(0xFB00, 0xFB07), 0xA0)}
 _PROBLEMS = {
-    "locked": "it is locked with a password, so send a copy without one.",
-    "broken": "it is damaged or not a PDF, so export it again.",
-    "heavy": "it takes too much time or memory to read, so send its text or a part of it.",
-    "pages": f"it has over {MOST_PAGES:,} pages, so send it in parts.",
-    "long": "it has over {longest:,} characters, so send it in parts.",
-    "scan": "it has no text, only pictures, as in a scan. Run it through text recognition (OCR) first.",
+    "locked": Phrase("it is locked with a password, so send a copy without one."),
+    "broken": Phrase("it is damaged or not a PDF, so export it again."),
+    "heavy": Phrase("it takes too much time or memory to read, so send its text or a part of it."),
+    "pages": Phrase("it has over {most:,} pages, so send it in parts."),
+    "long": Phrase("it has over {longest:,} characters, so send it in parts."),
+    "scan": Phrase("it has no text, only pictures, as in a scan. Run it through text recognition (OCR) first."),
 }
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
@@ -71,7 +72,7 @@ async def _run(content: bytes, longest: int, seconds: int) -> bytes | None:
 def _parse(output: bytes | None, longest: int) -> Pdf:
     result: dict[str, Any] = json.loads(output) if output else {"problem": "heavy"}
     if problem := result.get("problem"):
-        raise Refused(_PROBLEMS[problem].format(longest=longest))
+        raise Refused(Phrase(_PROBLEMS[problem], most=MOST_PAGES, longest=longest))
     pages = [_clean(page) for page in result["pages"]]
     if _is_a_scan(pages):
         raise Refused(_PROBLEMS["scan"])

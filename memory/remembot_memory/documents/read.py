@@ -11,12 +11,13 @@ from remembot_memory.documents.pdf import LARGEST_PDF_MB, Pdf, is_pdf, read_pdf
 from remembot_memory.documents.split import split_markdown, split_pdf, split_text
 from remembot_memory.records.documents import Part
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.text.decoding import decode
 from remembot_memory.text.intake import storable
 from remembot_memory.text.redaction import redact
 
 LARGEST_DOCUMENT_BYTES = LARGEST_PDF_MB * 10**6
-TOO_LARGE = f"it is over {LARGEST_PDF_MB} MB, so split it."
+TOO_LARGE = Phrase("it is over {largest_pdf_mb} MB, so split it.", largest_pdf_mb=LARGEST_PDF_MB)
 LONGEST_DOCUMENT = 2_000_000
 """In characters."""
 MOST_LINES = 100_000
@@ -25,7 +26,7 @@ LONGEST_NAME = 120
 PDF_SECONDS = 120
 _MARKDOWN = (".md", ".markdown", ".mdx")
 _SUFFIXES = (*_MARKDOWN, ".txt", ".text", ".rst", ".pdf", "")
-_OTHER_KIND = "I take Markdown, text and PDF files (.md, .txt, .rst, .pdf), so save it as one of those."
+_OTHER_KIND = Phrase("I take Markdown, text and PDF files (.md, .txt, .rst, .pdf), so save it as one of those.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,7 @@ async def read_document(name: str, content: bytes) -> ReadDocument:
     else:
         raise Refused(_OTHER_KIND)
     if not (parts := await asyncio.to_thread(splitting)):
-        raise Refused("it is empty.")
+        raise Refused(Phrase("it is empty."))
     digest = await asyncio.to_thread(digest_of, content)
     return ReadDocument(document_name(name), digest, list(dict.fromkeys(parts)), tuple(secrets), blank_pages)
 
@@ -85,15 +86,17 @@ def _pdf_parts(pdf: Pdf, clean: Callable[[str], str]) -> list[Part]:
 
 
 def _text_parts(content: bytes, split: Callable[[str], list[Part]], clean: Callable[[str], str]) -> list[Part]:
-    too_long = Refused(f"it has over {LONGEST_DOCUMENT:,} characters, so split it.")
+    too_long = Refused(
+        Phrase("it has over {longest_document:,} characters, so split it.", longest_document=LONGEST_DOCUMENT)
+    )
     if len(content) > 4 * LONGEST_DOCUMENT + 4:
         raise too_long
     try:
         text = decode(content) if content else ""
     except Refused:
-        raise Refused("it is not text that I can read, so save it as UTF-8.") from None
+        raise Refused(Phrase("it is not text that I can read, so save it as UTF-8.")) from None
     if len(text) > LONGEST_DOCUMENT:
         raise too_long
     if text.count("\n") > MOST_LINES:
-        raise Refused(f"it has over {MOST_LINES:,} lines, so split it.")
+        raise Refused(Phrase("it has over {most_lines:,} lines, so split it.", most_lines=MOST_LINES))
     return split(clean(text))

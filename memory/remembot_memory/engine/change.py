@@ -16,6 +16,7 @@ from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import UNDO_PERIOD, Entry, Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Fact, Instruction, PersonId, Reach, Record, RecordId, Skill, State
 from remembot_memory.storage.ownership import Id
 from remembot_memory.storage.prepared import Prepared, among, one_of
@@ -76,7 +77,7 @@ class Change:
         """Lock a person's row and return their next version. The lock makes versions commit in order."""
         if owner not in self._versions:
             if (version := await _NEXT_VERSION.scalar(self.db, person=owner)) is None:
-                raise Refused("That memory was erased, or linked to another, a moment ago.")
+                raise Refused(Phrase("That memory was erased, or linked to another, a moment ago."))
             self._versions[owner] = version
         return self._versions[owner]
 

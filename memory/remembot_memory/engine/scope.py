@@ -27,6 +27,7 @@ from remembot_memory.engine.spending import resume_spending
 from remembot_memory.records.audience import NOBODY, PRIVATE, Consent, Person, Viewer, may_hear
 from remembot_memory.records.decay import with_current_state
 from remembot_memory.records.errors import Refused, not_found
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Fact, PersonId, Record, Room, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import Prepared
@@ -109,9 +110,11 @@ class Scope:
         if not found or not isinstance(found[0], of):
             raise not_found(id_, of)
         if found[0].owner != viewer.id:
-            raise Refused(f"Someone else saved #{id_}, and only they can change it.")
+            raise Refused(Phrase("Someone else saved #{id}, and only they can change it.", id=id_))
         if found[0].state is not State.ACTIVE:
-            raise Refused(f"#{id_} is {found[0].state}. Restore it first with /undo {id_}.")
+            raise Refused(
+                Phrase("#{id} is {state}. Restore it first with /undo {id}.", id=id_, state=Phrase(found[0].state))
+            )
         return found[0]
 
     def only_visible(self, viewer: Viewer, loaded: list[R]) -> list[R]:
@@ -166,7 +169,16 @@ async def private_viewer(engine: Engine, person: PersonId) -> Viewer:
 
 
 def person_from(row: Row[Any]) -> Person:
-    return Person(row.id, Consent(row.consent), row.zone, row.retention_days, row.notices, row.mode)
+    return Person(
+        row.id,
+        Consent(row.consent),
+        row.zone,
+        row.retention_days,
+        row.notices,
+        row.mode,
+        row.language,
+        row.app_language,
+    )
 
 
 async def set_place_state(change: Change, viewer: Viewer, **values: Any) -> None:

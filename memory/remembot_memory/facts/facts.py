@@ -21,6 +21,7 @@ from remembot_memory.learning.english.describe import IMPORTANCE, describe
 from remembot_memory.records.audience import Viewer, may_hear, may_see_evidence
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Basis, Evidence, Fact, Kind, Reach, RecordId, State, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import evidence
@@ -59,7 +60,7 @@ class Facts:
         """Save a fact. It strengthens an existing fact that says the same, and replaces any that it contradicts."""
         engine, viewer = self._scope.engine, await self._scope.enrolled()
         if reach is Reach.NOTE and viewer.room is None:
-            raise Refused("A note is for a room, so save it there. In private, use /remember.")
+            raise Refused(Phrase("A note is for a room, so save it there. In private, use /remember."))
         fact = replace(self._draft(viewer, text, reach, kind), deliberate=True)
         fact = replace(fact, expires_at=expires_at or fact.expires_at, basis=source.basis)
         if source.basis is Basis.UNSURE:
@@ -85,7 +86,11 @@ class Facts:
         others = [each for each in await team_notes(change.db, viewer.room) if each.owner != viewer.id]
         related = [*own, *reconcile.relate_across_authors(note, others)]
         if (pinned := reconcile.pinned_against(related)) and not viewer.admin:
-            raise Refused(f"That goes against #{pinned[0].id}, which a moderator pinned. Ask a moderator to change it.")
+            raise Refused(
+                Phrase(
+                    "That goes against #{id}, which a moderator pinned. Ask a moderator to change it.", id=pinned[0].id
+                )
+            )
         if others:  # The rules miss many changes, and the team must not go on with both until the night.
             await change.schedule(JobKind.CONSOLIDATE, viewer.id)
         speaker = await member_name(change, viewer.id, viewer.room, note.speaker, joins=True)
@@ -115,7 +120,7 @@ class Facts:
         async with self._scope.write(alone=self._scope.room is not None) as (change, viewer):
             kept, other = [await changeable(self._scope, change.db, viewer, id_) for id_ in (keeping, instead_of)]
             if other.is_note and not kept.is_note:
-                raise Refused(f"#{other.id} is a room's note, which only another note can replace.")
+                raise Refused(Phrase("#{id} is a room's note, which only another note can replace.", id=other.id))
             if other.pinned_for_room:
                 kept = await change.save(replace(kept, pinned_for_room=True))
             if kept.project and not other.project:
@@ -140,7 +145,7 @@ class Facts:
             if new.is_note and viewer.room:
                 new = replace(new, speaker=await member_name(change, viewer.id, viewer.room, new.speaker, joins=True))
             if new.text == old.text:
-                raise Refused(f"#{id_} says that already.")
+                raise Refused(Phrase("#{id} says that already.", id=id_))
             expires_at = new.expires_at or _expiry_after_an_edit(old, new, viewer.person.tzinfo)
             new = replace(new, importance=max(new.importance, old.importance), expires_at=expires_at)
             kept = await reconcile.keep(change, new, _evidence(new, source), [], known)

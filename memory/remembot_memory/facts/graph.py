@@ -11,6 +11,7 @@ from remembot_memory.facts.entities import UNTYPED
 from remembot_memory.facts.facts import Facts
 from remembot_memory.records.errors import NotFound, Refused
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import EntityId, Fact, Mention
 from remembot_memory.storage.schema import entities
 
@@ -72,10 +73,10 @@ class Graph:
         known = list((await self.entities()).values())
         gone, kept = _only(known, name), _only(known, into)
         if gone.id == kept.id:
-            raise Refused("Those are one and the same already.")
+            raise Refused(Phrase("Those are one and the same already."))
         async with self._scope.write() as (change, viewer):
             if any(fact.owner != viewer.id for fact in gone.facts + kept.facts):
-                raise Refused("One of those comes from someone else's note, so it is not yours to merge.")
+                raise Refused(Phrase("One of those comes from someone else's note, so it is not yours to merge."))
             moving = (entities.c.id == gone.id) | (entities.c.merged_into == gone.id)
             for entity in (await change.db.execute(select(entities).where(moving))).all():
                 was = {"record": entity.id, "along_with": entity.merged_into, "room": viewer.audience().room}
@@ -88,8 +89,8 @@ class Graph:
 def _only(known: list[Entity], name: str) -> Entity:
     matches = [entity for entity in known if entity.is_called(name)]
     if not matches:
-        raise NotFound("I know nothing by one of those names here. /graph lists the names that I know.")
+        raise NotFound(Phrase("I know nothing by one of those names here. /graph lists the names that I know."))
     if len(matches) > 1:
         choices = " or ".join(f"@{entity.id} ({entity.type})" for entity in matches)
-        raise Refused(f"More than one thing has that name. Say which by its number: {choices}.")
+        raise Refused(Phrase("More than one thing has that name. Say which by its number: {choices}.", choices=choices))
     return matches[0]

@@ -11,6 +11,7 @@ from remembot_memory.engine.scope import Scope
 from remembot_memory.engine.teams import IS_NOTE, load_room, said_under, settings_of
 from remembot_memory.records.audience import Viewer, aloud, may_hear
 from remembot_memory.records.errors import Refused, not_found
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Period
 from remembot_memory.records.types import IDLE, Fact, Learning, Member, Role, Room, State, Turn
 from remembot_memory.storage import rows
@@ -52,7 +53,7 @@ class Notes:
         async with self._scope.write(alone=True) as (change, viewer):
             note = await changeable(self._scope, change.db, viewer, id_)
             if not (note.is_note and viewer.admin):
-                raise Refused("Only a moderator can pin a note for everyone.")
+                raise Refused(Phrase("Only a moderator can pin a note for everyone."))
             return await change.save(replace(note, pinned_for_room=pinned, pinned=note.pinned and pinned))
 
     async def absence(self) -> Period:
@@ -103,8 +104,10 @@ async def check_may_write(db: AsyncConnection, viewer: Viewer, room: Room) -> No
     moderates_it = viewer.admin and viewer.room is not None and viewer.room.home == room.home
     if not (moderates_it or (await settings_of(db, room)).lets_members_write(room)):
         raise Refused(
-            "Only moderators write this room's notes. They can open it with /team on, or /room notes everyone. "
-            "/remember keeps it for you."
+            Phrase(
+                "Only moderators write this room's notes. They can open it with /team on, or /room notes everyone. "
+                "/remember keeps it for you."
+            )
         )
 
 
@@ -118,9 +121,11 @@ async def changeable(scope: Scope, db: AsyncConnection, viewer: Viewer, id_: int
     room = await load_room(db, note.audience.room or "")
     # A note is heard across a server, but a moderator may be one of a single channel.
     if viewer.room is None or viewer.room.home != room.home or not may_hear(aloud(viewer), note):
-        raise Refused(f"#{id_} is a room's note. Change it in that room, so that the room sees the change.")
+        raise Refused(
+            Phrase("#{id} is a room's note. Change it in that room, so that the room sees the change.", id=id_)
+        )
     await check_may_write(db, viewer, room)
     if note.pinned_for_room and not viewer.admin:
-        raise Refused(f"A moderator pinned #{id_}, so only a moderator can change it.")
+        raise Refused(Phrase("A moderator pinned #{id}, so only a moderator can change it.", id=id_))
     is_their_teams = (await settings_of(db, room)).team
     return note if viewer.admin or is_their_teams else await scope.owned(db, viewer, Fact, id_)

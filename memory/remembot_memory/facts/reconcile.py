@@ -17,6 +17,7 @@ from remembot_memory.records.audience import Viewer, may_hear
 from remembot_memory.records.decay import idle_since, with_current_state
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import (
     Audience,
     Basis,
@@ -95,7 +96,7 @@ def draft(statement: Statement, owner: PersonId, audience: Audience, project: Pr
 def as_agents(fact: Fact, viewer: Viewer) -> Fact:
     """Mark a draft with the agent that saves it, if any. A held agent's fact stays in the project, whatever it says."""
     if viewer.held and viewer.project is None:
-        raise Refused("That project was deleted a moment ago, so nothing was saved.")
+        raise Refused(Phrase("That project was deleted a moment ago, so nothing was saved."))
     return replace(fact, agent=viewer.agent, project=viewer.project if viewer.held else fact.project)
 
 

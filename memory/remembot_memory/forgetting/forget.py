@@ -26,6 +26,7 @@ from remembot_memory.learning.statement import Statement
 from remembot_memory.records.audience import Viewer, may_forget, may_hear
 from remembot_memory.records.errors import Refused, not_found
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Fact, Record, RecordId, State, Summary, Turn
 from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import one_of
@@ -180,9 +181,15 @@ class Forgetting:
         if refused := [r for r in unforgotten(found) if may_hear(viewer, r) and not may_forget(viewer, r)]:
             if viewer.held:
                 raise Refused(
-                    f"#{refused[0].id} is shared from outside this project. Its owner can /forget it in chat."
+                    Phrase(
+                        "#{id} is shared from outside this project. Its owner can /forget it in chat.", id=refused[0].id
+                    )
                 )
-            raise Refused(f"Someone else saved #{refused[0].id}. Only they, or an admin of this room, can forget it.")
+            raise Refused(
+                Phrase(
+                    "Someone else saved #{id}. Only they, or an admin of this room, can forget it.", id=refused[0].id
+                )
+            )
         if len(asked) < len(found) or not (
             asked or selection.sentences or selection.quotes or selection.forgotten_before
         ):

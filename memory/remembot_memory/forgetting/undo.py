@@ -16,6 +16,7 @@ from remembot_memory.forgetting.restore import reconcile_restored, reinstate_pre
 from remembot_memory.records.audience import Viewer, may_hear
 from remembot_memory.records.errors import Refused, not_found
 from remembot_memory.records.ledger import UNDO_PERIOD, Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import IDLE, Fact, Record, Reminder, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.rows import AnyRow
@@ -49,7 +50,9 @@ class Undoing:
             if (entry is None or entry.at < change.now - IDLE) and (kept := await _just_kept(change, viewer)):
                 return await _take_back(change, viewer, kept)
             if entry is None:
-                raise Refused("There is nothing to undo. /ledger lists what went, and /undo with a number restores it.")
+                raise Refused(
+                    Phrase("There is nothing to undo. /ledger lists what went, and /undo with a number restores it.")
+                )
             if entry.type == "entity":
                 await _split(change, viewer, entry)
                 return Undone(split=True)
@@ -76,9 +79,11 @@ class Undoing:
             if not (visible := self._scope.only_visible(viewer, found)) or visible[0].owner != viewer.id:
                 raise not_found(id_)
             if visible[0].state is State.ACTIVE:
-                raise Refused(f"#{id_} is in use already, so there is nothing to restore.")
+                raise Refused(Phrase("#{id} is in use already, so there is nothing to restore.", id=id_))
             if isinstance(visible[0], Reminder):
-                raise Refused(f"That reminder is over. To have it again, send /remind snooze {id_} tomorrow at 9.")
+                raise Refused(
+                    Phrase("That reminder is over. To have it again, send /remind snooze {id} tomorrow at 9.", id=id_)
+                )
             if isinstance(visible[0], Fact) and visible[0].is_note:
                 await _check_note_may_return(change, viewer, visible[0])
             giving_way = await _to_supersede(change, visible[0], instead=instead)
@@ -93,7 +98,9 @@ class Undoing:
         async with self._scope.write(alone=True) as (change, viewer):
             mine = [r for r in await rows.load_ids(change.db, ids) if r.owner == viewer.id and r.state is State.ACTIVE]
             if not mine:
-                raise Refused("That has changed since, so there is nothing to undo. /memories shows what I have now.")
+                raise Refused(
+                    Phrase("That has changed since, so there is nothing to undo. /memories shows what I have now.")
+                )
             return await _take_back(change, viewer, mine)
 
 
@@ -112,7 +119,9 @@ async def _check_note_may_return(change: Change, viewer: Viewer, note: Fact) -> 
     later = [note]
     while later := await rows.load(change.db, Fact, records.c.id == later[0].successor):
         if later[0].owner != viewer.id or later[0].pinned_for_room:
-            raise Refused(f"Someone else has replaced #{note.id}. To go back to it, write it again in its room.")
+            raise Refused(
+                Phrase("Someone else has replaced #{id}. To go back to it, write it again in its room.", id=note.id)
+            )
 
 
 async def _to_supersede(change: Change, old: Record, *, instead: bool) -> list[Record]:
@@ -143,7 +152,7 @@ async def _just_kept(change: Change, viewer: Viewer) -> list[Record]:
 
 
 def _erased(id_: int) -> Refused:
-    return Refused(f"#{id_} was erased, so it cannot come back.")
+    return Refused(Phrase("#{id} was erased, so it cannot come back.", id=id_))
 
 
 async def _take_back(change: Change, viewer: Viewer, new: Sequence[Record]) -> Undone:

@@ -16,6 +16,7 @@ from remembot_memory.records.audience import Consent, Person
 from remembot_memory.records.errors import Outdated, Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Fact, PersonId
 from remembot_memory.storage import rows
 from remembot_memory.storage.ownership import Linked, personal_tables
@@ -69,7 +70,7 @@ class Linking:
             other = _checked_holder(person, row, viewer.id)
             plan = await self._plan(change.db, viewer.person, other)
             if plan != shown and (shown or plan.deleting):
-                raise Outdated("What linking would do has changed. Start again with /link.")
+                raise Outdated(Phrase("What linking would do has changed. Start again with /link."))
             await discount_shared_spending(change, other.id, viewer.id)
             version = await change.version(other.id)
             await move_everything(change, other.id, viewer.id)
@@ -94,7 +95,7 @@ class Linking:
         async with self._scope.write() as (change, viewer):
             mine = set(await change.db.scalars(select(accounts.c.id).where(accounts.c.owner == viewer.id)))
             if account not in mine or len(mine) == 1:
-                raise Refused("That account is not linked to this one. /settings lists your accounts.")
+                raise Refused(Phrase("That account is not linked to this one. /settings lists your accounts."))
             await carry_spending(change, viewer.id, [account])
             await change.db.execute(delete(accounts).where(accounts.c.id == account))
             await change.db.execute(delete(web_keys).where(web_keys.c.account == account))
@@ -123,9 +124,9 @@ def _holder_of(account: str) -> Select[*tuple[Any, ...]]:
 def _checked_holder(person: PersonId, holder: Row[Any] | None, asker: PersonId) -> Person:
     """Return the account's holder, or raise unless that is still `person`."""
     if holder and holder.id == asker:
-        raise Refused("Those two accounts are linked already.")
+        raise Refused(Phrase("Those two accounts are linked already."))
     if holder is None or holder.id != person:
-        raise Refused("The other account has been erased or linked elsewhere since. Start again with /link.")
+        raise Refused(Phrase("The other account has been erased or linked elsewhere since. Start again with /link."))
     return person_from(holder)
 
 
@@ -138,6 +139,8 @@ def merge_choices(one: Person, other: Person) -> Person:
         retention_days=min(filter(None, (one.retention_days, other.retention_days)), default=None),
         notices=one.notices or other.notices if other.consent is Consent.ON else one.notices,
         mode=one.mode or other.mode,
+        language=one.language or other.language,
+        app_language=one.app_language or other.app_language,
     )
 
 

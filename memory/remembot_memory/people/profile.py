@@ -13,6 +13,7 @@ from remembot_memory.forgetting.retention import PRUNABLE, Retention
 from remembot_memory.records.audience import Consent, Person
 from remembot_memory.records.errors import Outdated, Refused
 from remembot_memory.records.jobs import JobKind
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import IDLE
 from remembot_memory.storage.schema import accounts, people, records
 from remembot_memory.text.zones import find_zone
@@ -63,7 +64,9 @@ class Profile:
         async with self._scope.write() as (change, viewer):
             retention = await Retention.load(change.db, self._scope.engine.policy)
             if await retention.cost_of(change.db, viewer.person, days, change.now) != deleting:
-                raise Outdated("The number of messages that this would delete has changed. Send the command again.")
+                raise Outdated(
+                    Phrase("The number of messages that this would delete has changed. Send the command again.")
+                )
             await change.db.execute(update(people).where(people.c.id == viewer.id).values(retention_days=days))
             if deleting:
                 await change.schedule(JobKind.AGE, None)
@@ -74,6 +77,12 @@ class Profile:
 
     async def set_mode(self, mode: str) -> Person:
         return await self._set(mode=mode)
+
+    async def set_language(self, language: str | None) -> Person:
+        return await self._set(language=language)
+
+    async def set_app_language(self, language: str) -> Person:
+        return await self._set(app_language=language)
 
     async def go_off_record(self) -> None:
         """Start a conversation that is not stored. Only its end time is stored, so that it survives a restart."""
@@ -88,7 +97,11 @@ class Profile:
 
     def _check_retention(self, days: int) -> None:
         if not 1 <= days <= (longest := self._scope.engine.policy.longest_retention_days):
-            raise Refused(f"Here messages can be kept for 1 to {longest} days. Choose a number in that range.")
+            raise Refused(
+                Phrase(
+                    "Here messages can be kept for 1 to {longest} days. Choose a number in that range.", longest=longest
+                )
+            )
 
     async def _set(self, **values: Any) -> Person:
         async with self._scope.write() as (change, viewer):

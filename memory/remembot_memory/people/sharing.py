@@ -13,6 +13,7 @@ from remembot_memory.forgetting.remove import carry_out
 from remembot_memory.records.audience import may_hear, viewer_of
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Fact, Instruction, PersonId, Reach, Record, Skill, State
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import records
@@ -28,15 +29,25 @@ class Sharing:
         async with self._scope.write(alone=True) as (change, viewer):
             record = await self._scope.owned(change.db, viewer, Record, id_)
             if not isinstance(record, Fact if reach is Reach.NOTE else Fact | Skill | Instruction):
-                raise Refused(f"#{id_} is part of a conversation, which stays where it was said. Use /remember first.")
+                raise Refused(
+                    Phrase(
+                        "#{id} is part of a conversation, which stays where it was said. Use /remember first.", id=id_
+                    )
+                )
             if reach is Reach.NOTE and (viewer.room is None or record.audience.room != viewer.room.id):
-                raise Refused(f"#{id_} was not said in this room. To tell a room, write it there with /note.")
+                raise Refused(
+                    Phrase("#{id} was not said in this room. To tell a room, write it there with /note.", id=id_)
+                )
             if isinstance(record, Fact) and reach is Reach.NOTE and viewer.room:
                 await check_may_write(change.db, viewer, viewer.room)
                 speaker = await member_name(change, viewer.id, viewer.room, record.speaker, joins=True)
                 record = replace(record, speaker=speaker)
             if reach is Reach.SHARED and record.audience.reach is Reach.NOTE:
-                raise Refused(f"#{id_} is a room's note. To use it elsewhere, /remember it in private and share that.")
+                raise Refused(
+                    Phrase(
+                        "#{id} is a room's note. To use it elsewhere, /remember it in private and share that.", id=id_
+                    )
+                )
             narrowed = await _take_back_earlier_versions(change, record) if reach is Reach.PLACE else []
             if isinstance(record, Fact):
                 record = replace(

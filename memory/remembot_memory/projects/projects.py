@@ -13,6 +13,7 @@ from remembot_memory.records.audience import Viewer
 from remembot_memory.records.errors import NotFound, Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import ProjectId
 from remembot_memory.storage.schema import conversations, projects, records, seats, web_keys
 from remembot_memory.text.intake import admit
@@ -80,7 +81,7 @@ class Projects:
         async with self._scope.write() as (change, viewer):
             project = await _chosen(change.db, viewer, old)
             if (other := _named(await _all(change.db, viewer), new)) and other != project:
-                raise Refused("You have a project of that name already. Choose another.")
+                raise Refused(Phrase("You have a project of that name already. Choose another."))
             await change.db.execute(update(projects).where(projects.c.id == project.id).values(name=new))
             await _erased(change, viewer, "project name", project.id)
             return replace(project, name=new)
@@ -98,7 +99,9 @@ class Projects:
         """Delete a project. Its contents must have been erased first."""
         async with self._scope.write() as (change, viewer):
             if await change.db.scalar(select(exists().where(records.c.project == id_))):
-                raise Refused("Something new has arrived in that project. Send /project delete again for the rest.")
+                raise Refused(
+                    Phrase("Something new has arrived in that project. Send /project delete again for the rest.")
+                )
             await change.db.execute(update(conversations).where(conversations.c.project == id_).values(ended=True))
             await change.db.execute(delete(web_keys).where(web_keys.c.owner == viewer.id, web_keys.c.project == id_))
             await change.db.execute(delete(projects).where(projects.c.id == id_, projects.c.owner == viewer.id))
@@ -127,7 +130,7 @@ async def _chosen(db: AsyncConnection, viewer: Viewer, name: str) -> Project:
     mine = await _all(db, viewer)
     if project := _named(mine, name) if name else next((project for project in mine if project.active), None):
         return project
-    raise NotFound("I have no such project. /project lists yours.")
+    raise NotFound(Phrase("I have no such project. /project lists yours."))
 
 
 async def _all(db: AsyncConnection, viewer: Viewer) -> list[Project]:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from remembot_memory.engine.change import UNSAVED
 from remembot_memory.engine.scope import Scope
 from remembot_memory.records.errors import NotFound, Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Skill
 from remembot_memory.storage import rows
 from remembot_memory.storage.schema import records
@@ -36,7 +37,7 @@ class Skills:
 
     async def named(self, name: str) -> Skill:
         if (skill := await self.find(name)) is None:
-            raise NotFound("I have no skill of that name here. /skills lists them.")
+            raise NotFound(Phrase("I have no skill of that name here. /skills lists them."))
         return skill
 
     async def save(
@@ -54,7 +55,7 @@ class Skills:
         With `instead_of`, that skill is replaced, and its audience and project are kept.
         """
         if not (name := slug(admit(name, what="skill's name"))):
-            raise Refused("A skill needs a name made of letters or digits, such as deploy-site.")
+            raise Refused(Phrase("A skill needs a name made of letters or digits, such as deploy-site."))
         when = " ".join(admit(when, what="skill's description", longest=LONGEST_DESCRIPTION).split())
         body = admit(body, what="skill", longest=LONGEST_BODY)
         async with self._scope.write() as (change, viewer):
@@ -65,9 +66,14 @@ class Skills:
             if viewer.agent:
                 namesakes = [records.c.owner == viewer.id, rows.IS_ACTIVE, records.c.name == name]
                 if any(not each.agent for each in await self._scope.visible(change.db, viewer, Skill, *namesakes)):
-                    raise Refused(f"The person wrote the skill {name}, and only they can change it. Use another name.")
+                    raise Refused(
+                        Phrase(
+                            "The person wrote the skill {name}, and only they can change it. Use another name.",
+                            name=name,
+                        )
+                    )
             if viewer.held and project is None:
-                raise Refused("That project was deleted a moment ago, so nothing was saved.")
+                raise Refused(Phrase("That project was deleted a moment ago, so nothing was saved."))
             same = [records.c.room == audience.room, records.c.project == project, records.c.name == name]
             old = await rows.load(change.db, Skill, records.c.owner == viewer.id, rows.IS_ACTIVE, *same)
             new = Skill(

@@ -41,6 +41,10 @@ class Person:
     retention_days: int | None = None
     notices: bool = True
     mode: str | None = None
+    language: str | None = None
+    """The language that they chose to be spoken to in."""
+    app_language: str | None = None
+    """The language that their app reported last."""
 
     @property
     def tzinfo(self) -> tzinfo:

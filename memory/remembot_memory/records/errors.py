@@ -1,5 +1,6 @@
 """The errors that memory raises. Each message says what to do."""
 
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Record
 
 
@@ -40,5 +41,7 @@ class Interrupted(StorageError):
 
 
 def not_found(id_: int, of: type[Record] = Record) -> NotFound:
-    what = "memory" if of is Record else of.__name__.lower()
-    return NotFound(f"I have no {what} #{id_} here. Check its number in the list of your memories.")
+    what = Phrase("memory") if of is Record else Phrase(of.__name__.lower())
+    return NotFound(
+        Phrase("I have no {what} #{id} here. Check its number in the list of your memories.", what=what, id=id_)
+    )

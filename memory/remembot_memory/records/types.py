@@ -128,6 +128,8 @@ class RoomSettings:
     """Whether deep mode is allowed."""
     history: bool | None = None
     """Whether an answer may read the messages before the question."""
+    language: str | None = None
+    """The language of what the whole room sees."""
 
     def lets_members_write(self, room: Room) -> bool:
         """Whether any member may write the room's notes. In a server that is not so by default."""

@@ -15,6 +15,7 @@ from remembot_memory.forgetting.remove import carry_out
 from remembot_memory.records.audience import Consent, Viewer
 from remembot_memory.records.errors import NotFound, Refused
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.repeats import LONGEST_REMINDER, Repeat, Schedule, Unit
 from remembot_memory.records.types import IDLE, Record, RecordId, Reminder, Role, State
 from remembot_memory.storage import rows
@@ -84,7 +85,9 @@ class Reminders:
         async with self._scope.write() as (change, viewer):
             if message and (before := await rows.load(change.db, Reminder, records.c.message == message)):
                 if before[0].state is State.FORGOTTEN:
-                    raise Refused("That message's reminder has been cancelled. Ask for it again in a new message.")
+                    raise Refused(
+                        Phrase("That message's reminder has been cancelled. Ask for it again in a new message.")
+                    )
                 return before[0]
             if brief and schedule.repeat and (old := await _repeating_brief(change, viewer)):
                 moved = replace(old, repeat=schedule.repeat, account=self._scope.account)
@@ -153,12 +156,22 @@ def check_pace(repeat: Repeat | None, *, in_a_room: bool) -> None:
     closest = repeat.every if repeat.unit is Unit.MINUTE else min(gaps, default=None)
     if in_a_room and closest is not None and closest < FEWEST_MINUTES_APART_IN_A_ROOM:
         raise Refused(
-            "In a room a reminder can repeat once an hour at most. Choose a longer gap, or ask me in private."
+            Phrase("In a room a reminder can repeat once an hour at most. Choose a longer gap, or ask me in private.")
         )
     if closest is not None and closest < FEWEST_MINUTES_APART:
-        raise Refused(f"A reminder can repeat every {FEWEST_MINUTES_APART} minutes at most. Choose a longer gap.")
+        raise Refused(
+            Phrase(
+                "A reminder can repeat every {fewest_minutes_apart} minutes at most. Choose a longer gap.",
+                fewest_minutes_apart=FEWEST_MINUTES_APART,
+            )
+        )
     if len(minutes) > MOST_TIMES_A_DAY:
-        raise Refused(f"A reminder can have {MOST_TIMES_A_DAY} times of day at most. Choose a longer gap.")
+        raise Refused(
+            Phrase(
+                "A reminder can have {most_times_a_day} times of day at most. Choose a longer gap.",
+                most_times_a_day=MOST_TIMES_A_DAY,
+            )
+        )
 
 
 async def _of_others(db: AsyncConnection, viewer: Viewer) -> list[Reminder]:
@@ -178,10 +191,15 @@ async def _repeating_brief(change: Change, viewer: Viewer) -> Reminder | None:
 
 async def _check_number(change: Change, viewer: Viewer) -> None:
     if len(await reminder_jobs.pending(change, records.c.owner == viewer.id)) >= MOST_PENDING:
-        raise Refused(f"You have {MOST_PENDING} reminders, which is the most. /remind lists them, to cancel some.")
+        raise Refused(
+            Phrase(
+                "You have {most_pending} reminders, which is the most. /remind lists them, to cancel some.",
+                most_pending=MOST_PENDING,
+            )
+        )
 
 
 def _only(id_: int, found: Sequence[Record]) -> Reminder:
     if not found or not isinstance(found[0], Reminder):
-        raise NotFound(f"I have no reminder #{id_} here. /remind lists yours, with their numbers.")
+        raise NotFound(Phrase("I have no reminder #{id} here. /remind lists yours, with their numbers.", id=id_))
     return found[0]

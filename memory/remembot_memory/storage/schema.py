@@ -88,6 +88,8 @@ people = _numbered(
     Column("retention_days", Integer),
     Column("notices", Boolean, nullable=False),
     Column("mode", Text),
+    Column("language", Text),
+    Column("app_language", Text),
     # A cached index catches up on rows newer than its `version`, and starts over when `epoch` says that rows went.
     Column("version", BigInteger, nullable=False, default=0),
     Column("epoch", BigInteger, nullable=False, default=0),
@@ -125,6 +127,7 @@ room_settings = _table(
     Column("mode", Text),
     Column("deep", Boolean),
     Column("history", Boolean),
+    Column("language", Text),
 )
 
 # What a person is called in a room where they have notes or a team, and whether they have left it.

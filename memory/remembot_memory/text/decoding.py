@@ -7,8 +7,9 @@ import unicodedata
 import chardet
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 
-NOT_TEXT = "It is not text that I can read. Save it as plain text, CSV or Markdown, in UTF-8."
+NOT_TEXT = Phrase("It is not text that I can read. Save it as plain text, CSV or Markdown, in UTF-8.")
 _COLOUR = re.compile(rb"\x1b\[[\d;]{0,20}m")
 _NOT_PLAIN = re.compile(r"\x00|\A%PDF-|\A\{\\rtf")
 _NOT_FOR_FILES = ("idna", "punycode", "undefined", "unicode-escape", "raw-unicode-escape")
@@ -39,7 +40,9 @@ def encoding_named(name: str) -> str:
             return known
     except (LookupError, ValueError):
         pass
-    raise Refused("I don't know that encoding. Name one such as utf-8, utf-16, cp1250, cp1252, mac-roman or shift-jis.")
+    raise Refused(
+        Phrase("I don't know that encoding. Name one such as utf-8, utf-16, cp1250, cp1252, mac-roman or shift-jis.")
+    )
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
@@ -48,7 +51,9 @@ def decode(content: bytes, encoding: str | None = None) -> str:
     try:
         text = _COLOUR.sub(b"", content).decode(encoding).rstrip("\0\x1a")
     except UnicodeError:
-        raise Refused(f"Its encoding is not {encoding}. Name the right one, or save it as UTF-8.") from None
+        raise Refused(
+            Phrase("Its encoding is not {encoding}. Name the right one, or save it as UTF-8.", encoding=encoding)
+        ) from None
     if _NOT_PLAIN.search(text):
         raise Refused(NOT_TEXT)
     text = unicodedata.normalize("NFC", text)  # A Mac may write an accent apart from its letter.

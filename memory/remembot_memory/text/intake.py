@@ -1,6 +1,7 @@
 """Cleaning and checking text before it is stored. All text enters memory through here."""
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.text.redaction import redact
 
 LONGEST_NAME = 64
@@ -16,9 +17,16 @@ def admit(text: str, *, what: str = "text", longest: int | None = None) -> str:
     """Return the text storable and with its secrets removed. Raises Refused if it is empty or too long."""
     text = redact(storable(text)).text.strip()
     if not text:
-        raise Refused(f"The {what} is empty. Give me some words to keep.")
+        raise Refused(Phrase("The {what} is empty. Give me some words to keep.", what=Phrase(what)))
     if longest is not None and len(text) > longest:
-        raise Refused(f"That {what} has {len(text):,} characters, and the most is {longest:,}. Shorten or split it.")
+        raise Refused(
+            Phrase(
+                "That {what} has {number:,} characters, and the most is {longest:,}. Shorten or split it.",
+                what=Phrase(what),
+                number=len(text),
+                longest=longest,
+            )
+        )
     return text
 
 

@@ -11,6 +11,7 @@ from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.zones import OFFSET
 
 CITIES = """
@@ -174,11 +175,20 @@ def find_zone(words: str) -> str:
     if len(zones) == 1:
         return zones[0]
     if zones:
-        raise Refused("That could be more than one time zone. Name a big city near you, or an offset such as UTC+2.")
+        raise Refused(
+            Phrase("That could be more than one time zone. Name a big city near you, or an offset such as UTC+2.")
+        )
     close = get_close_matches(place, [*_cities(), *_regions(), *_countries()], n=1, cutoff=_ALIKE)
-    guess = f" Did you mean {close[0].title()}?" if close else ""
+    if close:
+        raise Refused(
+            Phrase(
+                "I don't know that time zone. Did you mean {name}? Try a big city near you, such as Berlin, or an "
+                "offset such as UTC+2.",
+                name=close[0].title(),
+            )
+        )
     raise Refused(
-        f"I don't know that time zone.{guess} Try a big city near you, such as Berlin, or an offset such as UTC+2."
+        Phrase("I don't know that time zone. Try a big city near you, such as Berlin, or an offset such as UTC+2.")
     )
 
 

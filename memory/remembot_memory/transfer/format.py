@@ -15,6 +15,7 @@ from remembot_memory.facts.facts import LONGEST_FACT
 from remembot_memory.projects import instructions, projects, skills
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.repeats import FURTHEST, LAST, LONGEST_REMINDER, Repeat, Unit
 from remembot_memory.records.trace import Use
 from remembot_memory.records.types import Basis, Kind, Reach, Role, State
@@ -44,7 +45,7 @@ def _text(what: str, longest: int | None = None) -> AfterValidator:
 
 def _skill_name(name: str) -> str:
     if not (name := skills.slug(admit(name, what="skill's name"))):
-        raise Refused("A skill needs a name made of letters or digits, such as deploy-site.")
+        raise Refused(Phrase("A skill needs a name made of letters or digits, such as deploy-site."))
     return name
 
 
@@ -75,7 +76,9 @@ def _repeat(repeat: Repeat) -> Repeat:
         and repeat.nth in (None, 1, 2, 3, 4, LAST)
     )
     if not sound:
-        raise Refused("Its repeat is not one that I could have written. Export it again, and import it unedited.")
+        raise Refused(
+            Phrase("Its repeat is not one that I could have written. Export it again, and import it unedited.")
+        )
     check_pace(repeat, in_a_room=False)
     return replace(repeat, zone=find_zone(repeat.zone))
 
@@ -103,6 +106,7 @@ class Settings(Item):
     retention_days: Annotated[int, _between(ge=1)] | None = None
     notices: bool = True
     mode: Literal["quick", "deep"] | None = None
+    language: Annotated[str, Field(pattern="^[a-z]{2,3}$")] | None = None
 
 
 class Header(Item):
@@ -138,7 +142,7 @@ class Said(Item):
     @model_validator(mode="after")
     def _is_not_forgotten(self) -> "Said":
         if self.state is State.FORGOTTEN:
-            raise Refused("An export holds nothing that is forgotten.")
+            raise Refused(Phrase("An export holds nothing that is forgotten."))
         return self
 
 

@@ -14,6 +14,7 @@ from remembot.commands.call import Call
 from remembot.commands.facts import kept_reply
 from remembot.prompt.documents import passage_line
 from remembot.prompt.room import news_line
+from remembot.texts.language import _
 from remembot.texts.wording import headline
 from remembot_memory.records.errors import NotFound, Refused
 from remembot_memory.records.queries import Period, Search
@@ -141,7 +142,13 @@ class Pin(ActionTool):
 
     async def run(self, context: ToolContext) -> str:
         fact = await facts.pin_fact(context.call, self.id, pinned=self.pinned)
-        context.receipts.append(Reply(f"{'Pinned' if self.pinned else 'Unpinned'} {headline(fact)}"))
+        context.receipts.append(
+            Reply(
+                _("Pinned {memory}", memory=headline(fact))
+                if self.pinned
+                else _("Unpinned {memory}", memory=headline(fact))
+            )
+        )
         return "Done."
 
 
@@ -160,7 +167,7 @@ class ProposeForgetting(ActionTool):
         words, ids = (f"#{self.id}", [self.id]) if self.id else (self.words, [])
         found, dropped = await forgetting.select_to_forget(call, words, ids, request=request.id)
         if not found and dropped:
-            context.receipts.append(Reply("That was never stored, and I have dropped it from this conversation."))
+            context.receipts.append(Reply(_("That was never stored, and I have dropped it from this conversation.")))
             return "It was never stored, and is now dropped."
         # The request goes too, because it may say what is to be forgotten.
         asking = [request.id] if request.id > 0 else []

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import replace
+from datetime import datetime
 
 from pydantic import Field
 
@@ -15,6 +16,7 @@ from remembot.commands.reminder_questions import receipt, tell_zone
 from remembot.commands.reminders import cancel
 from remembot.state.open_questions import PendingReminder
 from remembot.state.outbox import PublicReply
+from remembot.texts.language import ENGLISH, speaking
 from remembot.times import describe
 from remembot.times.parse import read_time
 from remembot.times.resolve import Readings, Unclear, moved_from, resolve
@@ -27,6 +29,11 @@ TIMES = "English, 24h: in 2 hours; 13 May 15:00; daily 08:00"
 MOST_LISTED = 30
 _SCHEDULING = "set a reminder, a timer or a daily summary, or change the time of one"
 _HOUR = re.compile(r"\b([0-9]{2}):([0-9]{2})\b(?!(?::00)? ?[ap]\.?m\b)", re.IGNORECASE)
+
+
+def _for_the_model(schedule: Schedule, now: datetime, zone: str | None) -> str:
+    with speaking(ENGLISH):
+        return describe.schedule(schedule, now, zone)
 
 
 async def _read(words: str) -> When:
@@ -46,7 +53,7 @@ async def _resolve(context: ToolContext, when: When) -> Readings:
     except Unclear as why:
         raise Refused(f"Not set. {str(why) or 'Give an hour too.'}") from None
     if not readings.sure:
-        options = " or ".join(describe.schedule(each, now, zone) for each in readings.schedules)
+        options = " or ".join(_for_the_model(each, now, zone) for each in readings.schedules)
         raise Refused(f"Not set, because that can mean {options}. Give the date and hour, or ask them.")
     return readings
 
@@ -56,7 +63,7 @@ async def _done(context: ToolContext, reminder: Reminder, readings: Readings, *,
     moving = reminder.id if moved else None
     pending = PendingReminder(owner=call.viewer.id, origin=call.origin, at=now, moving=moving, aloud=True)
     context.receipts.append(await receipt(call, pending, reminder, readings))
-    when = describe.schedule(Schedule(reminder.due_at, reminder.repeat), now, call.viewer.person.zone)
+    when = _for_the_model(Schedule(reminder.due_at, reminder.repeat), now, call.viewer.person.zone)
     return f"Done: #{reminder.id} is due {when}."
 
 

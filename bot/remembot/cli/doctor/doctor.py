@@ -15,6 +15,7 @@ from remembot.app.key_file import load_with_key, next_key_path
 from remembot.app.serve import configured_channels
 from remembot.channels import Channel
 from remembot.channels.findings import Checkable, Finding, failed, failures, fine, note
+from remembot.cli.counts import count
 from remembot.cli.database_key import UNFINISHED_CHANGE, check_key
 from remembot.cli.doctor.database import check_database
 from remembot.cli.doctor.documents import check_documents
@@ -26,7 +27,7 @@ from remembot.settings.load import Loaded
 from remembot.settings.misspellings import misspellings, unread_dotenv
 from remembot.settings.schema import Settings
 from remembot.settings.sources import BadSettings, config_file, dotenv_files
-from remembot.texts.wording import count, listing
+from remembot.texts.language import listing
 from remembot_memory.records.errors import RemembotError
 
 PATIENCE_SECONDS = 20

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from remembot.app.document_folder import list_folder
 from remembot.channels.findings import Finding, failed, fine, note
+from remembot.cli.counts import count
 from remembot.settings.schema import Settings
-from remembot.texts.wording import count, listing
+from remembot.texts.language import listing
 from remembot_memory.records.errors import Refused
 from remembot_memory.view import MOST_PASSAGES, read_document
 

@@ -16,7 +16,7 @@ from remembot.settings.presets import OLLAMA, OPENAI, OPENROUTER, QWEN, Preset
 from remembot.settings.providers import Provider, embedding_server
 from remembot.settings.schema import variable
 from remembot.settings.sources import BadSettings, config_file
-from remembot.texts.wording import listing
+from remembot.texts.language import listing
 
 QWEN_IN_CHINA = "https://dashscope.aliyuncs.com/compatible-mode/v1"
 MOST_MODELS_NAMED = 12

@@ -7,7 +7,7 @@ from remembot.cli.setup.config_file import ConfigDraft
 from remembot.cli.setup.questions import agrees
 from remembot.settings.load import Loaded
 from remembot.settings.providers import Server
-from remembot.texts.wording import listing
+from remembot.texts.language import listing
 from remembot_memory.records.errors import Refused
 
 

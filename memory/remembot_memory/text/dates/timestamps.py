@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.text.dates.calendar import MONTHS, WEEKDAYS
 
 _NUMERIC = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
@@ -41,7 +42,7 @@ def read_timestamp(text: str, zone: tzinfo, day_first: bool | None = None) -> da
     except Refused:
         raise
     except ValueError:
-        raise Refused("I can't read its date. Write it as 2024-03-31.") from None
+        raise Refused(Phrase("I can't read its date. Write it as 2024-03-31.")) from None
 
 
 def is_timestamp(text: str, zone: tzinfo) -> bool:
@@ -57,7 +58,9 @@ def _day(text: str, day_first: bool | None) -> date:
     if found := _NUMERIC.fullmatch(text):
         first, second = int(found[1]), int(found[3])
         if day_first is None and found[2] != "." and first != second and max(first, second) <= 12:
-            raise Refused(f"The date {text} could have the day or the month first. Write it as 2024-03-31.")
+            raise Refused(
+                Phrase("The date {text} could have the day or the month first. Write it as 2024-03-31.", text=text)
+            )
         swapped = second > 12 or (first <= 12 and day_first is False)
         return date(_year(found[4]), *((first, second) if swapped else (second, first)))
     if _SERIAL.fullmatch(text):

@@ -11,6 +11,7 @@ from typing import IO, TypeVar
 
 from remembot_memory.engine.scope import Scope
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.transfer.exporting.items import ItemReader, Json, Page
 from remembot_memory.transfer.exporting.markdown import Notes
 from remembot_memory.transfer.format import FORMAT, JSON_NAME, SECTIONS
@@ -62,7 +63,7 @@ class Exports:
         await self._scope.enrolled()
         async with self._scope.read() as (db, viewer):
             if not viewer.alone:
-                raise Refused("An export holds your private memories too. Ask for it in private.")
+                raise Refused(Phrase("An export holds your private memories too. Ask for it in private."))
             yield ItemReader(db, viewer.id, self._scope.engine.clock())
 
 

@@ -52,7 +52,7 @@ class ItemReader:
             "places": places,
             "tokens_spent": [_pick(day, "day", "tokens") for day in await self._mine(schema.person_spending)],
         }
-        settings = {"time_zone": person.zone} | _pick(person, "retention_days", "notices", "mode")
+        settings = {"time_zone": person.zone} | _pick(person, "retention_days", "notices", "mode", "language")
         naming = {"format": FORMAT, "version": VERSION, "export": secrets.token_hex(16), "exported_at": self._now}
         return _plain(naming | {"person": about, "settings": settings})
 

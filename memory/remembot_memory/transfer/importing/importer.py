@@ -19,6 +19,7 @@ from remembot_memory.records.audience import Person
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.ledger import Reason
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.protocols import Policy
 from remembot_memory.records.types import Fact, PersonId, State, Turn
 from remembot_memory.storage import rows
@@ -102,7 +103,14 @@ class Importer:
         self._fingerprinter, self._id = by, await db.scalar(begun.limit(1))
         self._filter = ImportFilter(self._owner, self._id, by)
         if (part := self._report.part) > 1 and not await self._filter.marked(db, [self._part_mark(part - 1)]):
-            raise Refused(f"That is part {part} of {self._report.parts}. Import them in order, part {part - 1} first.")
+            raise Refused(
+                Phrase(
+                    "That is part {part} of {parts}. Import them in order, part {previous} first.",
+                    part=part,
+                    parts=self._report.parts,
+                    previous=part - 1,
+                )
+            )
 
     def _part_mark(self, part: int) -> bytes:
         return self._fingerprinter.mark("part", self._source.name, part)
@@ -119,7 +127,7 @@ class Importer:
         async with self._scope.engine.change() as change:
             await change.version(self._owner)
             if self._id is None or not await change.db.scalar(select(imports.c.id).where(imports.c.id == self._id)):
-                raise Refused("The import was undone while it ran.")
+                raise Refused(Phrase("The import was undone while it ran."))
             archived = {project.name for project in self._projects if project.archived}
             yield ImportWrite(change, self._id, self._owner, self._scope.account, self._fingerprinter, archived)
 
@@ -255,6 +263,7 @@ async def _keep_as_history(run: ImportWrite, entry: Fact, current: Fact) -> None
 async def settings_to_adopt(db: AsyncConnection, offered: Settings, person: Person, policy: Policy) -> dict[str, Any]:
     """Return the file's settings that the person has not chosen themselves. Consent is never imported."""
     wanted: dict[str, Any] = {"zone": offered.time_zone, "mode": offered.mode, "retention_days": offered.retention_days}
+    wanted["language"] = offered.language
     wanted = {name: value for name, value in wanted.items() if value is not None and getattr(person, name) is None}
     if person.notices and not offered.notices:
         wanted["notices"] = False

@@ -16,6 +16,7 @@ from remembot_memory.projects.projects import LONGEST_NAME
 from remembot_memory.records.audience import Consent, Viewer
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.ledger import UNDO_PERIOD, Reason
+from remembot_memory.records.phrase import Phrase, message_of
 from remembot_memory.storage.rows import AnyRow
 from remembot_memory.storage.schema import imports, ledger, records
 from remembot_memory.text.decoding import encoding_named
@@ -87,7 +88,9 @@ class Imports:
     async def undo(self, id_: int | None = None) -> ImportUndone:
         """Undo the import with this id, or the latest, with all that was learned from it."""
         if (done := await self._latest(id_)) is None:
-            raise Refused("There is no import to undo." if id_ is None else "That import has been undone already.")
+            raise Refused(
+                Phrase("There is no import to undo.") if id_ is None else Phrase("That import has been undone already.")
+            )
         return await undo(self._scope.engine, done)
 
     async def old_latest(self) -> OldImport | None:
@@ -125,9 +128,9 @@ class Imports:
     async def _viewer(self) -> Viewer:
         viewer = await self._scope.viewer()
         if viewer.room is not None:
-            raise Refused("Everyone in a room can open a file sent there. Send /import to me in private.")
+            raise Refused(Phrase("Everyone in a room can open a file sent there. Send /import to me in private."))
         if viewer.person.consent is Consent.OFF:
-            raise Refused("Your memory is off, so I keep nothing. Send /memory on, then import it.")
+            raise Refused(Phrase("Your memory is off, so I keep nothing. Send /memory on, then import it."))
         return viewer
 
     async def _open(self, file: IO[bytes], name: str, viewer: Viewer, encoding: str | None) -> Source:
@@ -145,4 +148,6 @@ def _about_the_file() -> Iterator[None]:
     try:
         yield
     except Refused as error:
-        raise Refused(f"I can't import that file. {error} Nothing was changed.") from None
+        raise Refused(
+            Phrase("I can't import that file. {error} Nothing was changed.", error=message_of(error))
+        ) from None

@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Role
 from remembot_memory.storage.rows import batches
 from remembot_memory.text.intake import admit, storable
@@ -33,8 +34,8 @@ _NODES = TypeAdapter(dict[str, dict[str, Any]])
 _SPAN = re.compile("( ?)\ue200([^\ue200\ue201\n]*)\ue201?")
 _SPAN_MARK = re.compile("[\ue200-\ue206]")
 _LONGEST_ENTITY = 2_000
-_ATTACHED = "as a picture or an attached file"
-_NOT_SAID = "as a tool call, thinking or a hidden instruction"
+_ATTACHED = Phrase("as a picture or an attached file")
+_NOT_SAID = Phrase("as a tool call, thinking or a hidden instruction")
 MEMORY_KEYS = ("conversations_memory", "project_memories", "memory_files")
 _WANTED_ZIP = re.compile(r"(?:conversations|memories)-\d{1,4}\.zip")
 _MOST_ZIPS_NAMED = 10
@@ -61,10 +62,10 @@ def maker_of(conversation: object) -> str | None:
 
 def conversation_items(raw: Any, number: int, skipped: Skipped) -> Iterator[Conversation]:
     if (maker := maker_of(raw)) is None:
-        raise Refused("It has neither ChatGPT's “mapping” nor Claude's “chat_messages”.")
+        raise Refused(Phrase("It has neither ChatGPT's “mapping” nor Claude's “chat_messages”."))
     at = raw.get("create_time") or raw.get("created_at")
     if private := raw.get("is_do_not_remember") is True:
-        skipped.add("for learning, as a conversation marked “do not remember” (it can still be searched)")
+        skipped.add(Phrase("for learning, as a conversation marked “do not remember” (it can still be searched)"))
     messages = []
     for role, written, said_at in _chatgpt(raw, skipped) if maker == "ChatGPT" else _claude(raw, skipped):
         at = said_at or at
@@ -146,7 +147,7 @@ def _claude(conversation: Json, skipped: Skipped) -> Iterator[Line]:
             skipped.add(_ATTACHED, count=max(_length(message.get("attachments")), _length(message.get("files"))))
             yield role, _claude_words(message, skipped), message.get("created_at")
         elif sender not in ("system", "tool"):
-            raise Refused("The “sender” of a message is neither “human” nor “assistant”.")
+            raise Refused(Phrase("The “sender” of a message is neither “human” nor “assistant”."))
 
 
 def _claude_words(message: Json, skipped: Skipped) -> str:
@@ -174,7 +175,7 @@ def _branch(
     while isinstance(leaf, str) and leaf in nodes and leaf not in path:
         path[leaf] = nodes[leaf]
         leaf = nodes[leaf].get(parent)
-    skipped.add("as a message that was edited or answered again", count=len(nodes) - len(path))
+    skipped.add(Phrase("as a message that was edited or answered again"), count=len(nodes) - len(path))
     return list(path.values())[::-1]
 
 
@@ -211,9 +212,9 @@ def zips_in_manifest(manifest: Mapping[str, Any]) -> str:
 
 def facts_in_memories(accounts: Sequence[Any], reader: Reader) -> list[Fact]:
     if accounts[1:]:
-        raise Refused("It holds the memories of several people. Unzip it, and import only your own.")
+        raise Refused(Phrase("It holds the memories of several people. Unzip it, and import only your own."))
     facts: list[Fact] = []
-    with within("Claude's memories"):
+    with within(Phrase("Claude's memories")):
         for text, above, own in _texts(Account.model_validate(accounts[0])) if accounts else ():
             check_lines(text := _tidied(text))
             facts += facts_in_notes(text, reader, markdown=True, above=above, own=own)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase, message_of
 from remembot_memory.text.intake import storable
 from remembot_memory.text.redaction import redact
 
@@ -47,10 +48,13 @@ def within(where: str) -> Iterator[None]:
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(str(step + 1 if isinstance(step, int) else step[:40]) for step in first["loc"])
+        place = Phrase.joined(", ", filter(None, [where, field]))
+        if isinstance(cause := first.get("ctx", {}).get("error"), Refused):
+            raise Refused(Phrase.joined(": ", [place, message_of(cause)])) from None
         problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-        raise Refused(f"{where}{f', {field}' if field else ''}: {problem}.") from None
+        raise Refused(Phrase.joined(": ", [place, f"{problem}."])) from None
     except Refused as error:
-        raise Refused(f"{where}: {error}") from None
+        raise Refused(Phrase.joined(": ", [where, message_of(error)])) from None
 
 
 @dataclass(slots=True)

@@ -12,6 +12,7 @@ from typing import IO, Any
 import ijson
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.transfer.format import FORMAT, SECTIONS, VERSION, Header, Item
 from remembot_memory.transfer.reading.checks import (
     DEEPEST_NESTING,
@@ -72,13 +73,18 @@ class JsonStream:
             if depth == 0:
                 return builder.value
             if depth > DEEPEST_NESTING:
-                raise Refused(f"Its JSON is nested more than {DEEPEST_NESTING} levels deep, which no export is.")
+                raise Refused(
+                    Phrase(
+                        "Its JSON is nested more than {deepest_nesting} levels deep, which no export is.",
+                        deepest_nesting=DEEPEST_NESTING,
+                    )
+                )
             event, value = next(self._events)
 
     def _count(self, most: int) -> None:
         self._values += 1
         if self._values > min(most, FEW_VALUES + self._source.in_all // FEWEST_BYTES_PER_VALUE):
-            raise Refused("Its JSON has far more values than an export of its size. Import the export itself.")
+            raise Refused(Phrase("Its JSON has far more values than an export of its size. Import the export itself."))
 
     @contextmanager
     def _errors_as_refusals(self) -> Iterator[None]:
@@ -87,14 +93,16 @@ class JsonStream:
         except Refused:
             raise
         except UnicodeError:
-            raise Refused("Its encoding is not UTF-8. Export it again, or name its encoding.") from None
+            raise Refused(Phrase("Its encoding is not UTF-8. Export it again, or name its encoding.")) from None
         except (ijson.JSONError, ArithmeticError, ValueError) as error:
             # The parser's further lines quote the file, secrets and all.
             said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             cause = said.partition("\n")[0].rpartition("error: ")[2].rstrip(".")
             if "EOF" in cause:
-                raise Refused("Its JSON stops in the middle, so it was cut short. Download it again.") from None
-            raise Refused(f"It is not valid JSON ({cause}). Export it again, and import it unedited.") from None
+                raise Refused(Phrase("Its JSON stops in the middle, so it was cut short. Download it again.")) from None
+            raise Refused(
+                Phrase("It is not valid JSON ({cause}). Export it again, and import it unedited.", cause=cause)
+            ) from None
 
 
 class _Utf8:
@@ -115,7 +123,12 @@ class _Utf8:
             self.in_this_item += len(chunk)
             self.in_all += len(chunk)
             if self.in_this_item > LARGEST_ITEM:
-                raise Refused(f"One entry in it is larger than my limit of {LARGEST_ITEM // MB} MB. Take that one out.")
+                raise Refused(
+                    Phrase(
+                        "One entry in it is larger than my limit of {largest_item} MB. Take that one out.",
+                        largest_item=LARGEST_ITEM // MB,
+                    )
+                )
             text = self._held + self._decoder.decode(chunk, final=not chunk)
             unfinished = _OPEN_ESCAPES.match(text[::-1]) if chunk and "\\" in text[-_LONGEST_ESCAPE:] else None
             cut = len(text) - (unfinished.end() if unfinished else 0)
@@ -132,7 +145,7 @@ def outline(members: Members) -> tuple[Header, list[str]] | None:
         if key == "":
             return None
         if key in SECTIONS and not listed and value is not None and found.get("format") == FORMAT:
-            raise Refused(f"“{key}” should be a list. Export it again, and import it unedited.")
+            raise Refused(Phrase("“{key}” should be a list. Export it again, and import it unedited.", key=key))
         if key in _HEADER_KEYS or (key in SECTIONS and listed):
             found[key] = value
         if key == "version" and found.get("format") == FORMAT:
@@ -140,7 +153,7 @@ def outline(members: Members) -> tuple[Header, list[str]] | None:
     if found.get("format") != FORMAT:
         return None
     _check_version(found.get("version"))
-    with within("Its header"):
+    with within(Phrase("Its header")):
         return Header.model_validate(found), [section for section in SECTIONS if section in found]
 
 
@@ -151,7 +164,7 @@ def items(members: Members, sections: list[str]) -> Iterator[Item]:
         for section, group in groupby(members() if pending else (), key=lambda member: member[0]):
             if pending[:1] == [section]:
                 for number, (_, value, _) in enumerate(group, 1):
-                    with within(f"Entry {number} of “{section}”"):
+                    with within(Phrase("Entry {number} of “{section}”", number=number, section=section)):
                         item = SECTIONS[section].model_validate(value)
                     yield item
                 del pending[0]
@@ -159,6 +172,12 @@ def items(members: Members, sections: list[str]) -> Iterator[Item]:
 
 def _check_version(version: object) -> None:
     if not isinstance(version, int) or version < 1:
-        raise Refused("It has no valid “version”. Export it again, and import it unedited.")
+        raise Refused(Phrase("It has no valid “version”. Export it again, and import it unedited."))
     if version > VERSION:
-        raise Refused(f"It is in version {version} of the format, and I read up to {VERSION}. Update Remembot.")
+        raise Refused(
+            Phrase(
+                "It is in version {version} of the format, and I read up to {newest}. Update Remembot.",
+                version=version,
+                newest=VERSION,
+            )
+        )

@@ -9,6 +9,7 @@ from remembot_memory.facts.facts import LONGEST_FACT
 from remembot_memory.learning.english.describe import IMPORTANCE, describe
 from remembot_memory.learning.labels import is_about_its_author, without_topics
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Kind
 from remembot_memory.text.intake import admit
 from remembot_memory.transfer.format import Fact, Mention
@@ -33,18 +34,34 @@ class ListedFact(Fact):
 
 def check_count(facts: int) -> None:
     if facts > MOST_LISTED_FACTS:
-        raise Refused(f"It lists more than my limit of {MOST_LISTED_FACTS:,} facts. Split it.")
+        raise Refused(
+            Phrase(
+                "It lists more than my limit of {most_listed_facts:,} facts. Split it.",
+                most_listed_facts=MOST_LISTED_FACTS,
+            )
+        )
 
 
 def check_lines(text: str) -> None:
     if text.count("\n") > MOST_LINES:
-        raise Refused(f"It has more than my limit of {MOST_LINES:,} lines. Split it.")
+        raise Refused(Phrase("It has more than my limit of {most_lines:,} lines. Split it.", most_lines=MOST_LINES))
     lines = text.split("\n")
     if sum(map(bool, map(str.strip, lines))) > MOST_FILLED_LINES:
-        raise Refused(f"It has more than my limit of {MOST_FILLED_LINES:,} lines that are not empty. Split it.")
+        raise Refused(
+            Phrase(
+                "It has more than my limit of {most_filled_lines:,} lines that are not empty. Split it.",
+                most_filled_lines=MOST_FILLED_LINES,
+            )
+        )
     for number, line in enumerate(lines, 1):
         if len(line) > LONGEST_LINE:
-            raise Refused(f"Line {number} has more than {LONGEST_LINE:,} characters. Put each fact on its own line.")
+            raise Refused(
+                Phrase(
+                    "Line {number} has more than {longest_line:,} characters. Put each fact on its own line.",
+                    number=number,
+                    longest_line=LONGEST_LINE,
+                )
+            )
 
 
 @dataclass(frozen=True, slots=True)

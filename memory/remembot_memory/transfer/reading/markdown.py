@@ -10,6 +10,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.transfer.reading.checks import DEEPEST_NESTING, MOST_LISTED_FACTS, MOST_MARKDOWN_TOKENS, Skipped
 
 _OTHER_BULLET = re.compile(r"^([ \t]*)(?:[–—][ \t]|[•·◦▪●○■‣])[ \t]*", re.MULTILINE)
@@ -37,9 +38,19 @@ class _Tokens(list[Token]):
 
     def append(self, token: Token) -> None:
         if len(self) >= MOST_MARKDOWN_TOKENS:
-            raise Refused(f"It lists more than my limit of {MOST_LISTED_FACTS:,} facts. Split it.")
+            raise Refused(
+                Phrase(
+                    "It lists more than my limit of {most_listed_facts:,} facts. Split it.",
+                    most_listed_facts=MOST_LISTED_FACTS,
+                )
+            )
         if token.level >= DEEPEST_NESTING:
-            raise Refused(f"Its lists are nested more than {DEEPEST_NESTING // 2} levels deep. Flatten them.")
+            raise Refused(
+                Phrase(
+                    "Its lists are nested more than {deepest_nesting} levels deep. Flatten them.",
+                    deepest_nesting=DEEPEST_NESTING // 2,
+                )
+            )
         super().append(token)
 
 
@@ -104,7 +115,7 @@ def _span_text(opening: Token, inside: str, neighbours: str, skipped: Skipped) -
     if opening.type == "link_open":
         return inside if opening.markup == "autolink" else f"{inside} ({opening.attrs['href']})"
     if opening.type == "s_open":
-        skipped.add("as struck out", inside)
+        skipped.add(Phrase("as struck out"), inside)
         return ""
     # As in 2*3*4 and __init__.py, which nobody means as emphasis.
     literal = (opening.markup == "*" and any(map(str.isalnum, neighbours))) or (

@@ -7,6 +7,7 @@ from typing import Any
 
 from remembot_memory.facts.facts import LONGEST_FACT
 from remembot_memory.learning.labels import LONGEST_LABEL, is_a_title, is_a_topic, labelled, names_someone
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Kind
 from remembot_memory.text.dates import day_comes_first, is_timestamp, read_timestamp
 from remembot_memory.transfer.format import Fact
@@ -61,8 +62,8 @@ def facts_in_notes(
     text: str, reader: Reader, *, markdown: bool, above: tuple[str, ...] = (), own: bool = True
 ) -> Iterator[Fact]:
     """The facts in a text. `above` holds labels for all of them, and `own` is passed to `Reader.fact`."""
-    text = _without(FRONT_MATTER, text, "as front matter", reader.skipped)
-    text = _without(_COMMENT, text, "as a comment", reader.skipped)
+    text = _without(FRONT_MATTER, text, Phrase("as front matter"), reader.skipped)
+    text = _without(_COMMENT, text, Phrase("as a comment"), reader.skipped)
     # Refuse a list that is too long before parsing it. A third is allowed for bullets that are only labels.
     check_count(len(_BULLET.findall(text)) * 2 // 3)
     check_cells(text, "|")
@@ -79,10 +80,10 @@ def facts_in_notes(
         if block.kind == "table":
             yield from facts_in_markdown_table(block, entry.labels, reader, own=own)
             continue
-        with within(f"Line {block.line}"):
+        with within(Phrase("Line {line}", line=block.line)):
             words = _words(block, reader.skipped, markdown)
             if not any(map(str.isalnum, words)) and (words.isascii() or not entry.labels):
-                reader.skipped.add("for having no words", words, count=bool(words))
+                reader.skipped.add(Phrase("for having no words"), words, count=bool(words))
                 continue
             at = read_timestamp(day, reader.zone, day_first) if day else None
             holds = own and not words.startswith(_UNTICKED)
@@ -129,11 +130,11 @@ class _Outline:
         if block.kind == "text" and not (block.depth or introduces or follows):
             self._close(_LABEL_OF_LABELS)
         if _is_a_hint(block, words):
-            self._skipped.add("as a template's hint or empty field", words)
+            self._skipped.add(Phrase("as a template's hint or empty field"), words)
         elif introduces:
             self._introduce(Label(rank, words, block), None if has_children else after)
         elif before is None and after is not None and is_a_title(words) and _is_a_phrase(words):
-            self._skipped.add("as a title", words)
+            self._skipped.add(Phrase("as a title"), words)
         else:
             self._add(block)
             if after and has_children and (after.depth > block.depth or _tells_of_someone(words, after)):
@@ -157,7 +158,7 @@ class _Outline:
 
     def _push(self, label: Label) -> None:
         if is_a_title(label.text):
-            self._skipped.add("as a title", label.text)
+            self._skipped.add(Phrase("as a title"), label.text)
             label.text, label.used = "", True
         elif len(label.text) > LONGEST_LABEL:
             self._add(label.block)  # The entries under it get only its beginning.
@@ -174,7 +175,7 @@ class _Outline:
             if _STATES_SOMETHING.search(label.text) and not label.text.endswith(":"):
                 self._add(label.block)
             else:
-                self._skipped.add("as a heading or label with nothing under it", label.text)
+                self._skipped.add(Phrase("as a heading or label with nothing under it"), label.text)
 
     def _add(self, block: Block) -> None:
         for label in self._open:

@@ -5,6 +5,7 @@ import re
 import yaml
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.transfer.format import Skill
 from remembot_memory.transfer.reading.checks import within
 
@@ -20,8 +21,13 @@ def looks_like_a_skill(text: str) -> bool:
 def read_skill(text: str) -> Skill:
     fields = _fields(text)
     if missing := [name for name in ("name", "description") if not fields.get(name)]:
-        raise Refused(f"A skill starts with “name:” and “description:” between two --- lines. It has no {missing[0]}.")
-    with within("The skill"):
+        raise Refused(
+            Phrase(
+                "A skill starts with “name:” and “description:” between two --- lines. It has no {missing}.",
+                missing=missing[0],
+            )
+        )
+    with within(Phrase("The skill")):
         return Skill(name=fields["name"], text=fields["description"], body=_FRONT_MATTER.sub("", text))
 
 

@@ -10,11 +10,12 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.text.decoding import decode, encoding_of, is_a_guess
 from remembot_memory.transfer.format import JSON_NAME, Header, Item, Skill
 from remembot_memory.transfer.reading import json_stream
@@ -56,7 +57,7 @@ _SEPARATORS_IN_TEXT = f"{string.punctuation}\t\r\n§".encode()
 _ENCRYPTED = 0x1
 _CLAUDES_OTHER_FILES = re.compile(r"(?:^|/)(?:users\.json|login_history\.json|(?:projects|design_chats)/[^/]+\.json)$")
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{"]|\]\s*$))')
-_NOT_AN_EXPORT = "It is JSON, but not an export from Remembot, ChatGPT or Claude. Look for conversations.json."
+_NOT_AN_EXPORT = Phrase("It is JSON, but not an export from Remembot, ChatGPT or Claude. Look for conversations.json.")
 _SINGLE_KEYS = ("mapping", "chat_messages", "data_files", "account_uuid", *MEMORY_KEYS)
 
 
@@ -96,7 +97,10 @@ def open_source(file: IO[bytes], name: str, reader: Reader) -> Source:
     """Detect a file's format, and open it for reading. Raises Refused if it cannot be imported."""
     if (size := file.seek(0, os.SEEK_END)) > LARGEST_FILE:
         raise Refused(
-            f"It is larger than my limit of {LARGEST_FILE // MB:,} MB. Import only the conversations from it."
+            Phrase(
+                "It is larger than my limit of {largest_file:,} MB. Import only the conversations from it.",
+                largest_file=LARGEST_FILE // MB,
+            )
         )
     file.seek(0)
     zipped = file.read(2) == b"PK" and file.read(1) in (b"\3", b"\5")
@@ -104,7 +108,7 @@ def open_source(file: IO[bytes], name: str, reader: Reader) -> Source:
     if not zipped and (transcript := sessions.sent_transcript(file, name, reader.encoding)):
         return _transcripts([transcript], reader.skipped)
     if not zipped and name.lower().endswith(sessions.SUFFIX):
-        raise Refused("It is not a transcript of Claude Code, Codex or pi, or it has no messages yet.")
+        raise Refused(Phrase("It is not a transcript of Claude Code, Codex or pi, or it has no messages yet."))
     members = (
         _unzipped(file, size, reader) if zipped else [Member(name, size, partial(_rewound, file), reader.encoding)]
     )
@@ -113,10 +117,10 @@ def open_source(file: IO[bytes], name: str, reader: Reader) -> Source:
     first = members[0]
     if outline := json_stream.outline(first.json):
         if members[1:]:
-            raise Refused("It holds more than one export. Unzip it, and import them one at a time.")
+            raise Refused(Phrase("It holds more than one export. Unzip it, and import them one at a time."))
         header, sections = outline
         read = partial(json_stream.items, first.json, sections)
-        return Source(kind="Remembot export", items=read, name=header.export or _digest(file), header=header)
+        return Source(kind=Phrase("Remembot export"), items=read, name=header.export or _digest(file), header=header)
     return _assistants_export(members, reader, _digest(file))
 
 
@@ -151,7 +155,7 @@ def _unzipping() -> Iterator[None]:
     except Refused:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError):
-        raise Refused("The zip is damaged or cut short. Download it again.") from None
+        raise Refused(Phrase("The zip is damaged or cut short. Download it again.")) from None
 
 
 def _unzipped(file: IO[bytes], size: int, reader: Reader) -> list[Member]:
@@ -203,33 +207,48 @@ def _assistants_export(members: list[Member], reader: Reader, name: str) -> Sour
             memories.append(member)
         elif isinstance(first, dict) and (zips := zips_in_manifest(first)):
             raise Refused(
-                f"It only lists the files of a Claude export. Download {zips} by its links, and import those."
+                Phrase(
+                    "It only lists the files of a Claude export. Download {zips} by its links, and import those.",
+                    zips=zips,
+                )
             )
         elif members[1:]:
-            reader.skipped.add("as a file in the zip that I don't read", member.name)
+            reader.skipped.add(Phrase("as a file in the zip that I don't read"), member.name)
         else:
             raise Refused(_NOT_AN_EXPORT)
     if sum(member.size for member in memories) > LARGEST_TEXT:
-        raise Refused(f"Its memories are larger than my limit of {LARGEST_TEXT // MB} MB. Import only your own.")
+        raise Refused(
+            Phrase(
+                "Its memories are larger than my limit of {largest_text} MB. Import only your own.",
+                largest_text=LARGEST_TEXT // MB,
+            )
+        )
     facts = facts_in_memories([account for member in memories for account in _objects(member)], reader)
     if not (maker or facts):
-        raise Refused(_NOT_AN_EXPORT if chats else "It is empty: it has no conversations or memories.")
+        raise Refused(_NOT_AN_EXPORT if chats else Phrase("It is empty: it has no conversations or memories."))
 
     def items() -> Iterator[Item]:
         yield from facts
         skipped = Skipped()  # Each reading counts afresh.
         for number, raw in enumerate((raw for member in chats for raw in _objects(member)), 1):
-            with within(f"Conversation {number}"):
+            with within(Phrase("Conversation {number}", number=number)):
                 parts = list(conversation_items(raw, number, skipped))
             yield from parts
         reader.skipped.update(skipped)
 
-    return Source(kind=f"{maker or 'Claude'} export", items=items, name=name, skipped=reader.skipped)
+    return Source(
+        kind=Phrase("{maker} export", maker=maker or "Claude"), items=items, name=name, skipped=reader.skipped
+    )
 
 
 def _texts(members: list[Member], reader: Reader, name: str) -> Source:
     if sum(member.size for member in members) > LARGEST_TEXT:
-        raise Refused(f"It is not JSON, and larger than my limit of {LARGEST_TEXT // MB} MB for text. Split it.")
+        raise Refused(
+            Phrase(
+                "It is not JSON, and larger than my limit of {largest_text} MB for text. Split it.",
+                largest_text=LARGEST_TEXT // MB,
+            )
+        )
     items: list[Item] = []
     guessed = set()
     for member in members:
@@ -242,10 +261,18 @@ def _texts(members: list[Member], reader: Reader, name: str) -> Source:
                 items.append(item)
                 check_count(len(items))
     if not items:
-        why = f" What it holds was skipped {', or '.join(reader.skipped)}." if reader.skipped else ""
-        raise Refused(f"It is empty: I found no facts in it.{why} Put one on each line, or in a column named “fact”.")
+        if reader.skipped:
+            why = reduce(lambda one, other: Phrase("{one}, or {other}", one=one, other=other), reader.skipped)
+            raise Refused(
+                Phrase(
+                    "It is empty: I found no facts in it. What it holds was skipped {why}. Put one on each line, or "
+                    "in a column named “fact”.",
+                    why=why,
+                )
+            )
+        raise Refused(Phrase("It is empty: I found no facts in it. Put one on each line, or in a column named “fact”."))
     return Source(
-        kind="skill" if all(isinstance(item, Skill) for item in items) else "list of facts",
+        kind=Phrase("skill") if all(isinstance(item, Skill) for item in items) else Phrase("list of facts"),
         items=lambda: iter(items),
         name=name,
         skipped=reader.skipped,
@@ -256,7 +283,9 @@ def _texts(members: list[Member], reader: Reader, name: str) -> Source:
 def items_in_text(text: str, name: str, reader: Reader) -> Iterable[Item]:
     path = PurePosixPath(name.lower())
     if re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.IGNORECASE):
-        raise Refused("It is a web page. From a ChatGPT or Claude export, import the zip or conversations.json.")
+        raise Refused(
+            Phrase("It is a web page. From a ChatGPT or Claude export, import the zip or conversations.json.")
+        )
     check_lines(text)
     text = "\n".join(_unfenced(text.split("\n")))
     if path.name == "skill.md" or looks_like_a_skill(text):
@@ -279,25 +308,40 @@ def _unfenced(lines: list[str]) -> list[str]:
 def members_to_read(archive: zipfile.ZipFile, zip_size: int, skipped: Skipped) -> list[zipfile.ZipInfo]:
     """Choose the files to read in a zip. Raises Refused if the zip is too large, encrypted or packed suspiciously."""
     if len(archive.infolist()) > MOST_ZIP_MEMBERS:
-        raise Refused(f"It holds more than {MOST_ZIP_MEMBERS:,} files. Zip only the ones to import.")
+        raise Refused(
+            Phrase(
+                "It holds more than {most_zip_members:,} files. Zip only the ones to import.",
+                most_zip_members=MOST_ZIP_MEMBERS,
+            )
+        )
     paths = {member: PurePosixPath(member.filename.replace("\\", "/").lower()) for member in archive.infolist()}
     paths = {member: path for member, path in paths.items() if not (member.is_dir() or path.name.startswith("."))}
     chosen = sorted(_choose(paths), key=lambda member: member.filename)
     size = sum(member.file_size for member in chosen)
     packed = min(sum(member.compress_size for member in chosen), zip_size)
     if size > LARGEST_UNPACKED:
-        raise Refused(f"It unpacks to more than my limit of {LARGEST_UNPACKED // MB:,} MB. Import it in parts.")
+        raise Refused(
+            Phrase(
+                "It unpacks to more than my limit of {largest_unpacked:,} MB. Import it in parts.",
+                largest_unpacked=LARGEST_UNPACKED // MB,
+            )
+        )
     if size > max(LARGEST_TEXT, packed * MOST_EXPANSION):
-        raise Refused(f"It unpacks to more than {MOST_EXPANSION} times its size, which no export does.")
+        raise Refused(
+            Phrase(
+                "It unpacks to more than {most_expansion} times its size, which no export does.",
+                most_expansion=MOST_EXPANSION,
+            )
+        )
     if any(member.flag_bits & _ENCRYPTED for member in chosen):
-        raise Refused("It has a password. Unzip it, and import the file inside.")
+        raise Refused(Phrase("It has a password. Unzip it, and import the file inside."))
     # Python unpacks the other methods without a bound.
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in chosen):
-        raise Refused("It is packed in an unusual way. Unzip it, and import the file inside.")
+        raise Refused(Phrase("It is packed in an unusual way. Unzip it, and import the file inside."))
     _count_values(archive, chosen, FEW_VALUES + packed * MOST_VALUES_PER_PACKED_BYTE)
     if paths[chosen[0]].name != JSON_NAME:  # The notes beside an export of ours only repeat it.
         for member in sorted(paths.keys() - chosen, key=lambda member: member.filename):
-            skipped.add("as a file in the zip that I don't read", member.filename)
+            skipped.add(Phrase("as a file in the zip that I don't read"), member.filename)
     return chosen
 
 
@@ -310,7 +354,9 @@ def _count_values(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], most
                 most -= len(chunk) - len(chunk.translate(None, separators)) + chunk.count(rb"\n")
                 if most < 0:
                     raise Refused(
-                        "It unpacks to far more values than an export of its size. If it is one, unzip it first."
+                        Phrase(
+                            "It unpacks to far more values than an export of its size. If it is one, unzip it first."
+                        )
                     )
 
 
@@ -320,11 +366,18 @@ def _choose(paths: Mapping[zipfile.ZipInfo, PurePosixPath]) -> list[zipfile.ZipI
             return chosen
     names = {member: path.name for member, path in paths.items()}
     if any(_CLAUDES_OTHER_FILES.search(str(path)) for path in paths.values()):
-        raise Refused("It holds neither conversations nor memories. Import conversations-000.zip or memories-000.zip.")
+        raise Refused(
+            Phrase("It holds neither conversations nor memories. Import conversations-000.zip or memories-000.zip.")
+        )
     if "[content_types].xml" in names.values() or "mimetype" in names.values():
-        raise Refused("It is a spreadsheet or a document. Save it as CSV or plain text.")
+        raise Refused(Phrase("It is a spreadsheet or a document. Save it as CSV or plain text."))
     if any(name.endswith(".zip") for name in names.values()):
-        raise Refused("It holds another zip. Unzip it, and import the one with the conversations.")
+        raise Refused(Phrase("It holds another zip. Unzip it, and import the one with the conversations."))
     if len(readable := [member for member, name in names.items() if name.endswith(_READABLE)]) == 1:
         return readable
-    raise Refused(f"It has no conversations.json, memories.json, {JSON_NAME}, MEMORY.md, USER.md or SKILL.md.")
+    raise Refused(
+        Phrase(
+            "It has no conversations.json, memories.json, {json_name}, MEMORY.md, USER.md or SKILL.md.",
+            json_name=JSON_NAME,
+        )
+    )

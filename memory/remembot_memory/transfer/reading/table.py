@@ -10,6 +10,7 @@ from typing import Any
 
 from remembot_memory.learning.labels import is_a_topic, labelled, names_someone
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Kind
 from remembot_memory.text.dates import day_comes_first, is_timestamp, read_timestamp
 from remembot_memory.transfer.format import Fact
@@ -94,7 +95,9 @@ def guess_table(text: str, reader: Reader) -> Table:
         if roles.count("text") == 1:
             return Table(delimiter, {role: place for place, role in enumerate(roles) if role}, [""] * len(roles))
         if not all(f"{delimiter} " in line for line in text.split("\n") if delimiter in line):
-            raise Refused("I can't tell which column holds the facts. Add a header row, and name that column “fact”.")
+            raise Refused(
+                Phrase("I can't tell which column holds the facts. Add a header row, and name that column “fact”.")
+            )
     return Table(",", {"text": 0}, [""])
 
 
@@ -105,14 +108,14 @@ def facts_in_table(text: str, table: Table, reader: Reader) -> Iterator[Fact]:
         if cells == table.header:
             continue
         if line < table.first_line:
-            reader.skipped.add("as standing above the header", " ".join(cells))
+            reader.skipped.add(Phrase("as standing above the header"), " ".join(cells))
         elif _is_footer(cells):
-            reader.skipped.add("as a comment or a total", " ".join(cells))
+            reader.skipped.add(Phrase("as a comment or a total"), " ".join(cells))
         else:
             rows.append((line, cells))
             check_count(len(rows))
     if "id" in table.columns:
-        reader.skipped.add("as a column that only numbers the rows", table.header[table.columns["id"]])
+        reader.skipped.add(Phrase("as a column that only numbers the rows"), table.header[table.columns["id"]])
     return _facts(rows, _without_loose_dates(table, rows, reader), reader)
 
 
@@ -138,11 +141,15 @@ def _facts(
     rows: Sequence[Row], table: Table, reader: Reader, above: tuple[str, ...] = (), *, own: bool = True
 ) -> Iterator[Fact]:
     if len(names := table.names) > _MOST_COLUMNS:
-        raise Refused(f"Its table has more than my limit of {_MOST_COLUMNS} columns. Take some out.")
+        raise Refused(
+            Phrase(
+                "Its table has more than my limit of {most_columns} columns. Take some out.", most_columns=_MOST_COLUMNS
+            )
+        )
     dates = [table.columns[role] for role in ("at", "expires_at") if role in table.columns]
     day_first = day_comes_first(cells[place] for _, cells in rows for place in dates if place < len(cells))
     for line, cells in rows:
-        with within(f"Line {line}"):
+        with within(Phrase("Line {line}", line=line)):
             cells = _padded(cells, table)
             row = {role: cells[place] for role, place in table.columns.items() if cells[place].lower() not in _EMPTY}
             values = _values(row, reader, day_first)
@@ -160,7 +167,7 @@ def _facts(
             if subject and says_the_day and not words:  # As in a list of birthdays.
                 words = labels.pop()
             if not words:
-                reader.skipped.add("as a row with no fact in it", " ".join(cells), count=any(cells))
+                reader.skipped.add(Phrase("as a row with no fact in it"), " ".join(cells), count=any(cells))
                 continue
             text = labelled(tuple(filter(None, labels)), words)
             fact = reader.fact(text, row.get("text", words), own=own and is_a_topic(subject), **values)
@@ -183,7 +190,7 @@ def _labels_and_words(text: str, others: Sequence[tuple[int, str, str, str]], te
 
 def check_cells(text: str, delimiter: str) -> None:
     if text.count(delimiter) > MOST_CELLS:
-        raise Refused(f"It has more than my limit of {MOST_CELLS:,} cells. Split it.")
+        raise Refused(Phrase("It has more than my limit of {most_cells:,} cells. Split it.", most_cells=MOST_CELLS))
 
 
 def _without_loose_dates(table: Table, rows: Sequence[Row], reader: Reader) -> Table:
@@ -211,7 +218,9 @@ def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[Row]:
             line = reader.line_num + 1
     except csv.Error:
         if strict:
-            raise Refused(f"Line {line}: A quotation mark is never closed, or a cell is far too long.") from None
+            raise Refused(
+                Phrase("Line {line}: A quotation mark is never closed, or a cell is far too long.", line=line)
+            ) from None
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -249,7 +258,12 @@ def _padded(cells: list[str], table: Table) -> list[str]:
         # Whoever types one fact a line does not quote its commas.
         cells = [",".join(cells)]
     elif len(cells) > len(table.header):
-        raise Refused(f"It has more cells than the header. Put quotation marks around text with a “{table.delimiter}”.")
+        raise Refused(
+            Phrase(
+                "It has more cells than the header. Put quotation marks around text with a “{delimiter}”.",
+                delimiter=table.delimiter,
+            )
+        )
     return [cell.strip() for cell in cells] + [""] * (len(table.header) - len(cells))
 
 
@@ -262,7 +276,7 @@ def _values(row: Mapping[str, str], reader: Reader, day_first: bool | None) -> d
     if "importance" in row:
         values["importance"] = _importance(row["importance"])
     if (pinned := row.get("pinned", "no").lower()) not in _YES + _NO:
-        raise Refused("Under “pinned” it should say yes or no.")
+        raise Refused(Phrase("Under “pinned” it should say yes or no."))
     return values | {"pinned": pinned in _YES}
 
 
@@ -270,4 +284,4 @@ def _importance(cell: str) -> int:
     with suppress(ValueError):
         if (number := float(cell.replace(",", "."))) in range(1, 11):
             return int(number)
-    raise Refused("Its importance should be a whole number from 1 to 10.")
+    raise Refused(Phrase("Its importance should be a whole number from 1 to 10."))

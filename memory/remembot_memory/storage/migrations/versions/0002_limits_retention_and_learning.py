@@ -21,6 +21,8 @@ def upgrade() -> None:
     op.create_index(op.f("records_by_owner_waiting_type"), "records", ["owner", "waiting", "type"])
     op.add_column("records", sa.Column("brief", sa.Boolean(), nullable=True))
     op.add_column("records", sa.Column("agent", sa.Text(), nullable=True))
+    op.add_column("people", sa.Column("language", sa.Text(), nullable=True))
+    op.add_column("people", sa.Column("app_language", sa.Text(), nullable=True))
     op.add_column("accounts", sa.Column("last_private", sa.Text(), nullable=True))
     op.add_column("inbox", sa.Column("answer", sa.Text(), nullable=True))
     op.add_column("inbox", sa.Column("sent", sa.Text(), nullable=True))
@@ -62,7 +64,7 @@ def _add_what_rooms_own() -> None:
         "room_settings",
         sa.Column("id", sa.Text(), nullable=False),
         *(sa.Column(name, sa.Boolean()) for name in ("team", "open_notes")),
-        *(sa.Column(name, sa.Text()) for name in ("persona", "instructions", "model", "mode")),
+        *(sa.Column(name, sa.Text()) for name in ("persona", "instructions", "model", "mode", "language")),
         *(sa.Column(name, sa.Boolean()) for name in ("deep", "history")),
         sa.PrimaryKeyConstraint("id", name=op.f("room_settings_key")),
     )

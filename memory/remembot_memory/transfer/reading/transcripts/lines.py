@@ -6,10 +6,15 @@ from collections.abc import Generator
 from contextlib import suppress
 from typing import IO, Any
 
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.transfer.reading.checks import LARGEST_ITEM, MB, MOST_VALUES_IN_AN_ITEM, Skipped
 
 Json = dict[str, Any]
-_TOO_LARGE = f"as a line of over {LARGEST_ITEM // MB} MB or {MOST_VALUES_IN_AN_ITEM:,} values"
+_TOO_LARGE = Phrase(
+    "as a line of over {largest_item} MB or {most_values_in_an_item:,} values",
+    largest_item=LARGEST_ITEM // MB,
+    most_values_in_an_item=MOST_VALUES_IN_AN_ITEM,
+)
 
 
 def objects(content: IO[bytes], encoding: str | None, skipped: Skipped) -> Generator[Json]:
@@ -27,7 +32,9 @@ def objects(content: IO[bytes], encoding: str | None, skipped: Skipped) -> Gener
                 yield {}
             else:
                 found = _parsed(line)
-                skipped.add("as a damaged line", count=found is None and line.endswith("\n") and not line.isspace())
+                skipped.add(
+                    Phrase("as a damaged line"), count=found is None and line.endswith("\n") and not line.isspace()
+                )
                 yield found or {}
     finally:
         if not content.closed:

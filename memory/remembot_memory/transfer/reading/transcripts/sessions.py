@@ -15,6 +15,7 @@ from typing import IO
 from pydantic import TypeAdapter, ValidationError
 
 from remembot_memory.records.errors import Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Role
 from remembot_memory.text.intake import storable
 from remembot_memory.transfer.format import MESSAGES_PER_ITEM, Conversation, Message, Moment
@@ -29,7 +30,7 @@ _CHARACTERS_PER_ITEM = MB // 4
 _MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
 _NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
 _BETWEEN_UNDATED = timedelta(milliseconds=1)
-_UNREADABLE = "as a file or folder that I cannot read"
+_UNREADABLE = Phrase("as a file or folder that I cannot read")
 
 
 class SessionMessage(Message):
@@ -83,7 +84,7 @@ def local_transcripts(
             skipped.add(_UNREADABLE, path.name)
             continue
         if session is None:
-            skipped.add("as a file that is no transcript", path.name)
+            skipped.add(Phrase("as a file that is no transcript"), path.name)
             continue
         chosen = local_project(session) if project is None else project or None
         opened = partial(_opened, path)
@@ -93,15 +94,22 @@ def local_transcripts(
     if not found:
         why = f" What is there was skipped {', or '.join(skipped)}." if skipped else ""
         raise Refused(
-            f"I found no transcript of Claude Code, Codex or pi.{why} They are in ~/.claude/projects, "
-            "~/.codex/sessions and ~/.pi/agent/sessions. Give any other file by its own path."
+            Phrase(
+                "I found no transcript of Claude Code, Codex or pi.{why} They are in ~/.claude/projects, "
+                "~/.codex/sessions and ~/.pi/agent/sessions. Give any other file by its own path.",
+                why=why,
+            )
         )
     return [transcript for *_, transcript in sorted(found, key=lambda each: each[:2])]
 
 
 def kind_of(transcripts: Sequence[Transcript]) -> str:
     agents = " and ".join(sorted({transcript.session.agent for transcript in transcripts}))
-    return f"set of {len(transcripts):,} {agents} transcripts" if transcripts[1:] else f"{agents} transcript"
+    return (
+        Phrase("set of {number:,} {agents} transcripts", number=len(transcripts), agents=agents)
+        if transcripts[1:]
+        else Phrase("{agents} transcript", agents=agents)
+    )
 
 
 def name_of(transcripts: Sequence[Transcript]) -> str:
@@ -114,7 +122,7 @@ def conversations_in(transcripts: Sequence[Transcript], skipped: Skipped) -> Ite
     seen: set[str] = set()
     for transcript in transcripts:
         if transcript.session.by_an_agent:
-            left_out.add("as the transcript of a sub-agent")
+            left_out.add(Phrase("as the transcript of a sub-agent"))
             continue
         try:
             with transcript.open() as content:
@@ -131,11 +139,11 @@ def _files(paths: Sequence[Path], skipped: Skipped) -> Iterator[Path]:
         walk = os.walk(given, onerror=lambda error: skipped.add(_UNREADABLE, Path(error.filename).name))
         for path in sorted(Path(folder, name) for folder, _, names in walk for name in names) if is_folder else [given]:
             if path.name.endswith(f"{SUFFIX}.zst"):
-                skipped.add("as a packed transcript (unpack it with `zstd -d`)", path.name)
+                skipped.add(Phrase("as a packed transcript (unpack it with `zstd -d`)"), path.name)
             elif not is_folder or (path.suffix.lower() == SUFFIX and os.path.isfile(path)):  # noqa: PTH113
                 yield path
             else:
-                skipped.add("as a file that is no transcript", path.name)
+                skipped.add(Phrase("as a file that is no transcript"), path.name)
 
 
 def _opened(path: Path) -> IO[bytes]:
@@ -169,9 +177,9 @@ def _messages(transcript: Transcript, content: IO[bytes], seen: set[str], skippe
         # Where copies get new times, a message is known by all that was said before it.
         key = _digest(key if session.first_ancestor else at.isoformat(), entry.role.value, message.text)
         if entry.id in abandoned:
-            skipped.add("as a message on a branch that was left")
+            skipped.add(Phrase("as a message on a branch that was left"))
         elif key in seen:
-            skipped.add("as a copy in a resumed or forked session")
+            skipped.add(Phrase("as a copy in a resumed or forked session"))
         else:
             seen.add(key)
             yield message.model_copy(update={"key": key})

@@ -1,0 +1,60 @@
+"""Find the messages in the source, and bring the catalogues up to date with them.
+
+`python -m tests.catalogues` updates every language. `python -m tests.catalogues fr` starts French too.
+"""
+
+import ast
+import sys
+from functools import cache
+from pathlib import Path
+
+from babel.messages import Catalog
+
+from babel.messages.pofile import read_po, write_po
+
+from remembot.texts.language import LANGUAGES, LOCALES
+
+ROOT = Path(__file__).parents[1]
+MARKERS = {"_": 1, "Phrase": 1, "ngettext": 2}
+"""The calls that hold a message, and how many of their arguments it takes."""
+
+
+def messages_in(source):
+    """Babel's own extractor misses a call that is nested in another one's values."""
+    calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
+    for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
+        forms = call.args[: MARKERS.get(getattr(call.func, "id", ""), 0)]
+        assert not any(isinstance(form, ast.JoinedStr) for form in forms), f"Use placeholders: {ast.unparse(call)}"
+        if forms and all(isinstance(form, ast.Constant) for form in forms):
+            yield (forms[0].value, forms[1].value) if forms[1:] else forms[0].value
+
+
+@cache
+def in_the_source():
+    found = Catalog()
+    for path in sorted(path for package in ("bot", "adapters", "memory") for path in (ROOT / package).rglob("*.py")):
+        source = path.read_text(encoding="utf-8")
+        if "import Phrase" in source or "texts.language" in source:
+            for message in messages_in(source):
+                found.add(message, locations=[(path.relative_to(ROOT).as_posix(), None)])
+    return found
+
+
+@cache
+def read(language):
+    with (LOCALES / f"{language}.po").open("rb") as file:
+        return read_po(file)
+
+
+def update(language):
+    """Add the new messages, and drop those that are gone. One that was reworded keeps its translation, as fuzzy."""
+    is_new = language not in LANGUAGES
+    catalogue = Catalog(language, project="Remembot", header_comment="#", fuzzy=False) if is_new else read(language)
+    catalogue.update(in_the_source(), update_creation_date=False)
+    with (LOCALES / f"{language}.po").open("wb") as file:
+        write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False)
+
+
+if __name__ == "__main__":
+    for each in dict.fromkeys([*LANGUAGES[1:], *sys.argv[1:]]):
+        update(each)
