@@ -49,7 +49,7 @@ def read(language):
 def update(language):
     """Add the new messages, and drop those that are gone. One that was reworded keeps its translation, as fuzzy."""
     is_new = language not in LANGUAGES
-    catalogue = Catalog(language, project="Remembot", header_comment="#", fuzzy=False) if is_new else read(language)
+    catalogue = Catalog(language, project="Remembot", header_comment=f"# {language}", fuzzy=False) if is_new else read(language)
     catalogue.update(in_the_source(), update_creation_date=False)
     with (LOCALES / f"{language}.po").open("wb") as file:
         write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False)

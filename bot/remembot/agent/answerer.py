@@ -131,7 +131,7 @@ class Answerer:
         services = self._services
         if (last := await self._exchanges.last(origin)) is None:
             return False
-        async with services.outbox.channel(origin).draft(origin) as draft:
+        async with services.languages.of_room(origin), services.outbox.channel(origin).draft(origin) as draft:
             question = await unless_halted(with_pictures(services, last.question), halt) or last.question
             # With the question's own id, a reminder that the first answer set is not set again.
             asker = replace(origin, message=question.origin.message)

@@ -54,9 +54,12 @@ async def dispatch(services: Services, event: Command | Press | RememberThis, st
     if asks:
         # In a room the reply is private, so a yes said in the room does not follow it.
         return [reply, await ask_consent(call, alone=not call.origin.room)]
-    if offers and isinstance(reply, PublicReply):  # The room need not know whose memory is off.
-        return [reply, await with_offer(call, Reply(""))]
-    return [await with_offer(call, reply) if offers else reply]
+    if not offers:
+        return [reply]
+    async with services.languages.of_person(call.origin):  # The command may have changed it.
+        if isinstance(reply, PublicReply):  # The room need not know whose memory is off.
+            return [reply, await with_offer(call, Reply(""))]
+        return [await with_offer(call, reply)]
 
 
 def _should_ask_consent(call: Call, event: Command) -> bool:

@@ -34,7 +34,7 @@ COVERS = {
     "forgotten": {"records": "erase_at"},
     "inbox": {"inbox": "id owner message received_at event process answer sent"},
     "account": {
-        "people": "id created_at consent zone retention_days notices mode version epoch",
+        "people": "id created_at consent zone retention_days notices mode language app_language version epoch",
         "accounts": "id owner last_private",
     },
     "places": {"seats": "owner place project fresh_since off_record_until"},
@@ -55,7 +55,7 @@ COVERS = {
         "passages": "id document heading page text embedder vectors",
     },
     "rooms": {"rooms": "id title parent server public"},
-    "room settings": {"room_settings": "id team open_notes persona instructions model mode deep history"},
+    "room settings": {"room_settings": "id team open_notes persona instructions model mode deep history language"},
     "usage": {
         "person_spending": "day owner tokens",
         "account_usage": "day account model owner name input_tokens output_tokens",

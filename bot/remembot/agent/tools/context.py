@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -55,6 +56,10 @@ class ToolContext:
     @property
     def acted(self) -> bool:
         return bool(self.receipts or self.to_forget)
+
+    def in_private(self) -> AbstractAsyncContextManager[None]:
+        """Speak the person's own language, for a receipt that the room does not see."""
+        return self.call.services.languages.of_person(self.call.origin)
 
     def note_model(self, model: str) -> None:
         self.model = model

@@ -17,6 +17,7 @@ from remembot.prompt.room import news_line
 from remembot.texts.language import _
 from remembot.texts.wording import headline
 from remembot_memory.records.errors import NotFound, Refused
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Period, Search
 from remembot_memory.records.types import Fact, Skill, State, Summary, Turn
 from remembot_memory.text.dates import parse_period
@@ -142,13 +143,9 @@ class Pin(ActionTool):
 
     async def run(self, context: ToolContext) -> str:
         fact = await facts.pin_fact(context.call, self.id, pinned=self.pinned)
-        context.receipts.append(
-            Reply(
-                _("Pinned {memory}", memory=headline(fact))
-                if self.pinned
-                else _("Unpinned {memory}", memory=headline(fact))
-            )
-        )
+        wording = Phrase("Pinned {memory}") if self.pinned else Phrase("Unpinned {memory}")
+        async with context.in_private():
+            context.receipts.append(Reply(_(wording, memory=headline(fact))))
         return "Done."
 
 
@@ -167,7 +164,10 @@ class ProposeForgetting(ActionTool):
         words, ids = (f"#{self.id}", [self.id]) if self.id else (self.words, [])
         found, dropped = await forgetting.select_to_forget(call, words, ids, request=request.id)
         if not found and dropped:
-            context.receipts.append(Reply(_("That was never stored, and I have dropped it from this conversation.")))
+            async with context.in_private():
+                context.receipts.append(
+                    Reply(_("That was never stored, and I have dropped it from this conversation."))
+                )
             return "It was never stored, and is now dropped."
         # The request goes too, because it may say what is to be forgotten.
         asking = [request.id] if request.id > 0 else []

@@ -148,5 +148,6 @@ class SetTimeZone(ActionTool):
         call = context.call
         person = await set_time_zone(call, self.iana_name)
         context.call = replace(call, viewer=replace(call.viewer, person=person))
-        context.receipts.append(Reply(tell_zone(person.zone or "")))
+        async with context.in_private():
+            context.receipts.append(Reply(tell_zone(person.zone or "")))
         return f"Done. There it is {call.services.clock().astimezone(person.tzinfo):%A %Y-%m-%d %H:%M}."
