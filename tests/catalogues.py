@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 
 from babel.messages import Catalog
-
 from babel.messages.pofile import read_po, write_po
 
 from remembot.texts.language import LANGUAGES, LOCALES
@@ -46,10 +45,13 @@ def read(language):
         return read_po(file)
 
 
+def could_be_a_label(english):
+    return len(english) <= 40 and not english.endswith((".", ":"))
+
+
 def update(language):
     """Add the new messages, and drop those that are gone. One that was reworded keeps its translation, as fuzzy."""
-    is_new = language not in LANGUAGES
-    catalogue = Catalog(language, project="Remembot", header_comment=f"# {language}", fuzzy=False) if is_new else read(language)
+    catalogue = read(language) if language in LANGUAGES else Catalog(language, header_comment="#", fuzzy=False)
     catalogue.update(in_the_source(), update_creation_date=False)
     with (LOCALES / f"{language}.po").open("wb") as file:
         write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False)

@@ -172,6 +172,8 @@ class DiscordStandIn:
 
 
 class User(Account):
+    locale = "en-US"
+
     def __init__(self, platform, name, **details):
         super().__init__(name, **details)
         self._platform = platform

@@ -135,7 +135,9 @@ class Api:
 
     def _list_commands(self, request):
         self.commands_current = bool(self._world.commands)
-        return self._world.commands[::-1]
+        if request.query.get("with_localizations") == "true":
+            return self._world.commands[::-1]
+        return [_without_localizations(command) for command in self._world.commands[::-1]]
 
     def _set_commands(self, request):
         self._require(request, rules.against_command_limits(request.body))
@@ -289,6 +291,11 @@ def _original(interaction):
     if interaction.original is None or interaction.original.deleted:
         raise Refusal(404, 10008)
     return interaction.original
+
+
+def _without_localizations(command):
+    kept = {name: value for name, value in command.items() if not name.endswith("_localizations")}
+    return kept | ({"options": list(map(_without_localizations, kept["options"]))} if "options" in kept else {})
 
 
 def _without_empty_fields(part):

@@ -254,6 +254,7 @@ class Interaction:
             "channel": self.place.wire(),
             "channel_id": self.place.snowflake,
             "attachment_size_limit": 10 * 2**20,
+            "locale": self.user.locale,
         }
         if self.pressed:
             interaction["message"] = self.pressed.wire()

@@ -14,7 +14,7 @@ from tests.standins.telegram_rules import violations
 
 PATIENCE = 30.0
 ONLY_IF_LISTED = {"chat_member", "stopped_message_generation"}
-STRING_PARAMETERS = ("file_id", "text", "action", "callback_query_id")
+STRING_PARAMETERS = ("language_code", "file_id", "text", "action", "callback_query_id")
 
 
 class Refusal(Exception):
@@ -286,7 +286,8 @@ def _decoded(name, value):
 
 
 def _scope(params):
-    return params.get("scope", {}).get("type", "default")
+    scope = params.get("scope", {}).get("type", "default")
+    return f"{scope}/{params['language_code']}" if params.get("language_code") else scope
 
 
 def _content(message):

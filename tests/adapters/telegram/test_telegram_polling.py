@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from remembot.channels import ChannelError, MenuEntry, Origin, Reply
+from remembot.texts.language import LANGUAGES
 from remembot_adapters.telegram import polling
 
 
@@ -103,10 +104,12 @@ async def test_hundreds_of_people_are_answered_each_in_order(platform, channel, 
 async def test_the_menu_is_set_only_when_it_changed(platform, make_channel, running, core):
     for _ in range(2):
         async with running(make_channel()):
-            assert len(platform.calls("setMyCommands")) == 2
+            assert len(platform.calls("setMyCommands")) == 2 * len(LANGUAGES)
     core.menu.append(MenuEntry("why", "Explain"))
     async with running(make_channel()):
-        menus = {scope: [entry["command"] for entry in menu] for scope, menu in platform.menus.items()}
+        menus = {
+            scope: [entry["command"] for entry in menu] for scope, menu in platform.menus.items() if "/" not in scope
+        }
     assert menus == {"default": ["remember", "forget", "why"], "all_group_chats": ["ask", "remember", "forget", "why"]}
 
 
