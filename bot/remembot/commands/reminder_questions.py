@@ -16,7 +16,7 @@ from remembot.state.buttons import Choice
 from remembot.state.open_questions import Missing, PendingReminder, ReminderQuestion
 from remembot.state.outbox import PublicReply
 from remembot.texts.language import _, reason
-from remembot.texts.wording import attributed, escape, excerpt, tag
+from remembot.texts.wording import attributed, escape, excerpt, subject_of, tag
 from remembot.times import describe
 from remembot.times.intents import SPOKEN
 from remembot.times.parse import Request, read_request, time_of_event
@@ -128,10 +128,6 @@ def describe_change(call: Call, reminder: Reminder, wording: str) -> str:
         else _("that has just passed")
     )
     return _(wording, id=tag(reminder.id), text=subject_of(reminder), when=escape(when), ahead=ahead)
-
-
-def subject_of(reminder: Reminder) -> str:
-    return _("daily brief") if reminder.brief else excerpt(reminder.text)
 
 
 async def _save(call: Call, pending: PendingReminder, readings: Readings, *before: str) -> Reply:

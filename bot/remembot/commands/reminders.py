@@ -31,14 +31,13 @@ from remembot.commands.reminder_questions import (
     describe_change,
     drop_request,
     set_or_ask,
-    subject_of,
     take_answer,
 )
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import PendingReminder
 from remembot.state.outbox import PublicReply
 from remembot.texts.language import _, ngettext
-from remembot.texts.wording import amount, escape, excerpt, tag
+from remembot.texts.wording import amount, escape, excerpt, subject_of, tag
 from remembot.times import describe
 from remembot.times.addressee import in_a_command
 from remembot.times.intents import FOR, MANAGING, SPOKEN, request_in

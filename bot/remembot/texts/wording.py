@@ -127,9 +127,14 @@ def saved_by(record: Record) -> str:
     return _("saved by the agent {agent}", agent=escape(agent)) if (agent := agent_of(record)) else ""
 
 
+def subject_of(record: Record, longest: int = EXCERPT) -> str:
+    """An excerpt of a record's text. That of a daily brief is the bot's own, so it is translated."""
+    return _("daily brief") if isinstance(record, Reminder) and record.brief else excerpt(record.text, longest)
+
+
 def _title(record: Record, longest: int = EXCERPT) -> str:
     name = f"**{escape(record.name)}**: " if isinstance(record, Skill) else ""
-    return f"{tag(record.id)} {name}{excerpt(record.text, longest)}"
+    return f"{tag(record.id)} {name}{subject_of(record, longest)}"
 
 
 def provenance(record: Record, viewer: Viewer) -> str:
