@@ -168,8 +168,9 @@ def announcement(reminder: Reminder, now: datetime, zone: str | None) -> str:
         heading = _("Reminder for {speaker}:", speaker=excerpt(reminder.speaker))
     else:
         heading = _("Reminder:")
+    text = subject_of(reminder) if reminder.brief else reminder.text
     # The lines after the first are quoted, so that they cannot be mistaken for the bot's own.
-    words = "\n> ".join(escape(line) for line in reminder.text.splitlines() if line.strip())
+    words = "\n> ".join(escape(line) for line in text.splitlines() if line.strip())
     lines = [f"⏰ **{heading}** {words}" + ("\n" if "\n" in words else "")]
     if now - reminder.due_at > LATE:
         following = reminder.repeat and reminder.repeat.after(reminder.due_at)
