@@ -19,7 +19,7 @@ from tests.memory.transfer.samples import unzipped
 
 LAB = Room("discord:lab", "lab", server="discord:uni", public=True)
 
-REBUILT = {"version", "epoch", "embedder", "vectors", "imported", "owner", "learning", "last_private"}
+REBUILT = {"version", "epoch", "embedder", "vectors", "imported", "owner", "learning", "last_private", "app_language"}
 """Of any table: made from the rest, by the import itself, or by the next message."""
 ONLY_EXPORTED = {
     "people": {"created_at": "since", "consent": "consent"},
@@ -111,6 +111,7 @@ async def live_a_full_life(chat):
     chat.clock.advance(seconds=1)
     await chat.app.reminder_sender.deliver()
     await say("/mode deep")
+    await say("/settings language en")
     await chat.app.services.rooms.configure(LAB.id, team=True)
     await say("hello team", LAB)
     await say("/project garden", LAB)
