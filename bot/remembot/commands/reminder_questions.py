@@ -329,11 +329,12 @@ async def answer_by_button(call: Call, question: str, number: int | None = None)
         raise Refused(
             Phrase("That question is closed. /remind shows what is set; if yours is not there, ask for it again.")
         )
-    async with call.services.languages.of_room(call.origin) if asked.pending.aloud else nullcontext():
+    pending = asked.pending
+    async with call.services.languages.of_room(call.origin) if pending.aloud else nullcontext():
         if number is None:
             reply = drop_request(call)
         elif asked.missing is Missing.CHOICE:
-            reply = await _save(call, asked.pending, Readings((asked.options[number],)))
+            reply = await _save(call, pending, Readings((asked.options[number],)))
         else:
             reply = await _apply_answer(replace(call, text=str(SUGGESTIONS[number])), asked) or drop_request(call)
     return replace(reply, replaces=True)

@@ -25,8 +25,8 @@ from tests.web import Api
 ANA = Origin(account="discord:ana")
 VIEWS = {"view", "aloud", "web_view", "visit"}
 OPEN_SERVICES = {"settings", "clock", "sample", "router"}
-# These send a command's reply, or hold the question that it asks. None reads a memory.
-OPEN_SERVICES |= {"buttons", "outbox", "relay", "interviews", "reminder_questions"}
+# These send a command's reply, set its language, or hold the question that it asks. None reads a memory.
+OPEN_SERVICES |= {"buttons", "languages", "outbox", "relay", "interviews", "reminder_questions"}
 
 
 @pytest.fixture
