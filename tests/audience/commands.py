@@ -24,7 +24,7 @@ READS = {
     "pin": ("{id}",),
     "unpin": ("{id}",),
     "mode": ("deep", "deep", "quick"),
-    "settings": ("", "retention 1", "timezone Berlin", "notices on"),
+    "settings": ("", "retention 1", "timezone Berlin", "notices on", "language auto"),
     "stop": ("",),
     "usage": ("", "accounts", "rooms"),
     "allow": ("",),
