@@ -36,7 +36,7 @@ from remembot_memory.storage import rows, schema
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.schema import accounts, grants, people, records, rooms
 
-SETTINGS = ("consent", "zone", "retention_days", "notices", "mode")
+SETTINGS = ("consent", "zone", "retention_days", "notices", "mode", "language", "app_language")
 SKIPPED_IDS = 10_000
 """How many ids to skip when the last one used is unknown. Old messages and other backups may still use them."""
 
@@ -160,9 +160,8 @@ async def _follow_links(database: Database, change: Change, journal: Journal) ->
 async def _follow_edits(change: Change) -> list[int]:
     """Copy edited messages from the later state, as the journal has no text. Returns the turns known to be current."""
     edited = [records.c.id == later.records.c.id, rows.is_a(Turn), records.c.text != later.records.c.text]
-    rewording = (
-        update(records).where(*edited).values(text=later.records.c.text, embedder="", vectors=None, waiting=True)
-    )
+    derived = {"embedder": "", "vectors": None, "features": None}
+    rewording = update(records).where(*edited).values(text=later.records.c.text, waiting=True, **derived)
     await change.db.execute(rewording)
     current = select(records.c.id).where(records.c.id == later.records.c.id, rows.is_a(Turn))
     return list(await change.db.scalars(current))

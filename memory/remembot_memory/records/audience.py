@@ -41,6 +41,10 @@ class Person:
     retention_days: int | None = None
     notices: bool = True
     mode: str | None = None
+    language: str | None = None
+    """The language that they chose to be spoken to in."""
+    app_language: str | None = None
+    """The language that their app reported last."""
 
     @property
     def tzinfo(self) -> tzinfo:
@@ -115,6 +119,14 @@ class HasAudience(Protocol):
     def audience(self) -> Audience: ...
     @property
     def project(self) -> ProjectId | None: ...
+
+
+def is_off_record(viewer: Viewer, now: datetime) -> bool:
+    return viewer.off_record_until is not None and now < viewer.off_record_until
+
+
+def is_recorded(viewer: Viewer, now: datetime) -> bool:
+    return viewer.person.consent is Consent.ON and not is_off_record(viewer, now)
 
 
 def may_hear(viewer: Viewer, record: HasAudience) -> bool:

@@ -14,14 +14,17 @@ from remembot.commands.call import Call
 from remembot.commands.facts import kept_reply
 from remembot.prompt.documents import passage_line
 from remembot.prompt.room import news_line
+from remembot.texts.language import _
 from remembot.texts.wording import headline
 from remembot_memory.records.errors import NotFound, Refused
-from remembot_memory.records.queries import Period, Search
-from remembot_memory.records.types import Fact, Skill, State, Summary, Turn
+from remembot_memory.records.phrase import Phrase
+from remembot_memory.records.queries import Hit, Period, Search
+from remembot_memory.records.types import Fact, Record, RecordId, Skill, State, Summary, Turn
 from remembot_memory.text.dates import parse_period
 from remembot_memory.text.quoting import quote
 
 RESULTS = 6
+MOST_PHRASINGS = 5
 MOST_PASSAGES = 3
 FOR_EVERYONE = "keep something for the whole team or room"
 MOST_NEWS = 30
@@ -49,17 +52,36 @@ class SearchMemory(ActionTool):
     query: str
     period: str = ""
 
+    @property
+    def phrasings(self) -> list[str]:
+        return [self.query]
+
     async def run(self, context: ToolContext) -> str:
-        call, period = context.call, _period(context, self.period)
-        searches = (
-            Search(text=self.query, k=RESULTS, types=(Fact, Skill), past=True),
-            Search(text=self.query, k=RESULTS, types=(Turn, Summary), period=period, skip=context.question.ids),
-        )
-        hits = [hit for search in searches for hit in (await recall.search_memory(call, search)).hits]
-        passages = (await call.services.documents.search(call.origin.room, self.query))[:MOST_PASSAGES]
-        context.passages += passages
-        shown = context.show([hit.record for hit in hits if hit.relevant or hit.words], self.query)
-        return "\n".join(filter(None, [*map(passage_line, passages), shown])) or "Nothing found."
+        call, period, asking = context.call, _period(context, self.period), context.question.ids
+        found: dict[RecordId, Record] = {}
+        passages: dict[RecordId, Hit] = {}
+        for query in self.phrasings:
+            for search in (
+                Search(text=query, k=RESULTS, types=(Fact, Skill), past=True),
+                Search(text=query, k=RESULTS, types=(Turn, Summary), period=period, skip=asking, wide=True),
+            ):
+                hits = (await recall.search_memory(call, search)).hits[:RESULTS]
+                found |= {record.id: record for hit in hits if hit.relevant or hit.words for record in hit.thought}
+            of_documents = await call.services.documents.search(call.origin.room, query)
+            passages |= {hit.id: hit for hit in of_documents[:MOST_PASSAGES]}
+        context.passages += passages.values()
+        shown = context.show(list(found.values()), " ".join(self.phrasings))
+        return "\n".join(filter(None, [*map(passage_line, passages.values()), shown])) or "Nothing found."
+
+
+class SearchInSeveralWays(SearchMemory):
+    """Search notes and chats. For a list or a count, also give other words, and likely items, in the same call"""
+
+    also: list[str] = Field(default=[], description=f"up to {MOST_PHRASINGS - 1} more queries")
+
+    @property
+    def phrasings(self) -> list[str]:
+        return list(dict.fromkeys([self.query, *self.also]))[:MOST_PHRASINGS]
 
 
 class OpenRecord(ActionTool):
@@ -141,7 +163,9 @@ class Pin(ActionTool):
 
     async def run(self, context: ToolContext) -> str:
         fact = await facts.pin_fact(context.call, self.id, pinned=self.pinned)
-        context.receipts.append(Reply(f"{'Pinned' if self.pinned else 'Unpinned'} {headline(fact)}"))
+        wording = Phrase("Pinned {memory}") if self.pinned else Phrase("Unpinned {memory}")
+        async with context.in_private():
+            context.receipts.append(Reply(_(wording, memory=headline(fact))))
         return "Done."
 
 
@@ -160,7 +184,10 @@ class ProposeForgetting(ActionTool):
         words, ids = (f"#{self.id}", [self.id]) if self.id else (self.words, [])
         found, dropped = await forgetting.select_to_forget(call, words, ids, request=request.id)
         if not found and dropped:
-            context.receipts.append(Reply("That was never stored, and I have dropped it from this conversation."))
+            async with context.in_private():
+                context.receipts.append(
+                    Reply(_("That was never stored, and I have dropped it from this conversation."))
+                )
             return "It was never stored, and is now dropped."
         # The request goes too, because it may say what is to be forgotten.
         asking = [request.id] if request.id > 0 else []
