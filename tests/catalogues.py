@@ -4,6 +4,8 @@
 """
 
 import ast
+import json
+import re
 import sys
 from functools import cache
 from pathlib import Path
@@ -16,6 +18,9 @@ from remembot.texts.language import LANGUAGES, LOCALES
 ROOT = Path(__file__).parents[1]
 MARKERS = {"_": 1, "Phrase": 1, "ngettext": 2}
 """The calls that hold a message, and how many of their arguments it takes."""
+SCRIPTS = ROOT / "adapters/remembot_adapters/web/assets"
+_STRING = r'"(?:[^"\\]|\\.)*"'
+SCRIPT_CALL = re.compile(rf"\b(_|phrase|ngettext|pgettext|counted)\(\s*({_STRING}|[`'])(?:,\s*({_STRING}))?")
 
 
 def messages_in(source):
@@ -28,6 +33,18 @@ def messages_in(source):
             yield (forms[0].value, forms[1].value) if forms[1:] else forms[0].value
 
 
+def messages_in_script(source):
+    """Each message with its context. Babel's JavaScript extractor misses nested calls too, and says nothing."""
+    for marker, first, second in SCRIPT_CALL.findall(source):
+        assert first[0] == '"', f"Write the message of {marker}() in double quotes, with placeholders."
+        if marker == "pgettext":
+            yield json.loads(second), json.loads(first)
+        elif marker == "counted":
+            yield (json.loads(first), json.loads(first)), "beside a number"
+        else:
+            yield (json.loads(first), json.loads(second)) if marker == "ngettext" else json.loads(first), None
+
+
 @cache
 def in_the_source():
     found = Catalog()
@@ -36,6 +53,9 @@ def in_the_source():
         if "import Phrase" in source or "texts.language" in source:
             for message in messages_in(source):
                 found.add(message, locations=[(path.relative_to(ROOT).as_posix(), None)])
+    for path in sorted(SCRIPTS.rglob("*.js")):
+        for message, context in messages_in_script(path.read_text(encoding="utf-8")):
+            found.add(message, locations=[(path.relative_to(ROOT).as_posix(), None)], context=context)
     return found
 
 

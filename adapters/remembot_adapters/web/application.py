@@ -1,5 +1,6 @@
 """Build the FastAPI application: the pages, their assets, the API and its error handlers."""
 
+import html
 import logging
 import mimetypes
 from importlib.metadata import version
@@ -7,18 +8,20 @@ from pathlib import Path
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from remembot.actions.action import NotAllowed, NotErased, TooFast
 from remembot.settings.schema import Settings
+from remembot.texts.language import ENGLISH, _, current_language, reason, speaking
 from remembot_adapters.web import mcp_route, monitoring
-from remembot_adapters.web.api import account, chat, data, explain, read, reminders, write
+from remembot_adapters.web.api import account, chat, data, explain, language, read, reminders, write
 from remembot_adapters.web.api.schemas import Problem
 from remembot_adapters.web.guard import Guard
 from remembot_memory.records.errors import NotFound, Refused, RemembotError
+from remembot_memory.records.phrase import Phrase
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +30,7 @@ ABOUT = (
     "Chat with the bot, and read and change your own memory. Send the bot `/token` in private, and pass the token as "
     '`Authorization: Bearer TOKEN`. Every error has the form `{"error": "what to do about it"}`.'
 )
+NO_SCRIPT = Phrase("The dashboard needs JavaScript. In chat, /memories shows the same.")
 STATUSES = {NotAllowed: 403, TooFast: 429, NotErased: 503, NotFound: 404, Refused: 400}
 
 pages = APIRouter(include_in_schema=False)
@@ -43,8 +47,11 @@ async def with_a_slash() -> RedirectResponse:
 
 
 @pages.api_route("/memory", methods=["GET", "HEAD"])
-async def dashboard() -> FileResponse:
-    return FileResponse(ASSETS / "dashboard.html")
+def dashboard(request: Request) -> HTMLResponse:
+    """In the browser's language, until the script has found out the person's. No cookie comes with this request."""
+    page = (ASSETS / "dashboard.html").read_text(encoding="utf-8")
+    with speaking(code := language.language_of_browser(request)):
+        return HTMLResponse(page.format(language=code, no_script=html.escape(_(NO_SCRIPT))))
 
 
 @pages.get("/api/docs")
@@ -66,7 +73,7 @@ def create_application(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RemembotError: _refused, HTTPException: _http_error, RequestValidationError: _malformed},
     )
-    for part in (chat, read, write, explain, reminders, account, data):
+    for part in (chat, read, write, explain, reminders, account, data, language):
         application.include_router(part.router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
     application.include_router(pages)
     application.include_router(monitoring.router)
@@ -77,15 +84,15 @@ def create_application(settings: Settings) -> FastAPI:
     return application
 
 
-async def _refused(_: Request, error: RemembotError) -> JSONResponse:
+async def _refused(_request: Request, error: RemembotError) -> JSONResponse:
     for kind, status in STATUSES.items():
         if isinstance(error, kind):
-            return JSONResponse({"error": str(error)}, status, {"Retry-After": "60"} if kind is TooFast else None)
+            return JSONResponse({"error": reason(error)}, status, {"Retry-After": "60"} if kind is TooFast else None)
     log.error("A web request could not be handled. %s", error)
-    return JSONResponse({"error": "Something went wrong on my side. Try again, and tell my operator."}, 503)
+    return JSONResponse({"error": _("Something went wrong on my side. Try again, and tell my operator.")}, 503)
 
 
-async def _http_error(_: Request, error: HTTPException) -> JSONResponse:
+async def _http_error(_request: Request, error: HTTPException) -> JSONResponse:
     return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
 
@@ -94,4 +101,6 @@ async def _malformed(request: Request, error: RequestValidationError) -> JSONRes
         return JSONResponse({"error": "Send the body as JSON, with Content-Type: application/json."}, 422)
     problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
     words = "; ".join(problems).replace("Value error, ", "")
+    if current_language() != ENGLISH:  # The library's words are English only.
+        words = _("I can't use what you entered. Check it, and try again. ({details})", details=words)
     return JSONResponse({"error": words.encode(errors="replace").decode()}, 422)

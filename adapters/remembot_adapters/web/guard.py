@@ -1,4 +1,4 @@
-"""Check each request's host and size, and add security headers to each response."""
+"""Check each request's host and size, set its language, and add security headers to each response."""
 
 import ipaddress
 from urllib.parse import urlsplit
@@ -8,8 +8,11 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from remembot.settings.schema import Settings
+from remembot.texts.language import ENGLISH, _, choose_language, speaking
 from remembot_adapters.web.monitoring import HEALTH, METRICS
 
+LANGUAGE_HEADER = "X-Remembot-Language"
+"""The language that the dashboard is in. A program with a token gets English, whatever it sends."""
 SMALLEST_BODY_LIMIT = 256 * 1024
 IMPORTS = "/api/v1/imports"
 """Its body is read only once the key has been checked, and goes to a file."""
@@ -42,9 +45,11 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        refusal = self._refusal(scope["path"], Headers(scope=scope))
-        answer = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self._app
-        await answer(scope, receive, send_guarded)
+        headers = Headers(scope=scope)
+        with speaking(ENGLISH if "authorization" in headers else choose_language(headers.get(LANGUAGE_HEADER))):
+            refusal = self._refusal(scope["path"], headers)
+            answer = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self._app
+            await answer(scope, receive, send_guarded)
 
     def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
         if path not in self._by_any_name and not self._is_ours(headers.get("host", "")):
@@ -53,12 +58,12 @@ class Guard:
             return 411, "Send the body with a Content-Length."
         size = int(headers.get("content-length", 0))
         if path == IMPORTS and size > LARGEST_IMPORT_MB * 2**20:
-            return (
-                413,
-                f"That file is larger than {LARGEST_IMPORT_MB} MB. The operator can run `remembot import` on it.",
+            return 413, _(
+                "That file is larger than {size} MB. The operator can run `remembot import` on it.",
+                size=LARGEST_IMPORT_MB,
             )
         if path != IMPORTS and size > self._most_bytes:
-            return 413, f"The body is larger than {self._most_bytes:,} bytes."
+            return 413, _("The body is larger than {size:,} bytes.", size=self._most_bytes)
         return None
 
     def _is_ours(self, host: str) -> bool:

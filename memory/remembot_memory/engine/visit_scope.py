@@ -11,6 +11,7 @@ from remembot_memory.engine.scope import Scope
 from remembot_memory.engine.withheld import drawing_on_the_outside
 from remembot_memory.records.audience import Viewer, Visit
 from remembot_memory.records.errors import NotFound
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import ProjectId
 from remembot_memory.storage.prepared import Prepared
 from remembot_memory.storage.schema import projects
@@ -53,10 +54,10 @@ class VisitScope(Scope):
     def _placed(self, viewer: Viewer, known: Sequence[Any]) -> Viewer:
         visit = self.visit
         if visit.person not in (None, viewer.id):
-            raise NotFound("That memory was erased, or linked to another, a moment ago.")
+            raise NotFound(Phrase("That memory was erased, or linked to another, a moment ago."))
         project = _project_meant(visit, known)
         if visit.project and project is None and not visit.creates_project:
-            raise NotFound("You have no such project.")
+            raise NotFound(Phrase("You have no such project."))
         return replace(viewer, project=project, held=visit.held, agent=visit.agent, read_only=visit.read_only)
 
 

@@ -36,7 +36,8 @@ def commands(text):
 
 def test_no_message_is_missing_or_stale(language):
     wanted, held = (
-        {each.id for each in found if each.id} for found in (catalogues.in_the_source(), catalogues.read(language))
+        {(each.id, each.context) for each in found if each.id}
+        for found in (catalogues.in_the_source(), catalogues.read(language))
     )
     assert (wanted - held, held - wanted) == (set(), set()), "Run `python -m tests.catalogues`."
     assert [english for english, translated in translations(language) if not translated] == []
@@ -45,7 +46,7 @@ def test_no_message_is_missing_or_stale(language):
 
 def test_a_translation_has_the_same_placeholders_commands_and_markup(language):
     def parts(text):
-        return placeholders(text).keys(), text.count("**"), text.count("`") % 2
+        return placeholders(text).keys(), text.count("**"), text.count("`") % 2, text.count("[")
 
     differing = [(english, other) for english, other in translations(language) if parts(english) != parts(other)]
     assert differing == []

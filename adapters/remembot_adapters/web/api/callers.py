@@ -12,6 +12,7 @@ from remembot.actions.dashboard import find_key, notice_left_rooms
 from remembot.actions.projects import is_own_project
 from remembot.services import Services
 from remembot.state.web_keys import Key, KeyKind
+from remembot.texts.language import _
 from remembot_adapters.web.site import Site
 
 PAGE_HEADER = "X-Remembot-Page"
@@ -63,10 +64,10 @@ async def _authenticate(
         from_our_page(request)
         kind, secret = KeyKind.SESSION, cookie
     if (key := await find_key(site.services, kind, secret)) is None:
-        advice = "That needs a valid key. Send the bot /token for one, or /dashboard for a link."
+        advice = _("That needs a valid key. Send the bot /token for one, or /dashboard for a link.")
         raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
     if (shown := request.headers.get(ACCOUNT_HEADER)) is not None and unquote(shown) != key.account:
-        raise HTTPException(401, "Another account has signed in since.", {"WWW-Authenticate": "Bearer"})
+        raise HTTPException(401, _("Another account has signed in since."), {"WWW-Authenticate": "Bearer"})
     details = {"site": site, "key": key, "secret": secret, "confirmed": request.method == "DELETE"}
     return await caller_with(WebCaller, site.services, key, project, **details)
 
@@ -88,6 +89,11 @@ def project_named(given: str | None) -> int | str | None:
     if given and is_number and not 0 < int(given) <= LARGEST_NUMBER:
         raise HTTPException(422, "query.project: No project has that number.")
     return int(given) if given and is_number else given
+
+
+async def signed_in(request: Request) -> WebCaller:
+    """The caller that the dashboard's cookie makes."""
+    return await _authenticate(request, None, None)
 
 
 async def _caller(request: Request, bearer: Bearer) -> WebCaller:

@@ -15,6 +15,7 @@ from remembot.actions.rooms import notes_of_my_rooms
 from remembot.actions.status import list_recipients
 from remembot.channels import Attachment
 from remembot.texts import imports, previews
+from remembot.texts.language import _
 from remembot.texts.news import notes_as_markdown
 from remembot_adapters.web.api.callers import Asking, Number
 from remembot_memory.records.errors import Refused
@@ -93,10 +94,11 @@ async def import_file(
                 file = transfer.import_file_of(attached, encoding)
                 done = await transfer.import_file(replace(caller, confirmed=True), file)
                 return ImportReport(text=imports.describe_import(done), adds=not imports.adds_nothing(done), id=done.id)
-            _, found = await transfer.preview_import(caller, [attached], encoding)
+            _file, found = await transfer.preview_import(caller, [attached], encoding)
     except ClientDisconnect:
-        raise HTTPException(400, "The file did not arrive whole, so nothing was changed.") from None
-    lines, adds = [imports.describe_preview(found, caller.viewer, "give its encoding")], not imports.adds_nothing(found)
+        raise HTTPException(400, _("The file did not arrive whole, so nothing was changed.")) from None
+    adds = not imports.adds_nothing(found)
+    lines = [imports.describe_preview(found, caller.viewer, _("give its encoding"))]
     lines += imports.describe_terms(found, await list_recipients(caller)) if adds else []
     return ImportReport(text="\n".join(lines), adds=adds, id=None)
 
@@ -144,11 +146,13 @@ async def preview_erasing(caller: Asking) -> Erasure:
 @router.delete("/me")
 async def erase_everything(caller: Asking, preview: Annotated[str, Query(description="From /me/fallout.")]) -> Report:
     """Erase everything about you, on all your linked accounts, and end all your keys. There is no undo."""
-    _, accounts = await forgetting.plan_erasing_everything(caller)
+    _counts, accounts = await forgetting.plan_erasing_everything(caller)
     if preview != _checksum(accounts):
-        raise Refused("Nothing was erased, because that preview is not for the accounts that you have now. Look again.")
+        raise Refused(
+            _("Nothing was erased, because that preview is not for the accounts that you have now. Look again.")
+        )
     await forgetting.erase_everything(caller, accounts)
-    return Report(text=await forgetting.still_in_backups(caller) or "No backup of mine holds it.")
+    return Report(text=await forgetting.still_in_backups(caller) or _("No backup of mine holds it."))
 
 
 def _checksum(accounts: Sequence[str]) -> str:

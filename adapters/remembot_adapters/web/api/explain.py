@@ -8,6 +8,7 @@ from remembot.actions.facts import hot_facts
 from remembot.actions.forgetting import read_ledger, whereabouts
 from remembot.actions.graph import page_of_graph
 from remembot.actions.recall import past_prompt, pending_messages, search_memory, why_it_matched
+from remembot.texts.language import _
 from remembot_adapters.web.api import schemas
 from remembot_adapters.web.api.callers import (
     LARGEST_NUMBER,
@@ -51,7 +52,7 @@ async def search(
 ) -> schemas.Findings:
     """The ranking that chat uses, best first, with each score's parts. Searching does not count as using a fact."""
     if caller.viewer.person.consent is Consent.OFF:
-        raise Refused("Your memory is off, so I recall nothing. Send /memory on to turn it back on.")
+        raise Refused(_("Your memory is off, so I recall nothing. Send /memory on to turn it back on."))
     pending = await pending_messages(caller)
     found = await search_memory(caller, Search(text=q, k=limit, types=SEARCHED[type], past=past))
     presenter = await Presenter.of(caller, (hit.record for hit in found.hits))
@@ -61,7 +62,7 @@ async def search(
             score=hit.score,
             parts=dict(hit.parts),
             relevant=hit.relevant,
-            why=explain(hit),
+            why=_(explain(hit)),
         )
         for hit in found.hits
     ]
@@ -85,7 +86,7 @@ async def explain_answer(caller: AskingInProject, id: Number) -> schemas.Prompt:
                 memory=presenter.memory(readable[item.id]),
                 use=item.use,
                 parts=dict(item.parts),
-                why=why_it_matched(item, readable[item.id], prompt.asked) if item.parts else None,
+                why=_(why_it_matched(item, readable[item.id], prompt.asked)) if item.parts else None,
             )
             for item in memories
             if item.id in readable

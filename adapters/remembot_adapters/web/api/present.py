@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from remembot.actions.action import Caller
 from remembot.actions.recall import rooms_of
+from remembot.texts.language import _
 from remembot_adapters.web.api import schemas
 from remembot_memory.records.audience import Viewer, may_see_evidence
 from remembot_memory.records.decay import idle_since, lapse, rate
@@ -40,7 +41,7 @@ class Presenter:
         return schemas.Memory(
             id=record.id,
             type=record.type,
-            text=record.text,
+            text=_("daily brief") if isinstance(record, Reminder) and record.brief else record.text,
             at=record.at,
             state=record.state,
             project=record.project,
@@ -85,7 +86,7 @@ def _around(sought: str, text: str) -> str | None:
 
 
 def _timing(reminder: Reminder) -> schemas.ReminderDetails:
-    addressee = "everyone" if reminder.notify == WHOLE_ROOM else reminder.notify and (reminder.name or "a member")
+    addressee = _("everyone") if reminder.notify == WHOLE_ROOM else reminder.notify and (reminder.name or _("a member"))
     return schemas.ReminderDetails(due_at=reminder.due_at, repeats=reminder.repeat is not None, addressee=addressee)
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from remembot.actions import dashboard, recall, reminders
 from remembot.actions.action import Caller
+from remembot.texts.language import _
 from remembot_adapters.web.api import schemas
 from remembot_adapters.web.api.callers import Asking, AskingInProject, Limit, Number, Offset
 from remembot_adapters.web.api.present import Presenter
@@ -62,7 +63,7 @@ async def _presented(caller: Caller, found: list[Reminder]) -> list[schemas.Remi
             **dict(presenter.memory(reminder)),
             schedule=dashboard.schedule_in_words(caller, reminder),
             channel=channel_of(reminder.account),
-            set_by=None if reminder.owner == caller.viewer.id else reminder.speaker or "a member",
+            set_by=None if reminder.owner == caller.viewer.id else reminder.speaker or _("a member"),
             suspended=await reminders.is_suspended(caller, reminder),
         )
         for reminder in found

@@ -13,6 +13,7 @@ from remembot.actions.action import Caller
 from remembot.actions.projects import write_instructions
 from remembot.actions.recall import get_record
 from remembot.actions.skills import save_skill
+from remembot.texts.language import _
 from remembot_adapters.web.api import schemas
 from remembot_adapters.web.api.callers import AskingInProject, Number
 from remembot_adapters.web.api.present import Presenter
@@ -94,7 +95,7 @@ async def forget_memory(
     await get_record(caller, id)
     going = await forgetting.plan_forgetting(caller, Selection((id,)))
     if preview not in (None, _checksum(going)):
-        raise Refused("Nothing was forgotten, because your memory has changed since the preview. Look at it again.")
+        raise Refused(_("Nothing was forgotten, because your memory has changed since the preview. Look at it again."))
     gone = await forgetting.forget_selection(caller, going.as_shown(keep_unrelated=keep_unrelated), erase_now=erase)
     return await _described(caller, gone)
 

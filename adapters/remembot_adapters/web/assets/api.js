@@ -1,17 +1,23 @@
 // The HTTP API, as this page uses it: with its cookie, inside the chosen project.
 
+import { _, currentLanguage, speak } from "./language.js";
+
 const ACCOUNT_HEADER = "X-Remembot-Account";
 const RECONNECT_MS = 3000;
 const SAVING_MS = 60_000;
 
-export const session = { me: null, project: null };
+export const session = { me: null, project: null, languages: null };
 
 /** All tabs share one cookie, so each names the account that it shows. That outlasts a reload. */
 export const keepTo = (account) => sessionStorage.setItem("account", encodeURIComponent(account));
 
 function pageHeaders() {
   const account = sessionStorage.getItem("account");
-  return { "X-Remembot-Page": "1", ...(account && { [ACCOUNT_HEADER]: account }) };
+  return {
+    "X-Remembot-Page": "1",
+    "X-Remembot-Language": currentLanguage(),
+    ...(account && { [ACCOUNT_HEADER]: account }),
+  };
 }
 
 /** Emits `changed`, `connection`, `signed-out` and `erased`. */
@@ -26,13 +32,13 @@ async function send(method, path, { query = {}, body } = {}) {
     method,
     headers: { ...pageHeaders(), ...(isJson && { "Content-Type": "application/json" }) },
     body: isJson ? JSON.stringify(body) : body,
-  }).catch(() => Promise.reject(new Error("The bot can't be reached. Is it still running?")));
+  }).catch(() => Promise.reject(new Error(_("The bot can't be reached. Is it still running?"))));
   // Signing in names the account, so that another tab cannot sign in between this and the first request.
   if (response.headers.has(ACCOUNT_HEADER)) keepTo(decodeURIComponent(response.headers.get(ACCOUNT_HEADER)));
   if (response.ok) return response;
   const answer = await response.json().catch(() => null);
   if (response.status === 401 && session.me) announce("signed-out");
-  const problem = new Error(answer?.error ?? `The bot answered with error ${response.status}.`);
+  const problem = new Error(answer?.error ?? _("The bot answered with error {status}.", { status: response.status }));
   throw Object.assign(problem, { status: response.status });
 }
 
@@ -40,6 +46,18 @@ export const request = async (...details) => (await send(...details)).json().cat
 export const get = (path, query) => request("GET", path, { query });
 export const getUnlessGone = (path) =>
   get(path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
+/** Ask which language the page should be in. Returns whether that is another than it is in now. */
+export async function languageDiffers() {
+  session.languages = await get("session/language");
+  return session.languages.current !== currentLanguage();
+}
+
+export async function loadLanguage() {
+  if (!(await languageDiffers())) return;
+  const { current } = session.languages;
+  speak(current, await get(`session/messages/${current}`));
+}
 
 /** Save a file. A plain link cannot, because the cookie works only with the page's headers. */
 export async function download(path, query) {

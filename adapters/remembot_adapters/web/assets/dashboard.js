@@ -1,8 +1,9 @@
 // Signing in, and showing the page that the address names.
 
 import { address, amend } from "./address.js";
-import { get, keepTo, news, request, session, watch } from "./api.js";
+import { get, keepTo, languageDiffers, loadLanguage, news, request, session, watch } from "./api.js";
 import { fill, h } from "./dom.js";
+import { _, phrase } from "./language.js";
 import { conversations } from "./pages/conversations.js";
 import { data } from "./pages/data.js";
 import { facts } from "./pages/facts.js";
@@ -12,21 +13,21 @@ import { overview } from "./pages/overview.js";
 import { reminders } from "./pages/reminders.js";
 import { rooms } from "./pages/rooms.js";
 import { skills } from "./pages/skills.js";
-import { button } from "./parts/controls.js";
+import { button, markdown } from "./parts/controls.js";
 import { showMemory } from "./parts/drawer.js";
 import { applyTheme, door, shell, whose } from "./shell.js";
 
 // Each `open` gives `{nodes, parts}`, and perhaps `choose`, to follow the address without being built again.
 const PAGES = {
-  overview: { label: "Overview", picture: "flame", open: overview },
-  facts: { label: "Facts", picture: "facts", open: facts },
-  reminders: { label: "Reminders", picture: "bell", open: reminders },
-  graph: { label: "Graph", picture: "graph", open: graph },
-  conversations: { label: "Chats", picture: "chat", open: conversations },
-  skills: { label: "Skills", picture: "skill", open: skills },
-  rooms: { label: "Rooms", picture: "people", open: rooms },
-  ledger: { label: "Ledger", picture: "ledger", open: ledger },
-  data: { label: "Your data", picture: "lock", open: data },
+  overview: { label: phrase("Overview"), picture: "flame", open: overview },
+  facts: { label: phrase("Facts"), picture: "facts", open: facts },
+  reminders: { label: phrase("Reminders"), picture: "bell", open: reminders },
+  graph: { label: phrase("Graph"), picture: "graph", open: graph },
+  conversations: { label: phrase("Chats"), picture: "chat", open: conversations },
+  skills: { label: phrase("Skills"), picture: "skill", open: skills },
+  rooms: { label: phrase("Rooms"), picture: "people", open: rooms },
+  ledger: { label: phrase("Ledger"), picture: "ledger", open: ledger },
+  data: { label: phrase("Your data"), picture: "lock", open: data },
 };
 const app = document.getElementById("app");
 const keyInAddress = () => location.hash.match(/^#key=(\w*)/)?.[1];
@@ -35,13 +36,14 @@ let page;
 
 async function start() {
   try {
+    await loadLanguage();
     const spent = await useLink();
     const me = await get("me").catch(unlessRefused);
-    if (spent) askForLink("That link has been used, or is too old", me && wayBackTo(me));
+    if (spent) askForLink(_("That link has been used, or is too old"), me && wayBackTo(me));
     else if (me) enter(me);
-    else askForLink("Your memory is private");
+    else askForLink(_("Your memory is private"));
   } catch (error) {
-    fill(app, door("Something went wrong", error.message));
+    fill(app, door(_("Something went wrong"), error.message));
   }
 }
 
@@ -61,16 +63,18 @@ async function useLink() {
   if (key === undefined) return false;
   history.replaceState(null, "", location.pathname);
   const signingIn = request("POST", "session", { body: { key } });
-  return !(await signingIn.then(() => true, unlessRefused));
+  if (!(await signingIn.then(() => true, unlessRefused))) return true;
+  await loadLanguage(); // Now it is known whose.
+  return false;
 }
 
 const unlessRefused = (error) => (error.status === 401 ? null : Promise.reject(error));
 
 /** The link may have been someone else's, so the memory that is signed in here opens only when asked for by name. */
-const wayBackTo = (me) => button("button", null, `Open the memory of ${whose(me)}`, () => enter(me));
+const wayBackTo = (me) => button("button", null, _("Open the memory of {name}", { name: whose(me) }), () => enter(me));
 
 function askForLink(title, otherWay) {
-  const advice = ["Send the bot ", h("code", "/dashboard"), " in a private chat, and open the link that it gives you."];
+  const advice = markdown(_("Send the bot `/dashboard` in a private chat, and open the link that it gives you."));
   leave(title, advice, otherWay);
 }
 
@@ -97,7 +101,7 @@ function show() {
     page = { name, id, ...PAGES[name].open(id) };
     fill(frame.main, page.nodes);
     frame.mark(name);
-    document.title = `${PAGES[name].label} · ${whose(session.me)} · Remembot`;
+    document.title = [_(PAGES[name].label), whose(session.me), "Remembot"].join(" · ");
     if (!first) frame.main.querySelector("h1").focus({ preventScroll: true });
     scrollTo(0, 0);
   } else if (page.id !== id) {
@@ -122,8 +126,11 @@ async function catchUp() {
   catchingUp = true;
   while (stale && session.me) {
     stale = false;
+    // Asked first, since the answer is the browser's language once the session has ended.
+    const differs = await languageDiffers().catch(() => false);
     const me = await get("me").catch(() => null);
     if (!me || !session.me) break;
+    if (differs) return location.reload();
     session.me = me;
     choose(session.project);
     await draw();
@@ -139,8 +146,8 @@ function searchOnSlash(event) {
 }
 
 news.addEventListener("changed", catchUp);
-news.addEventListener("erased", ({ detail }) => leave("Everything is erased", detail));
-news.addEventListener("signed-out", () => askForLink("You are signed out"));
+news.addEventListener("erased", ({ detail }) => leave(_("Everything is erased"), detail));
+news.addEventListener("signed-out", () => askForLink(_("You are signed out")));
 addEventListener("hashchange", () => (keyInAddress() === undefined ? session.me && show() : location.reload()));
 addEventListener("keydown", searchOnSlash);
 applyTheme();

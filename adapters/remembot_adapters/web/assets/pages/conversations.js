@@ -1,5 +1,6 @@
 import { get, getUnlessGone, session } from "../api.js";
 import { h } from "../dom.js";
+import { _, ngettext } from "../language.js";
 import { card, empty, heading, paged, region, searchBox } from "../parts/controls.js";
 import { openMemory } from "../parts/drawer.js";
 import { placeTags } from "../parts/memories.js";
@@ -10,27 +11,35 @@ const PER_PAGE = 20;
 export const conversations = (id) => (id ? one(id) : all());
 
 function all() {
-  const box = searchBox("Search the messages and summaries", () => list.restart());
+  const box = searchBox(_("Search the messages and summaries"), () => list.restart());
   async function load(page) {
     const contains = box.input.value.trim();
     return { ...(await get("conversations", { ...page, contains })), contains };
   }
   const list = paged(PER_PAGE, load, lines);
-  const about = `Messages are kept for ${count(session.me.retention_days, "day")}. After that, only a summary stays.`;
+  const about = ngettext(
+    "Messages are kept for {count:,} day. After that, only a summary stays.",
+    "Messages are kept for {count:,} days. After that, only a summary stays.",
+    session.me.retention_days,
+  );
   return {
     parts: [list],
-    nodes: [heading("Conversations", about), h("div.filters", box.node), h("section.card", list.node)],
+    nodes: [heading(_("Conversations"), about), h("div.filters", box.node), h("section.card", list.node)],
   };
 }
 
 function lines({ items, contains }) {
   if (items.length) return h("ol.lines", items.map(line));
   if (contains)
-    return empty("search", "No conversation has that", "Try another project, or search by meaning from the overview.");
+    return empty(
+      "search",
+      _("No conversation has that"),
+      _("Try another project, or search by meaning from the overview."),
+    );
   return empty(
     "chat",
-    "No conversations yet",
-    "What you say to the bot appears here, unless memory is off or you are off the record.",
+    _("No conversations yet"),
+    _("What you say to the bot appears here, unless memory is off or you are off the record."),
   );
 }
 
@@ -40,7 +49,7 @@ const traits = (held) =>
     h(
       "span.pill",
       { "data-hue": held.messages ? "summary" : "pruned" },
-      held.messages ? count(held.messages, "message") : "Summary only",
+      held.messages ? count(held.messages, "turn") : _("Summary only"),
     ),
     placeTags(held),
     h("span.tag", moment(held.at)),
@@ -66,32 +75,32 @@ function one(id) {
             "section.card",
             empty(
               "chat",
-              "Nothing is left of this conversation",
-              "It was forgotten or erased, or it is in another project.",
+              _("Nothing is left of this conversation"),
+              _("It was forgotten or erased, or it is in another project."),
             ),
           )
         : h(
             "div.stack",
             traits(held),
-            held.summary && card("Summary", null, h("div.transcript", bubble(held.summary))),
+            held.summary && card(_("Summary"), null, h("div.transcript", bubble(held.summary))),
             card(
-              "Messages",
+              _("Messages"),
               null,
               held.turns.length
                 ? h("div.transcript", held.turns.map(bubble))
                 : empty(
                     "chat",
-                    "The messages are gone",
-                    "They were pruned or forgotten. The summary is still searched.",
+                    _("The messages are gone"),
+                    _("They were pruned or forgotten. The summary is still searched."),
                   ),
             ),
           ),
   );
-  const back = h("a.button", { href: "#conversations" }, "All conversations");
+  const back = h("a.button", { href: "#conversations" }, _("All conversations"));
   return {
     parts: [transcript],
     nodes: [
-      heading("Conversation", "Open a message to forget it, or to see what an answer was given.", back),
+      heading(_("Conversation"), _("Open a message to forget it, or to see what an answer was given."), back),
       transcript.node,
     ],
   };
@@ -104,6 +113,6 @@ const bubble = ({ id, text, at, turn }) =>
   h(
     "button.bubble",
     { "data-key": id, "data-role": turn?.role, title: moment(at), onclick: () => openMemory(id) },
-    turn && h("small", { bot: "Remembot", person: "You", attachment: "You sent" }[turn.role] ?? turn.speaker),
+    turn && h("small", { bot: "Remembot", person: _("You"), attachment: _("You sent") }[turn.role] ?? turn.speaker),
     h("span.words", turn?.role === "attachment" && text.length > OPENING ? `${text.slice(0, OPENING)}…` : text),
   );

@@ -1,6 +1,7 @@
 import { get, session } from "../api.js";
 import { h } from "../dom.js";
-import { button, choice, empty, heading, paged, searchBox } from "../parts/controls.js";
+import { _ } from "../language.js";
+import { button, choice, empty, heading, markdown, paged, searchBox } from "../parts/controls.js";
 import { add } from "../parts/editing.js";
 import { factLine } from "../parts/fact-line.js";
 import { pendingCard } from "../parts/pending.js";
@@ -13,14 +14,14 @@ const KINDS = "profile constraint preference convention plan event decision prog
 
 export function facts() {
   const restart = () => list.restart();
-  const box = searchBox("Filter by text", restart);
-  const kind = choice("Kind", [["", "Every kind"], ...KINDS.map((name) => [name, capital(name)])], restart);
+  const box = searchBox(_("Filter by text"), restart);
+  const kind = choice(_("Kind"), [["", _("Every kind")], ...KINDS.map((name) => [name, capital(_(name))])], restart);
   const state = choice(
-    "State",
+    _("State"),
     [
-      ["active", "Current"],
-      ["past", "Past"],
-      ["all", "Current and past"],
+      ["active", _("Current")],
+      ["past", _("Past")],
+      ["all", _("Current and past")],
     ],
     restart,
   );
@@ -39,9 +40,9 @@ export function facts() {
     parts: [pending, list],
     nodes: [
       heading(
-        "Facts",
-        "Open one for the words it came from, its history, and when it will fade.",
-        session.me.admitted && button("button.primary", "plus", "Add a fact", addFact),
+        _("Facts"),
+        _("Open one for the words it came from, its history, and when it will fade."),
+        session.me.admitted && button("button.primary", "plus", _("Add a fact"), addFact),
       ),
       pending.node,
       h("div.filters", box.node, kind, state),
@@ -57,17 +58,19 @@ function lines({ items, filtered }) {
       items.map((memory) => factLine(memory, h("small.cost", day(memory.at)))),
     );
   if (filtered)
-    return empty("search", "No fact matches", "Loosen the filters, or search by meaning from the overview.");
+    return empty("search", _("No fact matches"), _("Loosen the filters, or search by meaning from the overview."));
   return empty(
     "facts",
-    "No facts yet",
-    "While memory is on, the bot picks out what will matter later. Or save one with ",
-    h("code", "/remember"),
-    ".",
+    _("No facts yet"),
+    markdown(_("While memory is on, the bot picks out what will matter later. Or save one with `/remember`.")),
   );
 }
 
 function addFact() {
-  const where = session.project ? `, in ${projectName(session.project)} unless it is about you` : "";
-  add("fact", "Add a fact", `It is kept in private${where}, and never fades.`, { text: { label: "Fact", rows: 3 } });
+  const hint = session.project
+    ? _("It is kept in private, in {project} unless it is about you, and never fades.", {
+        project: projectName(session.project),
+      })
+    : _("It is kept in private, and never fades.");
+  add("fact", _("Add a fact"), hint, { text: { label: _("Fact"), rows: 3 } });
 }

@@ -1,5 +1,6 @@
 import { get } from "../api.js";
 import { h, svg } from "../dom.js";
+import { _ } from "../language.js";
 import { card, empty, heading, paged, region, searchBox } from "../parts/controls.js";
 import { factLine } from "../parts/fact-line.js";
 import { layOut } from "../parts/layout.js";
@@ -13,7 +14,7 @@ const HEIGHT = 520;
 export function graph(first) {
   let chosen = Number(first) || null;
   let loading;
-  const box = searchBox("Find a name", () => side.restart());
+  const box = searchBox(_("Find a name"), () => side.restart());
   async function loadPicture() {
     const width = picture.node.clientWidth;
     loading = get("graph", { around: chosen, limit: Math.max(Math.floor(width / PIXELS_PER_NODE), 1) });
@@ -28,13 +29,13 @@ export function graph(first) {
   }
   const picture = region(loadPicture, drawing);
   const side = paged(PER_PAGE, loadSide, (page) => (page.entity ? about(page) : index(page.items)), [
-    "Previous",
-    "Next",
+    _("Previous"),
+    _("Next"),
   ]);
   return {
     parts: [picture, side],
     nodes: [
-      heading("Graph", "The people, places and things in your facts. A line joins two that share a fact."),
+      heading(_("Graph"), _("The people, places and things in your facts. A line joins two that share a fact.")),
       h("div.columns.wide", h("section.card", picture.node), h("div.stack", box.node, side.node)),
     ],
     choose(id) {
@@ -48,7 +49,11 @@ export function graph(first) {
 
 function drawing({ entities: shown, edges, chosen, width, total }) {
   if (!total)
-    return empty("graph", "Nothing to connect yet", "Mention people, places or pets by name, and they appear here.");
+    return empty(
+      "graph",
+      _("Nothing to connect yet"),
+      _("Mention people, places or pets by name, and they appear here."),
+    );
   const near = new Set(
     edges.filter((edge) => touches(edge, chosen)).flatMap(({ source, target }) => [source, target]),
   ).add(chosen);
@@ -64,14 +69,14 @@ function drawing({ entities: shown, edges, chosen, width, total }) {
   return [
     svg(
       "svg.graph",
-      { viewBox: `0 0 ${width} ${HEIGHT}`, role: "group", "aria-label": "Graph" },
+      { viewBox: `0 0 ${width} ${HEIGHT}`, role: "group", "aria-label": _("Graph") },
       edges.map(edge),
       shown.map((entity) => node(entity, at.get(entity.id), chosen, !ids.includes(chosen) || near.has(entity.id))),
     ),
     h(
       "p.legend.note",
-      [...new Set(shown.map(({ type }) => type))].map((type) => h("span", { "data-hue": type }, type)),
-      total > shown.length && `Showing ${shown.length} of ${total}`,
+      [...new Set(shown.map(({ type }) => type))].map((type) => h("span", { "data-hue": type }, _(type))),
+      total > shown.length && _("Showing {shown} of {total}", { shown: shown.length, total }),
     ),
   ];
 }
@@ -93,7 +98,9 @@ function node({ id, name, type, facts }, { x, y }, chosen, lit) {
 const about = ({ entity: { name, type, aliases }, items, total }) =>
   card(
     name,
-    [capital(type), count(total, "fact"), aliases.length && `also ${aliases.join(", ")}`].filter(Boolean).join(" · "),
+    [capital(_(type)), count(total, "fact"), aliases.length && _("also {aliases}", { aliases: aliases.join(", ") })]
+      .filter(Boolean)
+      .join(" · "),
     h(
       "ul.lines",
       items.map((memory) => factLine(memory)),
@@ -102,8 +109,8 @@ const about = ({ entity: { name, type, aliases }, items, total }) =>
 
 const index = (names) =>
   card(
-    "Names",
-    names.length ? "Choose one to see its facts." : "None found.",
+    _("Names"),
+    names.length ? _("Choose one to see its facts.") : _("None found."),
     h(
       "div.chips.note",
       names.map(({ id, name, type }) =>

@@ -1,6 +1,7 @@
 import { get, session } from "../api.js";
 import { h } from "../dom.js";
-import { card, empty, heading, region } from "../parts/controls.js";
+import { _, counted, decimal, ngettext, numeral } from "../language.js";
+import { card, empty, heading, markdown, region } from "../parts/controls.js";
 import { factLine } from "../parts/fact-line.js";
 import { pendingCard } from "../parts/pending.js";
 import { recallCard } from "../parts/recall.js";
@@ -19,16 +20,16 @@ export function overview() {
   return {
     parts: [totals, pending, hot, recall, lately, installation],
     nodes: [
-      heading("Your memory", "What the bot knows about you, as it stands right now."),
+      heading(_("Your memory"), _("What the bot knows about you, as it stands right now.")),
       totals.node,
       pending.node,
       h(
         "div.columns",
-        card("Hot cache", "What goes into every answer, best first.", hot.node),
+        card(_("Hot cache"), _("What goes into every answer, best first."), hot.node),
         h(
           "div.stack",
           recall.node,
-          card("Lately", h("a", { href: "#ledger" }, "The whole ledger"), lately.node),
+          card(_("Lately"), h("a", { href: "#ledger" }, _("The whole ledger")), lately.node),
           installation.node,
         ),
       ),
@@ -39,53 +40,83 @@ export function overview() {
 const figure = (page, number, label, about) =>
   h(
     "a.figure",
-    { href: `#${page}`, "data-key": label },
-    h("strong", number.toLocaleString()),
+    { href: `#${page}`, "data-key": about },
+    h("strong", numeral(number)),
     h("span", label, h("small", about)),
   );
 
 const figures = (counts) =>
   h(
     "div.figures",
-    figure("facts", counts.fact, "Facts", session.me.projects.length ? "in all your projects" : "learned or saved"),
-    figure("conversations", counts.turn, "Messages", `kept for ${count(session.me.retention_days, "day")}`),
-    figure("conversations", counts.summary, "Summaries", "outlive the messages"),
-    figure("skills", counts.skill, "Skills", "loaded when needed"),
+    figure(
+      "facts",
+      counts.fact,
+      counted("Facts", counts.fact),
+      session.me.projects.length ? _("in all your projects") : _("learned or saved"),
+    ),
+    figure(
+      "conversations",
+      counts.turn,
+      counted("Messages", counts.turn),
+      ngettext("kept for {count:,} day", "kept for {count:,} days", session.me.retention_days),
+    ),
+    figure("conversations", counts.summary, counted("Summaries", counts.summary), _("outlive the messages")),
+    figure("skills", counts.skill, counted("Skills", counts.skill), _("loaded when needed")),
   );
 
 function hotCache({ items, tokens, budget, overflow }) {
   const segment = ({ memory, tokens: cost }) =>
     h("span", { "data-hue": memory.fact.kind, title: memory.text, style: { width: `${(100 * cost) / budget}%` } });
-  const meter = { role: "meter", "aria-label": "Token budget", "aria-valuenow": tokens, "aria-valuemax": budget };
+  const meter = { role: "meter", "aria-label": _("Token budget"), "aria-valuenow": tokens, "aria-valuemax": budget };
   return [
     h(
       "div.budget",
-      h("p.spread", h("span", h("strong", tokens), ` of ${budget} tokens`), h("span", count(items.length, "fact"))),
+      h(
+        "p.spread",
+        h(
+          "span",
+          ngettext("{used} of {count} token", "{used} of {count} tokens", budget, { used: h("strong", tokens) }),
+        ),
+        h("span", count(items.length, "fact")),
+      ),
       h("div.meter", meter, items.map(segment)),
     ),
     items.length
       ? h(
           "ol.lines",
-          items.map(({ memory, tokens: cost }) => factLine(memory, h("small.cost", `${cost} tokens`))),
+          items.map(({ memory, tokens: cost }) =>
+            factLine(memory, h("small.cost", ngettext("{count} token", "{count} tokens", cost))),
+          ),
         )
       : empty(
           "flame",
-          "Nothing is hot yet",
-          "Tell the bot something that always matters, such as ",
-          h("code", "/remember I am allergic to peanuts"),
-          ". It shows up here at once.",
+          _("Nothing is hot yet"),
+          markdown(
+            _(
+              "Tell the bot something that always matters, such as `/remember I am allergic to peanuts`. It shows up here at once.",
+            ),
+          ),
         ),
-    overflow > 0 && h("p.note", `${overflow} more would be hot if they fitted. They are still found by recall.`),
+    overflow > 0 &&
+      h(
+        "p.note",
+        _("{number} more would be hot if they fitted. They are still found by recall.", { number: overflow }),
+      ),
   ];
 }
 
 function forOperators(installation) {
   if (!installation) return null;
   const jobs = Object.values(installation.jobs_due).reduce((total, number) => total + number, 0);
-  const size = `${(installation.database_bytes / 2 ** 20).toFixed(1)} MB`;
+  const size = _("{size} MB", { size: decimal(installation.database_bytes / 2 ** 20, 1) });
   return card(
-    "This installation",
-    "As its operator you see counts, never anyone's memories.",
-    h("p.note", `${count(installation.people, "person")} · ${size} · ${count(jobs, "job")} due`),
+    _("This installation"),
+    _("As its operator you see counts, never anyone's memories."),
+    h(
+      "p.note",
+      [count(installation.people, "person"), size, ngettext("{count:,} job due", "{count:,} jobs due", jobs)].join(
+        " · ",
+      ),
+    ),
   );
 }

@@ -1,6 +1,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { card, empty, heading, paged } from "../parts/controls.js";
+import { _ } from "../language.js";
+import { card, empty, heading, markdown, paged } from "../parts/controls.js";
 import { openMemory } from "../parts/drawer.js";
 import { tag } from "../parts/memories.js";
 import { day } from "../words.js";
@@ -8,20 +9,20 @@ import { day } from "../words.js";
 const PER_PAGE = 50;
 
 export function rooms() {
-  const list = paged(PER_PAGE, (page) => get("notes", page), notesByRoom, ["Previous", "Next"]);
-  const about = [
-    "Everyone's notes, in the rooms where you have spoken and still are. To change one, send ",
-    h("code", "/edit"),
-    " in its room, so that the room sees the change.",
-  ];
-  return { parts: [list], nodes: [heading("Your rooms' notes", about), list.node] };
+  const list = paged(PER_PAGE, (page) => get("notes", page), notesByRoom, [_("Previous"), _("Next")]);
+  const about = markdown(
+    _(
+      "Everyone's notes, in the rooms where you have spoken and still are. To change one, send `/edit` in its room, so that the room sees the change.",
+    ),
+  );
+  return { parts: [list], nodes: [heading(_("Your rooms' notes"), about), list.node] };
 }
 
 function notesByRoom({ items }) {
   if (!items.length)
     return h(
       "section.card",
-      empty("people", "No notes yet", "In a room, ", h("code", "/note"), " saves one for everyone there."),
+      empty("people", _("No notes yet"), markdown(_("In a room, `/note` saves one for everyone there."))),
     );
   const room = (notes) => card(notes[0].room_title ?? notes[0].room, null, h("ol.lines", notes.map(note)));
   return h("div.stack", [...Map.groupBy(items, ({ room: id }) => id).values()].map(room));
@@ -36,9 +37,9 @@ const note = ({ id, text, at, author, yours, pinned }) =>
       yours ? h("button.plain.words", { "data-key": id, onclick: () => openMemory(id) }, text) : h("span.words", text),
       h(
         "span.tags",
-        tag("people", yours ? "You" : h("bdi", author || "Someone")),
+        tag("people", yours ? _("You") : h("bdi", author || _("Someone"))),
         tag(null, `${day(at)} · #${id}`),
-        pinned && tag("pin", "Pinned for everyone"),
+        pinned && tag("pin", _("Pinned for everyone")),
       ),
     ),
   );

@@ -1,5 +1,6 @@
 import { get, session } from "../api.js";
 import { h } from "../dom.js";
+import { _ } from "../language.js";
 import { button, card, empty, heading, paged } from "../parts/controls.js";
 import { openMemory } from "../parts/drawer.js";
 import { add } from "../parts/editing.js";
@@ -20,20 +21,24 @@ export function skills() {
     ({ items }) =>
       items.length
         ? h("ul.lines", items.map(item))
-        : empty("skill", "No skills yet", "After the bot walks you through something, say “save that as a skill”."),
+        : empty(
+            "skill",
+            _("No skills yet"),
+            _("After the bot walks you through something, say “save that as a skill”."),
+          ),
   );
   return {
     parts: [rules, procedures],
     nodes: [
       heading(
-        "Skills and instructions",
-        "How you want things done. Neither ever fades.",
-        session.me.admitted && button("button.primary", "plus", "Add a skill", addSkill),
+        _("Skills and instructions"),
+        _("How you want things done. Neither ever fades."),
+        session.me.admitted && button("button.primary", "plus", _("Add a skill"), addSkill),
       ),
       h(
         "div.stack",
-        card("Instructions", "Standing rules that only you write. They go into every answer.", rules.node),
-        card("Skills", "Procedures that the bot looks up when they fit.", procedures.node),
+        card(_("Instructions"), _("Standing rules that only you write. They go into every answer."), rules.node),
+        card(_("Skills"), _("Procedures that the bot looks up when they fit."), procedures.node),
       ),
     ],
   };
@@ -54,21 +59,29 @@ const item = (memory) =>
 
 function instructions({ items, project }) {
   const mayWrite = session.me.admitted && !items.some((rule) => !rule.audience.room && rule.project === project);
-  const label = project ? "Write instructions for this project" : "Write instructions";
-  const where = project ? `, in ${projectName(project)} only, beside your global ones` : "";
+  const label = project ? _("Write instructions for this project") : _("Write instructions");
+  const hint = project
+    ? _("They apply in your private chats, in {project} only, beside your global ones.", {
+        project: projectName(project),
+      })
+    : _("They apply in your private chats.");
   const write = () =>
-    add("instruction", label, `They apply in your private chats${where}.`, {
-      text: { label: "Instructions", rows: 5 },
+    add("instruction", label, hint, {
+      text: { label: _("Instructions"), rows: 5 },
     });
   return [
     items.length
       ? h("ul.lines", items.map(item))
-      : empty("edit", "No instructions yet", "Such as “keep answers short, and use metric units”."),
+      : empty("edit", _("No instructions yet"), _("Such as “keep answers short, and use metric units”.")),
     mayWrite && h("div.pager", button("button", "edit", label, write)),
   ];
 }
 
 function addSkill() {
-  const fields = { name: { label: "Name" }, text: { label: "When to use it" }, body: { label: "Steps", rows: 8 } };
-  add("skill", "Add a skill", "It is kept as text, and never run. It replaces one of the same name.", fields);
+  const fields = {
+    name: { label: _("Name") },
+    text: { label: _("When to use it") },
+    body: { label: _("Steps"), rows: 8 },
+  };
+  add("skill", _("Add a skill"), _("It is kept as text, and never run. It replaces one of the same name."), fields);
 }

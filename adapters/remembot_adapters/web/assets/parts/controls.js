@@ -2,6 +2,7 @@
 
 import { announce, session } from "../api.js";
 import { fill, h } from "../dom.js";
+import { _ } from "../language.js";
 import { icon } from "./icons.js";
 
 const TYPING_PAUSE_MS = 180;
@@ -27,7 +28,7 @@ export function region(load, draw) {
 }
 
 /** A region that shows one page of a long list. `restart` loads the first, and `rewind` makes the next load do so. */
-export function paged(limit, load, draw, [back, forth] = ["Newer", "Older"]) {
+export function paged(limit, load, draw, [back, forth] = [_("Newer"), _("Older")]) {
   let offset = 0;
   const turnTo = (to) => {
     offset = to;
@@ -49,7 +50,7 @@ export function paged(limit, load, draw, [back, forth] = ["Newer", "Older"]) {
     h(
       "div.pager",
       turner(back, offset - limit, !offset),
-      `${offset + 1}–${offset + items.length} of ${total.toLocaleString()}`,
+      _("{first}–{last} of {total:,}", { first: offset + 1, last: offset + items.length, total }),
       turner(forth, offset + limit, offset + limit >= total),
     );
   const list = region(loadPage, (page) => [draw(page), page.total > limit && pager(page)]);
@@ -119,7 +120,7 @@ export function toast(text, { action, lasting = Boolean(action) } = {}) {
     { role: "status", onkeydown: ({ key }) => key === "Escape" && dismiss() },
     h("span.words", text),
     action,
-    lasting && iconButton("close", "Dismiss", dismiss),
+    lasting && iconButton("close", _("Dismiss"), dismiss),
   );
   // Whatever lies outside an open dialog can be neither seen well nor pressed.
   ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(node);

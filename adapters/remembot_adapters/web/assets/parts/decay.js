@@ -1,6 +1,7 @@
 // A fact's strength over time: importance × exp(−rate × idle days). At 1 it fades.
 
 import { h, svg } from "../dom.js";
+import { _, decimal } from "../language.js";
 import { DAY_MS, day, now, relative } from "../words.js";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [420, 150, 24, 410, 18, 126];
@@ -15,7 +16,7 @@ export function decayChart({ fact, state }) {
   const strength = (at) => fact.importance * Math.exp((-rate * (at - start)) / DAY_MS);
   const x = (at) => LEFT + ((RIGHT - LEFT) * (at - start)) / (end - start);
   const y = (value) => BOTTOM - ((BOTTOM - TOP) * value) / 10;
-  const times = Array.from({ length: STEPS + 1 }, (_, step) => start + ((end - start) * step) / STEPS);
+  const times = Array.from({ length: STEPS + 1 }, (_unused, step) => start + ((end - start) * step) / STEPS);
   const curve = `M${times.map((at) => `${x(at)},${y(strength(at))}`).join("L")}`;
   const label = (left, top, anchor, text) => svg("text", { x: left, y: top, "text-anchor": anchor }, text);
   const today = Math.min(now(), end);
@@ -24,7 +25,7 @@ export function decayChart({ fact, state }) {
     "figure.decay",
     svg(
       "svg",
-      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Strength over time" },
+      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": _("Strength over time") },
       [1, 5, 10].map((value) => [
         svg(value === 1 ? "path.floor" : "path.rule", { d: `M${LEFT},${y(value)}H${RIGHT}` }),
         label(LEFT - 7, y(value) + 4, "end", value),
@@ -36,7 +37,7 @@ export function decayChart({ fact, state }) {
         svg(
           "text.now",
           { x: Math.min(x(today) + 4, RIGHT - 50), y: y(strength(today)) - 8 },
-          `now ${strength(today).toFixed(1)}`,
+          _("now {strength}", { strength: decimal(strength(today), 1) }),
         ),
       ],
       label(LEFT, HEIGHT - 6, "start", day(start)),
@@ -47,10 +48,15 @@ export function decayChart({ fact, state }) {
 }
 
 function caption(fact, state) {
-  if (state !== "active") return fact.valid_until ? `It left active memory on ${day(fact.valid_until)}.` : "";
-  if (fact.expires_at) return `It keeps its strength until it expires on ${day(fact.expires_at)}.`;
+  if (state !== "active")
+    return fact.valid_until ? _("It left active memory on {date}.", { date: day(fact.valid_until) }) : "";
+  if (fact.expires_at) return _("It keeps its strength until it expires on {date}.", { date: day(fact.expires_at) });
   const fades = fact.decay.fades_at;
-  if (fades) return `Unless it is used, it fades ${relative(fades)}, on ${day(fades)}. Pin it to keep it.`;
-  if (fact.pinned) return "It never fades while it is pinned.";
-  return fact.deliberate ? "It never fades, because you saved it on purpose." : "This kind of fact never fades.";
+  if (fades)
+    return _("Unless it is used, it fades {when}, on {date}. Pin it to keep it.", {
+      when: relative(fades),
+      date: day(fades),
+    });
+  if (fact.pinned) return _("It never fades while it is pinned.");
+  return fact.deliberate ? _("It never fades, because you saved it on purpose.") : _("This kind of fact never fades.");
 }

@@ -2,8 +2,9 @@
 
 import { announce, get, request } from "../api.js";
 import { focusOn, h } from "../dom.js";
-import { count, tally } from "../words.js";
-import { attempt, button, markdown, toast } from "./controls.js";
+import { _, ngettext } from "../language.js";
+import { tally } from "../words.js";
+import { attempt, button, choice, markdown, toast } from "./controls.js";
 
 /** What was typed into the forms that Escape closed, for when they are opened again. */
 const drafts = new Map();
@@ -19,7 +20,7 @@ export function openDialog(spec, label, ...children) {
 }
 
 /** A form that runs `act` on its values, and hands the result to `then`. If that is refused, it stays open. */
-function openForm(title, children, submit, { act, then, leave = "Cancel", onLeave }) {
+function openForm(title, children, submit, { act, then, leave = _("Cancel"), onLeave }) {
   const problem = h("p.problem", { role: "alert" });
   let busy = false;
   async function onsubmit(event) {
@@ -45,19 +46,16 @@ function openForm(title, children, submit, { act, then, leave = "Cancel", onLeav
   const dialog = openDialog("dialog.modal", title, h("form", { onsubmit }, h("h2", title), children, problem, actions));
 }
 
-/** `fields` maps each name to a `label`, and the attributes of its input. With `rows` it has several lines. */
-export function askFor(title, hint, fields, act, then, label = "Save") {
+/** `fields` maps each name to a `label`, and the attributes of its input. With `rows` it has several lines, and with `options` it is a menu. */
+export function askFor(title, hint, fields, act, then, label = _("Save")) {
   const key = JSON.stringify([title, hint, fields]);
   const draft = drafts.get(key) ?? {};
-  const input = ([name, { label: caption, value = "", ...attributes }]) => {
+  const input = ([name, { label: caption, value = "", options, ...attributes }]) => {
     const oninput = () => attributes.type !== "file" && drafts.set(key, Object.assign(draft, { [name]: node.value }));
-    const node = h(attributes.rows ? "textarea" : "input", {
-      name,
-      required: true,
-      dir: "auto",
-      oninput,
-      ...attributes,
-    });
+    const node = options
+      ? choice(caption, options, oninput)
+      : h(attributes.rows ? "textarea" : "input", { required: true, dir: "auto", oninput, ...attributes });
+    node.name = name;
     node.value = draft[name] ?? value;
     return h("label", caption, node);
   };
@@ -68,7 +66,7 @@ export function askFor(title, hint, fields, act, then, label = "Save") {
 /** Show a preview in Markdown. Without a `label` there is nothing to confirm. */
 export function askToConfirm(title, preview, label, steps) {
   const submit = label && h(steps.harmless ? "button.primary" : "button.danger", label);
-  openForm(title, h("p.words", markdown(preview)), submit, label ? steps : { leave: "Close" });
+  openForm(title, h("p.words", markdown(preview)), submit, label ? steps : { leave: _("Close") });
 }
 
 export async function askToForget(memory, onForgotten) {
@@ -82,30 +80,48 @@ export async function askToForget(memory, onForgotten) {
     const gone = await attempt(() => request("DELETE", `memories/${memory.id}`, { query }));
     if (!gone) return;
     onForgotten?.();
-    const undo = !erase && button("button", null, "Undo", () => restore(memory.id));
-    toast(`${erase ? "Erased for good" : "Forgotten"}: ${total(gone)}.`, { action: undo || null });
+    const undo = !erase && button("button", null, _("Undo"), () => restore(memory.id));
+    const values = { total: total(gone) };
+    toast(erase ? _("Erased for good: {total}.", values) : _("Forgotten: {total}.", values), { action: undo || null });
   }
   const dialog = openDialog(
     "dialog.modal",
-    "Forget this?",
+    _("Forget this?"),
     h(
       "div",
-      h("h2", "Forget this?"),
+      h("h2", _("Forget this?")),
       h("blockquote", memory.text),
       h(
         "p.muted",
-        `With whatever repeats it, and the answers written with it, that is ${total(going)}. `,
-        "Forgetting can be undone from the ledger for 7 days. Erasing cannot.",
+        _("With whatever repeats it, and the answers written with it, that is {total}.", { total: total(going) }),
+        " ",
+        _("Forgetting can be undone from the ledger for 7 days. Erasing cannot."),
       ),
       going.staying.length > 0 &&
-        h("p.muted", `These have some of the same words, and stay: #${going.staying.slice(0, 5).join(", #")}.`),
+        h(
+          "p.muted",
+          _("These have some of the same words, and stay: {ids}.", {
+            ids: going.staying
+              .slice(0, 5)
+              .map((id) => `#${id}`)
+              .join(", "),
+          }),
+        ),
       going.unrelated_answers > 0 &&
-        h("label.check", keep, `Keep ${count(going.unrelated_answers, "answer")} with no word in common`),
+        h(
+          "label.check",
+          keep,
+          ngettext(
+            "Keep {count:,} answer with no word in common",
+            "Keep {count:,} answers with no word in common",
+            going.unrelated_answers,
+          ),
+        ),
       h(
         "div.actions",
-        button("button", null, "Cancel", () => dialog.close()),
-        button("button.danger", null, "Erase now", () => forget(true)),
-        button("button.primary", null, "Forget", () => forget(false)),
+        button("button", null, _("Cancel"), () => dialog.close()),
+        button("button.danger", null, _("Erase now"), () => forget(true)),
+        button("button.primary", null, _("Forget"), () => forget(false)),
       ),
     ),
   );
@@ -113,6 +129,6 @@ export async function askToForget(memory, onForgotten) {
 
 export async function restore(id, query) {
   if (!(await attempt(() => request("POST", `memories/${id}/restore`, { query })))) return;
-  toast(`#${id} is back.`);
+  toast(_("#{id} is back.", { id }));
   focusOn(id);
 }

@@ -3,8 +3,9 @@
 import { address, amend, go, leaveMemory } from "../address.js";
 import { getUnlessGone, news, request, session } from "../api.js";
 import { focusOn, h } from "../dom.js";
-import { PAST, audience, capital, count, day, moment, noun } from "../words.js";
-import { attempt, button, iconButton, region } from "./controls.js";
+import { _, ngettext, phrase } from "../language.js";
+import { PAST, audience, capital, day, moment, noun } from "../words.js";
+import { attempt, button, iconButton, markdown, region } from "./controls.js";
 import { decayChart } from "./decay.js";
 import { askToForget, openDialog, restore } from "./dialogs.js";
 import { cancelReminder, edit, moveReminder } from "./editing.js";
@@ -12,12 +13,13 @@ import { isNote, tags } from "./memories.js";
 import { whatItWasGiven } from "./why.js";
 
 const SOURCES = {
-  message: "You said",
-  command: "You saved",
-  agent: "An agent saved",
-  url: "You linked",
-  output: "You pasted",
+  message: phrase("You said this on {time}"),
+  command: phrase("You saved this on {time}"),
+  agent: phrase("An agent saved this on {time}"),
+  url: phrase("You linked this on {time}"),
+  output: phrase("You pasted this on {time}"),
 };
+const OTHER_SOURCE = phrase("You brought this on {time}");
 
 let open = null;
 
@@ -51,12 +53,12 @@ function panel() {
     return memory?.turn ? { ...memory, prompt: await getUnlessGone(`memories/${memory.id}/why`) } : memory;
   }
   const content = region(load, (memory) =>
-    memory ? inFull(memory, drawer) : h("p.muted", "This memory is gone, or is in another project."),
+    memory ? inFull(memory, drawer) : h("p.muted", _("This memory is gone, or is in another project.")),
   );
   const dialog = openDialog(
     "dialog.drawer",
-    "Memory",
-    h("div", iconButton("close", "Close", drawer.close), content.node),
+    _("Memory"),
+    h("div", iconButton("close", _("Close"), drawer.close), content.node),
   );
   news.addEventListener("refresh", content.refresh);
   dialog.addEventListener("close", drawer.close);
@@ -73,20 +75,23 @@ function inFull(memory, drawer) {
     h("div.actions", actions(memory, drawer)),
     isNote(memory) &&
       memory.state === "active" &&
-      h("p.muted", "To change this note, send ", h("code", `/edit ${memory.id}`), " and the new words in its room."),
-    prompt && section("What the answer was given", whatItWasGiven(prompt, drawer.show)),
-    skill && section("Steps", h("pre", skill.body)),
-    reminder && section("When", h("p", due(memory))),
-    section("Who hears it", h("p", audience(memory.audience)[1])),
-    fact && section("Strength", decayChart(memory), h("p.muted", standing(fact))),
+      h(
+        "p.muted",
+        markdown(_("To change this note, send `/edit {id}` and the new words in its room.", { id: memory.id })),
+      ),
+    prompt && section(_("What the answer was given"), whatItWasGiven(prompt, drawer.show)),
+    skill && section(_("Steps"), h("pre", skill.body)),
+    reminder && section(_("When"), h("p", due(memory))),
+    section(_("Who hears it"), h("p", audience(memory.audience)[1])),
+    fact && section(_("Strength"), decayChart(memory), h("p.muted", standing(fact))),
     evidence.length > 0 &&
       section(
-        "Evidence",
+        _("Evidence"),
         evidence.map((piece) => quoted(piece)),
       ),
     history.length > 1 &&
       section(
-        "History",
+        _("History"),
         h(
           "ol.history",
           history.toReversed().map((each) => version(each, memory, drawer)),
@@ -95,7 +100,7 @@ function inFull(memory, drawer) {
     fact &&
       Object.keys(fact.entities).length > 0 &&
       section(
-        "It names",
+        _("It names"),
         h(
           "div.chips",
           Object.entries(fact.entities).map(([id, name]) => h("a.chip", { href: `#graph/${id}` }, name)),
@@ -118,28 +123,36 @@ function actions(memory, drawer) {
   const mayAdd = changeable && session.me.admitted;
   const isPending = memory.reminder && state === "active";
   return [
-    mayAdd && !isNote(memory) && button("button", "edit", "Edit", () => edit(memory, { onSaved: drawer.show })),
-    isPending && !memory.reminder.addressee && button("button", "bell", "Move", () => moveReminder(memory)),
-    isPending && button("button", null, "Cancel reminder", () => cancelReminder(memory, drawer.close)),
-    mayAdd && fact && button("button", "pin", fact.pinned ? "Unpin" : "Pin", change({ pinned: !fact.pinned })),
-    mayAdd && reach === "place" && button("button", "people", "Share", change({ shared: true })),
-    changeable && reach !== "place" && button("button", "people", "Unshare", change({ shared: false })),
-    state !== "active" && !memory.reminder && button("button", "ledger", "Restore", () => restore(id)),
-    button("button.danger", "bin", "Forget", () => askToForget(memory, drawer.close)),
+    mayAdd && !isNote(memory) && button("button", "edit", _("Edit"), () => edit(memory, { onSaved: drawer.show })),
+    isPending && !memory.reminder.addressee && button("button", "bell", _("Move"), () => moveReminder(memory)),
+    isPending && button("button", null, _("Cancel reminder"), () => cancelReminder(memory, drawer.close)),
+    mayAdd && fact && button("button", "pin", fact.pinned ? _("Unpin") : _("Pin"), change({ pinned: !fact.pinned })),
+    mayAdd && reach === "place" && button("button", "people", _("Share"), change({ shared: true })),
+    changeable && reach !== "place" && button("button", "people", _("Unshare"), change({ shared: false })),
+    state !== "active" && !memory.reminder && button("button", "ledger", _("Restore"), () => restore(id)),
+    button("button.danger", "bin", _("Forget"), () => askToForget(memory, drawer.close)),
   ];
 }
 
 const section = (title, ...children) => h("section", h("h3", title), children);
 
-const standing = (fact) =>
-  `Importance ${fact.importance} of 10, used ${count(fact.uses, "time")}.${fact.applies_to ? ` It applies to: ${fact.applies_to}.` : ""}`;
+const standing = ({ importance, uses, applies_to: subject }) => [
+  ngettext(
+    "Importance {importance} of 10, used {count:,} time.",
+    "Importance {importance} of 10, used {count:,} times.",
+    uses,
+    { importance },
+  ),
+  subject && [" ", _("It applies to: {subject}.", { subject })],
+];
 
-const due = ({ state, reminder }) =>
-  state === "active"
-    ? `Due ${moment(reminder.due_at)}${reminder.repeats ? ", and it repeats" : ""}.`
-    : `It was due ${moment(reminder.due_at)}.`;
+function due({ state, reminder }) {
+  const values = { time: moment(reminder.due_at) };
+  if (state !== "active") return _("It was due {time}.", values);
+  return reminder.repeats ? _("Due {time}, and it repeats.", values) : _("Due {time}.", values);
+}
 
-const toConversation = (id) => h("a", { href: `#conversations/${id}` }, "See the conversation");
+const toConversation = (id) => h("a", { href: `#conversations/${id}` }, _("See the conversation"));
 
 const quoted = ({ quote, type, at, link, conversation }) =>
   h(
@@ -147,9 +160,10 @@ const quoted = ({ quote, type, at, link, conversation }) =>
     h("blockquote", quote),
     h(
       "figcaption",
-      h("span", `${SOURCES[type] ?? "You brought"} this on ${moment(at)}`),
+      h("span", _(SOURCES[type] ?? OTHER_SOURCE, { time: moment(at) })),
       conversation && toConversation(conversation),
-      link?.startsWith("https://") && h("a", { href: link, target: "_blank", rel: "noreferrer" }, "Open the message"),
+      link?.startsWith("https://") &&
+        h("a", { href: link, target: "_blank", rel: "noreferrer" }, _("Open the message")),
     ),
   );
 
@@ -163,7 +177,9 @@ const version = ({ id, text, state, at, fact }, shown, drawer) =>
       h("span.words", text),
       h(
         "small",
-        state === "active" ? `Since ${day(at)}` : `${day(at)} to ${day(fact.valid_until ?? at)} · ${PAST[state]}`,
+        state === "active"
+          ? _("Since {date}", { date: day(at) })
+          : [_("{start} to {end}", { start: day(at), end: day(fact.valid_until ?? at) }), " · ", _(PAST[state])],
       ),
     ),
   );

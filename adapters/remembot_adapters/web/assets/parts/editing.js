@@ -2,9 +2,16 @@
 
 import { request, session } from "../api.js";
 import { focusOn } from "../dom.js";
-import { moment, noun, projectName, wallClock, day } from "../words.js";
+import { _, phrase } from "../language.js";
+import { moment, projectName, wallClock, day } from "../words.js";
 import { attempt, button, toast } from "./controls.js";
 import { askFor, restore } from "./dialogs.js";
+
+const EDITING = {
+  fact: phrase("Edit this fact"),
+  skill: phrase("Edit this skill"),
+  instruction: phrase("Edit this set of instructions"),
+};
 
 /** Ask for a new memory's fields, save it, and move to its line. */
 export const add = (type, title, hint, fields) =>
@@ -21,55 +28,57 @@ export const add = (type, title, hint, fields) =>
 
 function outcome({ id, type, new: isNew, replaced, project, fact }) {
   return [
-    isNew ? `Kept as #${id}.` : `That was known already, as #${id}.`,
-    ...new Set(replaced.map(({ text }) => `It replaces “${text}”.`)),
-    fact?.expires_at && `It holds until ${day(fact.expires_at)}.`,
+    isNew ? _("Kept as #{id}.", { id }) : _("That was known already, as #{id}.", { id }),
+    ...new Set(replaced.map(({ text }) => _("It replaces “{text}”.", { text }))),
+    fact?.expires_at && _("It holds until {date}.", { date: day(fact.expires_at) }),
     type === "fact" &&
       session.project &&
       !project &&
-      `It is global, so it applies outside ${projectName(session.project)} too.`,
+      _("It is global, so it applies outside {project} too.", { project: projectName(session.project) }),
   ];
 }
 
 /** More than one sentence stays until it is dismissed. */
 function tell({ secrets }, sentences) {
-  const warning = `That looked like it held a secret (${secrets.join(", ")}), which was removed before saving.`;
+  const warning = _("That looked like it held a secret ({kinds}), which was removed before saving.", {
+    kinds: secrets.map((kind) => _(kind)).join(", "),
+  });
   const told = [...sentences, secrets.length && warning].filter(Boolean);
   toast(told.join(" "), { lasting: told.length > 1 });
 }
 
 export function edit({ id, type, text, skill }, { title, hint, onSaved = focusOn }) {
-  const fields = { text: { label: skill ? "When to use it" : "Wording", value: text, rows: 3 } };
-  if (skill) fields.body = { label: "Steps", value: skill.body, rows: 8 };
+  const fields = { text: { label: skill ? _("When to use it") : _("Wording"), value: text, rows: 3 } };
+  if (skill) fields.body = { label: _("Steps"), value: skill.body, rows: 8 };
   askFor(
-    title ?? `Edit this ${noun(type)}`,
-    hint ?? "Who hears it stays the same. The old wording is kept as history.",
+    title ?? _(EDITING[type]),
+    hint ?? _("Who hears it stays the same. The old wording is kept as history."),
     fields,
     (body) => request("PATCH", `memories/${id}`, { body }),
     (saved) => {
       onSaved(saved.id);
-      tell(saved, [saved.new ? `Saved as #${saved.id}.` : "Nothing was changed."]);
+      tell(saved, [saved.new ? _("Saved as #{id}.", { id: saved.id }) : _("Nothing was changed.")]);
     },
   );
 }
 
 export const moveReminder = ({ id, text, reminder }) =>
   askFor(
-    "Move this reminder",
-    `“${text}”${reminder.repeats ? " repeats. Only its next time changes." : ""}`,
+    _("Move this reminder"),
+    reminder.repeats ? _("“{text}” repeats. Only its next time changes.", { text }) : _("“{text}”", { text }),
     {
       due_at: {
-        label: `New time, in ${session.me.zone ?? "UTC"}`,
+        label: _("New time, in {zone}", { zone: session.me.zone ?? "UTC" }),
         type: "datetime-local",
         value: wallClock(reminder.due_at),
       },
     },
     (body) => request("PATCH", `reminders/${id}`, { body }),
-    (moved) => toast(`Moved to ${moment(moved.reminder.due_at)}.`),
+    (moved) => toast(_("Moved to {time}.", { time: moment(moved.reminder.due_at) })),
   );
 
 export async function cancelReminder({ id, text }, onCancelled) {
   if (!(await attempt(() => request("DELETE", `reminders/${id}`)))) return;
   onCancelled?.();
-  toast(`Cancelled “${text}”.`, { action: button("button", null, "Undo", () => restore(id)) });
+  toast(_("Cancelled “{text}”.", { text }), { action: button("button", null, _("Undo"), () => restore(id)) });
 }

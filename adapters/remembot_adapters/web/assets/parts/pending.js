@@ -2,7 +2,7 @@
 
 import { get, session } from "../api.js";
 import { h } from "../dom.js";
-import { count } from "../words.js";
+import { _, ngettext } from "../language.js";
 import { card, region } from "./controls.js";
 
 const MOST_SHOWN = 5;
@@ -34,15 +34,19 @@ function messages({ items, total, imported }) {
   if (!total && !imported) return null;
   const shown = items.slice(0, MOST_SHOWN);
   return card(
-    `Still reading ${total ? count(total, "message") : count(imported, "imported message")}`,
-    "New facts will show up here by themselves.",
+    total
+      ? ngettext("Still reading {count:,} message", "Still reading {count:,} messages", total)
+      : ngettext("Still reading {count:,} imported message", "Still reading {count:,} imported messages", imported),
+    _("New facts will show up here by themselves."),
     total > 0 &&
       h(
         "ul.lines",
         shown.map(({ text }) => h("li.entry", h("span.words", shorten(text)))),
       ),
-    total > shown.length && h("p.note", `And ${(total - shown.length).toLocaleString()} earlier.`),
-    total > 0 && imported > 0 && h("p.note", `And ${count(imported, "imported message")}.`),
+    total > shown.length && h("p.note", _("And {number:,} earlier.", { number: total - shown.length })),
+    total > 0 &&
+      imported > 0 &&
+      h("p.note", ngettext("And {count:,} imported message.", "And {count:,} imported messages.", imported)),
   );
 }
 

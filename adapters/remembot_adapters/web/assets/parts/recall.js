@@ -2,45 +2,46 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { _, decimal, phrase } from "../language.js";
 import { card, empty, region, searchBox } from "./controls.js";
 import { openMemory } from "./drawer.js";
 import { line, tags } from "./memories.js";
 
 const MOST_HITS = 6;
 const MEANINGS = {
-  saved: "It was kept, not just said in passing",
-  words: "It has the question's words",
-  meaning: "It means something similar",
-  context: "The conversation around it fits",
-  date: "It is from the date asked about",
-  detail: "It gives the sort of detail asked for",
-  kind: "It is the kind of memory asked for",
-  link: "It is about the same thing as another match",
-  importance: "How important it is",
-  recency: "How recent it is",
-  speaker: "Someone else said it",
-  repeat: "It repeats a better match",
+  saved: phrase("It was kept, not just said in passing"),
+  words: phrase("It has the question's words"),
+  meaning: phrase("It means something similar"),
+  context: phrase("The conversation around it fits"),
+  date: phrase("It is from the date asked about"),
+  detail: phrase("It gives the sort of detail asked for"),
+  kind: phrase("It is the kind of memory asked for"),
+  link: phrase("It is about the same thing as another match"),
+  importance: phrase("How important it is"),
+  recency: phrase("How recent it is"),
+  speaker: phrase("Someone else said it"),
+  repeat: phrase("It repeats a better match"),
 };
 const ORDER = Object.keys(MEANINGS);
 
 export function recallCard() {
-  const box = searchBox("Ask your memory something", () => hits.refresh());
+  const box = searchBox(_("Ask your memory something"), () => hits.refresh());
   const load = async () => (box.input.value.trim() ? get("search", { q: box.input.value, limit: MOST_HITS }) : null);
   const hits = region(load, (found) => (found ? findings(found) : h("div.invitation", invitation())));
-  const about = "What an answer would be given, and why.";
-  const node = h("div.recall", card("Recall", about, box.node, hits.node));
+  const about = _("What an answer would be given, and why.");
+  const node = h("div.recall", card(_("Recall"), about, box.node, hits.node));
   return { node, refresh: hits.refresh };
 }
 
 const invitation = () =>
   empty(
     "search",
-    "Try a question",
-    "Such as “what can't I eat?” Each match shows its score, split into the parts that add up to it.",
+    _("Try a question"),
+    _("Such as “what can't I eat?” Each match shows its score, split into the parts that add up to it."),
   );
 
 function findings({ items, by_meaning: byMeaning }) {
-  if (!items.length) return empty("search", "Nothing matches", "Try other words, or another project.");
+  if (!items.length) return empty("search", _("Nothing matches"), _("Try other words, or another project."));
   const widest = (sign) =>
     Math.max(...items.map(({ parts }) => sum(Object.values(parts).map((value) => Math.max(sign * value, 0)))));
   const scale = { against: widest(-1), whole: widest(-1) + widest(1) || 1 };
@@ -49,7 +50,7 @@ function findings({ items, by_meaning: byMeaning }) {
       "ol.lines",
       items.map((each) => hit(each, scale)),
     ),
-    !byMeaning && h("p.note", "Searched by keywords only, because no embedder is available."),
+    !byMeaning && h("p.note", _("Searched by keywords only, because no embedder is available.")),
   ];
 }
 
@@ -62,13 +63,13 @@ function hit({ memory, score, parts, relevant, why }, scale) {
     () => openMemory(memory.id),
     h(
       relevant ? "span.grow" : "span.grow.weak",
-      h("span.spread", h("span.words", memory.text), h("strong.score", { title: "Score" }, signed(score))),
-      tags(memory, relevant ? why : "too weak for an answer"),
+      h("span.spread", h("span.words", memory.text), h("strong.score", { title: _("Score") }, signed(score))),
+      tags(memory, relevant ? why : _("too weak for an answer")),
       bar(named, scale),
       h(
         "span.legend",
         named.map(([name, value]) =>
-          h("span", { "data-hue": name, title: MEANINGS[name] }, `${name} ${signed(value)}`),
+          h("span", { "data-hue": name, title: _(MEANINGS[name] ?? name) }, _(name), " ", signed(value)),
         ),
       ),
     ),
@@ -92,4 +93,4 @@ function bar(parts, { against, whole }) {
 }
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const signed = (value) => value.toFixed(2).replace("-", "−");
+const signed = (value) => decimal(value, 2).replace("-", "−");

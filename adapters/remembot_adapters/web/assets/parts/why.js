@@ -1,17 +1,17 @@
 // What a past answer was given, as /why shows it in chat.
 
 import { h } from "../dom.js";
-import { count } from "../words.js";
+import { _, ngettext, phrase } from "../language.js";
 import { tags } from "./memories.js";
 
 const HEADINGS = {
-  instruction: "Your standing instructions",
-  hot: "Hot, so in every answer",
-  recalled: "Recalled for this message",
-  background: "Brought along as history",
-  looked_up: "Looked up by the model",
-  no_room: "Just missed, for lack of room",
-  too_weak: "Just missed, as too weak a match",
+  instruction: phrase("Your standing instructions"),
+  hot: phrase("Hot, so in every answer"),
+  recalled: phrase("Recalled for this message"),
+  background: phrase("Brought along as history"),
+  looked_up: phrase("Looked up by the model"),
+  no_room: phrase("Just missed, for lack of room"),
+  too_weak: phrase("Just missed, as too weak a match"),
 };
 
 export function whatItWasGiven({ model, tokens, items, messages, gone }, open) {
@@ -27,12 +27,29 @@ export function whatItWasGiven({ model, tokens, items, messages, gone }, open) {
     );
   const groups = Map.groupBy(items, ({ use }) => use);
   return [
-    h("p", model ? `${model} read about ${count(tokens, "token")}.` : "No model answered: it came from the notebook."),
-    Object.entries(HEADINGS).map(
-      ([use, title]) => groups.has(use) && [h("h4", title), h("ul.given", groups.get(use).map(given))],
+    h(
+      "p",
+      model
+        ? ngettext("{model} read about {count:,} token.", "{model} read about {count:,} tokens.", tokens, { model })
+        : _("No model answered: it came from the notebook."),
     ),
-    messages > 0 && h("p.muted", `This conversation: ${count(messages, "earlier message")}.`),
-    gone > 0 && h("p.muted", `It was also given ${gone} that have since been forgotten, or cannot be shown here.`),
-    !items.length && !gone && h("p.muted", "No memories."),
+    Object.entries(HEADINGS).map(
+      ([use, title]) => groups.has(use) && [h("h4", _(title)), h("ul.given", groups.get(use).map(given))],
+    ),
+    messages > 0 &&
+      h(
+        "p.muted",
+        ngettext(
+          "This conversation: {count:,} earlier message.",
+          "This conversation: {count:,} earlier messages.",
+          messages,
+        ),
+      ),
+    gone > 0 &&
+      h(
+        "p.muted",
+        _("It was also given {number} that have since been forgotten, or cannot be shown here.", { number: gone }),
+      ),
+    !items.length && !gone && h("p.muted", _("No memories.")),
   ];
 }
