@@ -6,6 +6,7 @@ import sys
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from cachetools import FIFOCache
 from sqlalchemy import ColumnElement, and_, bindparam, literal_column, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from remembot_memory.engine.precedence import Precedence, has_same_precedence, precedence
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.decay import lapse, with_current_state
 from remembot_memory.records.errors import EmbedderUnavailable
@@ -115,10 +117,18 @@ class PersonIndex:
         """The reminders that were set while nothing was being recorded."""
         self.next_lapse: datetime | None = None
         self._fact_bytes = 0
+        self._precedence: tuple[Viewer, Precedence] | None = None
 
     @property
     def nbytes(self) -> int:
         return BYTES_WHEN_EMPTY + self._fact_bytes + (self.index.nbytes if self.index else 0)
+
+    def precedence(self, viewer: Viewer) -> Precedence:
+        """Return which facts to hide or mark. The latest answer is kept until the facts change."""
+        viewer = replace(viewer, version=0)
+        if self._precedence is None or self._precedence[0] != viewer:
+            self._precedence = viewer, precedence(viewer, self.facts)
+        return self._precedence[1]
 
     def update(self, loaded: Iterable[Entry], now: datetime) -> None:
         """Add or update these records, and drop those that are no longer searchable."""
@@ -140,6 +150,7 @@ class PersonIndex:
 
     def drop(self, ids: Collection[RecordId]) -> None:
         for id_ in ids:
+            self._precedence = None
             self._fact_bytes -= _size(self.facts.get(id_))
             for held in (self.facts, self.instructions, self.others_notes, self.unembedded):
                 held.pop(id_, None)
@@ -155,7 +166,10 @@ class PersonIndex:
         return [id_ for id_, end in ends.items() if end <= now]
 
     def _add_fact(self, fact: Fact, *, embedded: bool) -> Fact:
-        self._fact_bytes += _size(fact) - _size(self.facts.get(fact.id))
+        old = self.facts.get(fact.id)
+        if not (old and has_same_precedence(old, fact)):
+            self._precedence = None
+        self._fact_bytes += _size(fact) - _size(old)
         self.facts[fact.id] = fact
         if embedded:
             self.unembedded.pop(fact.id, None)

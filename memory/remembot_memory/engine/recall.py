@@ -1,23 +1,22 @@
 """Searching memory for a viewer. Records are filtered by audience first, and only then ranked."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC
 from functools import partial
 
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.index_cache import SEARCHABLE, PersonIndex, on_thread
+from remembot_memory.engine.precedence import Precedence
 from remembot_memory.engine.scope import Scope
 from remembot_memory.records.audience import Viewer, is_recorded, may_hear
 from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Hit, Period, RecordGroup, Search, SearchFilter, SearchResult
-from remembot_memory.records.types import Fact, Record, RecordId, Role, State, Summary, Turn
+from remembot_memory.records.types import Fact, Role, State, Summary, Turn
 from remembot_memory.search.question import Question, read_question
 from remembot_memory.search.vectors import pack, passage, unit, unpack
 from remembot_memory.search.weights import OUTDATED_WEIGHT
 from remembot_memory.text.intake import storable
-from remembot_memory.text.overlap import TermOverlap
 from remembot_memory.text.redaction import redact
 
 FRESH_FACTS = 16
@@ -70,7 +69,7 @@ def _rank(
     person_index: PersonIndex, viewer: Viewer, search: Search, question: Question, vector: Vectors | None
 ) -> list[Hit]:
     assert person_index.index is not None
-    order = precedence(viewer, person_index.facts)
+    order = person_index.precedence(viewer)
     past = bool(search.past or search.as_of or question.about_past)
     states = SEARCHABLE if past else {State.ACTIVE}
     types = (Fact,) if search.kind else search.types
@@ -93,13 +92,13 @@ def _rank(
     period = search.period or (Period(end=search.as_of) if search.as_of else None)
     scope = SearchFilter(admits, hidden, period, wants)
     hits = person_index.index.search(question, vector, scope, search.k, wide=search.wide)
-    if not (order.outdated or order.outdated_unseen or order.expired):
+    if not (order.outdated.ids or order.outdated_unseen.ids or order.expired.ids):
         return hits
     judged = [found for hit in hits if (found := _judged(hit, order, past=past))]
     return sorted(judged, key=lambda hit: -hit.score)
 
 
-def _judged(hit: Hit, order: "Precedence", *, past: bool) -> Hit | None:
+def _judged(hit: Hit, order: Precedence, *, past: bool) -> Hit | None:
     """Mark a hit that states an old fact, or return None to hide it. No other hit may bring such a turn along."""
     if (record := order.judge(hit.record)) is None:
         return None
@@ -114,67 +113,3 @@ def _judged(hit: Hit, order: "Precedence", *, past: bool) -> Hit | None:
 def _wanted(fact: Fact, search: Search) -> bool:
     ended = search.as_of and fact.valid_until and fact.valid_until <= search.as_of
     return search.kind in (None, fact.kind) and not ended
-
-
-@dataclass(frozen=True, slots=True)
-class Precedence:
-    """Which facts to hide from a viewer, and which to show as no longer true."""
-
-    hidden: frozenset[RecordId]
-    outdated: tuple[Fact, ...]
-    """Facts replaced by one that the viewer may hear."""
-    outdated_unseen: tuple[Fact, ...]
-    """Facts replaced by one that the viewer may not hear. Calling them outdated would reveal that it exists."""
-    expired: tuple[Fact, ...]
-
-    def judge(self, record: Record) -> Record | None:
-        """Return a turn or summary marked as past if it states an old fact, or None if it must be hidden."""
-        if not isinstance(record, Turn | Summary):
-            return record
-        if _states_any(record, self.outdated_unseen):
-            return None
-        if _states_any(record, self.outdated):
-            return replace(record, state=State.SUPERSEDED)
-        return replace(record, state=State.EXPIRED) if _states_any(record, self.expired) else record
-
-
-def _states_any(record: Turn | Summary, facts: tuple[Fact, ...]) -> bool:
-    """Whether a turn or summary states any of these facts."""
-    if any(record.id in fact.turns for fact in facts):
-        return True
-    if isinstance(record, Turn) and record.role is not Role.BOT:
-        return False
-    stale = [fact.text for fact in facts if fact.valid_until and record.at < fact.valid_until]
-    return TermOverlap.of_texts(stale).contained_in(record.text)
-
-
-def precedence(viewer: Viewer, facts: Mapping[RecordId, Fact]) -> Precedence:
-    """Work out which facts to hide because they are duplicated, replaced or overridden by a project."""
-    linked = [f for f in facts.values() if (f.successor or f.same_as or f.shadows) and may_hear(viewer, f)]
-    hidden = {*_duplicates_to_hide(linked), *viewer.withheld}
-    outdated, unseen = [], []
-    for fact in linked:
-        if fact.state is State.ACTIVE and fact.shadows and (shadowed := facts.get(fact.shadows)):
-            hidden.update((shadowed.id, *shadowed.turns))
-        elif fact.state is State.SUPERSEDED and _may_hear_successor(viewer, fact, facts):
-            outdated.append(fact)
-        elif fact.state is State.SUPERSEDED:
-            unseen.append(fact)
-            hidden.update((fact.id, *fact.turns))
-    expired = tuple(fact for fact in facts.values() if fact.state is State.EXPIRED and may_hear(viewer, fact))
-    return Precedence(frozenset(hidden), tuple(outdated), tuple(unseen), expired)
-
-
-def _may_hear_successor(viewer: Viewer, fact: Fact, facts: Mapping[RecordId, Fact]) -> bool:
-    successor = facts.get(fact.successor) if fact.successor else None
-    return successor is not None and may_hear(viewer, successor)
-
-
-def _duplicates_to_hide(facts: Iterable[Fact]) -> Iterable[RecordId]:
-    """Yield all but one of each group of facts that say the same. The pinned, owner's or newest one is kept."""
-    seen: set[tuple[RecordId, State]] = set()
-    for fact in sorted(facts, key=lambda fact: (not fact.pinned, bool(fact.agent), -fact.id)):
-        if fact.same_as:
-            if (fact.same_as, fact.state) in seen:
-                yield fact.id
-            seen.add((fact.same_as, fact.state))

@@ -11,7 +11,7 @@ from sqlalchemy import Boolean, ColumnElement, and_, bindparam, exists, select, 
 from remembot_memory.conversations.log import SUMMARY, TURNS_PER_DISTILLATION, learn_now, waiting_in
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.fingerprints import fingerprinter, forgotten_fingerprints
-from remembot_memory.engine.recall import find, precedence
+from remembot_memory.engine.recall import find
 from remembot_memory.engine.scope import Scope
 from remembot_memory.engine.teams import load_room, team_notes
 from remembot_memory.facts.hot_cache import is_core
@@ -158,7 +158,7 @@ async def facts_bearing_on(engine: Engine, owner: Viewer, batch: TurnBatch) -> l
         async with engine.database.read() as db:
             notes = await team_notes(db, await load_room(db, viewer.room.id))
     async with engine.index_cache.open(viewer) as person_index:
-        hidden = precedence(viewer, person_index.facts).hidden
+        hidden = person_index.precedence(viewer).hidden
         theirs = [fact for fact in person_index.facts.values() if fact.owner == viewer.id and fact.id not in hidden]
     now = engine.clock()
     heard = {

@@ -8,7 +8,7 @@ from datetime import datetime, tzinfo
 from sqlalchemy import select
 
 from remembot_memory.engine.change import Change
-from remembot_memory.engine.recall import precedence
+from remembot_memory.engine.precedence import precedence
 from remembot_memory.engine.scope import Scope
 from remembot_memory.engine.teams import member_name, team_notes
 from remembot_memory.facts import hot_cache, reconcile
@@ -168,21 +168,25 @@ class Facts:
         async with self._scope.engine.index_cache.open(viewer) as person_index:
             facts = [fact for _, fact in sorted(person_index.facts.items()) if may_hear(viewer, fact)]
         order = precedence(viewer, {fact.id: fact for fact in facts})
-        hidden = order.hidden if in_force else {fact.id for fact in order.outdated_unseen}
+        hidden = order.hidden if in_force else order.outdated_unseen.ids
         return [fact for fact in facts if fact.id not in hidden]
 
     async def history(self, id_: int) -> list[Fact]:
         """Return the versions of one fact, oldest first."""
-        facts = {fact.id: fact for fact in await self.listed()}
+        viewer = await self._scope.viewer()
+        async with self._scope.engine.index_cache.open(viewer) as person_index:
+            order = person_index.precedence(viewer)
 
-        def latest(fact: Fact) -> RecordId:
-            while fact.state is State.SUPERSEDED and fact.successor in facts:
-                fact = facts[fact.successor]
-            return fact.id
+            def shown(number: int | None) -> Fact | None:
+                fact = person_index.facts.get(RecordId(number or 0))
+                return fact if fact and may_hear(viewer, fact) and fact.id not in order.outdated_unseen.ids else None
 
-        if (asked := facts.get(RecordId(id_))) is None:
-            return []
-        versions = (fact for fact in facts.values() if latest(fact) == latest(asked))
+            latest = shown(id_)
+            while latest and latest.state is State.SUPERSEDED and (successor := shown(latest.successor)):
+                latest = successor
+            versions = [latest] if latest else []
+            for version in versions:
+                versions += [person_index.facts[old.id] for old in order.outdated.facts if old.successor == version.id]
         return sorted(versions, key=lambda f: (f.state is not State.SUPERSEDED, f.valid_until or f.at, f.id))
 
     async def evidence(self, id_: int) -> list[Evidence]:
@@ -197,7 +201,7 @@ class Facts:
         """Return the hot cache, within both `budget` and the policy's limit on tokens."""
         engine, viewer = self._scope.engine, await self._scope.viewer()
         async with engine.index_cache.open(viewer) as person_index:
-            hidden = precedence(viewer, person_index.facts).hidden
+            hidden = person_index.precedence(viewer).hidden
             # An author's pin is for their own prompts. A moderator's pin for the room has a section of its own.
             mine = [f for f in person_index.facts.values() if f.owner == viewer.id and f.id not in hidden]
         most = engine.policy.hot_cache_tokens

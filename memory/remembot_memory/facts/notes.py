@@ -6,7 +6,6 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.engine.recall import precedence
 from remembot_memory.engine.scope import Scope
 from remembot_memory.engine.teams import IS_NOTE, load_room, said_under, settings_of
 from remembot_memory.records.audience import Viewer, aloud, may_hear
@@ -38,7 +37,7 @@ class Notes:
         """Return everyone's notes that this room hears, past ones included, oldest first."""
         viewer = aloud(await self._scope.viewer())
         async with self._scope.engine.index_cache.open(viewer) as person_index:
-            hidden = precedence(viewer, person_index.facts).hidden
+            hidden = person_index.precedence(viewer).hidden
             notes = [fact for fact in person_index.facts.values() if fact.is_note and fact.id not in hidden]
         return sorted((note for note in notes if viewer.room and may_hear(viewer, note)), key=lambda note: note.id)
 

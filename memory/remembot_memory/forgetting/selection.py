@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, false, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.engine.engine import Engine
-from remembot_memory.engine.recall import find, precedence
+from remembot_memory.engine.recall import find
 from remembot_memory.forgetting.derived import Sentence, checksum, sentences_of
 from remembot_memory.records.audience import Viewer, may_forget, may_see_evidence
 from remembot_memory.records.queries import Search
@@ -125,8 +125,8 @@ async def unless_hidden(engine: Engine, viewer: Viewer, found: list[Record]) -> 
     if viewer.alone:
         return found
     async with engine.index_cache.open(viewer) as person_index:
-        order = precedence(viewer, person_index.facts)
-    hidden = {fact.id for fact in order.outdated_unseen}
+        order = person_index.precedence(viewer)
+    hidden = order.outdated_unseen.ids
     return await asyncio.to_thread(list, (r for r in found if r.id not in hidden and order.judge(r)))
 
 
