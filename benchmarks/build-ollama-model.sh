@@ -48,7 +48,7 @@ PARAMETER stop <|im_start|>
 MODELFILE
 
 mkdir -p "$OLLAMA_MODELS"
-nohup nice -n 10 "$ollama" serve >"$folder.log" 2>&1 </dev/null &
+OLLAMA_NO_CLOUD=1 nohup nice -n 10 "$ollama" serve >"$folder.log" 2>&1 </dev/null &
 echo $! >"$folder.pid"
 until "$ollama" list >/dev/null 2>&1; do
     kill -0 "$(cat "$folder.pid")"
