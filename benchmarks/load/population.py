@@ -63,6 +63,7 @@ def add_copies(path: Path, people: range) -> None:
         db.execute("PRAGMA synchronous = OFF")
         db.execute("PRAGMA cache_size = -500000")
         for table, declared in personal_tables(metadata):
+            names = [f'"{column.name}"' for column in table.c]
             moved = [f'"{column.name}"' + " + :shift" * (column.type is Id) for column in table.c]
             if table.name == "accounts":
                 moved[0] = ":account"
@@ -70,7 +71,7 @@ def add_copies(path: Path, people: range) -> None:
                 moved[moved.index('"text"')] = "text || ' ' || :word"
             db.execute(f"CREATE TEMP TABLE first AS SELECT * FROM {table.name} WHERE {declared.by} < {IDS_PER_PERSON}")
             db.executemany(
-                f"INSERT INTO {table.name} SELECT {', '.join(moved)} FROM first",
+                f"INSERT INTO {table.name} ({', '.join(names)}) SELECT {', '.join(moved)} FROM first",
                 ({"shift": n * IDS_PER_PERSON, "account": account(n), "word": _word(n)} for n in people),
             )
             db.execute("DROP TABLE first")
