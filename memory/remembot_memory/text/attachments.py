@@ -9,7 +9,7 @@ from dataclasses import replace
 from remembot_memory.records.types import Record, Role, Turn
 from remembot_memory.text.quoting import quote
 from remembot_memory.text.terms import terms
-from remembot_memory.text.tokens import clip, count_tokens
+from remembot_memory.text.tokens import clip, count_tokens, fits
 
 MOST_ATTACHMENTS = 10
 FILE, PHOTO, RECORDING = "File", "Photo", "Recording"
@@ -77,7 +77,7 @@ def trim(text: str, about: str, tokens: int) -> str:
 
 
 def _fits(text: str, tokens: int) -> bool:
-    return len(text) <= tokens * _MOST_CHARACTERS_PER_TOKEN and count_tokens(quote(text)) <= tokens
+    return len(text) <= tokens * _MOST_CHARACTERS_PER_TOKEN and fits(quote(text), tokens)
 
 
 def _most_useful(passages: Sequence[str], about: str, tokens: int) -> str:

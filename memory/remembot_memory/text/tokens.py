@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_right
+from functools import lru_cache
 
 _ELLIPSIS = "…"
 
@@ -57,12 +58,15 @@ def count_tokens(text: str) -> int:
     return math.ceil(round(sum(map(_cached_line_cost, lines)), 6)) + len(lines) - 1
 
 
+def fits(text: str, tokens: int) -> bool:
+    """Whether a text has at most `tokens`. A short one needs no counting: no ASCII character costs more than one."""
+    return (text.isascii() and len(text) <= tokens) or count_tokens(text) <= tokens
+
+
 def clip(text: str, tokens: int) -> str:
     """Shorten a text to at most `tokens`. A text that was cut ends with an ellipsis."""
-    if text.isascii() and len(text) <= tokens:  # No character of these costs more than a token.
-        return text
     longest = max(tokens, 0) * _MAX_CHARACTERS_PER_TOKEN
-    if len(text) <= longest and count_tokens(text) <= tokens:
+    if len(text) <= longest and fits(text, tokens):
         return text
 
     def cut(length: int) -> str:
@@ -73,7 +77,7 @@ def clip(text: str, tokens: int) -> str:
 
 
 def _cached_line_cost(line: str) -> float:
-    """A line's cost, cached because prompts repeat most lines. The key is a hash, so that no words stay in RAM."""
+    """A line's cost, cached because prompts repeat most lines. The key is a hash, so that no text stays in RAM."""
     if (cost := _line_costs.get(key := hash(line))) is None:
         if len(_line_costs) >= _CACHED_LINES:
             _line_costs.clear()
@@ -86,8 +90,9 @@ def _line_cost(text: str) -> float:
     english = 0
     for piece in _PIECES.finditer(text):
         if word := piece["word"]:
-            total += _word_cost(word, in_english=english > 0)
-            english = _ENGLISH_REACH if word == "I" or word.lower() in _ONLY_ENGLISH else english - 1
+            in_english, otherwise, only_english = _word_costs(word)
+            total += in_english if english > 0 else otherwise
+            english = _ENGLISH_REACH if only_english else english - 1
         else:
             total += _piece_cost(piece)
     return total
@@ -106,6 +111,13 @@ def _piece_cost(piece: re.Match[str]) -> float:
         case _:
             # No byte-level tokenizer needs more than a token a byte.
             return len(text.encode(errors="replace"))
+
+
+@lru_cache(maxsize=5_000)
+def _word_costs(word: str) -> tuple[float, float, bool]:
+    """A word's cost in English and in another language, and whether only English has it."""
+    only_english = word == "I" or word.lower() in _ONLY_ENGLISH
+    return _word_cost(word, in_english=True), _word_cost(word, in_english=False), only_english
 
 
 def _word_cost(word: str, *, in_english: bool) -> float:
