@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from remembot_memory.records.queries import Hit
 from remembot_memory.records.types import Fact, Record, RecordId, Role, Turn
 from remembot_memory.text.attachments import abridge, trim
-from remembot_memory.text.terms import terms
+from remembot_memory.text.overlap import terms_of
 from remembot_memory.text.tokens import clip, count_tokens
 
 RECALLED_TEXT_TOKENS = 1_000
@@ -88,7 +88,7 @@ class _Said:
     def add(self, records: Iterable[Record]) -> None:
         for record in records:
             self._ids.add(record.id)
-            self._texts.add(held := frozenset(terms(record.text)))
+            self._texts.add(held := terms_of(record.text))
             for turn in turns_behind(record):
                 self._by_turn[turn] |= held
 
@@ -99,15 +99,13 @@ class _Said:
         """Whether a hit adds nothing. A fact always does, since it is checked and dated, and its use is counted."""
         if hit.id in self._ids or isinstance(hit.record, Fact):
             return hit.id in self._ids
-        return self.says_the_turn(hit) or (
-            not (hit.burst or hit.question) and frozenset(terms(hit.text)) in self._texts
-        )
+        return self.says_the_turn(hit) or (not (hit.burst or hit.question) and terms_of(hit.text) in self._texts)
 
     def says_the_turn(self, hit: Hit) -> bool:
         if hit.id not in self._by_turn:
             return False
         turns = hit.burst or [hit.record]
-        held = {term for turn in turns for term in terms(turn.text)}
+        held = {term for turn in turns for term in terms_of(turn.text)}
         new = held.difference(*(self._by_turn.get(turn.id, ()) for turn in turns))
         return len(new) <= FEW_NEW_TERMS * len(held) and not any(term.isdigit() for term in new)
 

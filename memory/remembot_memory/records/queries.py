@@ -97,7 +97,7 @@ class Search:
     """The conversation's earlier messages, which give a follow-up question its subject."""
     skip: Collection[RecordId] = ()
     wide: bool = False
-    """Go on past `k` with the relevant hits, and give short turns their bursts and questions. This is for a prompt."""
+    """For a prompt: give short turns their bursts and questions, and for a question go on past `k` relevant hits."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

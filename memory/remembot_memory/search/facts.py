@@ -40,7 +40,7 @@ def fact_candidates(match: Match, count: int) -> Candidates:
         positions = np.union1d(positions, [current_version(selection, position) for position in leads])
 
     chosen = positions - selection.turn_count
-    records = [selection.record(position) for position in positions.tolist()]
+    records = selection.records(positions)
     own = {name: values[chosen] for name, values in everywhere.items()}
     off_subject = [
         _is_off_subject(record, match, near) for record, near in zip(records, own["meaning"].tolist(), strict=True)

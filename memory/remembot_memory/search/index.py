@@ -71,7 +71,7 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        return self._table.nbytes + SELECTION_BYTES_PER_ROW * len(self._table)
+        return self._table.nbytes + (SELECTION_BYTES_PER_ROW * self._selection.size if self._selection else 0)
 
     def put(self, entries: Sequence[Entry]) -> None:
         """Insert each record, or replace the one with its id. A record with no vector is found only by keywords."""
@@ -89,6 +89,8 @@ class Index:
     ) -> list[Hit]:
         """The best `k` records that `scope` allows, however weak. `Hit.relevant` tells which are worth using."""
         matched = self.match(question, vector, scope)
+        if wide:
+            self._selection = None  # The next prompt comes after a new turn, and would need another.
         return rank(matched, k, wide=wide) if k > 0 and matched.selection.size else []
 
     def match(self, question: Question, vector: Vectors | None, scope: SearchFilter) -> Match:
@@ -116,7 +118,7 @@ def rank(match: Match, k: int, *, wide: bool = False) -> list[Hit]:
     parts[np.abs(parts) < NEGLIGIBLE] = 0
     order = _order(parts, ids)
     top = order[:k]
-    if wide:
+    if wide and match.question.asks:
         top = _widened(order, k, parts.sum(axis=1), relevant, positions < selection.turn_count)
     held = (match.counts[:, positions[top]] >= 1).T.tolist()
     hits = []

@@ -28,7 +28,7 @@ class Scored:
 
 def sources_of(selection: Rows, facts: Scored) -> list[list[int]]:
     """For each fact or relevant summary, the positions of the selected turns that it was made from."""
-    records = [selection.record(position) for position in facts.positions.tolist()]
+    records = selection.records(facts.positions)
     cited = [record.turns[-MOST_TURNS:] if isinstance(record, Fact) else () for record in records]
     found = iter(selection.positions_of([id_ for ids in cited for id_ in ids]).tolist())
     sources = [[turn for turn in [next(found) for _ in ids] if turn < selection.turn_count] for ids in cited]

@@ -189,6 +189,8 @@ class Question:
     asks_for_status: bool
     """Whether the question asks for the status of some work, such as "where did we leave off?"."""
     aim: Aim
+    asks: bool
+    """Whether it is a question or a request for information, and not a statement."""
     wants_time: bool
     wants_name: bool
     wants_number: bool
@@ -232,6 +234,7 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
         about_past=about_past,
         asks_for_status=asks_for_status,
         aim=Aim.RECALL if kinds else _aim(text, own, has_context=bool(context)),
+        asks=bool(INQUIRY.search(plain)),
         wants_time=bool(WANTS_TIME.search(plain)),
         wants_name=bool(WANTS_NAME.search(plain)),
         wants_number=bool(WANTS_NUMBER.search(plain)),

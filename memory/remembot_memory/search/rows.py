@@ -124,6 +124,9 @@ class Rows:
     def record(self, position: int) -> Record:
         return self.table.record(self.rows.item(position))
 
+    def records(self, positions: Positions) -> list[Record]:
+        return list(map(self.table.record, self.rows[positions].tolist()))
+
     def turn(self, position: int) -> Turn:
         turn = self.record(position)
         assert isinstance(turn, Turn)

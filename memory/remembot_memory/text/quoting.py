@@ -20,6 +20,7 @@ _NAMED_KINDS = (Kind.CONSTRAINT, Kind.CONVENTION, Kind.DECISION, Kind.FAILURE, K
 _PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "old, may be out of date"}
 _LASTING_KINDS = (Kind.CONSTRAINT, Kind.PROFILE, Kind.PREFERENCE, Kind.CONVENTION, Kind.CORRECTION)
 _LIKE_AN_ID_OR_LABEL = re.compile(r"[#＃]|^\W")
+_JSON = json.JSONEncoder(ensure_ascii=False)
 ASKED = "Asked: "
 
 
@@ -30,7 +31,7 @@ def escape_prompt_markers(text: str) -> str:
 
 def quote(text: str) -> str:
     """The text as a JSON string on one line, with prompt markers escaped."""
-    return json.dumps(_ODD_BREAKS.sub("\n", escape_prompt_markers(text)), ensure_ascii=False)
+    return _JSON.encode(_ODD_BREAKS.sub("\n", escape_prompt_markers(text)))
 
 
 def line(record: Record, zone: tzinfo) -> str:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from remembot.prompt.gather import SEARCHED
 from remembot.prompt.packing import RECALLED_TEXT_TOKENS, pack
 from remembot_memory.records.queries import Hit
 from remembot_memory.records.trace import Trace, TraceItem, Use
@@ -160,3 +161,15 @@ async def test_in_deep_mode_one_call_searches_several_phrasings(chat, ana):
     await ana.say("hello")
     result = chat.model.requests[-1].messages[-1]["content"]
     assert (result.count("violin"), result.count("kayak")) == (1, 1)
+
+
+async def test_a_statement_brings_fewer_hits_than_a_question(chat, ana):
+    for number in range(30):
+        await chat.app.services.view(ana.who).log.add(f"I took the kayak out on lake {number}", learn=False)
+        chat.clock.advance(days=0.5)
+    await chat.settle()
+    counts = []
+    for said in ("When did I take the kayak out?", "I took the kayak out"):
+        counts.append(recalled(await ana.prompt_for(said)).count("[#"))
+        await ana.say("/new")
+    assert counts[0] > SEARCHED >= counts[1] > 0
