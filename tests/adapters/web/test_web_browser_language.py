@@ -15,7 +15,8 @@ from tests.web import link_in
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
 
 ROOM = Room("telegram:-5", "Κουζίνα")
-NAMES = re.compile(r"telegram:\d+|Telegram|Remembot|UTC|GMT|English|Deutsch|español|cp1250|/\w+")
+# "Asked:" is stored in a summary, and is not the page's.
+NAMES = re.compile(r"Asked:|telegram:\d+|Telegram|Remembot|UTC|GMT|English|Deutsch|español|cp1250|/\w+")
 NOTE_ALL_THAT_SHOWS = """
     window.shown = new Set();
     new MutationObserver(() => {
@@ -34,7 +35,8 @@ TOUR = """
     Close | Skills | Add a skill | Cancel | Write instructions | Σύντομα> | Save | ?.line | Rooms | @.entry .plain
     ?.drawer code | Close | Ledger | ?.entry | Your data | Change time zone | χχχ> | Save | ?.problem:not(:empty)
     Cancel | Change retention | 3> | Save | ?dialog .danger | Cancel | Change language | Cancel | Import a file | +file
-    Preview | Import | Undo import | ?.toast | Erase everything | ?dialog .danger | Erase everything | ?.door
+    Preview | Import | Undo import | ?body:not(:has(dialog)) | Erase everything | ?dialog .danger | Erase everything
+    ?.door
 """
 
 

@@ -25,6 +25,7 @@ router = APIRouter(prefix="/session", include_in_schema=False)
 
 class Languages(BaseModel):
     current: str
+    signed_in: bool
     chosen: str | None
     names: dict[str, str]
 
@@ -42,11 +43,12 @@ def language_of_browser(request: Request) -> str:
 @router.get("/language")
 async def get_language(request: Request) -> Languages:
     """The person's choice, or else their app's language, or else the browser's. The signed-out page asks too."""
-    person = Person()
+    person, known = Person(), False
     with suppress(HTTPException, NotFound, StorageError):  # The page's next request says what is wrong.
-        person = (await signed_in(request)).viewer.person
+        person, known = (await signed_in(request)).viewer.person, True
     return Languages(
         current=choose_language(person.language, person.app_language, language_of_browser(request)),
+        signed_in=known,
         chosen=person.language,
         names={language: language_name(language) for language in LANGUAGES},
     )

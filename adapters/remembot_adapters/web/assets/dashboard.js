@@ -126,11 +126,10 @@ async function catchUp() {
   catchingUp = true;
   while (stale && session.me) {
     stale = false;
-    // Asked first, since the answer is the browser's language once the session has ended.
     const differs = await languageDiffers().catch(() => false);
     const me = await get("me").catch(() => null);
     if (!me || !session.me) break;
-    if (differs) return location.reload();
+    if (differs && session.languages.signed_in) return location.reload();
     session.me = me;
     choose(session.project);
     await draw();

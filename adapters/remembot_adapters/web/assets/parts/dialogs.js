@@ -46,7 +46,7 @@ function openForm(title, children, submit, { act, then, leave = _("Cancel"), onL
   const dialog = openDialog("dialog.modal", title, h("form", { onsubmit }, h("h2", title), children, problem, actions));
 }
 
-/** `fields` maps each name to a `label`, and the attributes of its input. With `rows` it has several lines, and with `options` it is a menu. */
+/** `fields` maps each name to a `label` and its input's attributes. `rows` makes a text area, `options` a menu. */
 export function askFor(title, hint, fields, act, then, label = _("Save")) {
   const key = JSON.stringify([title, hint, fields]);
   const draft = drafts.get(key) ?? {};
