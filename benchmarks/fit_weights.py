@@ -34,10 +34,8 @@ from remembot_memory.search.weights import FACT_WEIGHTS, FITTED_FACT_WEIGHTS, FI
 from remembot_memory.text.terms import terms
 
 FOLDS = 5
-RIDGE = 1.0
+RIDGE = 2.0
 NEWTON_STEPS = 12
-BURST_SHARE = 0.5
-"""How much the made-up bursts count beside the real conversations."""
 FACT_WINS = 0.8
 """How often a fact should beat the turn that it came from."""
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -194,8 +192,8 @@ def main(locomo: Path, prefeval: Path) -> None:
     names = list(FITTED_TURN_WEIGHTS)
     bursts = list(map(in_bursts, cases, samples))
     taught = [
-        *lessons("LoCoMo", cases, turn_candidates, names),
-        *lessons("LoCoMo in bursts", bursts, turn_candidates, names, BURST_SHARE),
+        *lessons("LoCoMo", cases, turn_candidates, names, share=2),
+        *lessons("LoCoMo in bursts", bursts, turn_candidates, names),
     ]
     turn_folds = report("FITTED_TURN_WEIGHTS", taught, TURN_WEIGHTS, names, {"LoCoMo": 10, "LoCoMo in bursts": 10})
 

@@ -21,7 +21,7 @@ NEARLY_THE_BEST = 2.0
 END_OF_A_QUESTION = 160
 SHORTEST_TEXT_TOKENS = 12
 CHARACTERS_AROUND_A_TEXT = 10
-UNEARNED_SHARE = 0.4
+UNEARNED_SHARE = 0.45
 """The share of a fact's head start in the ranking that says nothing about its chance of being evidence."""
 SECOND_LINE_LOSS = 5.0
 """What a hit's score loses once another line stands for the same turn."""

@@ -33,8 +33,8 @@ FITTED_TURN_WEIGHTS = {
     "name_wanted": 1.3,
     "number_wanted": 1.14,
 }
-FITTED_FACT_WEIGHTS = {"meaning": 5.69, "commonplace": -5.53, "coverage": 3.29}
-HEAD_START = 5.17
+FITTED_FACT_WEIGHTS = {"meaning": 5.71, "commonplace": -5.53, "coverage": 3.29}
+HEAD_START = 5.61
 """The bonus that every fact gets, so that it normally ranks above the turn that it came from."""
 
 # The data has nothing to say about the rest, so they are set by judgement, on the same scale.
@@ -66,7 +66,8 @@ class Links:
     """The share of a fact's lead over its turn that the turn gains."""
     to_a_fact: float = 0.7
     """The share that a fact gains of how much better than usual its turn scores. It loses likewise."""
-    usual_lead: float = 3.0
+    usual_lead: float = 3.45
+    """How much more than its turn a fact usually scores by itself."""
     most_lost: float = 5.0
 
 
