@@ -1,6 +1,7 @@
 """Saving what a person answers in the interview of `/start`."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -33,13 +34,15 @@ async def check_interview(caller: Caller) -> None:
 
 
 @action(writes=True, safe_to_repeat=True, refusal=_NOT_LET_IN)
-async def save_answer(caller: Caller, fact: str | None, source: Provenance, *, place: str = "") -> SavedAnswer:
+async def save_answer(
+    caller: Caller, fact: str | None, source: Provenance, *, place: str, in_english: Callable[[str], str]
+) -> SavedAnswer:
     """Set the time zone from `place`, and save `fact`, unless `place` turns out to be only a time zone."""
     await check_interview(caller)
     person = await _set_zone_from(caller, place) if place else None
     if fact is None or (person and _ONLY_A_ZONE.search(place)):
         return SavedAnswer(None, person)
-    return SavedAnswer(await caller.view.facts.remember(fact, source=source), person)
+    return SavedAnswer(await caller.view.facts.remember(fact, source=source, in_english=in_english), person)
 
 
 async def _set_zone_from(caller: Caller, place: str) -> Person | None:

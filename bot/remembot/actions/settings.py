@@ -1,9 +1,11 @@
 """A person's settings: time zone, language, how long messages are kept, notices and mode."""
 
+import asyncio
 from dataclasses import dataclass
 
 from remembot.actions.action import Caller, Who, action
 from remembot.settings.providers import Work
+from remembot.times.places import zone_of
 from remembot_memory.records.audience import Person, Viewer
 from remembot_memory.records.errors import Outdated
 
@@ -39,7 +41,7 @@ async def get_settings(caller: Caller) -> PersonalSettings:
 @action(Who.ANYONE_KNOWN, writes=True, safe_to_repeat=True)
 async def set_time_zone(caller: Caller, place: str) -> Person:
     """Set the time zone from a city, a zone's name or an offset such as UTC+2."""
-    return await caller.view.profile.set_zone(place)
+    return await caller.view.profile.set_zone(await asyncio.to_thread(zone_of, place))
 
 
 @action(Who.ANYONE_KNOWN, writes=True, safe_to_repeat=True)

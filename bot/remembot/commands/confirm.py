@@ -10,6 +10,7 @@ from remembot.channels import Reply
 from remembot.commands.call import BUTTONS, Call, button, command
 from remembot.state.buttons import Choice, Chosen
 from remembot.texts.language import _
+from remembot.texts.typed import NEVER_MIND, is_one_of
 from remembot.texts.wording import entry, excerpt
 from remembot.texts.yes_or_no import yes_or_no
 from remembot_memory.records.errors import Refused
@@ -55,7 +56,7 @@ async def cancel_typed(call: Call) -> Reply:
 def plain_answer(text: str, asked: Choice) -> str | None:
     """The command that a bare yes or no stands for. What cannot be undone needs the real `/confirm`."""
     answer = yes_or_no(text)
-    if answer is False or _NO.fullmatch(text.strip()):
+    if answer is False or _NO.fullmatch(text.strip()) or is_one_of(text, NEVER_MIND):
         return "cancel"
     if not (answer or text.strip(" .!").lower() == "confirm"):
         return None

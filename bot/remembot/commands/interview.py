@@ -12,7 +12,9 @@ from remembot.prompt.question import is_keepable
 from remembot.services import Services
 from remembot.state.buttons import Choice
 from remembot.state.open_questions import InterviewStep
+from remembot.texts import typed
 from remembot.texts.language import _
+from remembot.texts.typed import LEAD_IN, NEVER_MIND, QUESTION, TRANSLATED, after, is_one_of, keys_of, ways
 from remembot.texts.wording import escape, moment
 from remembot.texts.yes_or_no import yes_or_no
 from remembot_memory.records.audience import is_recorded
@@ -32,7 +34,7 @@ _STYLE_STEMS = either("""
     short, brief, concise, terse, direct, blunt, long, detail, thorough, depth, simpl, plain, formal, casual, clear,
     friendly, warm, polite, funny, humou?r, witty, serious, technical, step, bullet, lists, example, emoji, tone,
     jargon, to the point, fluff, honest, answer, repl(y|ies), respon, quick, gentle, sarcas, professional,
-    (english|german|french|spanish|portuguese|italian|russian|chinese|japanese)$, kurz, cort[oa], court, кратк
+    (english|german|french|spanish|portuguese|italian|russian|chinese|japanese)$, court
 """)
 _ABOUT_STYLE = re.compile(rf"\b{_STYLE_STEMS}")
 _A_WRITING_TASK = re.compile(r"\b(an?|this) \w+ \w+ (about|on|of|for|to)\b")
@@ -94,8 +96,8 @@ _PREAMBLE = _opening("hi, hello, hey, oh, well, ok, okay, sure, actually, um+, s
 _OPENS_A_QUESTION = _opening("""
     what, whats, who, whom, whose, when, where, why, how, which, (can|could|would|will|do|did|are|have) (you|u),
     (can|could|should|do|did|am|will) (i|we), is, does, are, tell me, show me, give me, help, remind, remember, forget,
-    i (need|wonder|have a question|was wondering|would like to know|want to know), wie, was, wer, warum, quel(le)?,
-    comment, pourquoi, qué, cómo, cuál, dónde, что, как, почему
+    i (need|wonder|have a question|was wondering|would like to know|want to know), quel(le)?,
+    comment, pourquoi
 """)
 
 # These may open an answer about style: "explain things simply".
@@ -110,6 +112,18 @@ _LEADS = {
     ),
     InterviewStep.PLACE: _opening("((i'?m|i am|i|we|we're|we are) )?(currently )?((live|living|based) )?in(?= )"),
     InterviewStep.ZONE: _opening("((i'?m|i am|it'?s) )?(in|near|on)(?= )"),
+}
+
+_TYPED_LEADS = {
+    InterviewStep.NAME: Phrase("Typed before one's name, like “my name is”:"),
+    InterviewStep.PLACE: Phrase("Typed before one's city, and left out of “I live in …”:"),
+}
+_TYPED_STYLES = Phrase("Typed about the style of answers, as the beginnings of words like “short” or “detail”:")
+_FACTS = {
+    InterviewStep.NAME: Phrase("My name is {answer}"),
+    InterviewStep.PLACE: Phrase("I live in {answer}"),
+    InterviewStep.WORK: Phrase("My job: {answer}"),
+    InterviewStep.STYLE: Phrase("How I prefer answers: {answer}"),
 }
 
 _OF_ONESELF = _opening("i, im, my, we, our")
@@ -128,7 +142,8 @@ def _is_skip(text: str) -> bool:
 
 
 def _is_stop(text: str) -> bool:
-    return bool(STOP.fullmatch(plain(text))) or plain(text) in (plain(_("Stop")), plain(_("Not now")))
+    labels = (plain(_("Stop")), plain(_("Not now")))
+    return bool(STOP.fullmatch(plain(text))) or plain(text) in labels or is_one_of(text, NEVER_MIND)
 
 
 def answer_in(text: str, step: InterviewStep) -> str | None:
@@ -143,6 +158,12 @@ def answer_in(text: str, step: InterviewStep) -> str | None:
         said = said[preamble.end() :].lstrip("!. ")
     if step in _LEADS and (lead := _LEADS[step].match(said)):
         said = said[lead.end() :]
+    for language in TRANSLATED:
+        opening = typed.without(said, language, LEAD_IN)
+        if not opening or after(opening, QUESTION, language) is not None:
+            return None
+        if step in _TYPED_LEADS and (rest := after(opening, _TYPED_LEADS[step], language)):
+            said = rest.lstrip(" ,:—-")
     said = said.rstrip(".!。 ")
     fits = 0 < len(said.split()) <= MOST_WORDS[step] and any(character.isalnum() for character in said)
     return said if fits and not _OPENS_A_QUESTION.match(said) and _fits_the_question(said, step) else None
@@ -150,23 +171,28 @@ def answer_in(text: str, step: InterviewStep) -> str | None:
 
 def statement(answer: str, step: InterviewStep) -> str:
     """Turn an answer into a fact that stands alone, adding as few words as possible."""
-    if step is InterviewStep.NAME:
-        return Phrase("My name is {answer}", answer=answer)
-    if step is InterviewStep.PLACE:
-        return Phrase("I live in {answer}", answer=answer)
-    if _OF_ONESELF.match(answer) and (step is InterviewStep.WORK or "answer" in answer.lower()):
+    if _OF_ONESELF.match(answer) and (
+        step is InterviewStep.WORK or (step is InterviewStep.STYLE and "answer" in answer.lower())
+    ):
         return as_sentence(answer)
-    return (
-        Phrase("My job: {answer}", answer=answer)
-        if step is InterviewStep.WORK
-        else Phrase("How I prefer answers: {answer}", answer=answer)
-    )
+    return _(_FACTS[step], answer=answer)
+
+
+def _in_english(fact: str) -> str:
+    """A fact from the interview with the bot's own words in English, which the rules read. Any other is unchanged."""
+    for template in _FACTS.values():
+        before, _answer, following = _(template).partition("{answer}")
+        if fact.startswith(before) and fact.endswith(following):
+            return template.format(answer=fact[len(before) : len(fact) - len(following)])
+    return fact
 
 
 def _fits_the_question(said: str, step: InterviewStep) -> bool:
     found = set(words(said))
     if step is InterviewStep.STYLE:
-        return bool(_ABOUT_STYLE.search(plain(said))) and not _A_WRITING_TASK.search(said)
+        stems = tuple(stem for language in TRANSLATED for stem, *_rest in ways(_TYPED_STYLES, language))
+        is_about_style = _ABOUT_STYLE.search(plain(said)) or any(key.startswith(stems) for key in keys_of(said))
+        return bool(is_about_style) and not _A_WRITING_TASK.search(said)
     if _OPENS_A_REQUEST.match(said):
         return False
     if step is InterviewStep.WORK:
@@ -244,11 +270,9 @@ async def _answer_typed(call: Call, step: InterviewStep, text: str) -> Reply:
 async def _save_and_go_on(call: Call, step: InterviewStep, answer: str, source: Provenance) -> Reply:
     fact = None if step is InterviewStep.ZONE else statement(answer, step)
     place = answer if step in (InterviewStep.PLACE, InterviewStep.ZONE) else ""
-    saved = await save_answer(call, fact, source, place=place)
+    saved = await save_answer(call, fact, source, place=place, in_english=_in_english)
     lines, undo, following = [], [], NEXT[step]
     if kept := saved.fact:
-        if isinstance(fact, Phrase) and kept.fact.text == fact:  # It is stored in English, which the rules read.
-            kept = replace(kept, fact=replace(kept.fact, text=_(fact)))
         what = describe_kept(kept, call.viewer)
         lines.append(_("Remembered {what}", what=what) if kept.new else _("I knew that already: {what}", what=what))
         undo = [Choice(_("Undo"), "interview", {"step": step, "undo": kept.fact.id})] if kept.new else []

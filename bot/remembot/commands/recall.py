@@ -1,5 +1,6 @@
 """`/recall`, `/why` and `/context`: what matches a question, and what an answer was given."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -19,13 +20,13 @@ from remembot.prompt.notebook import KEYWORDS_ONLY
 from remembot.state.buttons import Choice
 from remembot.texts.language import _, listing, ngettext
 from remembot.texts.wording import entry, escape, excerpt, still_reading, tag
+from remembot.times.glossary import read_period, with_english_dates
 from remembot_memory.records.audience import Consent
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Period, Search
 from remembot_memory.records.trace import MISSED, TraceItem, Use
 from remembot_memory.records.types import Fact, Kind, Record, RecordId, Skill, Summary, Turn
-from remembot_memory.text.dates import parse_period
 from remembot_memory.view import explain
 
 SEARCHED = 20
@@ -64,7 +65,7 @@ async def recall(call: Call) -> Reply:
         )
     if call.viewer.person.consent is Consent.OFF:
         return Reply(_("I can't search just now. /memories still lists what I have."))
-    search = _search(call)
+    search = await asyncio.to_thread(_search, call)
     pending = await pending_messages(call)
     found = await search_memory(call, search)
     hits = [hit for hit in found.hits if hit.relevant][:SHOWN]
@@ -102,7 +103,7 @@ def sum_of(parts: Mapping[str, float]) -> str:
 
 
 def _search(call: Call) -> Search:
-    search = Search(text=call.text, k=SEARCHED, period=_period(call, "when"))
+    search = Search(text=call.text, k=SEARCHED, period=_period(call, "when"), in_english=with_english_dates(call.text))
     if as_of := _period(call, "asof"):
         search = replace(search, as_of=as_of.end or call.services.clock())
     if (kind := call.options.get("kind")) is None:
@@ -113,7 +114,7 @@ def _search(call: Call) -> Search:
 def _period(call: Call, option: str) -> Period | None:
     if option not in call.options:
         return None
-    if period := parse_period(call.options[option], now=call.services.clock(), zone=call.viewer.person.tzinfo):
+    if period := read_period(call.options[option], now=call.services.clock(), zone=call.viewer.person.tzinfo):
         return period
     raise Refused(
         Phrase(

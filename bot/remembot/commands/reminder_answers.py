@@ -4,13 +4,17 @@ import re
 from dataclasses import replace
 
 from remembot.state.open_questions import Missing, ReminderQuestion
-from remembot.times.parse import read_time
+from remembot.texts.typed import NEVER_MIND, is_one_of
+from remembot.texts.yes_or_no import yes_or_no
+from remembot.times.translated import read_time
 from remembot.times.when import When
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.repeats import Schedule, wall_clock
 from remembot_memory.text.words import either, plain
 
 MOST_WORDS_OF_A_FAILED_ANSWER = 4
 LONGEST_TEXT_AS_AN_ANSWER = 200
+DONE = Phrase("Typed in answer to a reminder, like “done”:")
 
 _GIVING_UP = re.compile(
     either("no, nope, cancel( it| that)?, stop, never ?mind, nvm, forget (it|that), skip, leave it, no thanks") + r"\W*"
@@ -26,11 +30,11 @@ _HALF_OF_DAY = re.compile(r"(?:in the |at )?(?:(?P<morning>a\.?m|morning)|p\.?m|
 
 
 def gives_up(text: str) -> bool:
-    return bool(_GIVING_UP.fullmatch(plain(text)))
+    return bool(_GIVING_UP.fullmatch(plain(text))) or is_one_of(text, NEVER_MIND) or yes_or_no(text) is False
 
 
 def says_done(text: str) -> bool:
-    return bool(_DONE.fullmatch(plain(text)))
+    return bool(_DONE.fullmatch(plain(text))) or is_one_of(text, DONE)
 
 
 def tries_to_answer(text: str, question: ReminderQuestion) -> bool:

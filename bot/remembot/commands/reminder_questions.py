@@ -19,15 +19,16 @@ from remembot.texts.language import _, reason
 from remembot.texts.wording import attributed, escape, excerpt, subject_of, tag
 from remembot.times import describe
 from remembot.times.intents import SPOKEN
-from remembot.times.parse import Request, read_request, time_of_event
+from remembot.times.parse import Request, time_of_event
+from remembot.times.places import zone_of
 from remembot.times.resolve import Readings, Unclear, resolve
+from remembot.times.translated import read_request
 from remembot.times.when import When
 from remembot_memory.records.audience import TERMINAL, channel_of
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.repeats import LONGEST_REMINDER, Repeat, Schedule, wall_clock
 from remembot_memory.records.types import WHOLE_ROOM, Reminder
-from remembot_memory.text.zones import find_zone
 
 SENT_JUST_NOW, SENT_TOO_LONG_AGO = timedelta(minutes=1), timedelta(days=1)
 """For a message whose age is between these, "in an hour" counts from its sending, because the bot was down or busy."""
@@ -385,7 +386,7 @@ async def _is_understood(text: str, question: ReminderQuestion) -> bool:
 async def _zone_error(words: str) -> str:
     """Why the words name no time zone, or "" if they name one."""
     try:
-        await asyncio.to_thread(find_zone, words)
+        await asyncio.to_thread(zone_of, words)
     except Refused as refusal:
         return reason(refusal)
     return ""

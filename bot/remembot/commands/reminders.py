@@ -41,8 +41,8 @@ from remembot.texts.wording import amount, escape, excerpt, subject_of, tag
 from remembot.times import describe
 from remembot.times.addressee import in_a_command
 from remembot.times.intents import FOR, MANAGING, SPOKEN, request_in
-from remembot.times.parse import read_request, read_time
 from remembot.times.resolve import moved_from
+from remembot.times.translated import read_request, read_time
 from remembot.times.when import Span, When
 from remembot_memory.records.audience import channel_of
 from remembot_memory.records.errors import Refused

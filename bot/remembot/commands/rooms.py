@@ -1,5 +1,6 @@
 """`/team`, `/room` and `/catchup`."""
 
+import asyncio
 from collections.abc import Sequence
 
 from remembot.actions import rooms
@@ -11,10 +12,10 @@ from remembot.state.outbox import PublicReply
 from remembot.texts.language import LANGUAGES, _, alternatives, choose_language, language_name, listing
 from remembot.texts.news import describe_news
 from remembot.texts.wording import excerpt
+from remembot.times.glossary import read_period
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import RoomSettings
-from remembot_memory.text.dates import parse_period
 
 TEAM_IS_ON = Phrase(
     "What you tell me here about the shared work (decisions, who owns what, dates, conventions, what failed) I keep "
@@ -152,7 +153,7 @@ def _describe(call: Call, settings: RoomSettings) -> Sequence[str]:
     actions=(rooms.catch_up,),
 )
 async def catch_up(call: Call) -> Reply:
-    period = parse_period(call.text, now=call.services.clock(), zone=call.viewer.person.tzinfo)
+    period = await asyncio.to_thread(read_period, call.text, now=call.services.clock(), zone=call.viewer.person.tzinfo)
     if call.text and period is None:
         raise Refused(Phrase("I couldn't read that period. Try: yesterday, last week, 3 days or since May."))
     return Reply(describe_news(*await rooms.catch_up(call, period), call.viewer))

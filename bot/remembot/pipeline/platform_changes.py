@@ -24,8 +24,9 @@ from remembot.texts.language import _, reason
 from remembot.texts.wording import escape, tag
 from remembot.times.addressee import EVERYONE, in_a_command, in_a_message
 from remembot.times.intents import request_in
-from remembot.times.parse import Request, read_request
+from remembot.times.parse import Request
 from remembot.times.resolve import Unclear, resolve
+from remembot.times.translated import read_request
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import WHOLE_ROOM, Reminder, State

@@ -1,7 +1,9 @@
 """Answer without a model: confirm statements, and quote memories in reply to questions."""
 
+import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from remembot.prompt import room
 from remembot.prompt.documents import with_quoted_passages
@@ -12,6 +14,7 @@ from remembot.services import Services
 from remembot.texts.language import _
 from remembot.texts.news import describe_news
 from remembot.texts.wording import escape, provenance, quoted, tag
+from remembot.times.glossary import with_english_dates
 from remembot_memory.records.audience import is_recorded
 from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.queries import Hit
@@ -72,7 +75,8 @@ async def _was_told(services: Services, question: Question) -> bool:
 
 async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     view = services.view(question.origin)
-    found = await view.search(search_for(question, await conversation(services, question)))
+    search = search_for(question, await conversation(services, question))
+    found = await view.search(replace(search, in_english=await asyncio.to_thread(with_english_dates, search.text)))
     hits = _distinct([hit for hit in found.hits if _can_answer(hit.record, found.about_the_bot)])
     quoted = [hit for hit in hits if hit.relevant][:MOST_QUOTED]
     if found.asks_for_status:

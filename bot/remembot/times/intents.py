@@ -1,10 +1,11 @@
 """Recognising messages that set or manage a reminder. "Remind me what her name is" does neither."""
 
+import asyncio
 import re
 from dataclasses import replace
 
 from remembot.channels import Command, Message
-from remembot.times import addressee
+from remembot.times import addressee, translated
 from remembot.times.parse import Request, read_request, read_time, time_of_event
 from remembot_memory.text.words import either
 
@@ -85,17 +86,22 @@ def as_reminder_command(message: Message) -> Command | None:
     if len(text) <= LONGEST_LEAD_UP and (managing := _as_subcommand(text.replace("’", "'"))):
         return Command(origin=message.origin, name="remind", text=managing, options={MANAGING: "yes"})
     who, text = addressee.in_a_message(text, message.mentions) if message.origin.room else ("", text)
-    if request_in(text):
-        options = {SPOKEN: message.at.isoformat(), FOR: who}
-        return Command(
-            origin=message.origin,
-            name="remind",
-            text=text,
-            options=options,
-            quote=message.quote,
-            mentions=message.mentions,
-        )
-    return None
+    return _new_reminder(message, text, who) if _english_request_in(text) else None
+
+
+async def as_translated_reminder_command(message: Message) -> Command | None:
+    """The `/remind` that a plain message in another language stands for, if any."""
+    text = message.text.strip()
+    if len(text) > LONGEST_INTENT or not translated.may_ask_for_a_reminder(text):
+        return None
+    return _new_reminder(message, text, "") if await asyncio.to_thread(translated.request_in, text) else None
+
+
+def _new_reminder(message: Message, text: str, who: str) -> Command:
+    options = {SPOKEN: message.at.isoformat(), FOR: who}
+    return Command(
+        origin=message.origin, name="remind", text=text, options=options, quote=message.quote, mentions=message.mentions
+    )
 
 
 def is_wholly_read(request: Request) -> bool:
@@ -103,7 +109,7 @@ def is_wholly_read(request: Request) -> bool:
     when = request.when
     if request.unread or not when or (request.text and not (request.link or request.time_came_first)):
         return False
-    return when.is_complete or bool(when.hours) or not _PART_OF_A_TIME.search(request.text)
+    return when.is_complete or bool(when.hours) or not (request.translated or _PART_OF_A_TIME.search(request.text))
 
 
 def _time_of_a_brief(text: str) -> str | None:
@@ -116,6 +122,10 @@ def _time_of_a_brief(text: str) -> str | None:
 
 def request_in(text: str) -> Request | None:
     """The request for a new reminder that the text makes, if any."""
+    return _english_request_in(text) or translated.request_in(text)
+
+
+def _english_request_in(text: str) -> Request | None:
     asking = _ASKING.search(text.replace("’", "'"), 0, LONGEST_LEAD_UP)
     if asking is None or "```" in text:
         return None

@@ -119,6 +119,8 @@ class Request:
     time_came_first: bool = False
     unread: str = ""
     """Words that seem to be about the time, and were not understood."""
+    translated: bool = False
+    """Whether the time was in another language, of which the rules know fewer words."""
 
 
 def read_request(words: str) -> Request:

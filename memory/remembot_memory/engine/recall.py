@@ -32,7 +32,7 @@ async def find(engine: Engine, viewer: Viewer | Scope, search: Search, stored: b
     if not text or search.k < 1:
         return SearchResult([], engine.embedder.inner is not None)
     scope = viewer if isinstance(viewer, Scope) else None
-    reading = partial(read_question, text, now=engine.clock(), earlier=search.earlier)
+    reading = partial(read_question, text, now=engine.clock(), earlier=search.earlier, in_english=search.in_english)
     question = reading(zone=UTC)
     # The vector does not depend on who asks, and takes about as long as looking them up.
     embedding = asyncio.create_task(_vectors_of(engine, question.text, stored))

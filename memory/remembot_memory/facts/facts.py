@@ -1,7 +1,7 @@
 """Facts (L2): saving, correcting and reading them on their owner's behalf."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
@@ -56,18 +56,22 @@ class Facts:
         expires_at: datetime | None = None,
         reach: Reach = Reach.PLACE,
         kind: Kind | None = None,
+        in_english: Callable[[str], str] | None = None,
     ) -> SaveResult:
-        """Save a fact. It strengthens an existing fact that says the same, and replaces any that it contradicts."""
+        """Save a fact. It strengthens an existing fact that says the same, and replaces any that it contradicts.
+
+        `in_english` translates a fact's text for the rules that label and compare it. The text is stored as it is.
+        """
         engine, viewer = self._scope.engine, await self._scope.enrolled()
         if reach is Reach.NOTE and viewer.room is None:
             raise Refused(Phrase("A note is for a room, so save it there. In private, use /remember."))
-        fact = replace(self._draft(viewer, text, reach, kind), deliberate=True)
+        fact = replace(self._draft(viewer, text, reach, kind, in_english), deliberate=True)
         fact = replace(fact, expires_at=expires_at or fact.expires_at, basis=source.basis)
         if source.basis is Basis.UNSURE:
             fact = replace(fact, kind=Kind.NOTE, applies_to=None)
         async with engine.reconciling(viewer.id):
             known = reconcile.within_reach(viewer, await self._known())
-            related = await asyncio.to_thread(reconcile.relate, fact, known)
+            related = await asyncio.to_thread(_relate, fact, known, in_english)
             async with self._scope.write(alone=fact.is_note) as (change, now_viewer):
                 fact = replace(fact, owner=now_viewer.id)
                 if now_viewer.id == viewer.id:
@@ -208,9 +212,17 @@ class Facts:
             zone=viewer.person.tzinfo,
         )
 
-    def _draft(self, viewer: Viewer, text: str, reach: Reach, kind: Kind | None = None) -> Fact:
+    def _draft(
+        self,
+        viewer: Viewer,
+        text: str,
+        reach: Reach,
+        kind: Kind | None = None,
+        in_english: Callable[[str], str] | None = None,
+    ) -> Fact:
         text = admit(text, what="fact", longest=LONGEST_FACT)
-        statement = describe(text, at=self._scope.engine.clock(), zone=viewer.person.tzinfo)
+        english = in_english(text) if in_english else text
+        statement = replace(describe(english, at=self._scope.engine.clock(), zone=viewer.person.tzinfo), text=text)
         if kind:
             statement = replace(statement, kind=kind, importance=IMPORTANCE[kind], applies_to=None)
         fact = reconcile.draft(
@@ -221,6 +233,14 @@ class Facts:
     async def _known(self) -> list[Fact]:
         async with self._scope.engine.index_cache.open(await self._scope.viewer()) as person_index:
             return list(person_index.facts.values())
+
+
+def _relate(fact: Fact, known: Sequence[Fact], in_english: Callable[[str], str] | None) -> Related:
+    if in_english is None:
+        return reconcile.relate(fact, known)
+    stored = {each.id: each for each in known}
+    new, *old = (replace(each, text=in_english(each.text)) for each in (fact, *known))
+    return [(stored[each.id], relation) for each, relation in reconcile.relate(new, old)]
 
 
 def _expiry_after_an_edit(old: Fact, new: Fact, zone: tzinfo) -> datetime | None:

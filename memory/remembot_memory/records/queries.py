@@ -98,6 +98,8 @@ class Search:
     skip: Collection[RecordId] = ()
     wide: bool = False
     """Go on past `k` with the relevant hits, and give short turns their bursts and questions. This is for a prompt."""
+    in_english: str = ""
+    """The text with its dates put into English, if they are in another language."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

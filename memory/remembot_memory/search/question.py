@@ -199,11 +199,16 @@ class Question:
     """Whether the question is mostly in the Latin script."""
 
 
-def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[str] = ()) -> Question:
-    """Parse a message for search. `earlier` holds the conversation's previous messages, oldest first."""
+def read_question(
+    text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[str] = (), in_english: str = ""
+) -> Question:
+    """Parse a message for search. `earlier` holds the conversation's previous messages, oldest first.
+
+    `in_english` is the same message with its dates translated. The rules read that, and the search is for `text`.
+    """
     if len(text) > LONGEST_READ:
         text = f"{text[: LONGEST_READ // 2]} {text[-LONGEST_READ // 2 :]}"
-    plain = _plain(text)
+    plain = _plain(in_english[:LONGEST_READ] or text)
     own = spellings(text)
     context = _context(earlier) if earlier and _follows_up(plain) else ""
     whole = f"{_plain(context)} {plain}".strip()
@@ -213,7 +218,8 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
     borrowed = {term: word for term, word in spellings(context).items() if term not in own}
     words = {term: word for term, word in (own | borrowed).items() if term not in FRAMING} or own
     set_aside = terms(" ".join([*(dated.phrase for dated in dates), *kinds.values()]))
-    topic = frozenset(words).difference(set_aside, FRAMING)
+    translated = own.keys() - terms(plain) if in_english else ()
+    topic = frozenset(words).difference(set_aside, translated, FRAMING)
     if ahead := _days_ahead(plain, Kind.PLAN in kinds, topic, now, zone):
         dates, kinds, topic = [], {Kind.PLAN: ""}, _without_the_calendar(topic)
     said_by = _said_by(plain) or _said_by(whole)
@@ -231,7 +237,7 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
         said_by=said_by,
         about_past=about_past,
         asks_for_status=asks_for_status,
-        aim=Aim.RECALL if kinds else _aim(text, own, has_context=bool(context)),
+        aim=Aim.RECALL if kinds else _aim(in_english[:LONGEST_READ] or text, own, has_context=bool(context)),
         wants_time=bool(WANTS_TIME.search(plain)),
         wants_name=bool(WANTS_NAME.search(plain)),
         wants_number=bool(WANTS_NUMBER.search(plain)),

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import lru_cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
@@ -135,14 +135,20 @@ def _number_words(language: str) -> dict[Phrase, int]:
     return table
 
 
-@lru_cache(maxsize=16)
-def _calendar_words(language: str) -> dict[Phrase, set[CalendarWord]]:
-    # Imported here, because it takes a tenth of a second and most processes never check a fact.
+def date_words(language: str) -> Mapping[str, Any]:
+    """dateparser's words for a language, by their English: "march", "hour" and so on. Empty if it has none."""
+    # Imported here, because it takes a tenth of a second and most processes never need it.
     from dateparser.languages.loader import default_loader
 
     try:
-        words = default_loader.get_locale(language).info
+        return default_loader.get_locale(language).info
     except ValueError:
+        return {}
+
+
+@lru_cache(maxsize=16)
+def _calendar_words(language: str) -> dict[Phrase, set[CalendarWord]]:
+    if not (words := date_words(language)):
         return {}
     meanings = [(words[name], CalendarWord("month", number)) for number, name in enumerate(MONTHS, 1)]
     meanings += [(words[name], CalendarWord("weekday", number)) for number, name in enumerate(WEEKDAYS)]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from functools import cache
@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.zones import OFFSET
+from remembot_memory.text.terms import terms
 
 CITIES = """
 Africa/Abidjan: yamoussoukro
@@ -85,18 +86,18 @@ Europe/Copenhagen: aarhus
 Europe/Dublin: cork, galway
 Europe/Helsinki: tampere
 Europe/Istanbul: ankara, izmir, antalya, bursa
-Europe/Kyiv: kiev, kharkiv, lviv, odesa, odessa, dnipro, киев, київ
+Europe/Kyiv: kiev, kharkiv, lviv, odesa, odessa, dnipro, київ
 Europe/Lisbon: porto, lisboa
 Europe/London: manchester, birmingham, liverpool, leeds, sheffield, bristol, newcastle, nottingham, oxford, cambridge
 Europe/London: brighton, edinburgh, glasgow, cardiff, belfast, british, british summer, bst
 Europe/Madrid: barcelona, valencia, seville, sevilla, malaga, bilbao, zaragoza
-Europe/Moscow: st petersburg, kazan, nizhny novgorod, sochi, москва, msk
+Europe/Moscow: st petersburg, kazan, nizhny novgorod, sochi, msk
 Europe/Oslo: bergen, trondheim
 Europe/Paris: lyon, marseille, toulouse, bordeaux, lille, nantes, strasbourg
 Europe/Prague: brno, praha
 Europe/Rome: milan, milano, naples, turin, florence, venice, bologna, palermo, roma
 Europe/Stockholm: gothenburg, malmo
-Europe/Vienna: wien, graz, salzburg
+Europe/Vienna: graz, salzburg
 Europe/Warsaw: krakow, wroclaw, gdansk, poznan, lodz, warszawa
 Europe/Zurich: geneva, bern, basel, lausanne
 Pacific/Auckland: wellington, christchurch, nzst, nzdt
@@ -149,7 +150,7 @@ COUNTRY_CODES = {
     **dict.fromkeys(("uk", "united kingdom", "britain", "great britain", "england", "scotland", "wales"), "GB"),
     **dict.fromkeys(("us", "usa", "america", "united states of america"), "US"),
     **{"northern ireland": "GB", "uae": "AE", "korea": "KR", "south korea": "KR", "north korea": "KP"},
-    **{"holland": "NL", "czechia": "CZ", "turkiye": "TR", "deutschland": "DE", "ivory coast": "CI", "brasil": "BR"},
+    **{"holland": "NL", "czechia": "CZ", "turkiye": "TR", "ivory coast": "CI", "brasil": "BR"},
     **{"myanmar": "MM", "bosnia": "BA", "indian": "IN", "trinidad": "TT"},
 }
 _WIDEST_OFFSET_HOURS = 14
@@ -162,8 +163,11 @@ _LONGEST_NAME = 100
 _ALIKE = 0.8
 
 
-def find_zone(words: str) -> str:
-    """The name to store for a city, country, abbreviation, IANA name or offset. The first call reads the disk."""
+def find_zone(words: str, languages: Sequence[str] = ()) -> str:
+    """The name to store for a city, country, abbreviation, IANA name or offset. The first call reads the disk.
+
+    A place may be named in English, or in one of `languages`.
+    """
     words = words.strip().replace("−", "-").replace("–", "-")[:_LONGEST_NAME]
     if exact := _iana_names().get(words.casefold().replace(" ", "_")):
         return exact
@@ -172,6 +176,8 @@ def find_zone(words: str) -> str:
         return f"UTC{offset[1]}{int(offset[2]):02}:{offset[3] or ('30' if offset[4] else '00')}"
     place = _place(words)
     zones = _zones_of(place) or _zones_within(place, listed="," in words)
+    for language in languages:
+        zones = zones or _zones_of(_english_names(language).get(_stems(words), ""))
     if len(zones) == 1:
         return zones[0]
     if zones:
@@ -197,6 +203,12 @@ def _key(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.casefold().replace("ł", "l").replace("&", "and"))
     bare = "".join(letter for letter in letters if not unicodedata.combining(letter) and letter not in ".'’")
     return re.sub(r"\bsaint\b", "st", " ".join(re.findall(r"[^\W_]+", bare)))
+
+
+def _stems(name: str) -> str:
+    """Like `_key`, without the endings that Russian gives a name: "Москва", "в Москве"."""
+    key = _key(name)
+    return key if key.isascii() else " ".join(terms(name.replace("-", " ")))
 
 
 def _place(words: str) -> str:
@@ -263,6 +275,17 @@ def _countries() -> dict[str, tuple[str, ...]]:
         zones[code].append(zone)
     codes = {_key(name): code for code, name in _rows("zoneinfo/iso3166.tab")} | COUNTRY_CODES
     return {name: tuple(zones[code]) for name, code in codes.items()}
+
+
+@cache
+def _english_names(language: str) -> dict[str, str]:
+    """The English for each country, and each city that a zone is named after, from the Unicode locale data."""
+    from babel import Locale
+
+    local = Locale.parse(language)
+    countries = {local.territories.get(code, ""): name for code, name in _rows("zoneinfo/iso3166.tab")}
+    cities = {names.get("city", ""): zone.rpartition("/")[2] for zone, names in local.time_zones.items()}
+    return {_stems(name): _key(english) for name, english in (countries | cities).items() if _stems(name)}
 
 
 def _table(table: str) -> dict[str, tuple[str, ...]]:

@@ -10,7 +10,7 @@ from remembot.commands import COMMANDS
 
 ARGUMENTS = "on|off|all|words|account|rooms|limits|copies|who|timezone|language en|retention|notices off"
 TYPED = re.compile(rf"/(?:{'|'.join(COMMANDS)})\b(?: (?:{ARGUMENTS})\b)?")
-NAMES = re.compile(r"Remembot|Europe/Moscow|MSK|UTC|telegram:|127\.0\.0\.1|stand-in")
+NAMES = re.compile(r"Remembot|Europe/(?:Moscow|Berlin)|MSK|CET|UTC|telegram:|127\.0\.0\.1|stand-in")
 
 
 @pytest.fixture
@@ -55,8 +55,16 @@ async def test_the_first_five_minutes_are_in_russian(bot, platform, model):
     await anya.press(await say("/start", "четыре коротких вопроса"), "Спрашивай")
     await platform.next_reply("Как тебя называть?")
     await say("Аня", "Меня зовут Аня")
-    await say("пропустить", "Кем ты работаешь")
-    await say("стоп", "Вот и всё")
+    await say("Берлин", "Europe/Berlin")
+    await say("пропустить", "4 из 4")
+    await say("коротко", "Вот и всё")
+    assert "Где я живу: Берлин" in (await say("/memories", "Меня зовут Аня")).text
+    assert "«купить хлеб»" in (await say("напомни завтра в 9 купить хлеб", "в 09:00")).text
+    await say("/remind полить цветы", "через 20 минут")
+    await say("через час", "«полить цветы»")
+    await say("запомни, что я не пью кофе", "Запомнил")
+    await say("забудь это", "я не пью кофе")
+    await say("да", "Забыто: 1 факт")
 
     transcript = "\n\n".join(
         "\n".join([seen.text, *(f"[{label}]" for label in seen.buttons)]) for seen in platform.messages

@@ -61,8 +61,9 @@ def test_no_tool_takes_a_person():
 @pytest.mark.parametrize(
     ("said", "when", "due"),
     [
-        ("напомни завтра в 9 позвонить маме", "tomorrow 09:00", "03 09:00"),
-        ("recuérdame a las 11 llamar a mamá", "11:00", "03 11:00"),
+        ("маякни завтра в 9 позвонить маме", "tomorrow 09:00", "03 09:00"),
+        ("rappelle-moi à 11h d'appeler maman", "11:00", "03 11:00"),
+        ("recuérdame mañana después de comer llamar a mamá", "tomorrow 15:00", "03 15:00"),
         ("remind me to get up at 630 tomorrow", "2026-03-03T06:30", "03 06:30"),
         ("could you give me a shout before the bakery shuts at 5pm?", "today at 4:30pm", "02 16:30"),
         ("ping me the day before", "13 March 15:00", "13 15:00"),
@@ -79,7 +80,13 @@ async def test_the_model_sets_what_the_rules_are_not_sure_of_and_code_writes_the
 
 
 @pytest.mark.parametrize(
-    "said", ["remind me tomorrow to call Mum", "remind me in 5 minutes to stretch", "my reminders"]
+    "said",
+    [
+        "remind me tomorrow to call Mum",
+        "remind me in 5 minutes to stretch",
+        "my reminders",
+        "напомни завтра в 9 про чай",
+    ],
 )
 async def test_what_the_rules_are_sure_of_costs_no_call(model, ana, said):
     assert "eminder" in (await ana.say(said)).text
@@ -100,7 +107,7 @@ async def test_a_time_that_is_past_or_unclear_goes_back_to_the_model_and_nothing
 async def test_with_no_time_zone_the_model_asks_and_then_sets_both(chat, model):
     ben = await chat.person("telegram:ben")
     model.script(setting("позвонить маме", "tomorrow 09:00"), "В каком вы городе?")
-    await ben.say("напомни завтра в 9 позвонить маме")
+    await ben.say("маякни завтра в 9 позвонить маме")
     assert "which city" in last_result(model)
     model.script(calls(("set_time_zone", {"iana_name": "Europe/Moscow"})), setting("позвонить маме", "tomorrow 09:00"))
     assert re.search("time zone is Europe/Moscow.*09:00 MSK", (await ben.say("в Москве")).text, re.DOTALL)
@@ -155,8 +162,11 @@ async def test_one_message_sets_several_and_a_retry_sets_none_twice(model, ana):
 
 async def test_deleting_the_request_cancels_its_reminder_and_an_edit_is_answered(chat, model, ana):
     model.script(setting("llamar", "tomorrow 09:00"))
-    await ana.say("recuérdame mañana a las 9 llamar")
-    assert "did not change" in (await chat.deliver(Edited(origin=ana.last, text="recuérdame a las 10 llamar"))).text
+    await ana.say("dame un toque mañana a las 9 para llamar")
+    assert (
+        "did not change"
+        in (await chat.deliver(Edited(origin=ana.last, text="dame un toque a las 10 para llamar"))).text
+    )
     assert await pending(ana) == [("llamar", "03 09:00")]
     assert "cancelled" in (await chat.deliver(Deleted((ana.last.message,)))).text
     assert not await pending(ana)
@@ -211,7 +221,7 @@ async def test_json_in_code_or_about_something_else_is_left_alone(model, ana):
 @pytest.mark.parametrize("refuses", [set(), {"tools"}])
 async def test_a_promise_that_is_never_kept_is_followed_by_the_truth(model, ana, refuses):
     model.refuses, model.answer = refuses, lambda _: "Хорошо, я напомню вам завтра."
-    assert NOTHING_DONE in (await ana.say("напомни завтра")).text
+    assert NOTHING_DONE in (await ana.say("маякни завтра")).text
 
 
 @pytest.mark.parametrize(
@@ -317,7 +327,7 @@ async def test_forget_that_in_any_language_is_a_preview_and_nothing_is_learned_m
         return calls(("propose_forgetting", {}))
 
     model.script(proposing, "Хорошо.")
-    replies = await ana.say("забудь это")
+    replies = await ana.say("забудь-ка ты это")
     assert NOT_FORGOTTEN_YET in replies[0].text
     assert re.search("would be forgotten.*психиатру", replies[1].text, re.DOTALL)
     assert not await chat.settle()

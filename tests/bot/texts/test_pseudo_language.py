@@ -29,7 +29,7 @@ TYPED_OR_A_NAME = re.compile(
 )
 TYPED_WORDS = {*Kind, *Reason, *CHOICES, *language.LANGUAGES, "quick", "deep", "on", "off", "timezone", "conversation"}
 TYPED_WORDS |= {"fact", "skill", "when", "English", "Deutsch", "espa", "ol", "person", "daily", "tokens"}
-STORED_IN_ENGLISH = re.compile(r"My name is|I live in|My job|How I prefer [a-z: ]+|removed: GitHub token|## Steps")
+STORED_IN_ENGLISH = re.compile(r"removed: GitHub token|## Steps")
 NAMES = {"Remembot", "Telegram", "Discord", "GitHub", "UTC", "CET", "CEST", "USD"}
 
 # Each step is a message, or the action of a button that has been offered.
