@@ -15,7 +15,7 @@ from remembot.state.open_questions import PendingReminder
 from remembot.texts.language import _, ngettext
 from remembot.texts.news import describe_news
 from remembot.texts.wording import day, excerpt, headline, tag
-from remembot.times.parse import read_time
+from remembot.times.translated import read_time
 from remembot.times.when import When
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.phrase import Phrase

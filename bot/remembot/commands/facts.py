@@ -1,5 +1,6 @@
 """The commands that save, correct, pin and share facts."""
 
+import asyncio
 from dataclasses import replace
 from datetime import datetime
 
@@ -12,6 +13,7 @@ from remembot.commands.notices import choices_for, describe_kept
 from remembot.state.outbox import PublicReply
 from remembot.texts.language import _
 from remembot.texts.wording import attributed, audience, excerpt, headline
+from remembot.times.glossary import readings
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.types import Basis, Fact, Reach, Record, RecordId
@@ -37,7 +39,7 @@ async def remember(call: Call) -> Reply:
         raise Refused(
             Phrase("Say what to keep, as in /remember I am allergic to peanuts, or reply to it with /remember.")
         )
-    return await kept_reply(call, await facts.save_fact(call, text, source=source, expires_at=_expiry(call)))
+    return await kept_reply(call, await facts.save_fact(call, text, source=source, expires_at=await _expiry(call)))
 
 
 @command(
@@ -148,15 +150,16 @@ async def _is_a_moderators_note(call: Call, id_: int) -> bool:
 
 
 async def _note(call: Call, text: str, source: Provenance) -> Reply:
-    kept = await facts.save_fact(call, text, source=source, expires_at=_expiry(call), reach=Reach.NOTE)
+    kept = await facts.save_fact(call, text, source=source, expires_at=await _expiry(call), reach=Reach.NOTE)
     return await kept_reply(call, kept)
 
 
-def _expiry(call: Call) -> datetime | None:
+async def _expiry(call: Call) -> datetime | None:
     if "until" not in call.options:
         return None
     now = call.services.clock()
-    until = parse_expiry(call.options["until"], now=now, zone=call.viewer.person.tzinfo)
+    ends = (parse_expiry(said, now=now, zone=call.viewer.person.tzinfo) for said in readings(call.options["until"]))
+    until = await asyncio.to_thread(lambda: next(filter(None, ends), None))
     if until is None or until <= now:
         raise Refused(
             Phrase(

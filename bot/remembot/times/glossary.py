@@ -81,6 +81,8 @@ def glosses(text: str, language: str, *, only_a_time: bool = False) -> list[Glos
         length, english = _longest_phrase(words[place:], glossary, follows=follows and not is_counted)
         if not length and only_a_time:
             english = next(iter(sorts.values()), "")
+        elif not length and follows and "NUMBER" in sorts and "," not in text[found[-1].end : word.start]:
+            english = UNREAD  # It may be the hour or its minutes: "mañana 9", "a las nueve y diez".
         place += length or 1
         if english and english != NO_TIME:
             found.append(Gloss(english, word.start, words[place - 1][0].end))
@@ -96,12 +98,16 @@ def in_english(text: str, language: str) -> str:
     return _replaced(text, glosses(text, language, only_a_time=True))
 
 
+def readings(text: str) -> Iterator[str]:
+    """Words that are meant to be a date: as they are, and then translated from each language in turn."""
+    yield text
+    for language in sorted(TRANSLATED, key=lambda language: language != current_language()) if text else ():
+        yield in_english(text, language)
+
+
 def read_period(text: str, *, now: datetime, zone: tzinfo) -> Period | None:
     """The period that the whole text names, in any language."""
-    if period := parse_period(text, now=now, zone=zone):
-        return period
-    periods = (parse_period(in_english(text, each), now=now, zone=zone) for each in _spoken_first() if text)
-    return next(filter(None, periods), None)
+    return next(filter(None, (parse_period(said, now=now, zone=zone) for said in readings(text))), None)
 
 
 def with_english_dates(question: str) -> str:
@@ -117,10 +123,6 @@ def with_english_dates(question: str) -> str:
             )
             return _replaced(question, list(said))
     return ""
-
-
-def _spoken_first() -> list[str]:
-    return sorted(TRANSLATED, key=lambda language: language != current_language())
 
 
 def _with_years(found: list[Gloss]) -> list[Gloss]:

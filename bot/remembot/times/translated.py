@@ -19,13 +19,13 @@ from remembot.times.glossary import (
 from remembot.times.parse import Request
 from remembot.times.when import When
 from remembot_memory.records.phrase import Phrase
+from remembot_memory.text.dates import MONTHS
 
 REMIND_ME = Phrase("Typed to ask for a reminder, like “remind me”:")
 LINK = Phrase("Typed between “remind me” and what to say, like “to” or “that”:")
 NO_REQUEST = Phrase("Typed after “remind me” when no reminder is wanted, like “if” or “not”:")
 OWNER = Phrase("Typed before a time that is part of what to say, like “for” in “tickets for Friday”:")
 _MAY_BE_AN_HOUR = re.compile(r"on (?:[01]?[0-9]|2[0-3])\.[0-5][0-9]\.")
-_NUMBER = re.compile(r" ?[0-9]{1,4}")
 _ENDS_IN_A_NUMBER = re.compile(r"(?<![0-9])[0-9]{1,2}$")
 
 
@@ -116,14 +116,13 @@ def _read(words: str, language: str) -> Request:
         is_owned = keys_of(before)[-1:] in ways(OWNER, language)
         if is_owned and len(keys_of(before)) == 1:  # "A reminder for tomorrow"
             run, is_owned = replace(run, start=0), False
-        is_inside = run.start > 0 and bool(words_of(text[run.end :]))
+        is_inside = run.start > 0 and any(map(str.isalnum, text[run.end :]))
         if any(mark.end <= run.start and is_next_to(text, mark.end, run.start) for mark in marks):
             unread.append(run)  # "Until Friday" is not "Friday".
         elif is_owned or (is_inside and said and _may_be_text(said)):
             passed_over += [run] if not said or said.names_a_time else []
-        elif said and (both := when.plus(said)):
+        elif said and (both := when.plus(said)) and not _may_be_another_day(run, said, when):
             when, taken = both, [*taken, run]
-            unread += _with_the_number_after(text, run, found)
         else:
             unread.append(run)
     unread += [mark for mark in marks if mark.english == UNREAD]
@@ -135,7 +134,11 @@ def _read(words: str, language: str) -> Request:
     if not unread:
         return Request(_text_without(text, taken, language), when, "to", bool(leading), translated=True)
     start, end = min(each.start for each in (*unread, *marks)), max(each.end for each in unread)
-    following = words_of(text[end:])[:1] if any(mark.end == end for mark in marks) else []
+    following = (
+        words_of(text[end : end + typed.LONGEST_OPENING])[:1]
+        if any(mark.end == end for mark in marks) and text[end - 1].isalpha()
+        else []
+    )
     lost = text[start : end + following[0].end if following else end]
     # Only an opening day is kept for the answer to complete. The rest stays in the text, so that nothing is lost.
     day = (leading and _time_of(leading[0].english)) or When()
@@ -166,12 +169,10 @@ def _may_be_text(said: When) -> bool:
     return said == When(hours=said.hours) and not any(hour.sure or hour.minute for hour in said.hours or ())
 
 
-def _with_the_number_after(text: str, run: Gloss, found: list[Gloss]) -> list[Gloss]:
-    """The time again, if a number follows that may be part of it, as in "mañana 9" or "a las 9 y 10"."""
-    ands = (each.end for each in found if each.english == "and" and each.start >= run.end)
-    end = next((end for end in ands if len(keys_of(text[run.end : end])) == 1), run.end)
-    number = _NUMBER.match(text, end)
-    return [replace(run, end=number.end())] if number else []
+def _may_be_another_day(run: Gloss, said: When, known: When) -> bool:
+    """Whether a day further on may be about the task, as in "on Monday, send the report for March"."""
+    is_a_month = run.english.removeprefix("in ") in MONTHS
+    return run.start > 0 and (is_a_month or (said.names_a_day and known.names_a_day))
 
 
 def _text_without(text: str, times: list[Gloss], language: str) -> str:

@@ -87,6 +87,9 @@ def test_doubt_about_a_time_is_a_question():
         erinnere mich morgen um 10 vor 9 an tee
         erinnere mich morgen um 6 an tee
         recuerdame a las 9 y 10 llamar
+        recuerdame mañana a las nueve y diez llamar
+        напомни завтра в девять пятнадцать позвонить
+        напомни в 9 отправить отчёт за март
         recuerdame mañana a las 9 llamar el viernes
     """)
     assert [said for said in doubtful if outcome(request_in(said)) != "asks"] == []
@@ -225,3 +228,11 @@ async def test_the_interview_stores_the_persons_language_and_labels_and_replaces
     assert [*russian.values()] == [*english.values()]
     again = await interviewed(anya, "Оля", "Москва", "стоп")
     assert again.keys() - russian == {"Меня зовут Оля", "Где я живу: Москва"} and len(again) == 4
+
+
+@pytest.mark.parametrize("until", ["пятница", "Freitag", '"4 días"'])
+async def test_a_fact_can_end_on_a_day_named_in_any_of_the_languages(notebook, until):
+    ana = await notebook.person("telegram:1")
+    await ana.remember(f"The lift is broken until:{until}")
+    [fact] = await notebook.app.services.view(ana.who).facts.listed()
+    assert fact.expires_at == datetime(2026, 3, 7, tzinfo=UTC)
