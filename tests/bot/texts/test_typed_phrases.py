@@ -235,4 +235,4 @@ async def test_a_fact_can_end_on_a_day_named_in_any_of_the_languages(notebook, u
     ana = await notebook.person("telegram:1")
     await ana.remember(f"The lift is broken until:{until}")
     [fact] = await notebook.app.services.view(ana.who).facts.listed()
-    assert fact.expires_at == datetime(2026, 3, 7, tzinfo=UTC)
+    assert fact.expires_at == datetime(2026, 3, 6, 23, 59, 59, tzinfo=UTC)
