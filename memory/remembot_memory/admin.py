@@ -20,8 +20,8 @@ from remembot_memory.backups.journal_writer import JournalWriter
 from remembot_memory.backups.restore import Restoration, restoring
 from remembot_memory.backups.store import Store
 from remembot_memory.documents.search import embed_documents, schedule_embedding
-from remembot_memory.embedding.files import PRESETS, cached
-from remembot_memory.embedding.local import LocalEmbedder, uses_onnxruntime
+from remembot_memory.embedding.files import PRESETS, cached, uses_onnxruntime
+from remembot_memory.embedding.local import LocalEmbedder
 from remembot_memory.engine.change import UNSAVED
 from remembot_memory.engine.embed_job import embed, schedule_missing
 from remembot_memory.engine.engine import Engine
@@ -49,7 +49,7 @@ from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.database import Database, file_at
 from remembot_memory.storage.errors import Damaged
 from remembot_memory.storage.file_lock import exclusive_lock, key_lock, take_shared_lock
-from remembot_memory.storage.inspection import inspect_file, inspect_server
+from remembot_memory.storage.inspection import inspect_file, inspect_server, latest_texts
 from remembot_memory.storage.migrate import REVISIONS, revision_of_file
 from remembot_memory.storage.schema import accounts, conversations, people, records
 from remembot_memory.storage.sqlite_file import SqliteFile, file_kind, is_key, new_key
@@ -97,6 +97,7 @@ __all__ = [
     "inspect_server",
     "is_key",
     "key_lock",
+    "latest_texts",
     "moving",
     "new_key",
     "open_database",

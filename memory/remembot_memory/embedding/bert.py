@@ -17,7 +17,8 @@ from remembot_memory.records.errors import EmbedderUnavailable
 from remembot_memory.records.protocols import Vectors
 
 HEADER_LENGTH_BYTES = 8
-MINILM_VOCABULARY = (30_522, 384)
+MINILM_VOCABULARIES = ((30_522, 384), (250_037, 384))
+WORDS = "embeddings.word_embeddings.weight"
 # The numbers of fields and types in onnx.proto.
 GRAPH = 7
 NODES, TENSORS = 1, 5
@@ -28,7 +29,7 @@ TYPES = {1: np.float32, 2: np.uint8, 3: np.int8}
 
 @dataclass(frozen=True, slots=True)
 class Weights:
-    tensors: dict[str, Vectors]
+    tensors: dict[str, NDArray[Any]]
     heads: int = 12
     epsilon: float = 1e-12
     quantized: bool = False
@@ -58,14 +59,15 @@ def _map_tensors(path: Path) -> dict[str, Vectors]:
     return tensors
 
 
-def _minilm_tensors(path: Path) -> dict[str, Vectors]:
-    """Read MiniLM's tensors from an ONNX file, under their safetensors names.
+def _minilm_tensors(path: Path) -> dict[str, NDArray[Any]]:
+    """Read a quantized MiniLM's tensors from an ONNX file, under their safetensors names.
 
-    ONNX names a matrix only in the node that multiplies by it.
+    ONNX names a matrix only in the node that multiplies by it. The vocabulary stays quantized and memory-mapped,
+    because the multilingual one would take 384 MB as floats.
     """
-    graph = _message(_message(memoryview(path.read_bytes()))[GRAPH][0])
+    graph = _message(_message(np.memmap(path, dtype=np.uint8, mode="r").data)[GRAPH][0])
     stored = dict(_tensor(tensor) for tensor in map(_message, graph[TENSORS]) if tensor[TYPE][0] in TYPES)
-    if np.shape(stored.get("embeddings.word_embeddings.weight_quantized", ())) != MINILM_VOCABULARY:
+    if np.shape(stored.get(f"{WORDS}_quantized", ())) not in MINILM_VOCABULARIES:
         raise EmbedderUnavailable(
             f"The embedder {path} needs onnxruntime, which is not installed. Install Remembot with its onnx extra "
             "if this machine has a wheel for that, or choose the embedder minilm or multilingual."
@@ -78,10 +80,11 @@ def _minilm_tensors(path: Path) -> dict[str, Vectors]:
         values *= stored[f"{name}_scale"]
         return values
 
-    tensors = {name: tensor for name, tensor in stored.items() if tensor.dtype == np.float32}
+    tensors = {name: tensor.copy() for name, tensor in stored.items() if tensor.dtype == np.float32}
+    tensors |= {WORDS: stored.pop(f"{WORDS}_quantized"), f"{WORDS}_zero_point": stored[f"{WORDS}_zero_point"]}
     tensors |= {name.removesuffix("_quantized"): floats(name) for name in stored if name.endswith(".weight_quantized")}
     for node in map(_message, graph[NODES]):
-        *layer, operation = str(node[NODE_NAME][0], "utf-8").strip("/").split("/")
+        *layer, operation = b"".join(node[NODE_NAME]).decode().strip("/").split("/")
         if operation == "MatMul_quant":
             tensors[".".join([*layer, "weight"])] = floats(str(node[INPUTS][1], "utf-8")).T
     return tensors
@@ -92,7 +95,7 @@ def _tensor(fields: dict[int, list[Any]]) -> tuple[str, NDArray[Any]]:
     if fields[INTEGERS]:
         values = np.array(list(_varints(fields[INTEGERS][0])), np.uint64).astype(kind)
     else:
-        values = np.frombuffer((fields[BYTES] or fields[FLOATS])[0], kind).copy()
+        values = np.frombuffer((fields[BYTES] or fields[FLOATS])[0], kind)
     return str(fields[TENSOR_NAME][0], "utf-8"), values.reshape(fields[SHAPE])
 
 
@@ -139,8 +142,11 @@ class Bert:
             return self._forward(tokens)
 
     def _forward(self, tokens: NDArray[np.int64]) -> Vectors:
-        states = (
-            self._tensors["embeddings.word_embeddings.weight"][tokens]
+        words = self._tensors[WORDS][tokens].astype(np.float32)
+        if self._quantized:
+            words = (words - self._tensors[f"{WORDS}_zero_point"]) * self._tensors[f"{WORDS}_scale"]
+        states: Vectors = (
+            words
             + self._tensors["embeddings.position_embeddings.weight"][: len(tokens)]
             + self._tensors["embeddings.token_type_embeddings.weight"][0]
         )
@@ -167,12 +173,15 @@ class Bert:
         if self._quantized:  # Rounded to 256 steps as onnxruntime rounds them, so that both give the same vectors.
             step = (states.max(initial=0) - states.min(initial=0)) / 255
             states = np.rint(states / step) * step
-        return states @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
+        product: Vectors = states @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
+        return product
 
     def _normalise(self, name: str, states: Vectors) -> Vectors:
         centred = states - states.mean(axis=-1, keepdims=True)
         scaled: Vectors = centred / np.sqrt(centred.var(axis=-1, keepdims=True) + self._epsilon)
-        return scaled * self._tensors[f"{name}.LayerNorm.weight"] + self._tensors[f"{name}.LayerNorm.bias"]
+        scaled *= self._tensors[f"{name}.LayerNorm.weight"]
+        scaled += self._tensors[f"{name}.LayerNorm.bias"]
+        return scaled
 
 
 def _gelu(x: Vectors) -> Vectors:

@@ -9,14 +9,13 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from remembot_memory.embedding.bert import Bert, read_weights
-from remembot_memory.embedding.files import PRESETS, ModelFiles, locate, weights_in
+from remembot_memory.embedding.files import PRESETS, ModelFiles, locate, uses_onnxruntime, weights_in
 from remembot_memory.records.errors import EmbedderUnavailable
 from remembot_memory.records.protocols import Vectors
 
@@ -130,11 +129,6 @@ class LocalEmbedder:
 
 def _encode(encoder: Encoder, texts: Sequence[str]) -> list[Vectors]:
     return [encoder.encode(text) for text in texts]
-
-
-def uses_onnxruntime(weights: Path) -> bool:
-    """Whether onnxruntime runs these weights. NumPy gives nearly the same vectors, so stored ones work with either."""
-    return weights.suffix == ".onnx" and find_spec("onnxruntime") is not None
 
 
 def load_encoder(model: str) -> Encoder:

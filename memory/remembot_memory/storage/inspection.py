@@ -1,12 +1,19 @@
 """Checking a database for `remembot doctor`, without creating it, migrating it or writing to it."""
 
+import asyncio
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from sqlalchemy import text
+from sqlalchemy import Connection, func, or_, select, text
 
+from remembot_memory.records.types import Role, State
 from remembot_memory.storage.connect import database_at
+from remembot_memory.storage.database import Location, file_at
 from remembot_memory.storage.migrate import revision_of
-from remembot_memory.storage.sqlite_file import SqliteFile, blocking
+from remembot_memory.storage.schema import records
+from remembot_memory.storage.sqlite_file import SqliteFile, blocking, file_kind
+
+SAMPLED_TEXTS, SAMPLED_CHARACTERS = 200, 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +44,38 @@ async def inspect_server(url: str) -> ServerStatus:
 
 def inspect_file(file: SqliteFile) -> tuple[str | None, bool]:
     """Return the revision of a SQLite file's schema, and whether the file passes SQLite's quick check."""
+    with _untouched(file) as db:
+        return revision_of(db, str(file.path)), db.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
+
+
+async def latest_texts(location: Location, key: str | None) -> list[str]:
+    """Return the start of the latest facts and of people's latest messages."""
+    if file := file_at(location, key):
+        return await asyncio.to_thread(_latest_texts_in, file)
+    database = database_at(location)
+    try:
+        async with database.single_query() as db:
+            return await db.run_sync(_latest_texts, database.name)
+    finally:
+        await database.close()
+
+
+def _latest_texts_in(file: SqliteFile) -> list[str]:
+    if file_kind(file.path) == "empty":
+        return []
+    with _untouched(file.as_found()) as db:
+        return _latest_texts(db, str(file.path))
+
+
+def _latest_texts(db: Connection, name: str) -> list[str]:
+    if revision_of(db, name) is None:
+        return []
+    starts = select(func.substr(records.c.text, 1, SAMPLED_CHARACTERS))
+    said = starts.where(records.c.state == State.ACTIVE, or_(records.c.type == "fact", records.c.role == Role.PERSON))
+    return list(db.scalars(said.order_by(records.c.id.desc()).limit(SAMPLED_TEXTS)))
+
+
+def _untouched(file: SqliteFile) -> AbstractContextManager[Connection]:
     file.check_key()
     # With no WAL, a read-only connection would make one and leave it. With one, any other would checkpoint it.
-    with blocking(file, read_only=file.beside("-wal").exists()) as db:
-        return revision_of(db, str(file.path)), db.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
+    return blocking(file, read_only=file.beside("-wal").exists())

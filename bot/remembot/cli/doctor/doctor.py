@@ -19,7 +19,8 @@ from remembot.cli.counts import count
 from remembot.cli.database_key import UNFINISHED_CHANGE, check_key
 from remembot.cli.doctor.database import check_database
 from remembot.cli.doctor.documents import check_documents
-from remembot.cli.doctor.models import check_embedder, check_models
+from remembot.cli.doctor.embedder import check_embedder
+from remembot.cli.doctor.models import check_models
 from remembot.cli.doctor.report import show
 from remembot.cli.startup import plain_errors, say
 from remembot.monitoring.logs import start_logging

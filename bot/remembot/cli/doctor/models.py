@@ -1,23 +1,18 @@
-"""Check the chat models and the embedder by calling each as the bot would."""
+"""Check the chat models by calling each as the bot would."""
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from remembot.app.embedder import create_embedder
 from remembot.channels.findings import Finding, Grade, failed, fine, note
 from remembot.models.client import Connection, ModelClient
-from remembot.models.embedder import ApiEmbedder
 from remembot.models.errors import Failure, FailureKind, may_be_about_tools
 from remembot.models.messages import ChatMessage, Request, Tool
 from remembot.models.router import background_answer, background_request, budget_steps
 from remembot.settings.providers import Provider, Server, Work, routes, vision_providers
 from remembot.settings.schema import ModelSettings
-from remembot_memory.admin import PRESETS, Learning, cached, try_learning, uses_onnxruntime
+from remembot_memory.admin import Learning, try_learning
 from remembot_memory.records.audience import NOBODY
-from remembot_memory.records.errors import EmbedderUnavailable
 from remembot_memory.records.types import PersonId
 
 # Enough for a model that thinks aloud first.
@@ -47,9 +42,6 @@ LEARNING = {
     Learning.UNREADABLE: (note, f"gave no readable answer to a learning call, so {BY_RULES}. Try another model."),
 }
 LISTING_SECONDS = 10
-IN_NUMPY = (
-    "It runs in NumPy. Installing with the onnx extra, where that has a wheel, makes it about four times as fast."
-)
 NO_MODEL = "None is set up, so the bot works as a notebook. `remembot init` adds one."
 
 
@@ -83,24 +75,6 @@ async def served_models(server: Server) -> list[str]:
         return []
     finally:
         await connection.aclose()
-
-
-async def check_embedder(settings: ModelSettings) -> list[Finding]:
-    if (preset := PRESETS.get(settings.embedder)) and not await asyncio.to_thread(cached, preset):
-        return [note(f"The next start downloads {preset.repository} ({preset.megabytes} MB) from Hugging Face.")]
-    if (embedder := create_embedder(settings)) is None:
-        return [note("Turned off, so recall is by keywords only. Unset REMEMBOT_EMBEDDER to recall by meaning too.")]
-    try:
-        vectors = await embedder.embed(["ready"])
-    except EmbedderUnavailable as error:
-        fix = error.__context__.kind.value if isinstance(error.__context__, Failure) else ""
-        return [failed(f"{error} {fix}".strip())]
-    finally:
-        if isinstance(embedder, ApiEmbedder):
-            await embedder.aclose()
-    works = fine(f"{embedder.name} gives vectors of {vectors.shape[1]:,} numbers.")
-    slow = preset and preset.weights.endswith(".onnx") and not uses_onnxruntime(Path(preset.weights))
-    return [works, note(IN_NUMPY)] if slow else [works]
 
 
 async def _check_model(client: ModelClient, works: set[Work]) -> list[Finding]:

@@ -17,6 +17,7 @@ from remembot.cli.doctor.database import NOT_ENCRYPTED
 from remembot.cli.doctor.doctor import check_channel
 from remembot.cli.doctor.report import show
 from remembot.cli.setup.config_file import ConfigDraft
+from remembot.cli.setup.embedder import ask_for_embedder
 from remembot.cli.setup.provider import ask_for_provider
 from remembot.cli.setup.questions import ask_secret, passes, until_it_passes
 from remembot.cli.startup import plain_errors
@@ -86,6 +87,7 @@ def _set_up(key_file: Path | None, *, encrypted: bool) -> bool:
         draft = ask_for_provider(draft)
         for platform in PLATFORMS:
             draft = ask_for_token(draft, platform)
+        draft = ask_for_embedder(draft)  # Last, so that a script's lines for the others stay in place.
     except (Refused, KeyboardInterrupt, EOFError) as stop:
         why = str(stop) if isinstance(stop, Refused) else "Stopped."
         if not draft.changes:

@@ -1,0 +1,27 @@
+"""Ask which of the local embedders to use."""
+
+from babel import default_locale
+
+from remembot.cli.setup.config_file import ConfigDraft
+from remembot.cli.setup.questions import choose
+from remembot.settings.misspellings import set_elsewhere
+from remembot.settings.schema import variable
+from remembot_memory.admin import PRESETS
+
+LABELS = {"minilm": "English only", "multilingual": "Multilingual: about 50 languages, with more RAM and CPU"}
+
+
+def ask_for_embedder(draft: ConfigDraft) -> ConfigDraft:
+    print("\nEmbedder, which finds memories by their meaning")
+    in_use = draft.settings().embedder
+    if place := set_elsewhere().get("embedder"):
+        print(f"{variable('embedder')} is set in {place}, so that is where to change it.")
+        return draft
+    if in_use == "minilm" and not (default_locale("LC_MESSAGES") or "en").startswith("en"):
+        print("This machine's language is not English, so you probably want the multilingual one.")
+    labels = {name: f"{label} ({PRESETS[name].megabytes} MB to download)" for name, label in LABELS.items()}
+    options = {labels.pop(in_use, f"Keep {in_use}"): in_use} | {label: name for name, label in labels.items()}
+    if (chosen := choose("Which embedder?", options)) == in_use:
+        return draft
+    print("The next start fetches it. Anything already stored is embedded again in the background.")
+    return draft.changed({"embedder": chosen})
