@@ -3,7 +3,8 @@
     python -m benchmarks.languages
     python -m benchmarks.languages minilm FOLDER
 
-Costs and vectors are compared with the first embedder's. `export.py` makes a FOLDER. Resident memory needs Linux.
+Costs and vectors are compared with the first embedder's. The cosine means something only for two forms of one model,
+such as a folder of its safetensors and the FOLDER that `export.py` makes. Resident memory needs Linux.
 """
 
 import argparse

@@ -135,7 +135,8 @@ async def embed_documents(engine: Engine, job: Job) -> datetime | None:
             done = [{"passage": row.id, "embedder": name, "vectors": v} for row, v in zip(batch, packed, strict=True)]
             await change.db.execute(update(passages).where(passages.c.id == bindparam("passage")), done)
         unfinished = exists().where(passages.c.document == documents.c.id, passages.c.embedder != name)
-        await change.db.execute(update(documents).where(behind, ~unfinished).values(embedder=name))
+        # One that is half done belongs to neither embedder, in case the operator changes back.
+        await change.db.execute(update(documents).where(behind).values(embedder=case((unfinished, ""), else_=name)))
     return engine.clock() if len(batch) == PASSAGES_PER_RUN else None
 
 

@@ -59,6 +59,9 @@ SMALL_TALK = frozenset(
         never mind best funny joke interesting bot friend buddy mate everyone meet back new long time talk chat know
         ya yall ta brilliant excellent fantastic gotcha understood noted np omg huh
         hola gracias buenos buenas días adiós bonjour salut merci hallo danke guten tag morgen ciao grazie olá obrigado
+        tarde tardes noches tal estás muchas vale genial perfecto bien claro sí hasta luego pronto chao jaja jajaja
+        gute gut abend nacht geht geht's vielen dank schön super prima klar ja nein bis später tschüss servus moin
+        вечер спокойной ночи большое хорошо отлично ладно понятно ок ага свидания встречи хаха ахаха
         привет здравствуйте спасибо пока дела добрый день утро доброе مرحبا شكرا السلام عليكم नमस्ते धन्यवाद
         你好 您好 谢谢 再见 早上好 晚安
         こんにちは こんばんは おはよう ありがとう สวัสดี ขอบคุณ 안녕 안녕하세요 감사합니다

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from remembot.settings.misspellings import misspellings
+from remembot_memory import Memory
 from remembot_memory.storage.connect import open_database
 from tests.chat import Chat
 from tests.standins.model import Fault, Refusal, calls
@@ -33,7 +34,8 @@ async def test_a_sound_bot_passes_and_nothing_is_made_changed_or_taken(remembot,
     async with open_database(home / "remembot.db", KEY):
         pass
     before = files(home)
-    assert "the key opens it" in (await remembot("doctor", env=env)).output
+    again = await remembot("doctor", env=env | {"REMEMBOT_EMBEDDER": "minilm"})
+    assert (again.exit_code, "the key opens it" in again.output) == (0, True)
     assert files(home) == before
 
 
@@ -89,6 +91,25 @@ async def test_it_leaves_a_running_bot_working(remembot, location, clock):
         assert done.exit_code == 0, done.output
         assert "first start" not in done.output
         assert await ana.remember("I keep bees")
+
+
+@pytest.mark.parametrize(
+    ("fact", "suggested"),
+    [
+        ("Ключ от двери {} лежит у соседки", True),
+        ("Tengo la llave {} en mi bolso", True),
+        ("I keep key {} in a box", False),
+    ],
+)
+async def test_it_suggests_the_multilingual_embedder_when_much_is_not_english(remembot, location, fact, suggested):
+    env = {"REMEMBOT_DATABASE_URL": str(location), "REMEMBOT_EMBEDDER": "minilm"}
+    assert failures(await remembot("doctor", env=env | {"REMEMBOT_BACKUP_DAYS": "0"})) == []
+    async with Memory.open(location, embedder=None) as memory:
+        for number in range(6):
+            await memory.view(f"telegram:{number}").remember(fact.format(number))
+            await memory.view(f"telegram:{number}").remember("I keep bees")
+    done = await remembot("doctor", env=env)
+    assert ("REMEMBOT_EMBEDDER=multilingual" in done.output, fact[:8] in done.output) == (suggested, False)
 
 
 async def test_one_run_names_every_fault_with_its_fix_and_no_secret(remembot, home, tmp_path, model, discord, telegram):

@@ -104,6 +104,28 @@ async def test_a_file_that_holds_something_else_is_not_made_a_key_file(remembot,
     assert ((tmp_path / "notes").read_text(), load_with_key().settings.key) == ("mine", None)
 
 
+async def test_the_multilingual_embedder_is_offered_last_and_stays_until_another_is_chosen(remembot, home):
+    env = {"REMEMBOT_EMBEDDER": None}
+    for answer, embedder in [("multilingual", "multilingual"), ("", "multilingual"), ("english", "minilm")]:
+        done = await remembot("init", "--no-key", lines=["", "", "", answer], env=env)
+        assert (done.exit_code, written(home)["embedder"]) == (0, embedder)
+
+
+async def test_an_embedder_of_ones_own_is_kept(remembot, home):
+    (home / "config.toml").write_text('embedder = "none"\n')
+    done = await remembot("init", "--no-key", env={"REMEMBOT_EMBEDDER": None})
+    assert ("1. Keep none" in done.output, written(home)["embedder"]) == (True, "none")
+
+
+@pytest.mark.parametrize(("locale", "suggested"), [("ru_RU.UTF-8", True), ("en_GB.UTF-8", False), ("C.UTF-8", False)])
+async def test_another_locale_suggests_the_multilingual_embedder_but_does_not_choose_it(
+    remembot, home, locale, suggested
+):
+    env = dict.fromkeys(["REMEMBOT_EMBEDDER", "LANGUAGE", "LC_ALL", "LC_MESSAGES", "LC_CTYPE"]) | {"LANG": locale}
+    done = await remembot("init", "--no-key", env=env)
+    assert ("you probably want the multilingual" in done.output, written(home)) == (suggested, {"encrypt": False})
+
+
 @pytest.mark.slow
 async def test_at_a_keyboard_a_token_is_hidden_and_a_refused_one_is_asked_for_again(home, discord, telegram):
     async with AtTheKeyboard("init") as terminal:
@@ -114,6 +136,7 @@ async def test_at_a_keyboard_a_token_is_hidden_and_a_refused_one_is_asked_for_ag
             ("to skip", "1:mistyped"),
             ("What now?", ""),
             ("to skip", telegram.token),
+            ("Which embedder?", ""),
         ]:
             await terminal.shows(question)
             terminal.type(f"{answer}\r")

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 
 from remembot_memory import Memory
-from remembot_memory.embedding import bert, local
-from remembot_memory.embedding.files import locate
+from remembot_memory.embedding import bert, files
+from remembot_memory.embedding.files import PRESETS, ModelFiles, locate
 from remembot_memory.embedding.local import Encoder, LocalEmbedder
 from remembot_memory.records.errors import EmbedderUnavailable
 from tests.memory.embedding.test_local import copy_model
@@ -13,7 +16,7 @@ TEXTS = ["hello", "We adopted a kitten last week", "Кошка спит 🙂", "
 
 @pytest.fixture
 def uninstall(monkeypatch):
-    return lambda: monkeypatch.setattr(local, "find_spec", lambda name: None)
+    return lambda: monkeypatch.setattr(files, "find_spec", lambda name: None)
 
 
 def test_numpy_gives_the_vectors_that_onnxruntime_gives(uninstall):
@@ -23,6 +26,23 @@ def test_numpy_gives_the_vectors_that_onnxruntime_gives(uninstall):
     in_numpy = Encoder(locate("minilm"))
     assert min(usual.encode(text) @ in_numpy.encode(text) for text in TEXTS) > 0.995
     assert in_numpy.encode("hello").dtype == np.float32
+
+
+@pytest.mark.downloads
+def test_the_quantized_multilingual_model_gives_the_vectors_of_its_safetensors_in_either_runtime(uninstall):
+    pytest.importorskip("onnxruntime")
+    quantized, whole = locate("multilingual"), PRESETS["multilingual"].unquantized
+    if quantized.weights.suffix != ".onnx":
+        pytest.skip("this hub does not serve the quantized file")
+    tokenizer, _, weights = (Path(hf_hub_download(whole.repository, name)) for name in whole.files)
+
+    def vectors(model):
+        return np.array(list(map(Encoder(model).encode, TEXTS)))
+
+    stored, usual = vectors(ModelFiles(tokenizer, weights, whole.window)), vectors(quantized)
+    uninstall()
+    for new in (usual, vectors(quantized)):
+        assert (stored * new).sum(axis=1).min() > 0.97
 
 
 async def test_the_library_still_recalls_by_meaning(uninstall, tmp_path, location):
@@ -40,6 +60,6 @@ async def test_the_library_still_recalls_by_meaning(uninstall, tmp_path, locatio
 async def test_another_onnx_model_is_not_guessed_at_and_the_fix_is_named(uninstall, tmp_path, monkeypatch):
     uninstall()
     copy_model(tmp_path / "model")
-    monkeypatch.setattr(bert, "MINILM_VOCABULARY", (250_002, 384))
+    monkeypatch.setattr(bert, "MINILM_VOCABULARIES", [(250_002, 384)])
     with pytest.raises(EmbedderUnavailable, match=r"needs onnxruntime.*onnx extra"):
         await LocalEmbedder(str(tmp_path / "model")).load()

@@ -45,6 +45,19 @@ def test_greetings_sums_and_general_knowledge_bring_up_nothing(either):
     assert silence(either.live_a_little()) >= 0.95
 
 
+@pytest.mark.parametrize(
+    ("fact", "greeting"),
+    [
+        ("Trabajo por las noches", "buenas noches"),
+        ("Ich jogge jeden Abend", "Guten Abend!"),
+        ("По ночам я работаю", "спокойной ночи"),
+    ],
+)
+def test_greetings_in_the_shipped_languages_bring_up_nothing(either, fact, greeting):
+    either.fact(fact)
+    assert either.relevant(greeting) == []
+
+
 @pytest.mark.skipif(not DATA, reason="set REMEMBOT_TEST_DATA to the folder with locomo-dev.json")
 def test_they_bring_up_nothing_from_a_long_history_either(mind):
     turns = load(Path(DATA) / "locomo-dev.json").cases[2].items

@@ -23,5 +23,5 @@ def ask_for_embedder(draft: ConfigDraft) -> ConfigDraft:
     options = {labels.pop(in_use, f"Keep {in_use}"): in_use} | {label: name for name, label in labels.items()}
     if (chosen := choose("Which embedder?", options)) == in_use:
         return draft
-    print("The next start fetches it. Anything already stored is embedded again in the background.")
+    print("The next start downloads it if need be. Anything already stored is embedded again in the background.")
     return draft.changed({"embedder": chosen})
