@@ -121,8 +121,8 @@ async def test_an_embedder_of_ones_own_is_kept(remembot, home):
 async def test_another_locale_suggests_the_multilingual_embedder_but_does_not_choose_it(
     remembot, home, locale, suggested
 ):
-    env = dict.fromkeys(["REMEMBOT_EMBEDDER", "LANGUAGE", "LC_ALL", "LC_MESSAGES", "LC_CTYPE"]) | {"LANG": locale}
-    done = await remembot("init", "--no-key", env=env)
+    env = dict.fromkeys(["REMEMBOT_EMBEDDER", "LANGUAGE", "LC_ALL", "LC_MESSAGES"])
+    done = await remembot("init", "--no-key", env=env | {"LANG": locale, "LC_CTYPE": "C.UTF-8"})
     assert ("you probably want the multilingual" in done.output, written(home)) == (suggested, {"encrypt": False})
 
 
