@@ -98,6 +98,8 @@ class Search:
     skip: Collection[RecordId] = ()
     wide: bool = False
     """For a prompt: give short turns their bursts and questions, and for a question go on past `k` relevant hits."""
+    in_english: str = ""
+    """The text with its dates put into English, if they are in another language."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

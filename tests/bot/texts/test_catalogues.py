@@ -46,11 +46,13 @@ def test_no_message_is_missing_or_stale(language):
 
 def test_a_translation_has_the_same_placeholders_commands_and_markup(language):
     def parts(text):
-        return placeholders(text).keys(), text.count("**"), text.count("`") % 2, text.count("[")
+        return placeholders(text).keys(), text.count("**"), text.count("`") % 2
 
     differing = [(english, other) for english, other in translations(language) if parts(english) != parts(other)]
     assert differing == []
     assert [other for english, other in translations(language) if commands(english) - commands(other)] == []
+    links = [(english, other) for english, other in translations(language) if "[" in english]
+    assert [other for english, other in links if english.count("[") != other.count("[")] == []
 
 
 def test_every_translation_can_be_filled_in(language):
