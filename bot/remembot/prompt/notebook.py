@@ -1,6 +1,7 @@
 """Answer without a model: confirm statements, and quote memories in reply to questions."""
 
 import asyncio
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,18 +14,21 @@ from remembot.prompt.recalled import MOST_NEAR_MISSES, state_of_work
 from remembot.services import Services
 from remembot.texts.language import _
 from remembot.texts.news import describe_news
-from remembot.texts.wording import escape, provenance, quoted, tag
+from remembot.texts.wording import escape, moment, provenance, quoted, tag
 from remembot.times.glossary import with_english_dates
 from remembot_memory.records.audience import is_recorded
 from remembot_memory.records.phrase import Phrase
-from remembot_memory.records.queries import Hit
+from remembot_memory.records.plans import date_in
+from remembot_memory.records.queries import Hit, Period
 from remembot_memory.records.trace import Trace, TraceItem, Use
-from remembot_memory.records.types import Fact, Record, Role, Skill, Summary, Turn
+from remembot_memory.records.types import Fact, Record, Reminder, Role, Skill, Summary, Turn
 from remembot_memory.text.attachments import abridge_record
+from remembot_memory.text.quoting import ASKED
 from remembot_memory.text.speech import Speech, speech_of
 from remembot_memory.text.terms import terms
 
 MOST_QUOTED = 3
+MOST_SEARCHED = 40
 LONGEST_QUOTE = 500
 ATTACHMENT_TOKENS = 140
 KEYWORDS_ONLY = Phrase("I searched by keywords only, because no embedder is available.")
@@ -76,12 +80,15 @@ async def _was_told(services: Services, question: Question) -> bool:
 async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     view = services.view(question.origin)
     search = search_for(question, await conversation(services, question))
-    found = await view.search(replace(search, in_english=await asyncio.to_thread(with_english_dates, search.text)))
-    hits = _distinct([hit for hit in found.hits if _can_answer(hit.record, found.about_the_bot)])
+    in_english = await asyncio.to_thread(with_english_dates, search.text)
+    found = await view.search(replace(search, k=MOST_SEARCHED, in_english=in_english))
+    hits = _distinct([hit for hit in found.hits if _can_answer(hit.record, question.text, found.about_the_bot)])
     quoted = [hit for hit in hits if hit.relevant][:MOST_QUOTED]
     if found.asks_for_status:
         work = state_of_work(await view.facts.listed(in_force=True), question.viewer.project)
         quoted = [Hit(fact, {}) for fact in work] or quoted
+    elif found.plans_in:
+        quoted = _soonest_first(found.hits, found.plans_in) or quoted
     elif room.asks_for_their_work(question):
         member = next((each for each in await view.notes.members() if each.person == question.viewer.id), None)
         quoted = [Hit(note, {}) for note in room.theirs(await view.notes.listed(), member)[: room.MOST_OF_THEIR_OWN]]
@@ -92,10 +99,16 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     missed = [hit for hit in hits if hit.id not in shown][:MOST_NEAR_MISSES]
     items = [TraceItem(hit.id, Use.RECALLED if hit.parts else Use.BACKGROUND, hit.parts) for hit in quoted]
     items += [TraceItem(hit.id, Use.NO_ROOM if hit.relevant else Use.TOO_WEAK, hit.parts) for hit in missed]
-    lines = [_quote(hit.record, question) for hit in quoted]
+    lines = [_quote(hit.record, question, found.plans_in) for hit in quoted]
     lines = [_("This is what I have on that:"), *lines] if lines else [_("I have nothing on that.")]
     lines += [] if found.by_meaning else [_(KEYWORDS_ONLY)]
     return "\n".join(lines), Trace(items=tuple(items), model=None, by_meaning=found.by_meaning)
+
+
+def _soonest_first(hits: Sequence[Hit], period: Period) -> list[Hit]:
+    """The plans and reminders among the hits. Those with no date come last."""
+    plans = [hit for hit in hits if hit.relevant and hit.parts.get("kind")]
+    return sorted(plans, key=lambda hit: due.timestamp() if (due := date_in(hit.record, period)) else math.inf)
 
 
 def _courtesy(text: str) -> str | None:
@@ -109,13 +122,15 @@ def _is_asking(text: str) -> bool:
     )
 
 
-def _can_answer(record: Record, about_the_bot: bool) -> bool:
+def _can_answer(record: Record, asked: str, about_the_bot: bool) -> bool:
     """Whether a record may be quoted as an answer.
 
-    An earlier question is none, and the bot's replies may be invented.
+    An earlier question is none, nor is a summary that quotes this one, and the bot's replies may be invented.
     """
     if isinstance(record, Turn) and record.role is Role.BOT:
         return about_the_bot
+    if isinstance(record, Summary) and f"{ASKED}{asked}".casefold() in record.text.casefold():
+        return False
     their_own = isinstance(record, Summary) or (isinstance(record, Turn) and record.role is Role.PERSON)
     return not (their_own and _only_asks(record.text))
 
@@ -138,9 +153,10 @@ def _distinct(hits: Sequence[Hit]) -> list[Hit]:
     return kept
 
 
-def _quote(record: Record, question: Question) -> str:
+def _quote(record: Record, question: Question, plans_in: Period | None) -> str:
     steps = f"\n{escape(record.body)}" if isinstance(record, Skill) else ""
     text = abridge_record(record, question.text, ATTACHMENT_TOKENS).text
-    source = provenance(record, question.viewer)
+    due = date_in(record, plans_in) if plans_in and isinstance(record, Reminder) else None
+    source = moment(due, question.viewer) if due else provenance(record, question.viewer)
     source += ", " + _("unverified") if getattr(record, "role", None) is Role.BOT else ""
     return f"• {quoted(text, LONGEST_QUOTE)} ({source}, {tag(record.id)}){steps}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from remembot.prompt.packing import LONGEST_TEXT_TOKENS, Piece, pack, turns_behind
+from remembot.prompt.packing import LONGEST_TEXT_TOKENS, RECALLED_TEXT_TOKENS, Piece, pack
 from remembot.prompt.prompt import MOST_RECALLED_TOKENS, Prompt
 from remembot_memory.records.queries import Hit, SearchResult
 from remembot_memory.records.trace import TraceItem, Use
@@ -17,6 +17,8 @@ from remembot_memory.view import ChatView
 EXPLAINED_KINDS = (Kind.DECISION, Kind.FAILURE, Kind.PROGRESS)
 """A fact of these kinds comes with its evidence and its earlier versions, if it is among the first hits."""
 MOST_EXPLAINED = 10
+SHARE_FOR_TEXT = 0.6
+"""Of the room that is left in a small prompt. The rest is for numbers, dates and labels."""
 MOST_OF_A_KIND = {Kind.PROGRESS: 4, Kind.DECISION: 6, Kind.FAILURE: 4}
 MOST_EARLIER_VERSIONS = 3
 MOST_NEAR_MISSES = 3
@@ -42,16 +44,22 @@ class RecalledSection:
             scores = {hit.id: hit.parts for hit in hits}
             for fact in state_of_work(await self._listed(), self._prompt.viewer.project):
                 await self._add(_whole(Hit(fact, scores.get(fact.id, {}))), Use.BACKGROUND, explain=True)
-        given = {item.id for item in self._prompt.items}
-        known = [hit for hit in hits if hit.relevant and hit.id in given]
-        pieces = [*map(_whole, known), *pack(hits, self._asked, shown=[hit.record for hit in known])]
-        for rank, piece in enumerate(sorted(pieces, key=lambda piece: -piece.hit.score)):
+        known = [hit for hit in hits if hit.relevant and self._given(hit.record)]
+        tokens = min(int(self._prompt.left * SHARE_FOR_TEXT), RECALLED_TEXT_TOKENS)
+        packed = pack(hits, self._asked, [hit.record for hit in known], tokens)
+        pieces = sorted([*map(_whole, known), *packed.pieces], key=lambda piece: -piece.hit.score)
+        for rank, piece in enumerate(pieces):
             await self._add(piece, Use.RECALLED, explain=rank < MOST_EXPLAINED)
-        given = {item.id for item in self._prompt.items}
-        cited = {turn for piece in pieces if piece.hit.id in given for turn in turns_behind(piece.hit.record)}
-        for relevant, why in ((True, Use.NO_ROOM), (False, Use.TOO_WEAK)):
-            missed = [hit for hit in hits if hit.relevant is relevant and hit.id not in given and hit.id not in cited]
-            self._prompt.items += [TraceItem(hit.id, why, hit.parts) for hit in missed[:MOST_NEAR_MISSES]]
+        for piece in [piece for piece in pieces if len(piece.hit.thought) > 1 and self._given(piece.hit.record)]:
+            others = [record for record in piece.hit.thought if not self._given(record)]
+            self._prompt.items += [TraceItem(record.id, Use.BACKGROUND) for record in others]
+        self._miss([*(piece.hit for piece in pieces), *packed.no_room], Use.NO_ROOM)
+        self._miss([hit for hit in hits if not hit.relevant], Use.TOO_WEAK)
+
+    def _miss(self, hits: Sequence[Hit], why: Use) -> None:
+        listed = {item.id for item in self._prompt.items}
+        missed = [hit for hit in hits if hit.id not in listed][:MOST_NEAR_MISSES]
+        self._prompt.items += [TraceItem(hit.id, why, hit.parts) for hit in missed]
 
     async def _add(self, piece: Piece, use: Use, *, explain: bool) -> None:
         prompt, hit, record = self._prompt, piece.hit, piece.hit.record
@@ -68,7 +76,6 @@ class RecalledSection:
             return
         if given:
             prompt.items.remove(given)
-        prompt.items += [TraceItem(other.id, Use.BACKGROUND) for other in piece.hit.thought if not self._given(other)]
         if isinstance(record, Fact) and explain:
             for old in earlier_versions(record, await self._listed()):
                 await self._add(_whole(Hit(old, {})), Use.BACKGROUND, explain=True)

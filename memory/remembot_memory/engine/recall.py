@@ -49,7 +49,8 @@ async def find(engine: Engine, viewer: Viewer | Scope, search: Search, stored: b
             await _embed_fresh_facts(engine, person_index)
         ranking = partial(_rank, person_index, viewer, search, question, None if vectors is None else vectors[0])
         hits = ranking() if len(person_index.index or ()) < ROWS_WORTH_A_THREAD else await on_thread(ranking)
-    return SearchResult(hits, vectors is not None, question.asks_for_status, question.said_by is Role.BOT)
+    about_the_bot = question.said_by is Role.BOT
+    return SearchResult(hits, vectors is not None, question.asks_for_status, about_the_bot, question.plans_asked_for)
 
 
 async def _vectors_of(engine: Engine, text: str, stored: bytes | None) -> Vectors | None:

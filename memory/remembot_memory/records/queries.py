@@ -124,6 +124,8 @@ class SearchResult:
     """Whether the question asks for the status of some work, such as "where did we leave off?"."""
     about_the_bot: bool = False
     """Whether the question asks what the bot said."""
+    plans_in: Period | None = None
+    """For a question that asks only what is coming up, the days that it means."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

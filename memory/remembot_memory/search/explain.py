@@ -15,12 +15,13 @@ _FOR = {
     "date": ((3.5, Phrase("from that date")), (1.5, Phrase("from around that date"))),
     "detail": ((3.0, Phrase("gives the sort of detail asked for")),),
     "kind": ((1.0, Phrase("the kind of memory asked for")),),
-    "link": ((1.0, Phrase("about the same thing as another match")),),
+    "link": ((1.0, Phrase("linked to another match")),),
     "importance": ((0.25, Phrase("important")),),
     "recency": ((0.25, Phrase("recent")),),
 }
 _AGAINST = {
     "speaker": Phrase("said by someone else"),
+    "recency": Phrase("no longer holds"),
     "repeat": Phrase("repeats a better match"),
 }
 _NOTICEABLE_LOSS = -1.0

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from datetime import timedelta
 
 import numpy as np
 from numpy.typing import NDArray
 
+from remembot_memory.records.plans import date_in
 from remembot_memory.records.queries import Period
-from remembot_memory.records.types import PAST, Fact, Kind, Record, Reminder, Summary
+from remembot_memory.records.types import PAST, Fact, Kind, Record, Summary
 from remembot_memory.search.floor import clears_floor, enough_with_a_cue, match_strength
 from remembot_memory.search.links import current_version
 from remembot_memory.search.matching import Candidates, Match, best, nearness
@@ -107,21 +107,8 @@ def _falls_in(match: Match, positions: Positions, period: Period) -> Floats:
     """1 for a plan, event or reminder with a date in the period."""
     selection, scores = match.selection, np.zeros(len(positions), dtype=np.float32)
     dated = np.isin(selection.table["kind"][selection.rows[positions]], [KIND_NUMBERS[kind] for kind in DATED_KINDS])
-    scores[dated] = [_has_a_date_in(selection.record(position), period) for position in positions[dated].tolist()]
+    scores[dated] = [date_in(record, period) is not None for record in selection.records(positions[dated])]
     return scores
-
-
-def _has_a_date_in(record: Record, period: Period) -> bool:
-    assert period.start and period.end
-    if isinstance(record, Reminder):
-        due = record.repeat.after(period.start) if record.repeat and record.due_at < period.start else record.due_at
-        return due is not None and period.start <= due < period.end and not record.brief
-    assert isinstance(record, Fact)
-    # One that expires at midnight is for the day before.
-    last = record.expires_at - timedelta(seconds=1) if record.expires_at else None
-    if record.valid_from is None:
-        return last is not None and period.start <= last < period.end
-    return record.valid_from < period.end and period.start <= (last or record.valid_from + timedelta(hours=23))
 
 
 def _newest(times: NDArray[np.float64], among: Mask) -> int:

@@ -27,6 +27,7 @@ CANDIDATES = 120
 MOST_WIDE_HITS = 50
 WIDEST_GAP = 9.0
 """A wide search leaves out what scores this much less than the best hit."""
+SEVERAL = 2
 COMPARED_FOR_REPEATS = 24
 NEGLIGIBLE = 0.005
 LONGEST_PLEASANTRY = 3
@@ -104,7 +105,7 @@ class Index:
 def rank(match: Match, k: int, *, wide: bool = False) -> list[Hit]:
     """Score the candidate turns and facts, and return the best `k`. `wide` is as in `Search`."""
     selection = match.selection
-    groups = _score(match, max(CANDIDATES, k))
+    groups = _score(match, max(CANDIDATES, k), wide=wide)
     positions = np.concatenate([group.positions for group in groups])
     parts = np.concatenate([group.parts for group in groups])
     relevant = np.concatenate([group.relevant for group in groups])
@@ -144,26 +145,30 @@ def _widened(order: Positions, k: int, scores: NDArray[np.float64], relevant: Ma
     return np.compress(kept[order], order)
 
 
-def _score(match: Match, count: int) -> list[Scored]:
+def _score(match: Match, count: int, *, wide: bool) -> list[Scored]:
     selection = match.selection
     if selection.size == selection.turn_count:
-        return [_score_turns(match, count, [])]
+        return [_score_turns(match, count, [], wide=wide)]
     facts = _weigh(fact_candidates(match, count), FACT_WEIGHTS)
     groups = [facts]
     if selection.turn_count:
         sources = sources_of(selection, facts)
-        groups.append(turns := _score_turns(match, count, list(chain.from_iterable(sources))))
+        groups.append(turns := _score_turns(match, count, list(chain.from_iterable(sources)), wide=wide))
         link_turns(selection, facts, turns, sources)
     link_successors(selection, facts)
     return groups
 
 
-def _score_turns(match: Match, count: int, also: Sequence[int]) -> Scored:
-    """The floor knows nothing of a turn's context, so a turn that outranks a relevant one is relevant too."""
+def _score_turns(match: Match, count: int, also: Sequence[int], *, wide: bool) -> Scored:
+    """The floor knows nothing of context. Where several turns clear it, a wide search takes any that outranks one."""
     turns = _weigh(turn_candidates(match, count, also), TURN_WEIGHTS)
-    scores = turns.parts.sum(axis=1)
-    if turns.relevant.any():
-        turns.relevant[scores > scores[turns.relevant].min()] = True
+    if wide:
+        scores, thoughts = turns.parts.sum(axis=1), match.selection.thoughts
+        # A question that was asked before clears the floor with a low score, and so does whatever answered it.
+        is_answer = thoughts.answers[thoughts.of_turn[turns.positions]]
+        telling = turns.relevant & ~is_answer & (match.selection.trait("only_asks", turns.positions) == 0)
+        if np.count_nonzero(telling) >= SEVERAL:
+            turns.relevant[scores > scores[telling].min()] = True
     return turns
 
 

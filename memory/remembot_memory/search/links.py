@@ -1,6 +1,7 @@
 """How records lead to each other: facts and summaries to their turns and back, and a replaced fact to its successor."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +31,9 @@ def sources_of(selection: Rows, facts: Scored) -> list[list[int]]:
     """For each fact or relevant summary, the positions of the selected turns that it was made from."""
     records = selection.records(facts.positions)
     cited = [record.turns[-MOST_TURNS:] if isinstance(record, Fact) else () for record in records]
-    found = iter(selection.positions_of([id_ for ids in cited for id_ in ids]).tolist())
-    sources = [[turn for turn in [next(found) for _ in ids] if turn < selection.turn_count] for ids in cited]
+    every = list(chain.from_iterable(cited))
+    position_of = dict(zip(every, selection.positions_of(every).tolist(), strict=True))
+    sources = [[position_of[id_] for id_ in ids if position_of[id_] < selection.turn_count] for ids in cited]
     for number, record in enumerate(records):
         if isinstance(record, Summary) and facts.relevant[number]:
             summarised = np.flatnonzero(selection.conversation_ids == record.conversation)
@@ -52,7 +54,8 @@ def link_turns(selection: Rows, facts: Scored, turns: Scored, sources: list[list
         if not is_replaced(selection, facts.positions.item(fact), record):
             for turn in own if isinstance(record, Fact) else own[:1]:
                 turns.links[turn] = max(turns.links[turn], LINKS.to_a_turn * (fact_scores[fact] - turn_scores[turn]))
-                turns.relevant[turn] |= facts.relevant[fact]
+                # A summary may match by a question that it quotes, which says nothing of its other turns.
+                turns.relevant[turn] |= facts.relevant[fact] and isinstance(record, Fact)
         if isinstance(record, Fact):
             surprise = turn_scores[own[0]] + LINKS.usual_lead - fact_scores[fact]
             facts.links[fact] = max(LINKS.to_a_fact * surprise, -LINKS.most_lost)

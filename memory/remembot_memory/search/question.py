@@ -204,6 +204,11 @@ class Question:
     latin: bool
     """Whether the question is mostly in the Latin script."""
 
+    @property
+    def plans_asked_for(self) -> Period | None:
+        """For a question that asks only what is coming up, the days that it means."""
+        return (self.ahead or Period(self.now)) if Kind.PLAN in self.kinds and not self.topic else None
+
 
 def read_question(
     text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[str] = (), in_english: str = ""
@@ -227,7 +232,8 @@ def read_question(
     translated = own.keys() - terms(plain) if in_english else ()
     topic = frozenset(words).difference(set_aside, translated, FRAMING)
     if ahead := _days_ahead(plain, Kind.PLAN in kinds, topic, now, zone):
-        dates, kinds, topic = [], {Kind.PLAN: ""}, _without_the_calendar(topic)
+        dates, kinds = [], {Kind.PLAN: ""}
+    topic = _without_the_calendar(topic) if Kind.PLAN in kinds else topic
     said_by = _said_by(plain) or _said_by(whole)
     about_past = bool(ABOUT_PAST.search(plain))
     asks_for_status = bool(ASKS_FOR_STATUS.search(plain))
@@ -266,7 +272,7 @@ def _dates(plain: str, now: datetime, zone: tzinfo) -> list[DatePhrase]:
 
 def _days_ahead(plain: str, asks_for_plans: bool, topic: frozenset[str], now: datetime, zone: tzinfo) -> Period | None:
     """What is left of the days that are named in "what's coming up this week?" or "anything on Friday?"."""
-    only_days = plain.startswith(("what", "any", "do i", "am i")) and not _without_the_calendar(topic)
+    only_days = plain.startswith(("what", "any", "is there", "do i", "am i")) and not _without_the_calendar(topic)
     if not (asks_for_plans or (only_days and not PAST_TENSE.search(_NOT_PAST.sub("", plain)))):
         return None
     days = dates_in(plain, at=now, zone=zone)

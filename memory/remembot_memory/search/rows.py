@@ -115,8 +115,9 @@ class Rows:
         self.speaker_numbers: Positions = table["speaker"][turns].astype(np.intp)
         self.conversation_ids: NDArray[np.int64] = table["conversation"][turns]
         self._pauses = np.diff(self.at[: len(turns)], prepend=-np.inf)
-        resumes = (self._pauses >= IDLE.total_seconds()) & (self._pauses < LATEST_REPLY_SECONDS)
-        self._opens = _changes(self.conversation_ids) & ~(resumes & ~_changes(table["group"][turns]))
+        late_reply = (self._pauses >= IDLE.total_seconds()) & (self._pauses < LATEST_REPLY_SECONDS)
+        same_place = ~_changes(table["group"][turns])
+        self._opens = _changes(self.conversation_ids) & ~(late_reply & same_place)
         self.starts: Positions = np.flatnonzero(self._opens)
         """Where each conversation starts."""
         self.conversations: Positions = np.cumsum(self._opens) - 1
@@ -164,7 +165,8 @@ class Rows:
         side_of = [sides.setdefault((role is Role.BOT, name), len(sides)) for role, name in self.table.speakers.numbers]
         takes_over = _changes(np.take(side_of, self.speaker_numbers - 1))
         begins = takes_over | self._opens | (self._pauses > LONGEST_PAUSE_SECONDS)
-        begins |= (turns - np.maximum.accumulate(turns * begins)) % MOST_MESSAGES_IN_A_THOUGHT == 0
+        place_in_run = turns - np.maximum.accumulate(turns * begins)
+        begins |= place_in_run % MOST_MESSAGES_IN_A_THOUGHT == 0
         starts, of_turn = np.flatnonzero(begins), np.cumsum(begins) - 1
         lengths = np.bincount(of_turn, self.lengths[turns]).astype(np.float32)
         asks = np.bincount(of_turn, self.trait("asks", turns)) > 0

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from remembot_memory.records.types import Role
 from remembot_memory.search.features import Traits
 from remembot_memory.search.floor import clears_floor
 from remembot_memory.search.matching import Candidates, Match, best, nearness
 from remembot_memory.search.postings import Floats, Mask, Positions, bm25
+from remembot_memory.search.question import SMALL_TALK
 from remembot_memory.search.rows import Rows, Thoughts
 from remembot_memory.search.weights import SHORTLIST
+from remembot_memory.text.terms import terms
 
 REACH = 4
 OFFSETS = np.arange(-REACH, REACH + 1)[:, np.newaxis]
@@ -85,7 +88,7 @@ def turn_candidates(match: Match, count: int, also: Sequence[int] = ()) -> Candi
         signals |= {"date_exact": own["date"] == 1, "date_words": own["date"] * own["words"]}
     # A reply is as relevant as the question that it answers, and a short one also takes that question's subject.
     closeness = np.maximum(own["meaning"], context["meaning_asked"])
-    if (short := np.flatnonzero(thoughts.short_answers[window.own])).size:
+    if short := _telling_answers(selection, positions, window):
         exchange, present = (part[REACH - 2 : REACH + 1, short] for part in (window.thoughts, window.present))
         closeness[short] = np.maximum(closeness[short], (thought_meaning[exchange] * present).max(axis=0))
         coverage = coverage.copy()
@@ -93,6 +96,13 @@ def turn_candidates(match: Match, count: int, also: Sequence[int] = ()) -> Candi
     return Candidates(
         positions, signals, clears_floor(match, positions, closeness, coverage, own.get("date"), turns=True)
     )
+
+
+def _telling_answers(selection: Rows, positions: Positions, window: _Window) -> list[int]:
+    """Which candidates are a person's short answers that say more than "yes" or "thanks"."""
+    short = np.flatnonzero(selection.thoughts.short_answers[window.own]).tolist()
+    turns = zip(short, map(selection.turn, positions[short].tolist()), strict=True)
+    return [n for n, turn in turns if turn.role is not Role.BOT and not SMALL_TALK.issuperset(terms(turn.text))]
 
 
 def _context(window: _Window, thoughts: Thoughts, words: Floats, meaning: Floats) -> dict[str, Floats]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from textwrap import TextWrapper
 
 from remembot_memory.records.types import Record, Role, Turn
 from remembot_memory.text.quoting import quote
@@ -26,6 +27,8 @@ _KEEP_THIS = re.compile(
 )
 _MOST_CHARACTERS_PER_TOKEN = 6
 """A text that is longer than this allows is not worth counting."""
+_LEAST_PARTS = 2
+"""A long sentence is cut so that about this many of its parts fit."""
 _TOKENS_PER_GAP = count_tokens(quote(f"\n{GAP}\n"))
 
 
@@ -73,7 +76,13 @@ def abridge(text: str, about: str, tokens: int) -> str:
 
 def trim(text: str, about: str, tokens: int) -> str:
     """Shorten a message in the same way, keeping the sentences that match `about`."""
-    return text if _fits(text, tokens) else _most_useful(_SENTENCE.findall(text), about, tokens)
+    if _fits(text, tokens):
+        return text
+    sample = text[:PASSAGE_CHARACTERS]
+    width = max(tokens * len(sample) // (_LEAST_PARTS * count_tokens(sample)), 1)
+    wrapper = TextWrapper(width, expand_tabs=False, replace_whitespace=False, drop_whitespace=False)
+    parts = [part for sentence in _SENTENCE.findall(text) for part in wrapper.wrap(sentence)]
+    return _most_useful(parts, about, tokens)
 
 
 def _fits(text: str, tokens: int) -> bool:

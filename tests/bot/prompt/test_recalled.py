@@ -24,7 +24,7 @@ def fact(id_, text, cites=(), score=10.0):
 
 
 def packed(*hits, asked="anything", **options):
-    return [piece.hit.id for piece in pack(hits, asked, **options)]
+    return [piece.hit.id for piece in pack(hits, asked, **options).pieces]
 
 
 def recalled(prompt):
@@ -39,7 +39,7 @@ async def ana(chat):
 
 @pytest.mark.parametrize("turn_score", [5.0, 15.0])
 def test_a_turn_is_left_out_if_its_fact_says_the_same(turn_score):
-    said = turn(1, "btw my sister Anna lives in Oslo now", turn_score)
+    said = turn(1, "so my sister Anna lives in Oslo now", turn_score)
     assert packed(said, fact(2, "My sister Anna lives in Oslo", (1,))) == [2]
 
 
@@ -48,7 +48,7 @@ def test_a_turn_is_left_out_if_the_hot_cache_has_its_fact():
     assert packed(hot, turn(1, "my sister Anna lives in Oslo"), shown=[hot.record]) == []
 
 
-@pytest.mark.parametrize("more", ["beside the opera house, above a bakery", "at number 12"])
+@pytest.mark.parametrize("more", ["with Bjorn", "at number 12"])
 def test_a_turn_that_says_more_than_its_fact_is_shown_too(more):
     said = turn(1, f"My younger sister Anna lives in central Oslo {more}")
     assert packed(fact(2, "My younger sister Anna lives in central Oslo", (1,)), said) == [2, 1]
@@ -65,13 +65,15 @@ def test_several_short_hits_are_taken_before_a_long_one_that_scores_a_little_mor
 
 
 def test_the_budget_holds_however_many_hits_there_are():
-    pieces = pack([turn(n, f"Parcel {n} went to the depot by the river on a wet day") for n in range(200)], "parcel")
+    pieces = pack(
+        [turn(n, f"Parcel {n} went to the depot by the river on a wet day") for n in range(200)], "parcel"
+    ).pieces
     assert 0.9 * RECALLED_TEXT_TOKENS < sum(piece.tokens for piece in pieces) <= RECALLED_TEXT_TOKENS
 
 
 def test_a_long_turn_is_cut_to_the_part_that_matters():
     filler = "The weather stayed grey and nothing much went on. " * 60
-    [piece] = pack([turn(1, f"{filler}The boiler code is 7741. {filler}")], "what is the boiler code?")
+    [piece] = pack([turn(1, f"{filler}The boiler code is 7741. {filler}")], "what is the boiler code?").pieces
     assert "The boiler code is 7741." in piece.text
     assert len(piece.text) < len(filler)
 
@@ -127,6 +129,8 @@ async def test_a_list_question_brings_more_than_ten_things(chat, ana):
         ("What's coming up this week?", {"dentist", "bins", "Madrid"}),
         ("anything on tomorrow?", {"dentist"}),
         ("what do I have planned next week?", {"passport", "bins"}),
+        ("is there anything on Friday?", {"Madrid"}),
+        ("what's coming up in the next 90 days?", {"dentist", "passport", "bins", "Madrid", "Oslo"}),
     ],
 )
 async def test_what_is_coming_up_goes_by_the_dates_of_plans_and_reminders(notebook, asked, wanted):
@@ -173,3 +177,60 @@ async def test_a_statement_brings_fewer_hits_than_a_question(chat, ana):
         counts.append(recalled(await ana.prompt_for(said)).count("[#"))
         await ana.say("/new")
     assert counts[0] > SEARCHED >= counts[1] > 0
+
+
+@pytest.mark.parametrize(
+    ("filler", "told", "asked"),
+    [
+        ("昨天天气很好，我们去公园散步，然后吃了午饭，", "门的密码是7741。", "门的密码是什么"),
+        ("вчера мы долго гуляли по парку и потом обедали, ", "код от ворот 7741.", "какой код от ворот?"),
+    ],
+)
+def test_one_endless_sentence_in_another_script_keeps_the_part_that_matters(filler, told, asked):
+    [piece] = pack([turn(1, filler * 30 + told)], asked).pieces
+    assert "7741" in piece.text
+
+
+def test_the_budget_holds_about_as_many_russian_messages_as_english_ones():
+    english, russian = (
+        len(packed(*[turn(number, f"{text} {number}") for number in range(200)]))
+        for text in ("Yesterday we walked in the park with the dog", "Вчера мы гуляли в парке с собакой")
+    )
+    assert russian > 0.7 * english
+
+
+async def test_a_long_reply_is_still_shown_beside_the_short_answer_to_its_last_question(chat, ana):
+    steps = "Whisk the dry things, fold in the wet ones, and rest the batter for twenty minutes. " * 3
+    chat.model.script(f"Pancakes take 240 g flour. {steps}Would you like ideas for toppings?", "Enjoy!")
+    await ana.say("give me a pancake recipe")
+    await ana.say("only lemon")
+    await chat.jobs(days=2)
+    assert "240 g flour" in await ana.prompt_for("how much flour was in that pancake recipe?")
+
+
+async def test_two_reminders_with_the_same_words_are_both_shown(chat, ana):
+    for said in (
+        "/settings timezone UTC",
+        "/remind in 2 days to see the physio",
+        "/remind in 4 days to see the physio",
+    ):
+        await ana.say(said)
+    chat.clock.advance(hours=5)
+    assert recalled(await ana.prompt_for("what's coming up?")).count("see the physio") == 2
+
+
+async def test_with_no_model_all_that_is_coming_up_is_listed_soonest_first(notebook):
+    ana = await notebook.person("telegram:7")
+    await ana.say("/settings timezone UTC")
+    for days in (3, 1, 5, 2, 4):
+        await ana.say(f"/remind in {days} days to water plant{days}")
+    assert re.findall(r"plant(\d)", (await ana.say("what's coming up?")).text) == list("12345")
+
+
+async def test_a_question_that_was_asked_before_makes_nothing_around_it_relevant(notebook):
+    ana = await notebook.person("telegram:7")
+    for said in ("I bought 3 tyres in Leeds yesterday", "My brother Tom started at Siemens", "What is my blood type?"):
+        await ana.say(said)
+    await notebook.jobs(days=2)
+    for asked in ("What is my blood type?", "/forget my blood group"):
+        assert not re.search("tyres|Siemens", (await ana.say(asked)).text)

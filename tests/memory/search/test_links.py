@@ -36,7 +36,9 @@ def test_a_fact_that_the_graph_leads_to_leads_on_to_its_turn(lived):
 def test_a_matching_summary_leads_to_its_conversation(lived):
     turns = lived.talk("The Hendersons go by the window", "bot: And the twins?", "Far from Uncle Joe")
     lived.add(Summary, "Worked out the wedding seating chart", conversation=turns[0].conversation)
-    assert set(turns) & set(lived.relevant("what was in the wedding seating chart?", scope=TURNS))
+    [hit] = lived.ask("what was in the wedding seating chart?", k=1, scope=TURNS)
+    assert hit.record in turns
+    assert hit.parts["link"] > 0
 
 
 def test_of_two_like_facts_the_one_whose_turn_matches_comes_first(lived):
@@ -71,4 +73,4 @@ def test_an_answer_that_comes_hours_later_is_still_an_answer(lived):
 def test_a_question_for_a_list_gets_hits_from_several_conversations(mind):
     mind.live_a_little().talk(*[f"Ana: the concert had {part} instruments" for part in ("loud", "old", "brass", "odd")])
     said = [mind.talk(f"Ana: I play the {name} on Sundays")[0] for name in ("violin", "clarinet")]
-    assert set(said) <= set(mind.relevant("What instruments does Ana play?", k=4))
+    assert set(said) <= {hit.record for hit in mind.ask("What instruments does Ana play?", k=4)}

@@ -136,8 +136,8 @@ async def _in_the_prompt(method: str, view: ChatView, case: Case, stored: Mappin
     outcomes = []
     for probe in case.probes:
         hits = (await view.search(Search(text=probe.question, k=SEARCHED, wide=True))).hits
-        pieces = pack(helpful(hits, probe.question), probe.question)
-        shown = {id_ for piece in pieces for record in piece.hit.thought for id_ in (record.id, *turns_behind(record))}
+        pieces = pack(helpful(hits, probe.question), probe.question).pieces
+        shown = {id_ for piece in pieces for record in piece.records for id_ in (record.id, *turns_behind(record))}
         texts = [text for piece in pieces for text in (piece.text, piece.question)]
         outcomes.append(_outcome(method, probe, _among(probe, stored, shown), texts, 0, not pieces))
     return outcomes

@@ -16,7 +16,7 @@ const MEANINGS = {
   date: phrase("It is from the date asked about"),
   detail: phrase("It gives the sort of detail asked for"),
   kind: phrase("It is the kind of memory asked for"),
-  link: phrase("It is about the same thing as another match"),
+  link: phrase("It is linked to another match"),
   importance: phrase("How important it is"),
   recency: phrase("How recent it is"),
   speaker: phrase("Someone else said it"),
