@@ -90,7 +90,9 @@ class ModelOptions(BaseModel):
     cheap_model: _Model = Field(
         default=None, description="The model for quick and background work, and for all work near a budget's end."
     )
-    vision_model: _Model = Field(default=None, description="The model that is sent pictures. Default: the chat model.")
+    vision_model: _Model = Field(
+        default=None, description="The model for pictures. Default: Qwen's own, or the cheap model."
+    )
     transcription_model: _Model = Field(
         default=None, description="The model that transcribes voice notes. Default: the provider's, or whisper-1."
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Hit, SearchFilter
-from remembot_memory.records.types import RecordId, Turn
+from remembot_memory.records.types import RecordId, Role, Turn
 from remembot_memory.search.facts import fact_candidates
 from remembot_memory.search.links import Scored, link_successors, link_turns, sources_of
 from remembot_memory.search.matching import Candidates, Match, match
@@ -162,14 +162,22 @@ def _score(match: Match, count: int, *, wide: bool) -> list[Scored]:
 def _score_turns(match: Match, count: int, also: Sequence[int], *, wide: bool) -> Scored:
     """The floor knows nothing of context. Where several turns clear it, a wide search takes any that outranks one."""
     turns = _weigh(turn_candidates(match, count, also), TURN_WEIGHTS)
-    if wide:
-        scores, thoughts = turns.parts.sum(axis=1), match.selection.thoughts
-        # A question that was asked before clears the floor with a low score, and so does whatever answered it.
-        is_answer = thoughts.answers[thoughts.of_turn[turns.positions]]
-        telling = turns.relevant & ~is_answer & (match.selection.trait("only_asks", turns.positions) == 0)
-        if np.count_nonzero(telling) >= SEVERAL:
-            turns.relevant[scores > scores[telling].min()] = True
+    if not wide:
+        return turns
+    telling = turns.relevant & _tell_something(match.selection, turns.positions)
+    if np.count_nonzero(telling) >= SEVERAL:
+        scores = turns.parts.sum(axis=1)
+        turns.relevant[scores > scores[telling].min()] = True
     return turns
+
+
+def _tell_something(selection: Rows, positions: Positions) -> Mask:
+    """Which turns are not a question, an answer or the bot's. Those often clear the floor with a low score."""
+    thoughts = selection.thoughts
+    bots = [number for (role, _), number in selection.speakers.items() if role is Role.BOT]
+    is_answer, only_asks = thoughts.answers[thoughts.of_turn[positions]], selection.trait("only_asks", positions) > 0
+    telling: Mask = ~(is_answer | only_asks | np.isin(selection.speaker_numbers[positions], bots))
+    return telling
 
 
 def _with_its_thought(hit: Hit, selection: Rows, position: int) -> Hit:

@@ -70,7 +70,13 @@ def test_an_answer_that_comes_hours_later_is_still_an_answer(lived):
     assert answer in lived.relevant("What is Ana's favourite board game?")
 
 
-def test_a_question_for_a_list_gets_hits_from_several_conversations(mind):
-    mind.live_a_little().talk(*[f"Ana: the concert had {part} instruments" for part in ("loud", "old", "brass", "odd")])
-    said = [mind.talk(f"Ana: I play the {name} on Sundays")[0] for name in ("violin", "clarinet")]
-    assert set(said) <= {hit.record for hit in mind.ask("What instruments does Ana play?", k=4)}
+def test_for_a_list_a_turn_gains_nothing_from_a_long_talk_on_the_subject(mind):
+    far_apart = ["Ana: I sold my clarinet", *["Ben: ok", "Ana: right"] * 5, "Ben: the concert hall was sold out"]
+    [in_the_talk, *_], [alone, *_] = mind.live_a_little().talk(*far_apart), mind.talk(*far_apart[:-1])
+
+    def lead(question):
+        scores = {hit.record: hit.parts.get("context", 0) for hit in mind.ask(question, k=60)}
+        return scores[in_the_talk] - scores[alone]
+
+    assert lead("Did Ana sell the clarinet at the concert hall?") > 0.5
+    assert lead("How many clarinets did Ana sell at the concert hall?") == pytest.approx(0, abs=0.1)
