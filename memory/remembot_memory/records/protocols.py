@@ -65,7 +65,7 @@ class Policy:
     """How long raw turns are kept for someone who has not chosen."""
     longest_retention_days: int = 365
     hot_cache_tokens: int = 800
-    index_cache_bytes: int = 176 * 2**20
+    index_cache_bytes: int = 152 * 2**20
     embedding_seconds: float | None = None
     """How long a search waits for the embedder before it goes on by keywords. None waits for as long as it takes."""
     announces: bool = False

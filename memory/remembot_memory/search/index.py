@@ -20,7 +20,7 @@ from remembot_memory.search.table import Entry, Table
 from remembot_memory.search.thoughts import burst_of, question_before
 from remembot_memory.search.turns import turn_candidates
 from remembot_memory.search.vectors import Calibration
-from remembot_memory.search.weights import FACT_WEIGHTS, REPEAT_FROM, REPEAT_WEIGHT, TURN_WEIGHTS
+from remembot_memory.search.weights import FACT_WEIGHTS, REPEAT_FROM, REPEAT_WEIGHT, TURN_WEIGHTS, WEAK_FACTS_SHARE
 from remembot_memory.text.terms import terms
 
 CANDIDATES = 120
@@ -52,7 +52,7 @@ PARTS = {
 """The parts of a score that people see, and the signals that add up to each."""
 _PART_OF = {signal: number for number, signals in enumerate(PARTS.values()) for signal in signals}
 _ABOVE = np.tri(COMPARED_FOR_REPEATS, k=-1, dtype=np.float32)
-_LINK, _REPEAT = map(list(PARTS).index, ("link", "repeat"))
+_LINK, _REPEAT, _SAVED = map(list(PARTS).index, ("link", "repeat", "saved"))
 SELECTION_BYTES_PER_ROW = 120
 
 
@@ -156,6 +156,8 @@ def _score(match: Match, count: int, *, wide: bool) -> list[Scored]:
         groups.append(turns := _score_turns(match, count, list(chain.from_iterable(sources)), wide=wide))
         link_turns(selection, facts, turns, sources)
     link_successors(selection, facts)
+    if any(turns.relevant.any() for turns in groups[1:]):
+        facts.parts[~facts.relevant, _SAVED] *= WEAK_FACTS_SHARE
     return groups
 
 

@@ -41,6 +41,7 @@ _TRANSLATIONS = (
 SMALLEST_GAP = 0.02
 MOST_NOISE = 0.5
 NUMBERS_PER_PRODUCT = 100_000
+LARGEST_WHOLE = 511
 
 
 def searched_text(record: Record) -> str:
@@ -98,12 +99,14 @@ def products(rows: NDArray[np.int8], vector: Vectors) -> Vectors:
     """Each row's dot product with `vector`.
 
     It takes a few rows at a time. With all at once, `@` would copy them as floats, and use threads that stall on a
-    busy machine.
+    busy machine. `vector` is rounded to whole numbers, whose sums are exact, so equal rows get equal results.
     """
+    unit_size = max(float(np.abs(vector).max()), 1e-12) / LARGEST_WHOLE
+    whole = np.rint(vector / unit_size).astype(np.float32)
     found, step = np.empty(len(rows), dtype=np.float32), NUMBERS_PER_PRODUCT // len(vector)
     for start in range(0, len(rows), step):
-        np.matmul(rows[start : start + step].astype(np.float32), vector, out=found[start : start + step])
-    return found
+        np.matmul(rows[start : start + step].astype(np.float32), whole, out=found[start : start + step])
+    return found * np.float32(unit_size)
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,8 @@ HEAD_START = 5.61
 RECENCY = 0.3
 SUMMARY_SHARE = 0.5
 """A summary's share of that bonus. A summary has the words of all its facts, and would otherwise beat each one."""
+WEAK_FACTS_SHARE = 0.4
+"""The share of that bonus that a fact below the floor keeps beside a relevant turn, which it should not beat."""
 TURN_WEIGHTS = FITTED_TURN_WEIGHTS | {"only_asks": -1.5, "recency": RECENCY}
 FACT_WEIGHTS = FITTED_FACT_WEIGHTS | {
     "saved": HEAD_START,
