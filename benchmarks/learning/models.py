@@ -36,9 +36,12 @@ class Recorded:
         self._answers = {entry["id"]: entry["answer"] for entry in map(json.loads, lines)}
         self.unanswered: dict[str, dict[str, Any]] = {}
 
+    def key_of(self, material: str) -> str:
+        return material
+
     async def complete(self, instructions: str, material: str, **options: Any) -> str:
         request = {"instructions": instructions, "material": material, "schema": options["schema"]}
-        id_ = hashlib.sha256(json.dumps(request).encode()).hexdigest()[:16]
+        id_ = hashlib.sha256(json.dumps(request | {"material": self.key_of(material)}).encode()).hexdigest()[:16]
         if id_ not in self._answers:
             if self._model is None:
                 self.unanswered[id_] = {"id": id_} | request

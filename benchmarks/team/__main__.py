@@ -26,6 +26,16 @@ ROOM = Room("discord:10", "team", server="discord:1")
 ASKED_AT = datetime(2027, 1, 15, 17, tzinfo=UTC)
 
 
+class RecordedByMessage(Recorded):
+    """Any change to the ranking reorders the stored notes in a request, so they are not part of its key.
+
+    An answer that names a note which is no longer shown fails the checks, as a live one would.
+    """
+
+    def key_of(self, material: str) -> str:
+        return "\n".join(line for line in material.splitlines() if not line.startswith("Stored: "))
+
+
 async def play(chat: Chat, model: ModelStandIn, week: dict[str, Any], *, verbose: bool) -> None:
     people = {by: await chat.person(f"discord:{by}", admin=True) for by in "abcd"}
     await people["a"].say("/team on", ROOM)
@@ -83,7 +93,7 @@ async def main(options: argparse.Namespace) -> None:
         server = options.url and await stack.enter_async_context(real_model(options.url, options.model))
         model = await stack.enter_async_context(ModelStandIn())
         chat = await stack.enter_async_context(Chat(folder / "team.db", FakeClock(), model))
-        chat.app._engine.model = options.answers and Recorded(options.answers, server, 1)
+        chat.app._engine.model = options.answers and RecordedByMessage(options.answers, server, 1)
         await play(chat, model, tomllib.loads(options.week.read_text(encoding="utf-8")), verbose=options.verbose)
 
 
