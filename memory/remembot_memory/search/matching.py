@@ -15,6 +15,7 @@ from remembot_memory.search.question import Aim, Question
 from remembot_memory.search.rows import Rows
 from remembot_memory.search.vectors import Calibration, products
 from remembot_memory.text.terms import terms
+from remembot_memory.text.words import is_english
 
 ALSO_NAMED = 0.5
 SHORTEST_NICKNAME = 3
@@ -108,10 +109,15 @@ class Match:
     def aim(self) -> Aim:
         """The question's aim.
 
-        A question is not general knowledge if it names a speaker, or is in a script that the embedder cannot read.
+        A question is not general knowledge if it names a speaker, or is in a script that the embedder cannot read. Nor
+        is one in another language that the embedder knows, since "¿dónde vivo?" needs no pronoun.
         """
-        doubtful = self.subject.names or not (self.understood or self.question.latin)
-        return Aim.RECALL if doubtful and self.question.aim is Aim.WORLD else self.question.aim
+        if self.question.aim is not Aim.WORLD:
+            return self.question.aim
+        text = self.question.text
+        foreign = self.calibration and self.calibration.multilingual and ("¿" in text or not is_english(text))
+        doubtful = self.subject.names or foreign or not (self.understood or self.question.latin)
+        return Aim.RECALL if doubtful else Aim.WORLD
 
     @property
     def has_topic(self) -> bool:

@@ -13,7 +13,6 @@ from remembot_memory.records.queries import Period
 from remembot_memory.records.types import Kind, Role
 from remembot_memory.text.dates import MONTHS, WEEKDAYS, DatePhrase, dates_in, find_dates
 from remembot_memory.text.terms import spellings, terms
-from remembot_memory.text.words import is_english
 
 _STATUS_PHRASES = (
     r"(?:leave|left) off|where (?:were|was|are) (?:we|i)(?: at| up to| with| on|(?=\W*$))|things stand|we stand"
@@ -324,8 +323,7 @@ def _aim(text: str, words: Mapping[str, str], *, has_context: bool) -> Aim:
         return Aim.RECALL
     if WANTS_ADVICE.search(plain):
         return Aim.ADVICE
-    # Only in English does a question about oneself always have a pronoun: "¿dónde vivo?" has none.
-    if has_context or PERSONAL.search(plain) or not INQUIRY.search(plain) or not is_english(text):
+    if has_context or PERSONAL.search(plain) or not INQUIRY.search(plain):
         return Aim.RECALL
     encyclopaedic = ENCYCLOPAEDIC.search(text[:1].lower() + text[1:])
     return Aim.RECALL if SHARED_THING.search(plain) and not encyclopaedic else Aim.WORLD

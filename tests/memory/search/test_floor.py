@@ -1,4 +1,6 @@
 import os
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +8,9 @@ import pytest
 
 from remembot.cli.evaluation.datasets import load
 from remembot_memory.embedding.local import LocalEmbedder
+from remembot_memory.records.queries import SearchFilter
+from remembot_memory.search.index import Index
+from remembot_memory.search.question import Aim, read_question
 from remembot_memory.search.vectors import calibrate, unit
 
 DATA = os.environ.get("REMEMBOT_TEST_DATA")
@@ -114,3 +119,14 @@ async def test_closeness_is_the_same_for_an_embedder_whose_cosines_all_run_high(
         readings.append((calibration.closeness(fact @ question), calibration.noise))
     assert calibration.unrelated > 0.75
     assert readings[0] == pytest.approx(readings[1], abs=0.01)
+
+
+def test_with_a_multilingual_embedder_a_question_with_no_pronoun_may_be_about_the_person(mind):
+    def aim(text, **calibration):
+        index = Index(replace(mind.index._calibration, **calibration))
+        index.put([mind.entry(mind.fact("Vivo en Oporto"))])
+        question = read_question(text, now=datetime.now(UTC), zone=UTC)
+        return index.match(question, np.ones(384, dtype=np.float32), SearchFilter(lambda _: True)).aim
+
+    assert aim("¿Dónde vivo?", multilingual=True) is Aim.RECALL
+    assert aim("¿Dónde vivo?") is aim("Where is Oporto?", multilingual=True) is Aim.WORLD
