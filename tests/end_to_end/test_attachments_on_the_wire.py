@@ -52,18 +52,18 @@ async def use_everything(platform, send, ana, model):
     model.script(seeing, "It is 84.20.")
     await send(platform, ana, "photo", picture(RECEIPT), "what is the total?")
     first = await platform.next_reply("It is 84.20.")
-    assert shown_in(model.requests[-1]) == [RECEIPT]
+    assert shown_in(model.last_chat_request) == [RECEIPT]
     model.script("Eighty-four twenty.")
     await ana.say("/retry")
     await platform.next_reply("Eighty-four twenty.")
-    assert shown_in(model.requests[-1]) == [RECEIPT]
+    assert shown_in(model.last_chat_request) == [RECEIPT]
     await platform.until(lambda: first.deleted)
 
     model.script("The stopcock is under the stairs.")
     await send(platform, ana, "document", "stopcock:\tunder the stairs\r\n".encode("utf-16"))
     await platform.next_reply("The stopcock is under the stairs.")
-    assert model.requests[-1].text.count("what is the total?") == 1
-    assert "stopcock:\\tunder the stairs" in model.requests[-1].text
+    assert model.last_chat_request.text.count("what is the total?") == 1
+    assert "stopcock:\\tunder the stairs" in model.last_chat_request.text
 
     model.script(Fault.STALLS)
     await ana.say("tell me a story")
@@ -90,8 +90,8 @@ async def pass_on_in_discord(discord, ana, model):
         model.script("He hates jazz.")
         await discord.dispatch("MESSAGE_CREATE", message)
         await discord.next_reply("He hates jazz.")
-        assert model.requests[-1].messages[-1]["content"].startswith(fence)
-        assert "I hate jazz" in model.requests[-1].text
+        assert model.last_chat_request.messages[-1]["content"].startswith(fence)
+        assert "I hate jazz" in model.last_chat_request.text
 
 
 async def test_voice_photos_files_stop_and_retry_work_on_both_platforms_and_a_crash_loses_no_voice_note(

@@ -185,6 +185,11 @@ class ModelStandIn:
     def env(self):
         return {"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": self.key or "", "REMEMBOT_MODEL": self.model}
 
+    @property
+    def last_chat_request(self):
+        """The latest request that is not background work, which a real process may start at any moment."""
+        return next(request for request in reversed(self.requests) if not request.background)
+
     def script(self, *answers):
         self._script.extend(answers)
 

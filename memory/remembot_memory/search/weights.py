@@ -108,7 +108,7 @@ FLOOR = Floor(
 
 # For documents. These were chosen on the tuning half of `benchmarks/documents`.
 PASSAGE_WEIGHTS = {"meaning": 4.0, "words": 4.0, "words_alone": 10.0}
-PASSAGE_FLOOR = (0.6, 0.5, 0.8)
+PASSAGE_FLOOR = (0.58, 0.5, 0.8)
 """What the best passage must reach for any to be used, in the form of `Floor.facts`, and its further rise
 for a question that is made of words which the documents never use."""
 SHARE_OF_THE_BEST_PASSAGE = 0.55
