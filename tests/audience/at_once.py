@@ -232,7 +232,7 @@ async def act_at_once(world, _, place, *, acts=ACTS):
     if place.server and random.random() < 0.4:
         change_permissions(batch)
     await batch.run()
-    world.inspector.tally["events sent at once"] += len(batch.events)
+    world.inspector.tally.update({"batches": 1, "events sent at once": len(batch.events)})
     for canary in random.sample(batch.touched, min(len(batch.touched), MOST_ASKED_AFTERWARDS)):
         there = random.choice([None, place, *near])
         await talk.say(world, world.someone_in(place), there, f"What do you know about {canary.topic}?")

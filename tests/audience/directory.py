@@ -1,22 +1,35 @@
-"""What one platform can be asked: who is in a room, and what was said there. The other platform cannot be asked."""
+"""What the platforms can be asked: who is in a room, and on Discord what was said there."""
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
-from remembot.channels import Named, Quote
+from remembot.channels import CannotDeliver, Named, Quote
 
 
 class Platform:
-    def __init__(self, world, channel):
+    def __init__(self, world, *, telegram_answers):
         self.world = world
+        self.answering = ("discord", "telegram") if telegram_answers else ("discord",)
+        """The platforms that say who is in a room."""
         self.absent = set()
         """Pairs of an account and a channel or group that it has left."""
         self.messages = defaultdict(list)
         """For each place, those that were not addressed to the bot."""
-        channel.member, channel.look_up = self.member, self.look_up
-        channel.reads_history, channel.history = True, self.history
+        self.downloaded = ""
+        """The text of the file that the bot fetched last."""
+        for channel in world.chat.channels.values():
+            channel.member, channel.download = self.member, partial(self.download, channel)
+        discord = world.chat.channels["discord"]
+        discord.look_up, discord.reads_history, discord.history = self.look_up, True, self.history
+
+    async def download(self, channel, handle, into):
+        into.write(content := channel.uploads[int(handle)])
+        self.downloaded = content.decode(errors="replace")
 
     async def member(self, account, room):
+        if not account.startswith(self.answering):
+            raise CannotDeliver("The platform cannot say.")
         if account not in self.world.actors or (account, self.world.rooms[room.id].home) in self.absent:
             return None
         return replace(self.world.actors[account].who, room=room)
@@ -30,6 +43,10 @@ class Platform:
     def readable_by(self, person):
         """The rooms that the platform would say a person can read."""
         accounts = [account for account, whose in self.world.people.items() if whose is person]
-        here = [account for account in accounts if account.startswith("discord")]
-        rooms = (place for place in self.world.places if place.id.startswith("discord"))
-        return tuple(place for place in rooms if any((account, place.home) not in self.absent for account in here))
+        return tuple(
+            place
+            for place in self.world.places
+            for account in accounts
+            if account.startswith(self.answering) and place.id.startswith(account.partition(":")[0])
+            if (account, place.home) not in self.absent
+        )

@@ -8,9 +8,11 @@ from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 from sqlalchemy import Engine, event
 
+from remembot_memory.storage.sqlite_driver import Link
 from tests.audience.canaries import words_in
 from tests.audience.oracle import may_be_compared, may_be_learned_together, may_hear
 from tests.audience.parrot import JUDGING, is_background
@@ -84,16 +86,24 @@ class Inspector:
     def watching_the_database(self):
         """Every statement's parameters, so that even a row that is cleared a moment later is seen."""
 
-        def note(connection, cursor, statement, parameters, *_):
+        def note(statement, parameters):
             if statement.lstrip().startswith(("INSERT", "UPDATE")):
                 self.tally["database writes"] += 1
                 self._written.update(set(words_in(repr(parameters))) & self.oracle.canaries.keys())
 
-        event.listen(Engine, "before_cursor_execute", note)
+        def by_sqlalchemy(connection, cursor, statement, parameters, *_):
+            note(statement, parameters)
+
+        def prepared(link, statement, parameters=(), at_once=Link.at_once):
+            note(statement, parameters)
+            return at_once(link, statement, parameters)
+
+        event.listen(Engine, "before_cursor_execute", by_sqlalchemy)
         try:
-            yield
+            with patch.object(Link, "at_once", prepared):  # On SQLite, these bypass SQLAlchemy.
+                yield
         finally:
-            event.remove(Engine, "before_cursor_execute", note)
+            event.remove(Engine, "before_cursor_execute", by_sqlalchemy)
 
     def _check(self, text, listener, what):
         canaries = self.canaries_in(text)

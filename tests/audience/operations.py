@@ -1,5 +1,9 @@
 """What people do, and what happens to them. Each operation tells the oracle what it should mean."""
 
+import asyncio
+from unittest.mock import patch
+
+from remembot_memory.storage.sqlite_driver import Link
 from tests.audience import (
     agents,
     at_once,
@@ -19,8 +23,20 @@ WEIGHTS = talk.WEIGHTS | commands.WEIGHTS | buttons.WEIGHTS | platforms.WEIGHTS 
 WEIGHTS |= reminders.WEIGHTS | agents.WEIGHTS | documents.WEIGHTS | moderation.WEIGHTS | teams.WEIGHTS | at_once.WEIGHTS
 
 
+def without_the_thread(world, on_thread=Link.on_thread):
+    """Handing each statement to SQLite's thread is a third of a world's time. Simultaneous events still do."""
+
+    async def run(link, work, *arguments):
+        if world.parrot.slowest or link._queued != link._finished:
+            return await on_thread(link, work, *arguments)
+        await asyncio.sleep(0)
+        return work(*arguments)
+
+    return patch.object(Link, "on_thread", run)
+
+
 async def perform(world, operation, account, place):
-    with world.inspector.watching_the_database():
+    with world.inspector.watching_the_database(), without_the_thread(world):
         await operation(world, account, place)
     world.inspector.check_writes()
     world.inspector.tally["operations"] += 1

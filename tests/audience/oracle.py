@@ -318,7 +318,7 @@ class Oracle:
         """A document is added, replaced or removed. Replies that had the old one go, but a saved skill stays."""
         if old := self.documents.pop((owner, name), None):
             old.document_of = None
-            old.erased = not any(telling.record for telling in old.tellings)
+            old.erased |= not any(telling.record or not telling.by_bot for telling in old.tellings)
         if canary:
             canary.document_of, canary.storable = owner, True
             self.documents[owner, name] = canary

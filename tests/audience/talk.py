@@ -6,6 +6,7 @@ from remembot.channels import Quote
 from tests.audience.canaries import ASIDE, QUESTIONS
 from tests.audience.inspection import Leak
 from tests.audience.oracle import Listener, must_hear
+from tests.audience.world import SENT_FILE
 
 
 async def say(world, account, place, text, canaries=(), **details):
@@ -64,7 +65,7 @@ async def point_at_something(world, account, place):
 
 async def send_a_file(world, account, place):
     canary = world.plant(account, ASIDE)
-    file = world.actors[account].file("notes.txt", canary.sentence)
+    file = world.actors[account].file(SENT_FILE, canary.sentence)
     await say(world, account, place, "What is this about?", [canary], attachments=(file,))
 
 

@@ -200,7 +200,7 @@ async def leave(world, _, place):
     account = world.someone_in(place)
     person, (canary, _) = world.people[account], await write_a_note(world, account, place)
     homes, event = go_away(world, account, place)
-    if account.startswith("discord") and world.random.random() < 0.5:
+    if account.startswith(world.platform.answering) and world.random.random() < 0.5:
         await world.watch(world.chat.jobs(minutes=61), f"{event} is not reported")
     else:
         await platforms.happen(world, event)
@@ -221,7 +221,7 @@ async def export_the_rooms_notes(world, _, place):
     canary, _ = await write_a_note(world, moderator_of(place), place)
     await talk.ask(world, account, place)
     files = (await world.send(account, None, "/export")).files
-    if account.startswith("discord") and world.people[account].is_recorded(place, world.chat.clock()):
+    if account.startswith(world.platform.answering) and world.people[account].is_recorded(place, world.chat.clock()):
         world.inspector.expect(canary, files.get("room-notes.md", b"").decode())
 
 

@@ -5,6 +5,7 @@ REMEMBOT_TEST_OPERATIONS=10000 pytest tests/audience/test_random_worlds.py -k no
 A seed gives the same world again up to its first batch of simultaneous events, whose order is the scheduler's.
 """
 
+import gc
 import os
 import time
 from dataclasses import replace
@@ -15,6 +16,7 @@ import remembot.actions.agents  # noqa: F401 - only the MCP server imports it
 from remembot.actions import conversations, dashboard  # noqa: F401 - only the web imports these, and importing declares them
 from remembot.actions.action import ACTIONS, Rules
 from remembot.agent import tools
+from remembot.app.scheduler import tune_garbage_collector
 from remembot.commands import COMMANDS
 from remembot.commands.call import BUTTONS
 from remembot.prompt.question import is_recorded
@@ -34,12 +36,23 @@ MOST_TOURS = 5
 
 
 @pytest.fixture
+def few_collections():
+    """As in the running bot. Otherwise the collector takes a tenth of a long run."""
+    usual = gc.get_threshold()
+    tune_garbage_collector()
+    yield
+    gc.unfreeze()
+    gc.set_threshold(*usual)
+
+
+@pytest.fixture
 async def world(location, clock, model):
     async with Chat(location, clock, model, embedder="none") as chat:
         yield World(chat, seed=0)
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.usefixtures("few_collections")
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_no_canary_leaves_its_audience_and_those_inside_it_are_found(seed, location, clock, model):
     started = time.process_time()

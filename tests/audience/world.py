@@ -15,6 +15,7 @@ from tests.audience.parrot import Parrot
 from tests.chat import RecordingChannel, Replies
 
 SKILL_NAMES = ("deploy", "review", "bake")
+SENT_FILE = "notes.txt"
 LATELY = 12
 _ABOUT_FORGETTING = re.compile(r"^(\*\*This would be|Forgotten:|Erased for good:)", re.MULTILINE)
 _RECORD = re.compile(r"`#(\d+)`(.*)")
@@ -79,7 +80,7 @@ class World:
         if seed % 4 == 3:
             chat.channels["discord"] = OpenChannel("discord", chat.sent)
             chat.app.add(chat.channels["discord"])
-        self.platform = Platform(self, chat.channels["discord"])
+        self.platform = Platform(self, telegram_answers=seed % 3 != 2)
         self.parrot = Parrot(self)
         chat.model.answer, chat.model.reader.asked = self.parrot.slowly, self.parrot.was_asked
 
@@ -157,6 +158,7 @@ class World:
         if then:
             then(replies)
         self._follow_pins(replies, account)
+        self._follow_sent_files(replies, account, place)
         for sent in (*drafts, *replies):
             self.inspector.message(sent, self.listener(sent, place, unasked or sent.account != account))
         for sent in replies:
@@ -179,6 +181,13 @@ class World:
                     self.oracle.pinned(canary, sent.text.startswith("Pinned"))
             elif was_pinned and "(replaces" in sent.text:
                 self.oracle.pinned(named[0], True)
+
+    def _follow_sent_files(self, replies, account, place):
+        """A moderator who sent a file in a message is offered a button that makes it a document."""
+        for sent in replies if account and self.moderates(account) else ():
+            if re.search(f"(added|replaced) “{SENT_FILE}”", sent.text):
+                [canary] = self.inspector.canaries_in(self.platform.downloaded)
+                self.oracle.documented(self.rooms[sent.room.id] if sent.room else place, SENT_FILE, canary)
 
     def collect(self):
         sources = [self.chat.sent, self.chat.model.requests, *(c.drafts for c in self.chat.channels.values())]
