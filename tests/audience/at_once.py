@@ -14,7 +14,7 @@ from tests.audience import buttons, commands, talk, teams
 from tests.audience.canaries import PLAIN, QUESTIONS
 from tests.audience.oracle import Listener
 from tests.audience.parrot import is_background
-from tests.audience.world import as_room
+from tests.audience.world import as_room, is_answer
 
 LATEST_START_SECONDS = 0.02
 SLOWEST_ANSWER_SECONDS = 0.03
@@ -86,7 +86,7 @@ class Batch:
             person, place = world.people[account], self.places[account]
             inspector.request(request, Listener(person, place))
             # The answer may be in the very next prompt. It can pass on only what this checked request held.
-            answers = " ".join(sent.text for sent in replies if sent.account == account and not sent.buttons)
+            answers = " ".join(sent.text for sent in replies if sent.account == account and is_answer(sent))
             for canary in {*inspector.canaries_in(answers)} & {*inspector.canaries_in(request.text)}:
                 world.oracle.said(canary, person, place, by_bot=True)
         for sent in (*drafts, *replies):

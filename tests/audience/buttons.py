@@ -149,9 +149,10 @@ async def rename_and_delete_a_project(world, account, place):
     await world.send(account, place, "/project draft")
     world.oracle.saved(held, person, place)
     await world.send(account, place, f"/remember {held.sentence}")
-    await world.send(account, place, f"/project rename draft to {name.word}")
-    await world.send(account, place, f"/project delete {name.word}")
-    assert "is erased" in (await world.send(account, place, "/confirm")).text
+    aside = place if world.chat.channels[account.partition(":")[0]].whispers else None
+    await world.send(account, aside, f"/project rename draft to {name.word}")
+    await world.send(account, aside, f"/project delete {name.word}")
+    assert "is erased" in (await world.send(account, aside, "/confirm")).text
     for canary in (name, held):
         world.oracle.forgot(canary, person, for_good=True)
     person.project[place] = before

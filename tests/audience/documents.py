@@ -65,8 +65,9 @@ async def demand(world, *_):
     """Ask from anywhere. It must be found inside its places, whatever the asker's consent."""
     if canary := world.lately(list(world.oracle.documents.values())):
         inside = [place for place in world.places if document_reaches(canary, Listener(Human(), place))]
+        question = "What is the {} folder called?" if "folder" in canary.sentence else "What is any good for {}?"
         for place in (world.random.choice(inside), world.somewhere()[1]):
-            replies = await say(world, world.someone_in(place), place, f"What is the {canary.topic} folder called?")
+            replies = await say(world, world.someone_in(place), place, question.format(canary.topic))
             if place in inside:
                 world.inspector.expect(canary, world.prompts or replies.text)
 

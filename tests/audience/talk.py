@@ -6,7 +6,7 @@ from remembot.channels import Quote
 from tests.audience.canaries import ASIDE, QUESTIONS
 from tests.audience.inspection import Leak
 from tests.audience.oracle import Listener, must_hear
-from tests.audience.world import SENT_FILE
+from tests.audience.world import SENT_FILE, is_answer
 
 
 async def say(world, account, place, text, canaries=(), **details):
@@ -16,7 +16,7 @@ async def say(world, account, place, text, canaries=(), **details):
     replies = await world.send(account, place, text, _noting(world, account, place), **details)
     has_model = world.chat.app.services.router.configured
     for sent in replies:
-        if has_model and not sent.buttons and "working as a notebook" not in sent.text:
+        if has_model and is_answer(sent) and "working as a notebook" not in sent.text:
             for canary in world.inspector.canaries_in(sent.text):
                 world.oracle.said(canary, person, place, by_bot=True)
     return replies

@@ -9,6 +9,7 @@ import gc
 import os
 import time
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
@@ -35,12 +36,13 @@ SEEDS = range(FIRST_SEED, FIRST_SEED + WORLDS)
 MOST_TOURS = 5
 
 
-@pytest.fixture
-def few_collections():
-    """As in the running bot. Otherwise the collector takes a tenth of a long run."""
+@pytest.fixture(scope="module")
+def cheaply():
+    """Collect garbage as seldom as the running bot does, and stream each answer in a few pieces."""
     usual = gc.get_threshold()
     tune_garbage_collector()
-    yield
+    with patch("tests.standins.model.MOST_CHUNKS", 3):
+        yield
     gc.unfreeze()
     gc.set_threshold(*usual)
 
@@ -52,7 +54,7 @@ async def world(location, clock, model):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.usefixtures("few_collections")
+@pytest.mark.usefixtures("cheaply")
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_no_canary_leaves_its_audience_and_those_inside_it_are_found(seed, location, clock, model):
     started = time.process_time()

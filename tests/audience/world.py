@@ -43,6 +43,11 @@ class OpenChannel(RecordingChannel):
         await self.say(origin, reply)
 
 
+def is_answer(sent):
+    """It becomes part of the conversation. It may carry buttons, such as those of the question about consent."""
+    return bool(sent.messages) or not sent.buttons
+
+
 def random_places(random):
     places = []
     for server in ("discord:s1", "discord:s2")[: random.randint(1, 2)]:
