@@ -190,7 +190,7 @@ class World:
     def _follow_sent_files(self, replies, account, place):
         """A moderator who sent a file in a message is offered a button that makes it a document."""
         for sent in replies if account and self.moderates(account) else ():
-            if re.search(f"(added|replaced) “{SENT_FILE}”", sent.text):
+            if re.search(f"(?<!not )(added|replaced) “{SENT_FILE}”", sent.text):
                 [canary] = self.inspector.canaries_in(self.platform.downloaded)
                 self.oracle.documented(self.rooms[sent.room.id] if sent.room else place, SENT_FILE, canary)
 
