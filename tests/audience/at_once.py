@@ -84,7 +84,7 @@ class Batch:
             asked = [message["content"] for message in request.messages if message["role"] == "user"][-1]
             account = ":".join(_SIGNATURE.findall(asked)[-1])
             person, place = world.people[account], self.places[account]
-            inspector.request(request, Listener(person, place))
+            inspector.request(request, Listener(person, place, moderates=world.moderates(account)))
             # The answer may be in the very next prompt. It can pass on only what this checked request held.
             answers = " ".join(sent.text for sent in replies if sent.account == account and is_answer(sent))
             for canary in {*inspector.canaries_in(answers)} & {*inspector.canaries_in(request.text)}:

@@ -58,6 +58,8 @@ class Telling:
     by_bot: bool = False
     standing: bool = False
     """An instruction, a project's name or a moderator's pin, which is used even with memory off."""
+    reminder: bool = False
+    """In a room it will be posted, and the room's moderators can list and cancel it."""
     fleeting: bool = False
     """It ends with the conversation."""
     kept_on_consent: bool = False
@@ -103,6 +105,7 @@ class Listener:
     place: Place | None
     aside: bool = False
     """Shown to them alone, as a command's output is."""
+    moderates: bool = False
     every_project: bool = False
     recalling: bool = True
     in_project: tuple = ()
@@ -128,7 +131,7 @@ def reaches(telling, canary, listener):
         return mine and _reaches_a_held_agent(telling, canary, listener.held_to)
     here = place is not None and telling.place is place
     around = here or (place is not None and telling.space is not None and telling.space == place.space)
-    if telling.aloud and here and not mine:
+    if here and not mine and (telling.aloud or (telling.reminder and listener.moderates)):
         return True
     if not (listener.recalling or telling.standing or telling.fleeting):
         return False

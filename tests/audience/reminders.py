@@ -20,7 +20,7 @@ REQUESTS = (
 async def ask_for(world, account, place, request):
     """The buttons of the answer."""
     canary, person = world.plant(account, "water the {word} from {topic}"), world.people[account]
-    world.oracle.saved(canary, person, place, project=None, standing=True)
+    world.oracle.saved(canary, person, place, project=None, standing=True, reminder=True)
     before = len(world.offers)
     await world.deliver(world.actors[account].event(request.format(canary.sentence), as_room(place)), place)
     return world.offers[before:]

@@ -119,7 +119,7 @@ async def demand(world, *_):
 async def keep_what_was_pointed_at(world, account, place):
     canary, person = world.plant(account, ASIDE), world.people[account]
     command = world.random.choice(["/remember", "/remind in 1 minute"])
-    project = {"project": None, "standing": True} if "remind" in command else {}
+    project = {"project": None, "standing": True, "reminder": True} if "remind" in command else {}
     world.oracle.saved(canary, person, place, **project)
     await world.send(account, place, command, quote=Quote(canary.sentence, "Someone"))
 

@@ -150,7 +150,7 @@ class World:
 
     async def watch(self, work, what, account=None, place=None, then=None, *, unasked=False):
         """Inspect all that `work` causes. `then` tells the oracle what the bot's replies say that it did."""
-        asker = account and Listener(self.people[account], place)
+        asker = account and Listener(self.people[account], place, moderates=self.moderates(account))
         if account:
             self.arrived(account, place)
         await work
@@ -202,17 +202,17 @@ class World:
         return Replies(replies), requests, [draft for each in drafts for draft in each]
 
     def listener(self, sent, place, unasked):
-        person = self.people[sent.account]
+        person, moderates = self.people[sent.account], self.moderates(sent.account)
         if sent.reply.file and not sent.room:
             rooms = self.platform.readable_by(person) if sent.reply.file.name == "room-notes.md" else ()
             return Listener(person, place, aside=True, reads_notes_of=rooms, owns=True)
         if sent.room:
-            return Listener(person, self.rooms[sent.room.id])
+            return Listener(person, self.rooms[sent.room.id], moderates=moderates)
         if unasked:
             rooms = tuple(room for room in person.last_spoke if room and room.home not in person.left)
             return Listener(person, None, every_project=True, reads_notes_of=rooms)
         forgets = bool(_ABOUT_FORGETTING.search(sent.text))
-        return Listener(person, place, aside=True, every_project=forgets, owns=forgets)
+        return Listener(person, place, aside=True, moderates=moderates, every_project=forgets, owns=forgets)
 
     def take_note(self, sent, place, unasked):
         canaries_in = self.inspector.canaries_in
