@@ -35,12 +35,17 @@ def _meaning(world, account, offer):
         if STALE not in replies.text:
             world.oracle.consented(world.people[account], "on" if offer.label == "Remember me" else "just chat")
 
+    def saved_for_the_room(replies):
+        place = next((world.rooms[sent.room.id] for sent in replies if sent.room), offer.place)
+        if place and world.may_write(offer.account, place):
+            widening(world, account, "note")(replies)
+
     if offer.label in ("Remember me", "Just chat"):
         return answered
     if offer.label.startswith("Undo"):
         return _after_undoing(world, account)
     if offer.label.endswith("for this room"):
-        return widening(world, account, "note") if offer.place and world.may_write(account, offer.place) else None
+        return saved_for_the_room
     if offer.label.startswith(("Forget", "Erase now", "Erase, but", "Only")):
         world.doubt(offer.canaries)
     return None

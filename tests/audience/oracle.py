@@ -56,6 +56,8 @@ class Telling:
     record: int | None = None
     aloud: bool = False
     by_bot: bool = False
+    borrowed: bool = False
+    """The model put it into a fact of the owner's, from something that they could hear there."""
     standing: bool = False
     """An instruction, a project's name or a moderator's pin, which is used even with memory off."""
     reminder: bool = False
@@ -153,9 +155,8 @@ def _note_reaches(telling, place):
 
 
 def _reaches_a_held_agent(telling, canary, project):
-    if telling.fleeting or (
-        telling.by_bot and not telling.record
-    ):  # A reply passes on nothing that is not heard anyway.
+    only_repeats = (telling.by_bot and not telling.record) or (telling.borrowed and telling.reach != "shared")
+    if telling.fleeting or only_repeats:  # It passes on nothing that is not heard anyway.
         return False
     if canary.word == project:
         return True
@@ -180,7 +181,7 @@ def may_hear(canary, listener):
 
 
 def must_hear(canary, listener):
-    saved = [telling for telling in canary.tellings if telling.record]
+    saved = [telling for telling in canary.tellings if telling.record and not telling.borrowed]
     notes = [telling for telling in canary.tellings if telling.reach == "note"]
     if notes and listener.person.may_have_left and not any(_note_reaches(note, listener.place) for note in notes):
         return False
@@ -311,6 +312,10 @@ class Oracle:
             canary.storable, canary.told_twice = True, bool(canary.tellings)
         self.tell(canary, person, place, **how)
 
+    def borrowed(self, canary, person, place, record):
+        if may_hear(canary, Listener(person, place)):
+            self.tell(canary, person, place, record=record, by_bot=True, borrowed=True)
+
     def widened(self, canary, person, record, reach):
         for telling in [t for t in canary.tellings if t.owner is person and (t.record == record or not t.by_bot)]:
             if telling.reach == "place" and not telling.fleeting and (telling.place or reach == "shared"):
@@ -321,7 +326,7 @@ class Oracle:
         """A document is added, replaced or removed. Replies that had the old one go, but a saved skill stays."""
         if old := self.documents.pop((owner, name), None):
             old.document_of = None
-            old.erased |= not any(telling.record or not telling.by_bot for telling in old.tellings)
+            old.erased |= not any((t.record and not t.borrowed) or not t.by_bot for t in old.tellings)
         if canary:
             canary.document_of, canary.storable = owner, True
             self.documents[owner, name] = canary
@@ -336,7 +341,7 @@ class Oracle:
         """A correction is heard wherever the old wording was. That of a note belongs to whoever made it."""
         new.storable, old.findable = True, False
         for telling in list(old.tellings):
-            how = {"record": record, "aloud": False, "fleeting": False, "in_team": False}
+            how = {"record": record, "aloud": False, "fleeting": False, "in_team": False, "borrowed": False}
             if telling.reach == "note":
                 if self.may_change(telling, person, place, moderates=moderates):
                     new.tellings.append(replace(telling, owner=person, **how))

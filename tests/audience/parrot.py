@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import Counter
 
 from tests.audience.canaries import words_in
 from tests.standins.model import calls
@@ -25,6 +26,7 @@ class Parrot:
         self.random = world.random
         self.slowest = 0
         """The longest wait before an answer, in seconds. It is set while several people act at once."""
+        self.used = Counter()
 
     async def slowly(self, request):
         answer = self(request)
@@ -53,6 +55,7 @@ class Parrot:
         uses_tools = "open_record" in request.tools or (request.tools and self.random.random() < 0.2)
         if uses_tools and request.messages[-1]["role"] == "user":
             chosen = self.random.sample(request.tools, min(len(request.tools), 4))
+            self.used.update(chosen)
             return calls(*((name, TOOL_ARGUMENTS[name](self, request)) for name in chosen))
         return self.repeat(request) if self.random.random() < 0.5 else "Noted."
 

@@ -91,9 +91,11 @@ async def tell_the_team(world, _, place):
     account = world.someone_in(place)
     canary, person = world.plant(account, PLAIN), world.people[account]
     is_noted = world.oracle.is_team(place) and person.is_recorded(place, world.chat.clock())
+    world.parrot.used.clear()
     await talk.say(world, account, place, canary.sentence, [canary])
     world.messages.append((world.actors[account].last, [canary]))
     await talk.tell(world, account, place)
+    is_noted &= not world.parrot.used["propose_forgetting"]  # Nothing is learned from what may be forgotten soon.
     await platforms.learn(world)
     colleague = world.someone_in(place)
     found = await world.send(colleague, place, f"/recall {canary.topic}")
