@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date
 
 from sqlalchemy import Column, bindparam, func, select, update
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot.channels import Origin
@@ -17,7 +17,7 @@ from remembot.channels.tasks import Tasks
 from remembot.settings.providers import Provider
 from remembot.state.caps import Budget, Caps, Holder, Period
 from remembot.state.usage import Purpose, Tokens, UsageLog, Use
-from remembot_memory.records.errors import StorageError
+from remembot_memory.records.errors import Refused, StorageError
 from remembot_memory.records.payer import Payer, current_payer
 from remembot_memory.records.protocols import Clock
 from remembot_memory.records.types import PersonId, Room
@@ -223,8 +223,10 @@ class Spending:
                 settled = self._settled
                 for holder in reservation.holders:  # A rollback would also lose the roles that were noted.
                     await self._add(db, holder, today, -reservation.tokens)
-        except BaseException:
+        except BaseException as error:
             self._end(reservation)
+            if isinstance(error, IntegrityError):  # The person's row is gone.
+                raise Refused("That memory has been erased or linked since. Send the message again.") from error
             raise
         if firm:
             raise OverBudget(max(firm, key=_how_final), payer)

@@ -14,6 +14,7 @@ from remembot.settings.providers import Work, routes
 from remembot.settings.sources import BadSettings
 from remembot.state.access import AccessLevel
 from remembot.state.usage import Purpose, Tokens
+from remembot_memory.records.errors import Refused
 from remembot_memory.storage import schema
 from tests.bot.commands.test_linking import link
 from tests.bot.pipeline.test_limits import confirmed
@@ -172,6 +173,14 @@ async def test_a_call_that_ends_after_an_erasure_leaves_no_name(chat, ana, datab
     await spending.settle(reservation, Tokens(70, 7))
     assert "70, 7" in (rows := await stored(database))
     assert "discord:ana" not in rows
+
+
+async def test_a_call_for_someone_who_has_just_been_erased_is_refused(chat, ana):
+    person = await chat.app.services.view(ana.who).person()
+    [provider] = routes(chat.app.services.settings)[Work.QUICK]
+    await confirmed(ana, "/erase")
+    with pytest.raises(Refused, match="erased"):
+        await chat.app.services.spending.reserve(person, provider, "m", Purpose.LEARNING, 900, 1)
 
 
 async def test_a_monthly_cap_outlasts_days_erasing_linking_and_unlinking(chat, ana, boss):
