@@ -10,7 +10,7 @@ from remembot.channels import Deleted, Edited, Room, RoomsChanged
 from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import records
 from tests.audience.canaries import words_in
-from tests.audience.parrot import DRAFTING
+from tests.audience.parrot import DISTILLING, DRAFTING
 from tests.chat import Chat
 from tests.standins.model import calls
 
@@ -210,3 +210,18 @@ async def test_a_summary_does_not_widen_words_said_before_a_channel_was_opened(c
     prompt = await ana.prompt_for("Who works at the harbour?", elsewhere)
     assert "I love the harbour" in prompt
     assert WORD not in prompt
+
+
+async def test_a_teams_note_does_not_take_a_name_from_its_authors_own_fact_as_a_misspelling(chat, model):
+    said = "Alex will review the budget."
+    fact = {"quote": said, "text": "Alexandra will review the budget.", "whose": "team"}
+    ana = await chat.person("discord:ana", admin=True)
+    await ana.say("/remember I am secretly dating Alexandra", ROOM)
+    await ana.say("/team on", ROOM)
+    model.answer = lambda r: json.dumps({"facts": [fact]}) if DISTILLING in r.text else model.reader.answer(r)
+    model.script("Noted.")
+    await ana.say(said, ROOM)
+    await chat.settle()
+    found = (await (await chat.person("discord:ben")).say("/recall budget", ROOM)).text
+    assert said in found
+    assert "Alexandra" not in found

@@ -82,6 +82,10 @@ def check(
     details = usable.details_of(text, names, proposal.date)
     if details is None or not set(signs(text)) <= set(signs(usable.text)):
         return None
+    # "Alexandra" may stand for the line's "Alex", but not if it comes from a fact that may not be drawn on.
+    barred = Sources("", language, own.today, [each.text for each in sources if not each.allowed])
+    if any(word.isalpha() and barred.spells(word) and not usable.spells(word) for word in details.words):
+        return None
     # A date that follows from the line is not borrowed, although a stored fact may name the same month.
     dated = exchange.in_team and details.when and own.may_mean(details.when)
     its_date = [str(details.when), *(word.word for word in calendar_words(text, language))] if dated else []

@@ -110,7 +110,7 @@ class Sources:
         if _UNSPACED_RUN.fullmatch(word):
             unknown = "".join(" " if letter in self.text else letter for letter in word)
             return word in self.text or (loosely and all(len(run) < 2 for run in unknown.split()))
-        if folded in self._words or (terms(word) and set(terms(word)) <= self._terms):
+        if self.spells(word):
             return True
         if any(map(str.isdigit, word)):
             return all(map(self._has_number, digits_in(word))) and all(map(self.has, re.findall(r"[^\W\d]{2,}", word)))
@@ -119,6 +119,10 @@ class Sources:
             parts = (each[start : start + length] for each in (folded, stem) for start in range(len(each) - length + 1))
             return any(part in self._folded or part in self._folded.translate(_LONG_VOWELS) for part in parts)
         return any(_is_a_form_of(folded, other, inflects=self.language != "en") for other in self._words)
+
+    def spells(self, word: str) -> bool:
+        """Whether a source has this very word, and not only a similar one."""
+        return fold(word) in self._words or bool(terms(word) and set(terms(word)) <= self._terms)
 
     def may_mean(self, when: When) -> bool:
         return When(when.first, when.unit) in self._dates
