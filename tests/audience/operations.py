@@ -1,6 +1,7 @@
 """What people do, and what happens to them. Each operation tells the oracle what it should mean."""
 
 import asyncio
+from contextlib import contextmanager
 from unittest.mock import patch
 
 from remembot_memory.storage.sqlite_driver import Link
@@ -21,22 +22,31 @@ from tests.audience import (
 
 WEIGHTS = talk.WEIGHTS | commands.WEIGHTS | buttons.WEIGHTS | platforms.WEIGHTS | transfer.WEIGHTS | web.WEIGHTS
 WEIGHTS |= reminders.WEIGHTS | agents.WEIGHTS | documents.WEIGHTS | moderation.WEIGHTS | teams.WEIGHTS | at_once.WEIGHTS
+NEVER_WAIT = tuple(f"remembot_memory.{name}" for name in ("facts", "forgetting", "learning", "search", "text"))
 
 
-def without_the_thread(world, on_thread=Link.on_thread):
-    """Handing each statement to SQLite's thread is a third of a world's time. Simultaneous events still do."""
+@contextmanager
+def without_threads(world, on_thread=Link.on_thread, to_thread=asyncio.to_thread):
+    """Handing small jobs to threads is a large part of a world's time. Simultaneous events still do."""
 
-    async def run(link, work, *arguments):
+    async def statement(link, work, *arguments):
         if world.parrot.slowest or link._queued != link._finished:
             return await on_thread(link, work, *arguments)
         await asyncio.sleep(0)
         return work(*arguments)
 
-    return patch.object(Link, "on_thread", run)
+    async def computation(work, /, *arguments, **named):
+        if world.parrot.slowest or not (getattr(work, "__module__", None) or "").startswith(NEVER_WAIT):
+            return await to_thread(work, *arguments, **named)
+        await asyncio.sleep(0)
+        return work(*arguments, **named)
+
+    with patch.object(Link, "on_thread", statement), patch.object(asyncio, "to_thread", computation):
+        yield
 
 
 async def perform(world, operation, account, place):
-    with world.inspector.watching_the_database(), without_the_thread(world):
+    with world.inspector.watching_the_database(), without_threads(world):
         await operation(world, account, place)
     world.inspector.check_writes()
     world.inspector.tally["operations"] += 1

@@ -196,13 +196,17 @@ def _contexts(canary):
 def may_be_compared(canaries):
     """The nightly job reads one person's own stored words, and the notes that are heard where theirs are."""
 
+    def owners(canary):
+        borrowers = {t.owner for t in canary.tellings if t.borrowed and not canary.gone and t.owner.consent != "off"}
+        return borrowers | {owner for owner, *_ in _contexts(canary)}
+
     def may_read(person):
-        theirs = [c for c in canaries if any(owner is person for owner, *_ in _contexts(c))]
+        theirs = [c for c in canaries if person in owners(c)]
         rooms = {t.place for c in theirs for t in c.tellings if t.owner is person and t.reach == "note"}
         notes = ([t for t in c.tellings if t.reach == "note" and not c.gone] for c in canaries if c not in theirs)
         return all(any(_note_reaches(note, room) for note in each for room in rooms) for each in notes)
 
-    return any(map(may_read, {owner for canary in canaries for owner, *_ in _contexts(canary)}))
+    return any(map(may_read, {owner for canary in canaries for owner in owners(canary)}))
 
 
 def may_be_learned_together(said, shown):
