@@ -225,3 +225,15 @@ async def test_a_teams_note_does_not_take_a_name_from_its_authors_own_fact_as_a_
     found = (await (await chat.person("discord:ben")).say("/recall budget", ROOM)).text
     assert said in found
     assert "Alexandra" not in found
+
+
+async def test_a_room_sees_a_note_that_is_saved_by_a_button_in_private(chat):
+    ana, group = await chat.person("telegram:ana"), Room("telegram:-5")
+    saved = await ana.press(await ana.say(f"/remember {SECRET}", group), "Save for this room")
+    assert [sent.room.id for sent in saved if "saved a note" in sent.text and sent.room] == [group.id]
+
+
+async def test_a_confirmation_sent_in_another_room_is_announced_where_it_was_asked_for(chat):
+    ana, other = await chat.person("discord:ana", admin=True), Room("discord:11", server="discord:1")
+    await ana.attach("layoffs.md", SECRET, ROOM)
+    assert [sent.room.id for sent in await ana.say("/confirm", other) if "layoffs" in sent.text] == [ROOM.id]

@@ -9,6 +9,7 @@ from remembot.actions.recall import records_to_post
 from remembot.channels import Reply
 from remembot.commands.call import BUTTONS, Call, button, command
 from remembot.state.buttons import Choice, Chosen
+from remembot.state.outbox import PublicReply
 from remembot.texts.wording import entry, excerpt
 from remembot.texts.yes_or_no import yes_or_no
 from remembot_memory.records.errors import Refused
@@ -29,7 +30,11 @@ async def carry_out(presser: Call, chosen: Chosen) -> Reply:
     standing = presser.standing if origin.room == presser.origin.room else None
     origin = await presser.services.outbox.as_of_now(origin, presser.origin)
     call = await Call.make(presser.services, origin, standing=standing, confirmed=True)
-    return await BUTTONS[chosen.choice.action](call, **chosen.choice.arguments)
+    reply = await BUTTONS[chosen.choice.action](call, **chosen.choice.arguments)
+    if isinstance(reply, PublicReply) and origin.room != presser.origin.room:  # It is for the button's room.
+        told = await call.services.outbox.say(origin, reply)
+        return Reply("Done, and I have said so in that room.") if told else Reply(reply.text, reply.buttons)
+    return reply
 
 
 @command("confirm", "Go ahead with what I last asked you about", for_anyone_known=True)
