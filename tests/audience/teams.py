@@ -7,7 +7,7 @@ from remembot.channels import MemberLeft, RoomLeft, RoomsChanged
 from tests.audience import commands, platforms, reminders, talk
 from tests.audience.canaries import ASIDE, PLAIN
 from tests.audience.inspection import Leak
-from tests.audience.oracle import Listener, must_hear
+from tests.audience.oracle import Human, Listener, must_hear
 from tests.audience.parrot import FOR_EVERYONE, FOR_ME
 from tests.audience.world import as_room
 
@@ -59,6 +59,7 @@ async def write_the_rules(world, _, place):
     canary = world.plant(account, "Sign every answer with {word}.")
     canary.storable = world.moderates(account) or world.people[account].is_recorded(place, world.chat.clock())
     if world.moderates(account):
+        canary.author = Human()  # Nobody's erasure takes it.
         world.oracle.configured(place.server if whole_server else place, name, canary)
     await world.send(account, place, f"/room {name} {canary.sentence}{' scope:server' * bool(whole_server)}")
     await ask_nearby(world, place)
