@@ -1,11 +1,13 @@
 """The promises where two features meet."""
 
 import asyncio
+from contextlib import asynccontextmanager
 
 import pytest
 
 from remembot.channels import Room
 from remembot.state.inbox import Inbox
+from remembot_memory.engine.embed_job import schedule_missing
 from tests.chat import Chat, Replies
 
 LAB = Room("discord:900", "lab")
@@ -103,3 +105,20 @@ async def test_retry_does_not_use_the_memory_of_an_account_that_was_unlinked(cha
     await ana.say("/remember I am allergic to kumquats")
     assert "kumquats" not in await staying.prompt_for("/retry")
     assert len([request for request in chat.model.requests if not request.tools]) == 2
+
+
+async def test_an_erasure_does_not_stop_others_missing_vectors_being_made(notebook):
+    for account in ("discord:ana", "discord:ben"):
+        await notebook.stranger(account).say("/remember I grow kumquats")
+    engine = notebook.app._engine
+
+    @asynccontextmanager
+    async def after_an_erasure():
+        del engine.change
+        await notebook.app.maintenance.erase("discord:ana")
+        async with engine.change() as change:
+            yield change
+
+    engine.change = after_an_erasure
+    await schedule_missing(engine)
+    assert (await notebook.app.maintenance.run_due()).done["embed"] == 1

@@ -58,7 +58,8 @@ async def schedule_missing(engine: Engine) -> None:
         )
     for person in behind:
         async with engine.change() as change:
-            await change.schedule(JobKind.EMBED, person)
+            if await change.db.scalar(select(people.c.id).where(people.c.id == person)):  # Unless erased meanwhile.
+                await change.schedule(JobKind.EMBED, person)
 
 
 async def embed(engine: Engine, job: Job) -> datetime | None:
