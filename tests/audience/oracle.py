@@ -401,8 +401,11 @@ class Oracle:
         for canary in self.canaries.values():
             canary.author = person if canary.author is other else canary.author
             canary.forgotten_by = person if canary.forgotten_by is other else canary.forgotten_by
-        for _, telling in self._tellings():
+        for canary, telling in self._tellings():
             telling.owner = person if telling.owner is other else telling.owner
+            # A reply that was given someone's unstored words is not stored either, and lasts for the conversation.
+            if telling.owner is person and person.consent == "off" and telling.by_bot and telling.aloud:
+                canary.tellings += [replace(telling, fleeting=True)] if telling.place else []
 
     def left_its_space(self, place, *, notes_expire=False):
         for canary, telling in self._tellings():
