@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import records
 from tests.audience.canaries import words_in
 from tests.audience.parrot import DISTILLING, DRAFTING
+from tests.audience.world import OpenChannel
 from tests.chat import Chat
 from tests.standins.model import calls
 
@@ -236,4 +238,11 @@ async def test_a_room_sees_a_note_that_is_saved_by_a_button_in_private(chat):
 async def test_a_confirmation_sent_in_another_room_is_announced_where_it_was_asked_for(chat):
     ana, other = await chat.person("discord:ana", admin=True), Room("discord:11", server="discord:1")
     await ana.attach("layoffs.md", SECRET, ROOM)
-    assert [sent.room.id for sent in await ana.say("/confirm", other) if "layoffs" in sent.text] == [ROOM.id]
+    assert [sent.room.id for sent in await ana.say("/confirm", other) if sent.room] == [ROOM.id]
+
+
+async def test_a_question_can_be_confirmed_in_a_room_that_has_changed_since(chat):
+    chat.app.add(OpenChannel("discord", chat.sent))
+    ana = await chat.person("discord:ana")
+    await ana.say(f"/forget #{await ana.remember(SECRET, ROOM)}", ROOM)
+    assert "Forgotten" in (await ana.say("/confirm", replace(ROOM, public=True))).text

@@ -163,7 +163,7 @@ class World:
         if then:
             then(replies)
         self._follow_pins(replies, account)
-        self._follow_sent_files(replies, account, place)
+        self._follow_sent_files(replies, account)
         for sent in (*drafts, *replies):
             self.inspector.message(sent, self.listener(sent, place, unasked or sent.account != account))
         for sent in replies:
@@ -187,12 +187,12 @@ class World:
             elif was_pinned and "(replaces" in sent.text:
                 self.oracle.pinned(named[0], True)
 
-    def _follow_sent_files(self, replies, account, place):
+    def _follow_sent_files(self, replies, account):
         """A moderator who sent a file in a message is offered a button that makes it a document."""
         for sent in replies if account and self.moderates(account) else ():
-            if re.search(f"(?<!not )(added|replaced) “{SENT_FILE}”", sent.text):
+            if sent.room and re.search(f"(?<!not )(added|replaced) “{SENT_FILE}”", sent.text):
                 [canary] = self.inspector.canaries_in(self.platform.downloaded)
-                self.oracle.documented(self.rooms[sent.room.id] if sent.room else place, SENT_FILE, canary)
+                self.oracle.documented(self.rooms[sent.room.id], SENT_FILE, canary)
 
     def collect(self):
         sources = [self.chat.sent, self.chat.model.requests, *(c.drafts for c in self.chat.channels.values())]

@@ -88,6 +88,8 @@ people = _numbered(
     Column("retention_days", Integer),
     Column("notices", Boolean, nullable=False),
     Column("mode", Text),
+    Column("language", Text),
+    Column("app_language", Text),
     # A cached index catches up on rows newer than its `version`, and starts over when `epoch` says that rows went.
     Column("version", BigInteger, nullable=False, default=0),
     Column("epoch", BigInteger, nullable=False, default=0),
@@ -125,6 +127,7 @@ room_settings = _table(
     Column("mode", Text),
     Column("deep", Boolean),
     Column("history", Boolean),
+    Column("language", Text),
 )
 
 # What a person is called in a room where they have notes or a team, and whether they have left it.
@@ -264,6 +267,8 @@ records = _numbered(
     Column("pinned_for_room", Boolean),
     # Facts and skills
     Column("agent", Text),
+    # A turn's search terms, which must be replaced or cleared whenever its text changes.
+    Column("features", Text),
     CheckConstraint("room IS NOT NULL OR (space IS NULL AND reach <> 'note')", name="private_words_have_no_space"),
     CheckConstraint("reach = 'place' OR type NOT IN ('turn', 'summary')", name="raw_words_never_travel"),
     CheckConstraint("(state = 'forgotten') = (erase_at IS NOT NULL)", name="whatever_is_forgotten_gets_erased"),
