@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from remembot.channels import Deleted, Edited, Room, RoomsChanged
+from remembot_memory.facts.facts import Facts
 from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import records
 from tests.audience.canaries import words_in
@@ -246,3 +247,17 @@ async def test_a_question_can_be_confirmed_in_a_room_that_has_changed_since(chat
     ana = await chat.person("discord:ana")
     await ana.say(f"/forget #{await ana.remember(SECRET, ROOM)}", ROOM)
     assert "Forgotten" in (await ana.say("/confirm", replace(ROOM, public=True))).text
+
+
+@pytest.mark.parametrize("command", ["/note", "/remember"])
+async def test_what_is_being_saved_as_its_channel_is_restricted_stays_out_of_the_space(chat, monkeypatch, command):
+    ana, public, known = await chat.person("discord:ana", admin=True), replace(ROOM, public=True), Facts._known
+
+    async def restricted_meanwhile(facts):
+        await chat.app.services.rooms.changed([ROOM])
+        return await known(facts)
+
+    with monkeypatch.context() as saving:
+        saving.setattr(Facts, "_known", restricted_meanwhile)
+        await ana.say(f"{command} {SECRET}", public)
+    assert WORD not in await ana.prompt_for("Who works at the harbour?", replace(public, id="discord:11"))

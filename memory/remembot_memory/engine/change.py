@@ -22,7 +22,7 @@ from remembot_memory.search.features import features_of
 from remembot_memory.storage.ownership import Id
 from remembot_memory.storage.prepared import Prepared, among, one_of
 from remembot_memory.storage.rows import ROWS_PER_STEP, AnyRow, batches, to_values
-from remembot_memory.storage.schema import ledger, people, records, sources
+from remembot_memory.storage.schema import ledger, people, records, rooms, sources
 
 FORGETTINGS = ledger.c.reason.in_([Reason.FORGOTTEN, Reason.WITHDRAWN, Reason.UNDONE])
 """Selects the ledger entries that mark a record as forgotten."""
@@ -53,6 +53,7 @@ _NEXT_VERSION = Prepared(
     .values(version=people.c.version + 1)
     .returning(people.c.version)
 )
+_IS_RESTRICTED = Prepared(select(rooms.c.id).where(rooms.c.id == bindparam("room"), ~rooms.c.public))
 _ADD = Prepared(insert(records).returning(records.c.id))
 _SAVE = Prepared(update(records).where(records.c.id == bindparam("record")))
 _KNOWN_SOURCES = Prepared(select(sources.c.source).where(sources.c.record == bindparam("record")))
@@ -84,6 +85,8 @@ class Change:
 
     async def add(self, record: R, **columns: Any) -> R:
         """Insert a record, schedule its embedding, and return it with its id."""
+        if record.audience.space and await _IS_RESTRICTED.scalar(self.db, room=record.audience.room):
+            record = replace(record, audience=replace(record.audience, space=None))  # It was public a moment ago.
         if (heard := record.audience).reach is Reach.NOTE and heard.room:
             await self.version(record.owner)
             if await is_denied(self.db, record.owner, heard.room):  # It was said before, and learned since.
