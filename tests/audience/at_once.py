@@ -89,6 +89,9 @@ class Batch:
             answers = " ".join(sent.text for sent in replies if sent.account == account and is_answer(sent))
             for canary in {*inspector.canaries_in(answers)} & {*inspector.canaries_in(request.text)}:
                 world.oracle.said(canary, person, place, by_bot=True)
+        for sent in replies:
+            if any(account == sent.account for account, _ in self.said):
+                talk.note_borrowing(world, sent.account, self.places[sent.account], sent.text)
         for sent in (*drafts, *replies):
             inspector.message(sent, world.listener(sent, self.places.get(sent.account), unasked=False))
         for sent in replies:

@@ -137,7 +137,11 @@ async def forget(world, account, place):
         return
     world.doubt(world.inspector.canaries_in(preview := preview.partition("and stay**")[0]))
 
-    def then(_):
+    def then(replies):
+        # A fact that the model wrote may have only borrowed the word, from another that is said to stay.
+        borrowed = target and any(t.borrowed and t.record == id_ for t in target.tellings)
+        if borrowed and target.word in replies.text.partition("and stay**")[2]:
+            return
         if what and target and target.author is person and re.search(f"{target.word}.*{_FIRST_HAND}", preview):
             world.oracle.forgot(target, person, for_good=for_good)
 

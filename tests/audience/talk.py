@@ -22,14 +22,18 @@ async def say(world, account, place, text, canaries=(), **details):
     return replies
 
 
+def note_borrowing(world, account, place, receipts):
+    for id_, words in re.findall(r"^(?:Remembered|Changed) `#(\d+)`([^(\n]*)", receipts, re.MULTILINE):
+        for canary in world.inspector.canaries_in(words):
+            world.oracle.borrowed(canary, world.people[account], place, int(id_))
+
+
 def _noting(world, account, place):
     """The model may save a fact, or a note in the words of someone who asked for that and may write there."""
 
     def then(replies):
         person = world.people[account]
-        for id_, words in re.findall(r"^(?:Remembered|Changed) `#(\d+)`([^(\n]*)", replies.text, re.MULTILINE):
-            for canary in world.inspector.canaries_in(words):
-                world.oracle.borrowed(canary, person, place, int(id_))
+        note_borrowing(world, account, place, replies.text)
         for did, id_, words in re.findall(r" (saved|changed) a note: `#(\d+)`(.*)", replies.text):
             new, *replaced = world.inspector.canaries_in(words) or [None]
             if new is None:
