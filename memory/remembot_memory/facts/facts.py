@@ -1,14 +1,14 @@
 """Facts (L2): saving, correcting and reading them on their owner's behalf."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from sqlalchemy import select
 
 from remembot_memory.engine.change import Change
-from remembot_memory.engine.recall import precedence
+from remembot_memory.engine.precedence import precedence
 from remembot_memory.engine.scope import Scope
 from remembot_memory.engine.teams import member_name, team_notes
 from remembot_memory.facts import hot_cache, reconcile
@@ -56,18 +56,22 @@ class Facts:
         expires_at: datetime | None = None,
         reach: Reach = Reach.PLACE,
         kind: Kind | None = None,
+        in_english: Callable[[str], str] | None = None,
     ) -> SaveResult:
-        """Save a fact. It strengthens an existing fact that says the same, and replaces any that it contradicts."""
+        """Save a fact. It strengthens an existing fact that says the same, and replaces any that it contradicts.
+
+        `in_english` translates a fact's text for the rules that label and compare it. The text is stored as it is.
+        """
         engine, viewer = self._scope.engine, await self._scope.enrolled()
         if reach is Reach.NOTE and viewer.room is None:
             raise Refused(Phrase("A note is for a room, so save it there. In private, use /remember."))
-        fact = replace(self._draft(viewer, text, reach, kind), deliberate=True)
+        fact = replace(self._draft(viewer, text, reach, kind, in_english), deliberate=True)
         fact = replace(fact, expires_at=expires_at or fact.expires_at, basis=source.basis)
         if source.basis is Basis.UNSURE:
             fact = replace(fact, kind=Kind.NOTE, applies_to=None)
         async with engine.reconciling(viewer.id):
             known = reconcile.within_reach(viewer, await self._known())
-            related = await asyncio.to_thread(reconcile.relate, fact, known)
+            related = await asyncio.to_thread(_relate, fact, known, in_english)
             async with self._scope.write(alone=fact.is_note) as (change, now_viewer):
                 fact = replace(fact, owner=now_viewer.id)
                 if now_viewer.id == viewer.id:
@@ -168,21 +172,25 @@ class Facts:
         async with self._scope.engine.index_cache.open(viewer) as person_index:
             facts = [fact for _, fact in sorted(person_index.facts.items()) if may_hear(viewer, fact)]
         order = precedence(viewer, {fact.id: fact for fact in facts})
-        hidden = order.hidden if in_force else {fact.id for fact in order.outdated_unseen}
+        hidden = order.hidden if in_force else order.outdated_unseen.ids
         return [fact for fact in facts if fact.id not in hidden]
 
     async def history(self, id_: int) -> list[Fact]:
         """Return the versions of one fact, oldest first."""
-        facts = {fact.id: fact for fact in await self.listed()}
+        viewer = await self._scope.viewer()
+        async with self._scope.engine.index_cache.open(viewer) as person_index:
+            order = person_index.precedence(viewer)
 
-        def latest(fact: Fact) -> RecordId:
-            while fact.state is State.SUPERSEDED and fact.successor in facts:
-                fact = facts[fact.successor]
-            return fact.id
+            def shown(number: int | None) -> Fact | None:
+                fact = person_index.facts.get(RecordId(number or 0))
+                return fact if fact and may_hear(viewer, fact) and fact.id not in order.outdated_unseen.ids else None
 
-        if (asked := facts.get(RecordId(id_))) is None:
-            return []
-        versions = (fact for fact in facts.values() if latest(fact) == latest(asked))
+            latest = shown(id_)
+            while latest and latest.state is State.SUPERSEDED and (successor := shown(latest.successor)):
+                latest = successor
+            versions = [latest] if latest else []
+            for version in versions:
+                versions += [person_index.facts[old.id] for old in order.outdated.facts if old.successor == version.id]
         return sorted(versions, key=lambda f: (f.state is not State.SUPERSEDED, f.valid_until or f.at, f.id))
 
     async def evidence(self, id_: int) -> list[Evidence]:
@@ -197,7 +205,7 @@ class Facts:
         """Return the hot cache, within both `budget` and the policy's limit on tokens."""
         engine, viewer = self._scope.engine, await self._scope.viewer()
         async with engine.index_cache.open(viewer) as person_index:
-            hidden = precedence(viewer, person_index.facts).hidden
+            hidden = person_index.precedence(viewer).hidden
             # An author's pin is for their own prompts. A moderator's pin for the room has a section of its own.
             mine = [f for f in person_index.facts.values() if f.owner == viewer.id and f.id not in hidden]
         most = engine.policy.hot_cache_tokens
@@ -208,9 +216,17 @@ class Facts:
             zone=viewer.person.tzinfo,
         )
 
-    def _draft(self, viewer: Viewer, text: str, reach: Reach, kind: Kind | None = None) -> Fact:
+    def _draft(
+        self,
+        viewer: Viewer,
+        text: str,
+        reach: Reach,
+        kind: Kind | None = None,
+        in_english: Callable[[str], str] | None = None,
+    ) -> Fact:
         text = admit(text, what="fact", longest=LONGEST_FACT)
-        statement = describe(text, at=self._scope.engine.clock(), zone=viewer.person.tzinfo)
+        english = in_english(text) if in_english else text
+        statement = replace(describe(english, at=self._scope.engine.clock(), zone=viewer.person.tzinfo), text=text)
         if kind:
             statement = replace(statement, kind=kind, importance=IMPORTANCE[kind], applies_to=None)
         fact = reconcile.draft(
@@ -221,6 +237,14 @@ class Facts:
     async def _known(self) -> list[Fact]:
         async with self._scope.engine.index_cache.open(await self._scope.viewer()) as person_index:
             return list(person_index.facts.values())
+
+
+def _relate(fact: Fact, known: Sequence[Fact], in_english: Callable[[str], str] | None) -> Related:
+    if in_english is None:
+        return reconcile.relate(fact, known)
+    stored = {each.id: each for each in known}
+    new, *old = (replace(each, text=in_english(each.text)) for each in (fact, *known))
+    return [(stored[each.id], relation) for each, relation in reconcile.relate(new, old)]
 
 
 def _expiry_after_an_edit(old: Fact, new: Fact, zone: tzinfo) -> datetime | None:

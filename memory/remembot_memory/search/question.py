@@ -13,6 +13,7 @@ from remembot_memory.records.queries import Period
 from remembot_memory.records.types import Kind, Role
 from remembot_memory.text.dates import MONTHS, WEEKDAYS, DatePhrase, dates_in, find_dates
 from remembot_memory.text.terms import spellings, terms
+from remembot_memory.text.words import is_english
 
 _STATUS_PHRASES = (
     r"(?:leave|left) off|where (?:were|was|are) (?:we|i)(?: at| up to| with| on|(?=\W*$))|things stand|we stand"
@@ -59,6 +60,9 @@ SMALL_TALK = frozenset(
         never mind best funny joke interesting bot friend buddy mate everyone meet back new long time talk chat know
         ya yall ta brilliant excellent fantastic gotcha understood noted np omg huh
         hola gracias buenos buenas días adiós bonjour salut merci hallo danke guten tag morgen ciao grazie olá obrigado
+        tarde tardes noches tal estás muchas vale genial perfecto bien claro sí hasta luego pronto chao jaja jajaja
+        gute gut abend nacht geht geht's vielen dank schön super prima klar ja nein bis später tschüss servus moin
+        вечер спокойной ночи большое хорошо отлично ладно понятно ок ага свидания встречи хаха ахаха
         привет здравствуйте спасибо пока дела добрый день утро доброе مرحبا شكرا السلام عليكم नमस्ते धन्यवाद
         你好 您好 谢谢 再见 早上好 晚安
         こんにちは こんばんは おはよう ありがとう สวัสดี ขอบคุณ 안녕 안녕하세요 감사합니다
@@ -189,6 +193,8 @@ class Question:
     asks_for_status: bool
     """Whether the question asks for the status of some work, such as "where did we leave off?"."""
     aim: Aim
+    asks: bool
+    """Whether it is a question or a request for information, and not a statement."""
     wants_time: bool
     wants_name: bool
     wants_number: bool
@@ -199,11 +205,16 @@ class Question:
     """Whether the question is mostly in the Latin script."""
 
 
-def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[str] = ()) -> Question:
-    """Parse a message for search. `earlier` holds the conversation's previous messages, oldest first."""
+def read_question(
+    text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[str] = (), in_english: str = ""
+) -> Question:
+    """Parse a message for search. `earlier` holds the conversation's previous messages, oldest first.
+
+    `in_english` is the same message with its dates translated. The rules read that, and the search is for `text`.
+    """
     if len(text) > LONGEST_READ:
         text = f"{text[: LONGEST_READ // 2]} {text[-LONGEST_READ // 2 :]}"
-    plain = _plain(text)
+    plain = _plain(in_english[:LONGEST_READ] or text)
     own = spellings(text)
     context = _context(earlier) if earlier and _follows_up(plain) else ""
     whole = f"{_plain(context)} {plain}".strip()
@@ -213,7 +224,8 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
     borrowed = {term: word for term, word in spellings(context).items() if term not in own}
     words = {term: word for term, word in (own | borrowed).items() if term not in FRAMING} or own
     set_aside = terms(" ".join([*(dated.phrase for dated in dates), *kinds.values()]))
-    topic = frozenset(words).difference(set_aside, FRAMING)
+    translated = own.keys() - terms(plain) if in_english else ()
+    topic = frozenset(words).difference(set_aside, translated, FRAMING)
     if ahead := _days_ahead(plain, Kind.PLAN in kinds, topic, now, zone):
         dates, kinds, topic = [], {Kind.PLAN: ""}, _without_the_calendar(topic)
     said_by = _said_by(plain) or _said_by(whole)
@@ -231,7 +243,8 @@ def read_question(text: str, *, now: datetime, zone: tzinfo, earlier: Sequence[s
         said_by=said_by,
         about_past=about_past,
         asks_for_status=asks_for_status,
-        aim=Aim.RECALL if kinds else _aim(text, own, has_context=bool(context)),
+        aim=Aim.RECALL if kinds else _aim(in_english[:LONGEST_READ] or text, own, has_context=bool(context)),
+        asks=bool(INQUIRY.search(plain)),
         wants_time=bool(WANTS_TIME.search(plain)),
         wants_name=bool(WANTS_NAME.search(plain)),
         wants_number=bool(WANTS_NUMBER.search(plain)),
@@ -305,7 +318,8 @@ def _aim(text: str, words: Mapping[str, str], *, has_context: bool) -> Aim:
         return Aim.RECALL
     if WANTS_ADVICE.search(plain):
         return Aim.ADVICE
-    if has_context or PERSONAL.search(plain) or not INQUIRY.search(plain):
+    # Only in English does a question about oneself always have a pronoun: "¿dónde vivo?" has none.
+    if has_context or PERSONAL.search(plain) or not INQUIRY.search(plain) or not is_english(text):
         return Aim.RECALL
     encyclopaedic = ENCYCLOPAEDIC.search(text[:1].lower() + text[1:])
     return Aim.RECALL if SHARED_THING.search(plain) and not encyclopaedic else Aim.WORLD

@@ -36,7 +36,8 @@ def commands(text):
 
 def test_no_message_is_missing_or_stale(language):
     wanted, held = (
-        {each.id for each in found if each.id} for found in (catalogues.in_the_source(), catalogues.read(language))
+        {(each.id, each.context) for each in found if each.id}
+        for found in (catalogues.in_the_source(), catalogues.read(language))
     )
     assert (wanted - held, held - wanted) == (set(), set()), "Run `python -m tests.catalogues`."
     assert [english for english, translated in translations(language) if not translated] == []
@@ -50,6 +51,8 @@ def test_a_translation_has_the_same_placeholders_commands_and_markup(language):
     differing = [(english, other) for english, other in translations(language) if parts(english) != parts(other)]
     assert differing == []
     assert [other for english, other in translations(language) if commands(english) - commands(other)] == []
+    links = [(english, other) for english, other in translations(language) if "[" in english]
+    assert [other for english, other in links if english.count("[") != other.count("[")] == []
 
 
 def test_every_translation_can_be_filled_in(language):
