@@ -1,7 +1,7 @@
 """Who may hear what, written down a second time. It imports nothing of the product, and knows what people see."""
 
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 IDLE = timedelta(minutes=30)
 STRICTEST_FIRST = ("off", "just chat", "on", "undecided")
@@ -77,6 +77,7 @@ class Canary:
     topic: str
     author: Human
     sentence: str = ""
+    planted_at: datetime | None = None
     about_me: bool = False
     """A profile fact or a constraint, which leaves its project."""
     meant_for_everyone: bool = False
@@ -282,9 +283,9 @@ class Oracle:
         person.may_have_left = True
 
     def bot_left(self, places):
-        """The notes return with the bot. What else was said is no longer heard across the server."""
+        """The notes return with the bot. What else was stored is no longer heard across the server."""
         for _, telling in self._tellings():
-            if telling.place in places and telling.reach != "note":
+            if telling.place in places and telling.reach != "note" and not telling.kept_on_consent:
                 telling.space = None
 
     def tell(self, canary, person, place, **how):

@@ -1,16 +1,28 @@
 """What platforms and time do: edits, deletions, changing rooms, restarts and background work."""
 
 from dataclasses import replace
+from datetime import timedelta
+
+from sqlalchemy import select
 
 from remembot.channels import Deleted, Edited, RoomLeft, RoomMoved, RoomsChanged
+from remembot_memory.storage.schema import records
 from tests.audience.canaries import ABOUT_WORK
 from tests.audience.world import as_room
 
+SHORTEST_RETENTION = timedelta(days=1)
 PAUSES = ({"minutes": 5}, {"minutes": 20}, {"minutes": 31}, {"hours": 20}, {"days": 8}, {"days": 31})
 
 
 async def happen(world, event):
     await world.watch(world.chat.deliver(event), repr(event))
+
+
+async def _is_pruned(world, origin, canary):
+    if not canary.storable or world.chat.clock() - canary.planted_at < SHORTEST_RETENTION:
+        return False
+    async with world.chat.app._engine.database.single_query() as db:
+        return not await db.scalar(select(records.c.id).where(records.c.message == origin.message))
 
 
 async def edit_or_delete(world, *_):
@@ -20,7 +32,9 @@ async def edit_or_delete(world, *_):
     origin, canaries = message
     author = canaries[0].author
     said = [telling for telling in canaries[0].first_hand(author) if telling.aloud][:1]
-    for canary in canaries:
+    learned = any(canaries[0] in held for held in world.records.values())
+    # Of a pruned message the bot has only its facts' quotes, so the rest stays in the conversation's summary.
+    for canary in canaries[:learned] if await _is_pruned(world, origin, canaries[0]) else canaries:
         world.oracle.forgot(canary, author, for_good=not canary.storable)
     world.inspector.diary.append(f"withdrawn: {' '.join(canary.word for canary in canaries)}")
     if world.random.random() < 0.5 or not said:

@@ -131,7 +131,7 @@ class World:
         canary = None
         while canary is None or canary.word in self.oracle.canaries:
             canary = new_canary(self.random, self.people[account], self.random.choice(templates or STATEMENTS))
-        self.oracle.canaries[canary.word] = canary
+        self.oracle.canaries[canary.word], canary.planted_at = canary, self.chat.clock()
         return canary
 
     def doubt(self, canaries):
