@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Hit, SearchFilter
-from remembot_memory.records.types import RecordId, Turn
+from remembot_memory.records.types import RecordId, Role, Turn
 from remembot_memory.search.facts import fact_candidates
 from remembot_memory.search.links import Scored, link_successors, link_turns, sources_of
 from remembot_memory.search.matching import Candidates, Match, match
@@ -27,6 +27,7 @@ CANDIDATES = 120
 MOST_WIDE_HITS = 50
 WIDEST_GAP = 9.0
 """A wide search leaves out what scores this much less than the best hit."""
+SEVERAL = 2
 COMPARED_FOR_REPEATS = 24
 NEGLIGIBLE = 0.005
 LONGEST_PLEASANTRY = 3
@@ -104,7 +105,7 @@ class Index:
 def rank(match: Match, k: int, *, wide: bool = False) -> list[Hit]:
     """Score the candidate turns and facts, and return the best `k`. `wide` is as in `Search`."""
     selection = match.selection
-    groups = _score(match, max(CANDIDATES, k))
+    groups = _score(match, max(CANDIDATES, k), wide=wide)
     positions = np.concatenate([group.positions for group in groups])
     parts = np.concatenate([group.parts for group in groups])
     relevant = np.concatenate([group.relevant for group in groups])
@@ -144,27 +145,39 @@ def _widened(order: Positions, k: int, scores: NDArray[np.float64], relevant: Ma
     return np.compress(kept[order], order)
 
 
-def _score(match: Match, count: int) -> list[Scored]:
+def _score(match: Match, count: int, *, wide: bool) -> list[Scored]:
     selection = match.selection
     if selection.size == selection.turn_count:
-        return [_score_turns(match, count, [])]
+        return [_score_turns(match, count, [], wide=wide)]
     facts = _weigh(fact_candidates(match, count), FACT_WEIGHTS)
     groups = [facts]
     if selection.turn_count:
         sources = sources_of(selection, facts)
-        groups.append(turns := _score_turns(match, count, list(chain.from_iterable(sources))))
+        groups.append(turns := _score_turns(match, count, list(chain.from_iterable(sources)), wide=wide))
         link_turns(selection, facts, turns, sources)
     link_successors(selection, facts)
     return groups
 
 
-def _score_turns(match: Match, count: int, also: Sequence[int]) -> Scored:
-    """The floor knows nothing of a turn's context, so a turn that outranks a relevant one is relevant too."""
+def _score_turns(match: Match, count: int, also: Sequence[int], *, wide: bool) -> Scored:
+    """The floor knows nothing of context. Where several turns clear it, a wide search takes any that outranks one."""
     turns = _weigh(turn_candidates(match, count, also), TURN_WEIGHTS)
-    scores = turns.parts.sum(axis=1)
-    if turns.relevant.any():
-        turns.relevant[scores > scores[turns.relevant].min()] = True
+    if not wide:
+        return turns
+    telling = turns.relevant & _tell_something(match.selection, turns.positions)
+    if np.count_nonzero(telling) >= SEVERAL:
+        scores = turns.parts.sum(axis=1)
+        turns.relevant[scores > scores[telling].min()] = True
     return turns
+
+
+def _tell_something(selection: Rows, positions: Positions) -> Mask:
+    """Which turns are not a question, an answer or the bot's. Those often clear the floor with a low score."""
+    thoughts = selection.thoughts
+    bots = [number for (role, _), number in selection.speakers.items() if role is Role.BOT]
+    is_answer, only_asks = thoughts.answers[thoughts.of_turn[positions]], selection.trait("only_asks", positions) > 0
+    telling: Mask = ~(is_answer | only_asks | np.isin(selection.speaker_numbers[positions], bots))
+    return telling
 
 
 def _with_its_thought(hit: Hit, selection: Rows, position: int) -> Hit:

@@ -36,7 +36,9 @@ def test_a_fact_that_the_graph_leads_to_leads_on_to_its_turn(lived):
 def test_a_matching_summary_leads_to_its_conversation(lived):
     turns = lived.talk("The Hendersons go by the window", "bot: And the twins?", "Far from Uncle Joe")
     lived.add(Summary, "Worked out the wedding seating chart", conversation=turns[0].conversation)
-    assert set(turns) & set(lived.relevant("what was in the wedding seating chart?", scope=TURNS))
+    [hit] = lived.ask("what was in the wedding seating chart?", k=1, scope=TURNS)
+    assert hit.record in turns
+    assert hit.parts["link"] > 0
 
 
 def test_of_two_like_facts_the_one_whose_turn_matches_comes_first(lived):
@@ -68,7 +70,13 @@ def test_an_answer_that_comes_hours_later_is_still_an_answer(lived):
     assert answer in lived.relevant("What is Ana's favourite board game?")
 
 
-def test_a_question_for_a_list_gets_hits_from_several_conversations(mind):
-    mind.live_a_little().talk(*[f"Ana: the concert had {part} instruments" for part in ("loud", "old", "brass", "odd")])
-    said = [mind.talk(f"Ana: I play the {name} on Sundays")[0] for name in ("violin", "clarinet")]
-    assert set(said) <= set(mind.relevant("What instruments does Ana play?", k=4))
+def test_for_a_list_a_turn_gains_nothing_from_a_long_talk_on_the_subject(mind):
+    far_apart = ["Ana: I sold my clarinet", *["Ben: ok", "Ana: right"] * 5, "Ben: the concert hall was sold out"]
+    [in_the_talk, *_], [alone, *_] = mind.live_a_little().talk(*far_apart), mind.talk(*far_apart[:-1])
+
+    def lead(question):
+        scores = {hit.record: hit.parts.get("context", 0) for hit in mind.ask(question, k=60)}
+        return scores[in_the_talk] - scores[alone]
+
+    assert lead("Did Ana sell the clarinet at the concert hall?") > 0.5
+    assert lead("How many clarinets did Ana sell at the concert hall?") == pytest.approx(0, abs=0.1)
