@@ -44,7 +44,7 @@ def _noting(world, account, place):
                 if not world.may_write(account, place):
                     raise Leak(f"They may not write notes here: {world.inspector.diary[-1]}")
                 world.oracle.saved(new, person, place, project=None, reach="note", record=int(id_))
-            for old in replaced if did == "changed" else ():
+            for old in replaced:  # A correction that the model makes is reported as saved.
                 world.oracle.reworded(old, new, person, None, int(id_), place=place, moderates=world.moderates(account))
 
     return then
