@@ -317,9 +317,9 @@ class Oracle:
             canary.storable, canary.told_twice = True, bool(canary.tellings)
         self.tell(canary, person, place, **how)
 
-    def borrowed(self, canary, person, place, record):
+    def borrowed(self, canary, person, place, record, **how):
         if may_hear(canary, Listener(person, place)):
-            self.tell(canary, person, place, record=record, by_bot=True, borrowed=True)
+            self.tell(canary, person, place, record=record, by_bot=True, borrowed=True, **how)
 
     def widened(self, canary, person, record, reach):
         for telling in [t for t in canary.tellings if t.owner is person and (t.record == record or not t.by_bot)]:

@@ -23,9 +23,10 @@ async def say(world, account, place, text, canaries=(), **details):
 
 
 def note_borrowing(world, account, place, receipts):
-    for id_, words in re.findall(r"^(?:Remembered|Changed) `#(\d+)`([^(\n]*)", receipts, re.MULTILINE):
+    for id_, words, rest in re.findall(r"^(?:Remembered|Changed) `#(\d+)`([^(\n]*)(.*)", receipts, re.MULTILINE):
+        about_them = {"project": None} if "global: it is about you" in rest else {}
         for canary in world.inspector.canaries_in(words):
-            world.oracle.borrowed(canary, world.people[account], place, int(id_))
+            world.oracle.borrowed(canary, world.people[account], place, int(id_), **about_them)
 
 
 def _noting(world, account, place):
