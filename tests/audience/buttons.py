@@ -138,9 +138,11 @@ async def forget(world, account, place):
     world.doubt(world.inspector.canaries_in(preview := preview.partition("and stay**")[0]))
 
     def then(replies):
-        # A fact that the model wrote may have only borrowed the word, from another that is said to stay.
+        # The word may be in a second fact, which is said to stay: one that lent it, or a note from the same message.
+        staying = replies.text.partition("and stay**")[2]
         borrowed = target and any(t.borrowed and t.record == id_ for t in target.tellings)
-        if borrowed and target.word in replies.text.partition("and stay**")[2]:
+        in_team = target and any(t.in_team for t in target.tellings)
+        if (borrowed and target.word in staying) or (in_team and re.search(rf"{target.word}.*\(note saved", staying)):
             return
         if what and target and target.author is person and re.search(f"{target.word}.*{_FIRST_HAND}", preview):
             world.oracle.forgot(target, person, for_good=for_good)
