@@ -82,7 +82,7 @@ def rewording(world, account, place, canary, was):
             where = {"place": place, "moderates": world.moderates(account)}
             for old in {*world.records[was], *world.inspector.canaries_in(replies.text)} - {canary}:
                 world.oracle.reworded(old, canary, person, was, number_in(replies.text), **where)
-            if replies.text.startswith("Changed") and re.search("replaces “(I sing|Zxq)", replies.text):
+            if replies.text.startswith("Changed") and re.search("replaces “(I sing|Zxq|How I prefer)", replies.text):
                 world.oracle.saved(canary, person, None, project=None, reach="shared")  # No canary says where that was.
 
     return then
