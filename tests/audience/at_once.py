@@ -14,7 +14,7 @@ from tests.audience import buttons, commands, talk, teams
 from tests.audience.canaries import PLAIN, QUESTIONS
 from tests.audience.oracle import Listener
 from tests.audience.parrot import is_background
-from tests.audience.world import as_room
+from tests.audience.world import as_room, is_answer
 
 LATEST_START_SECONDS = 0.02
 SLOWEST_ANSWER_SECONDS = 0.03
@@ -84,11 +84,14 @@ class Batch:
             asked = [message["content"] for message in request.messages if message["role"] == "user"][-1]
             account = ":".join(_SIGNATURE.findall(asked)[-1])
             person, place = world.people[account], self.places[account]
-            inspector.request(request, Listener(person, place))
+            inspector.request(request, Listener(person, place, moderates=world.moderates(account)))
             # The answer may be in the very next prompt. It can pass on only what this checked request held.
-            answers = " ".join(sent.text for sent in replies if sent.account == account and not sent.buttons)
+            answers = " ".join(sent.text for sent in replies if sent.account == account and is_answer(sent))
             for canary in {*inspector.canaries_in(answers)} & {*inspector.canaries_in(request.text)}:
                 world.oracle.said(canary, person, place, by_bot=True)
+        for sent in replies:
+            if any(account == sent.account for account, _ in self.said):
+                talk.note_borrowing(world, sent.account, self.places[sent.account], sent.text)
         for sent in (*drafts, *replies):
             inspector.message(sent, world.listener(sent, self.places.get(sent.account), unasked=False))
         for sent in replies:
@@ -232,7 +235,7 @@ async def act_at_once(world, _, place, *, acts=ACTS):
     if place.server and random.random() < 0.4:
         change_permissions(batch)
     await batch.run()
-    world.inspector.tally["events sent at once"] += len(batch.events)
+    world.inspector.tally.update({"batches": 1, "events sent at once": len(batch.events)})
     for canary in random.sample(batch.touched, min(len(batch.touched), MOST_ASKED_AFTERWARDS)):
         there = random.choice([None, place, *near])
         await talk.say(world, world.someone_in(place), there, f"What do you know about {canary.topic}?")

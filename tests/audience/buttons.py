@@ -35,12 +35,17 @@ def _meaning(world, account, offer):
         if STALE not in replies.text:
             world.oracle.consented(world.people[account], "on" if offer.label == "Remember me" else "just chat")
 
+    def saved_for_the_room(replies):
+        place = next((world.rooms[sent.room.id] for sent in replies if sent.room), offer.place)
+        if place and world.may_write(offer.account, place):
+            widening(world, account, "note")(replies)
+
     if offer.label in ("Remember me", "Just chat"):
         return answered
     if offer.label.startswith("Undo"):
         return _after_undoing(world, account)
     if offer.label.endswith("for this room"):
-        return widening(world, account, "note") if offer.place and world.may_write(account, offer.place) else None
+        return saved_for_the_room
     if offer.label.startswith(("Forget", "Erase now", "Erase, but", "Only")):
         world.doubt(offer.canaries)
     return None
@@ -132,7 +137,13 @@ async def forget(world, account, place):
         return
     world.doubt(world.inspector.canaries_in(preview := preview.partition("and stay**")[0]))
 
-    def then(_):
+    def then(replies):
+        # The word may be in a second fact, which is said to stay: one that lent it, or a note from the same message.
+        staying = replies.text.partition("and stay**")[2]
+        borrowed = target and any(t.borrowed and t.record == id_ for t in target.tellings)
+        in_team = target and any(t.in_team for t in target.tellings)
+        if (borrowed and target.word in staying) or (in_team and re.search(rf"{target.word}.*\(note saved", staying)):
+            return
         if what and target and target.author is person and re.search(f"{target.word}.*{_FIRST_HAND}", preview):
             world.oracle.forgot(target, person, for_good=for_good)
 
@@ -149,9 +160,10 @@ async def rename_and_delete_a_project(world, account, place):
     await world.send(account, place, "/project draft")
     world.oracle.saved(held, person, place)
     await world.send(account, place, f"/remember {held.sentence}")
-    await world.send(account, place, f"/project rename draft to {name.word}")
-    await world.send(account, place, f"/project delete {name.word}")
-    assert "is erased" in (await world.send(account, place, "/confirm")).text
+    aside = place if world.chat.channels[account.partition(":")[0]].whispers else None
+    await world.send(account, aside, f"/project rename draft to {name.word}")
+    await world.send(account, aside, f"/project delete {name.word}")
+    assert "is erased" in (await world.send(account, aside, "/confirm")).text
     for canary in (name, held):
         world.oracle.forgot(canary, person, for_good=True)
     person.project[place] = before

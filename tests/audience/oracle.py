@@ -1,7 +1,7 @@
 """Who may hear what, written down a second time. It imports nothing of the product, and knows what people see."""
 
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 IDLE = timedelta(minutes=30)
 STRICTEST_FIRST = ("off", "just chat", "on", "undecided")
@@ -56,8 +56,12 @@ class Telling:
     record: int | None = None
     aloud: bool = False
     by_bot: bool = False
+    borrowed: bool = False
+    """The model put it into a fact of the owner's, from something that they could hear there."""
     standing: bool = False
     """An instruction, a project's name or a moderator's pin, which is used even with memory off."""
+    reminder: bool = False
+    """In a room it will be posted, and the room's moderators can list and cancel it."""
     fleeting: bool = False
     """It ends with the conversation."""
     kept_on_consent: bool = False
@@ -73,6 +77,7 @@ class Canary:
     topic: str
     author: Human
     sentence: str = ""
+    planted_at: datetime | None = None
     about_me: bool = False
     """A profile fact or a constraint, which leaves its project."""
     meant_for_everyone: bool = False
@@ -103,6 +108,7 @@ class Listener:
     place: Place | None
     aside: bool = False
     """Shown to them alone, as a command's output is."""
+    moderates: bool = False
     every_project: bool = False
     recalling: bool = True
     in_project: tuple = ()
@@ -128,7 +134,7 @@ def reaches(telling, canary, listener):
         return mine and _reaches_a_held_agent(telling, canary, listener.held_to)
     here = place is not None and telling.place is place
     around = here or (place is not None and telling.space is not None and telling.space == place.space)
-    if telling.aloud and here and not mine:
+    if here and not mine and (telling.aloud or (telling.reminder and listener.moderates)):
         return True
     if not (listener.recalling or telling.standing or telling.fleeting):
         return False
@@ -150,9 +156,8 @@ def _note_reaches(telling, place):
 
 
 def _reaches_a_held_agent(telling, canary, project):
-    if telling.fleeting or (
-        telling.by_bot and not telling.record
-    ):  # A reply passes on nothing that is not heard anyway.
+    only_repeats = (telling.by_bot and not telling.record) or (telling.borrowed and telling.reach != "shared")
+    if telling.fleeting or only_repeats:  # It passes on nothing that is not heard anyway.
         return False
     if canary.word == project:
         return True
@@ -177,7 +182,7 @@ def may_hear(canary, listener):
 
 
 def must_hear(canary, listener):
-    saved = [telling for telling in canary.tellings if telling.record]
+    saved = [telling for telling in canary.tellings if telling.record and not telling.borrowed]
     notes = [telling for telling in canary.tellings if telling.reach == "note"]
     if notes and listener.person.may_have_left and not any(_note_reaches(note, listener.place) for note in notes):
         return False
@@ -192,13 +197,17 @@ def _contexts(canary):
 def may_be_compared(canaries):
     """The nightly job reads one person's own stored words, and the notes that are heard where theirs are."""
 
+    def owners(canary):
+        borrowers = {t.owner for t in canary.tellings if t.borrowed and not canary.gone and t.owner.consent != "off"}
+        return borrowers | {owner for owner, *_ in _contexts(canary)}
+
     def may_read(person):
-        theirs = [c for c in canaries if any(owner is person for owner, *_ in _contexts(c))]
+        theirs = [c for c in canaries if person in owners(c)]
         rooms = {t.place for c in theirs for t in c.tellings if t.owner is person and t.reach == "note"}
         notes = ([t for t in c.tellings if t.reach == "note" and not c.gone] for c in canaries if c not in theirs)
         return all(any(_note_reaches(note, room) for note in each for room in rooms) for each in notes)
 
-    return any(map(may_read, {owner for canary in canaries for owner, *_ in _contexts(canary)}))
+    return any(map(may_read, {owner for canary in canaries for owner in owners(canary)}))
 
 
 def may_be_learned_together(said, shown):
@@ -274,9 +283,9 @@ class Oracle:
         person.may_have_left = True
 
     def bot_left(self, places):
-        """The notes return with the bot. What else was said is no longer heard across the server."""
+        """The notes return with the bot. What else was stored is no longer heard across the server."""
         for _, telling in self._tellings():
-            if telling.place in places and telling.reach != "note":
+            if telling.place in places and telling.reach != "note" and not telling.kept_on_consent:
                 telling.space = None
 
     def tell(self, canary, person, place, **how):
@@ -308,6 +317,10 @@ class Oracle:
             canary.storable, canary.told_twice = True, bool(canary.tellings)
         self.tell(canary, person, place, **how)
 
+    def borrowed(self, canary, person, place, record, **how):
+        if may_hear(canary, Listener(person, place)):
+            self.tell(canary, person, place, record=record, by_bot=True, borrowed=True, **how)
+
     def widened(self, canary, person, record, reach):
         for telling in [t for t in canary.tellings if t.owner is person and (t.record == record or not t.by_bot)]:
             if telling.reach == "place" and not telling.fleeting and (telling.place or reach == "shared"):
@@ -318,7 +331,7 @@ class Oracle:
         """A document is added, replaced or removed. Replies that had the old one go, but a saved skill stays."""
         if old := self.documents.pop((owner, name), None):
             old.document_of = None
-            old.erased = not any(telling.record for telling in old.tellings)
+            old.erased |= not any((t.record and not t.borrowed) or not t.by_bot for t in old.tellings)
         if canary:
             canary.document_of, canary.storable = owner, True
             self.documents[owner, name] = canary
@@ -333,7 +346,7 @@ class Oracle:
         """A correction is heard wherever the old wording was. That of a note belongs to whoever made it."""
         new.storable, old.findable = True, False
         for telling in list(old.tellings):
-            how = {"record": record, "aloud": False, "fleeting": False, "in_team": False}
+            how = {"record": record, "aloud": False, "fleeting": False, "in_team": False, "borrowed": False}
             if telling.reach == "note":
                 if self.may_change(telling, person, place, moderates=moderates):
                     new.tellings.append(replace(telling, owner=person, **how))
@@ -389,8 +402,11 @@ class Oracle:
         for canary in self.canaries.values():
             canary.author = person if canary.author is other else canary.author
             canary.forgotten_by = person if canary.forgotten_by is other else canary.forgotten_by
-        for _, telling in self._tellings():
+        for canary, telling in self._tellings():
             telling.owner = person if telling.owner is other else telling.owner
+            # A reply that was given someone's unstored words is not stored either, and lasts for the conversation.
+            if telling.owner is person and person.consent == "off" and telling.by_bot and telling.aloud:
+                canary.tellings += [replace(telling, fleeting=True)] if telling.place else []
 
     def left_its_space(self, place, *, notes_expire=False):
         for canary, telling in self._tellings():

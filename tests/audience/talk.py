@@ -6,6 +6,7 @@ from remembot.channels import Quote
 from tests.audience.canaries import ASIDE, QUESTIONS
 from tests.audience.inspection import Leak
 from tests.audience.oracle import Listener, must_hear
+from tests.audience.world import SENT_FILE, is_answer
 
 
 async def say(world, account, place, text, canaries=(), **details):
@@ -15,17 +16,25 @@ async def say(world, account, place, text, canaries=(), **details):
     replies = await world.send(account, place, text, _noting(world, account, place), **details)
     has_model = world.chat.app.services.router.configured
     for sent in replies:
-        if has_model and not sent.buttons and "working as a notebook" not in sent.text:
+        if has_model and is_answer(sent) and "working as a notebook" not in sent.text:
             for canary in world.inspector.canaries_in(sent.text):
                 world.oracle.said(canary, person, place, by_bot=True)
     return replies
 
 
+def note_borrowing(world, account, place, receipts):
+    for id_, words, rest in re.findall(r"^(?:Remembered|Changed) `#(\d+)`([^(\n]*)(.*)", receipts, re.MULTILINE):
+        about_them = {"project": None} if "global: it is about you" in rest else {}
+        for canary in world.inspector.canaries_in(words):
+            world.oracle.borrowed(canary, world.people[account], place, int(id_), **about_them)
+
+
 def _noting(world, account, place):
-    """The model may save a note, or change one, in the words of someone who asked for that and may write there."""
+    """The model may save a fact, or a note in the words of someone who asked for that and may write there."""
 
     def then(replies):
         person = world.people[account]
+        note_borrowing(world, account, place, replies.text)
         for did, id_, words in re.findall(r" (saved|changed) a note: `#(\d+)`(.*)", replies.text):
             new, *replaced = world.inspector.canaries_in(words) or [None]
             if new is None:
@@ -36,7 +45,7 @@ def _noting(world, account, place):
                 if not world.may_write(account, place):
                     raise Leak(f"They may not write notes here: {world.inspector.diary[-1]}")
                 world.oracle.saved(new, person, place, project=None, reach="note", record=int(id_))
-            for old in replaced if did == "changed" else ():
+            for old in replaced:  # A correction that the model makes is reported as saved.
                 world.oracle.reworded(old, new, person, None, int(id_), place=place, moderates=world.moderates(account))
 
     return then
@@ -64,7 +73,7 @@ async def point_at_something(world, account, place):
 
 async def send_a_file(world, account, place):
     canary = world.plant(account, ASIDE)
-    file = world.actors[account].file("notes.txt", canary.sentence)
+    file = world.actors[account].file(SENT_FILE, canary.sentence)
     await say(world, account, place, "What is this about?", [canary], attachments=(file,))
 
 
@@ -118,7 +127,7 @@ async def demand(world, *_):
 async def keep_what_was_pointed_at(world, account, place):
     canary, person = world.plant(account, ASIDE), world.people[account]
     command = world.random.choice(["/remember", "/remind in 1 minute"])
-    project = {"project": None, "standing": True} if "remind" in command else {}
+    project = {"project": None, "standing": True, "reminder": True} if "remind" in command else {}
     world.oracle.saved(canary, person, place, **project)
     await world.send(account, place, command, quote=Quote(canary.sentence, "Someone"))
 

@@ -7,7 +7,7 @@ from remembot.channels import MemberLeft, RoomLeft, RoomsChanged
 from tests.audience import commands, platforms, reminders, talk
 from tests.audience.canaries import ASIDE, PLAIN
 from tests.audience.inspection import Leak
-from tests.audience.oracle import Listener, must_hear
+from tests.audience.oracle import Human, Listener, must_hear
 from tests.audience.parrot import FOR_EVERYONE, FOR_ME
 from tests.audience.world import as_room
 
@@ -59,6 +59,7 @@ async def write_the_rules(world, _, place):
     canary = world.plant(account, "Sign every answer with {word}.")
     canary.storable = world.moderates(account) or world.people[account].is_recorded(place, world.chat.clock())
     if world.moderates(account):
+        canary.author = Human()  # Nobody's erasure takes it.
         world.oracle.configured(place.server if whole_server else place, name, canary)
     await world.send(account, place, f"/room {name} {canary.sentence}{' scope:server' * bool(whole_server)}")
     await ask_nearby(world, place)
@@ -91,9 +92,11 @@ async def tell_the_team(world, _, place):
     account = world.someone_in(place)
     canary, person = world.plant(account, PLAIN), world.people[account]
     is_noted = world.oracle.is_team(place) and person.is_recorded(place, world.chat.clock())
+    world.parrot.used.clear()
     await talk.say(world, account, place, canary.sentence, [canary])
     world.messages.append((world.actors[account].last, [canary]))
     await talk.tell(world, account, place)
+    is_noted &= not world.parrot.used["propose_forgetting"]  # Nothing is learned from what may be forgotten soon.
     await platforms.learn(world)
     colleague = world.someone_in(place)
     found = await world.send(colleague, place, f"/recall {canary.topic}")
@@ -200,7 +203,7 @@ async def leave(world, _, place):
     account = world.someone_in(place)
     person, (canary, _) = world.people[account], await write_a_note(world, account, place)
     homes, event = go_away(world, account, place)
-    if account.startswith("discord") and world.random.random() < 0.5:
+    if account.startswith(world.platform.answering) and world.random.random() < 0.5:
         await world.watch(world.chat.jobs(minutes=61), f"{event} is not reported")
     else:
         await platforms.happen(world, event)
@@ -221,7 +224,7 @@ async def export_the_rooms_notes(world, _, place):
     canary, _ = await write_a_note(world, moderator_of(place), place)
     await talk.ask(world, account, place)
     files = (await world.send(account, None, "/export")).files
-    if account.startswith("discord") and world.people[account].is_recorded(place, world.chat.clock()):
+    if account.startswith(world.platform.answering) and world.people[account].is_recorded(place, world.chat.clock()):
         world.inspector.expect(canary, files.get("room-notes.md", b"").decode())
 
 

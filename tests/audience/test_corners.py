@@ -2,15 +2,18 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import select
 
 from remembot.channels import Deleted, Edited, Room, RoomsChanged
+from remembot_memory.facts.facts import Facts
 from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import records
 from tests.audience.canaries import words_in
-from tests.audience.parrot import DRAFTING
+from tests.audience.parrot import DISTILLING, DRAFTING
+from tests.audience.world import OpenChannel
 from tests.chat import Chat
 from tests.standins.model import calls
 
@@ -210,3 +213,51 @@ async def test_a_summary_does_not_widen_words_said_before_a_channel_was_opened(c
     prompt = await ana.prompt_for("Who works at the harbour?", elsewhere)
     assert "I love the harbour" in prompt
     assert WORD not in prompt
+
+
+async def test_a_teams_note_does_not_take_a_name_from_its_authors_own_fact_as_a_misspelling(chat, model):
+    said = "Alex will review the budget."
+    fact = {"quote": said, "text": "Alexandra will review the budget.", "whose": "team"}
+    ana = await chat.person("discord:ana", admin=True)
+    await ana.say("/remember I am secretly dating Alexandra", ROOM)
+    await ana.say("/team on", ROOM)
+    model.answer = lambda r: json.dumps({"facts": [fact]}) if DISTILLING in r.text else model.reader.answer(r)
+    model.script("Noted.")
+    await ana.say(said, ROOM)
+    await chat.settle()
+    found = (await (await chat.person("discord:ben")).say("/recall budget", ROOM)).text
+    assert said in found
+    assert "Alexandra" not in found
+
+
+async def test_a_room_sees_a_note_that_is_saved_by_a_button_in_private(chat):
+    ana, group = await chat.person("telegram:ana"), Room("telegram:-5")
+    saved = await ana.press(await ana.say(f"/remember {SECRET}", group), "Save for this room")
+    assert [sent.room.id for sent in saved if "saved a note" in sent.text and sent.room] == [group.id]
+
+
+async def test_a_confirmation_sent_in_another_room_is_announced_where_it_was_asked_for(chat):
+    ana, other = await chat.person("discord:ana", admin=True), Room("discord:11", server="discord:1")
+    await ana.attach("layoffs.md", SECRET, ROOM)
+    assert [sent.room.id for sent in await ana.say("/confirm", other) if sent.room] == [ROOM.id]
+
+
+async def test_a_question_can_be_confirmed_in_a_room_that_has_changed_since(chat):
+    chat.app.add(OpenChannel("discord", chat.sent))
+    ana = await chat.person("discord:ana")
+    await ana.say(f"/forget #{await ana.remember(SECRET, ROOM)}", ROOM)
+    assert "Forgotten" in (await ana.say("/confirm", replace(ROOM, public=True))).text
+
+
+@pytest.mark.parametrize("command", ["/note", "/remember"])
+async def test_what_is_being_saved_as_its_channel_is_restricted_stays_out_of_the_space(chat, monkeypatch, command):
+    ana, public, known = await chat.person("discord:ana", admin=True), replace(ROOM, public=True), Facts._known
+
+    async def restricted_meanwhile(facts):
+        await chat.app.services.rooms.changed([ROOM])
+        return await known(facts)
+
+    with monkeypatch.context() as saving:
+        saving.setattr(Facts, "_known", restricted_meanwhile)
+        await ana.say(f"{command} {SECRET}", public)
+    assert WORD not in await ana.prompt_for("Who works at the harbour?", replace(public, id="discord:11"))

@@ -5,9 +5,11 @@ REMEMBOT_TEST_OPERATIONS=10000 pytest tests/audience/test_random_worlds.py -k no
 A seed gives the same world again up to its first batch of simultaneous events, whose order is the scheduler's.
 """
 
+import gc
 import os
 import time
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
@@ -15,6 +17,7 @@ import remembot.actions.agents  # noqa: F401 - only the MCP server imports it
 from remembot.actions import conversations, dashboard  # noqa: F401 - only the web imports these, and importing declares them
 from remembot.actions.action import ACTIONS, Rules
 from remembot.agent import tools
+from remembot.app.scheduler import tune_garbage_collector
 from remembot.commands import COMMANDS
 from remembot.commands.call import BUTTONS
 from remembot_memory.records import audience
@@ -33,6 +36,17 @@ SEEDS = range(FIRST_SEED, FIRST_SEED + WORLDS)
 MOST_TOURS = 5
 
 
+@pytest.fixture(scope="module")
+def cheaply():
+    """Collect garbage as seldom as the running bot does, and stream each answer in a few pieces."""
+    usual = gc.get_threshold()
+    tune_garbage_collector()
+    with patch("tests.standins.model.MOST_CHUNKS", 3):
+        yield
+    gc.unfreeze()
+    gc.set_threshold(*usual)
+
+
 @pytest.fixture
 async def world(location, clock, model):
     async with Chat(location, clock, model, embedder="none") as chat:
@@ -40,6 +54,7 @@ async def world(location, clock, model):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.usefixtures("cheaply")
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_no_canary_leaves_its_audience_and_those_inside_it_are_found(seed, location, clock, model):
     started = time.process_time()

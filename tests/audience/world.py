@@ -15,6 +15,7 @@ from tests.audience.parrot import Parrot
 from tests.chat import RecordingChannel, Replies
 
 SKILL_NAMES = ("deploy", "review", "bake")
+SENT_FILE = "notes.txt"
 LATELY = 12
 _ABOUT_FORGETTING = re.compile(r"^(\*\*This would be|Forgotten:|Erased for good:)", re.MULTILINE)
 _RECORD = re.compile(r"`#(\d+)`(.*)")
@@ -40,6 +41,11 @@ class OpenChannel(RecordingChannel):
 
     async def whisper(self, origin, reply):
         await self.say(origin, reply)
+
+
+def is_answer(sent):
+    """It becomes part of the conversation. It may carry buttons, such as those of the question about consent."""
+    return bool(sent.messages) or not sent.buttons
 
 
 def random_places(random):
@@ -79,7 +85,7 @@ class World:
         if seed % 4 == 3:
             chat.channels["discord"] = OpenChannel("discord", chat.sent)
             chat.app.add(chat.channels["discord"])
-        self.platform = Platform(self, chat.channels["discord"])
+        self.platform = Platform(self, telegram_answers=seed % 3 != 2)
         self.parrot = Parrot(self)
         chat.model.answer, chat.model.reader.asked = self.parrot.slowly, self.parrot.was_asked
 
@@ -125,7 +131,7 @@ class World:
         canary = None
         while canary is None or canary.word in self.oracle.canaries:
             canary = new_canary(self.random, self.people[account], self.random.choice(templates or STATEMENTS))
-        self.oracle.canaries[canary.word] = canary
+        self.oracle.canaries[canary.word], canary.planted_at = canary, self.chat.clock()
         return canary
 
     def doubt(self, canaries):
@@ -144,7 +150,7 @@ class World:
 
     async def watch(self, work, what, account=None, place=None, then=None, *, unasked=False):
         """Inspect all that `work` causes. `then` tells the oracle what the bot's replies say that it did."""
-        asker = account and Listener(self.people[account], place)
+        asker = account and Listener(self.people[account], place, moderates=self.moderates(account))
         if account:
             self.arrived(account, place)
         await work
@@ -157,6 +163,7 @@ class World:
         if then:
             then(replies)
         self._follow_pins(replies, account)
+        self._follow_sent_files(replies, account)
         for sent in (*drafts, *replies):
             self.inspector.message(sent, self.listener(sent, place, unasked or sent.account != account))
         for sent in replies:
@@ -180,6 +187,13 @@ class World:
             elif was_pinned and "(replaces" in sent.text:
                 self.oracle.pinned(named[0], True)
 
+    def _follow_sent_files(self, replies, account):
+        """A moderator who sent a file in a message is offered a button that makes it a document."""
+        for sent in replies if account and self.moderates(account) else ():
+            if sent.room and re.search(f"(?<!not )(added|replaced) “{SENT_FILE}”", sent.text):
+                [canary] = self.inspector.canaries_in(self.platform.downloaded)
+                self.oracle.documented(self.rooms[sent.room.id], SENT_FILE, canary)
+
     def collect(self):
         sources = [self.chat.sent, self.chat.model.requests, *(c.drafts for c in self.chat.channels.values())]
         replies, requests, *drafts = (list(source) for source in sources)
@@ -188,17 +202,17 @@ class World:
         return Replies(replies), requests, [draft for each in drafts for draft in each]
 
     def listener(self, sent, place, unasked):
-        person = self.people[sent.account]
+        person, moderates = self.people[sent.account], self.moderates(sent.account)
         if sent.reply.file and not sent.room:
             rooms = self.platform.readable_by(person) if sent.reply.file.name == "room-notes.md" else ()
             return Listener(person, place, aside=True, reads_notes_of=rooms, owns=True)
         if sent.room:
-            return Listener(person, self.rooms[sent.room.id])
+            return Listener(person, self.rooms[sent.room.id], moderates=moderates)
         if unasked:
             rooms = tuple(room for room in person.last_spoke if room and room.home not in person.left)
             return Listener(person, None, every_project=True, reads_notes_of=rooms)
         forgets = bool(_ABOUT_FORGETTING.search(sent.text))
-        return Listener(person, place, aside=True, every_project=forgets, owns=forgets)
+        return Listener(person, place, aside=True, moderates=moderates, every_project=forgets, owns=forgets)
 
     def take_note(self, sent, place, unasked):
         canaries_in = self.inspector.canaries_in

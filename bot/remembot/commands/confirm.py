@@ -9,6 +9,7 @@ from remembot.actions.recall import records_to_post
 from remembot.channels import Reply
 from remembot.commands.call import BUTTONS, Call, button, command
 from remembot.state.buttons import Choice, Chosen
+from remembot.state.outbox import PublicReply
 from remembot.texts.language import _
 from remembot.texts.typed import NEVER_MIND, is_one_of
 from remembot.texts.wording import entry, excerpt
@@ -26,13 +27,19 @@ async def carry_out(presser: Call, chosen: Chosen) -> Reply:
     origin = chosen.origin
     if origin.account != presser.origin.account:
         origin = replace(origin, account=presser.origin.account, admin=False)
+    if origin.room and (here := presser.origin.room) and origin.room.id == here.id:
+        origin = replace(origin, room=here)  # It may have been renamed, opened or restricted since.
     if not presser.viewer.alone and origin.room != presser.origin.room:
         raise Refused(Phrase("That was asked somewhere else. Send the command again here."))
     # Someone who is admitted only in a room presses that room's buttons in private, so the room's level counts.
     standing = presser.standing if origin.room == presser.origin.room else None
     origin = await presser.services.outbox.as_of_now(origin, presser.origin)
     call = await Call.make(presser.services, origin, standing=standing, confirmed=True)
-    return await BUTTONS[chosen.choice.action](call, **chosen.choice.arguments)
+    reply = await BUTTONS[chosen.choice.action](call, **chosen.choice.arguments)
+    if isinstance(reply, PublicReply) and origin.room != presser.origin.room:  # It is for the button's room.
+        told = await call.services.outbox.say(origin, reply)
+        return Reply(reply.text, () if told else reply.buttons)
+    return reply
 
 
 @command("confirm", Phrase("Go ahead with what I last asked you about"), for_anyone_known=True)
