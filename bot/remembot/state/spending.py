@@ -19,6 +19,7 @@ from remembot.state.caps import Budget, Caps, Holder, Period
 from remembot.state.usage import Purpose, Tokens, UsageLog, Use
 from remembot_memory.records.errors import Refused, StorageError
 from remembot_memory.records.payer import Payer, current_payer
+from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.protocols import Clock
 from remembot_memory.records.types import PersonId, Room
 from remembot_memory.storage.database import Database
@@ -226,7 +227,7 @@ class Spending:
         except BaseException as error:
             self._end(reservation)
             if isinstance(error, IntegrityError):  # The person's row is gone.
-                raise Refused("That memory has been erased or linked since. Send the message again.") from error
+                raise Refused(Phrase("That memory was erased, or linked to another, a moment ago.")) from error
             raise
         if firm:
             raise OverBudget(max(firm, key=_how_final), payer)
