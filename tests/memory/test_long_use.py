@@ -100,7 +100,7 @@ async def test_a_year_of_chat_keeps_the_store_and_the_prompt_bounded(location, c
     print(f"rows a visit: {growth}\nbytes: {half_bytes}, {whole_bytes}; largest prompt: {max(prompts)} tokens")
     # What a person told stays, as history at least, and so do a summary and a ledger line for each conversation.
     lasting = {"records": 4, "evidence": 3, "mentions": 3, "entities": 3, "ledger": 3, "conversations": 1}
-    lasting["sources"] = 6  # Three for each summary. The rest are of replies, and go when those are pruned.
+    lasting["sources"] = 8  # For each summary: its three facts, and those of its prompts that it has words of.
     assert not {table: rate for table, rate in growth.items() if rate > lasting.get(table, 0) + 0.25}
     assert sum(row.type == "turn" for row in rows) <= 4 * 30 / DAYS_BETWEEN_VISITS
     assert sum(row.state == "active" and "module" in row.text for row in rows if row.type == "fact") < visits / 4
