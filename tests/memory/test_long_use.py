@@ -6,6 +6,7 @@ import random
 
 from sqlalchemy import select
 
+from remembot.prompt.packing import RECALLED_TEXT_TOKENS
 from remembot_memory.storage.schema import records
 from remembot_memory.text.tokens import count_tokens
 from tests.chat import Chat
@@ -104,6 +105,6 @@ async def test_a_year_of_chat_keeps_the_store_and_the_prompt_bounded(location, c
     assert not {table: rate for table, rate in growth.items() if rate > lasting.get(table, 0) + 0.25}
     assert sum(row.type == "turn" for row in rows) <= 4 * 30 / DAYS_BETWEEN_VISITS
     assert sum(row.state == "active" and "module" in row.text for row in rows if row.type == "fact") < visits / 4
-    assert max(prompts[visits:]) <= 1.25 * max(prompts[:visits])
+    assert max(prompts[visits:]) <= max(prompts[:visits]) + RECALLED_TEXT_TOKENS / 2  # The budget is still filling.
     if not isinstance(location, str):  # PostgreSQL reports the size of the whole server's database.
         assert whole_bytes - half_bytes <= 8_000 * visits / 2
