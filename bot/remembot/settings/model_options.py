@@ -94,7 +94,8 @@ class ModelOptions(BaseModel):
         default=None, description="The model for pictures. Default: Qwen's own, or the cheap model."
     )
     transcription_model: _Model = Field(
-        default=None, description="The model that transcribes voice notes. Default: the provider's, or whisper-1."
+        default=None,
+        description="The model that transcribes voice notes. Default: the provider's, or whisper-1. Qwen has none.",
     )
     transcription_base_url: _Url = Field(
         default=None, description="The address of a server that transcribes. Default: the chat provider's."

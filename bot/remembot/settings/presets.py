@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 PresetName = Literal["qwen", "openai", "openrouter", "ollama"]
 
+WHISPER = "whisper-1"
+"""The name of a transcription model that most compatible servers accept."""
 _OLLAMA_PORT = 11434
 
 
@@ -27,8 +29,7 @@ class Preset:
     cheap_model: str | None = None
     vision_model: str | None = None
     """Set only if the preset's chat models take no pictures."""
-    transcription_model: str = "whisper-1"
-    """The default is the name that most compatible servers accept."""
+    transcription_model: str | None = WHISPER
     context_window: int = 16_384
     """Hosted models take far more, but filling that on every message would drain the budget."""
     timeout: float = 60
@@ -47,6 +48,7 @@ QWEN = Preset(
     model="qwen3.7-max",
     cheap_model="qwen-plus",
     vision_model="qwen3-vl-plus",
+    transcription_model=None,
     embeddings=Embeddings("text-embedding-v4", dimensions=1024, batch=10),
 )
 OPENAI = Preset(

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from remembot.settings.model_options import ModelOptions, ProviderSettings
-from remembot.settings.presets import COMPATIBLE, OLLAMA, OPENAI, OPENROUTER, PRESETS, QWEN, Preset, preset_at
+from remembot.settings.presets import COMPATIBLE, OLLAMA, OPENAI, OPENROUTER, PRESETS, QWEN, WHISPER, Preset, preset_at
 
 TRANSCRIPTION = "transcription"
 
@@ -126,7 +126,7 @@ def transcribers(settings: ModelOptions) -> tuple[Provider, ...]:
         )
     named = [(each, _chosen(settings, each).transcription_model) for each in _providers(settings)]
     usual = [(each, each.server.preset.transcription_model) for each in routes(settings)[Work.QUICK]]
-    return tuple(replace(each, model=model) for each, model in [(p, m) for p, m in named if m] or usual)
+    return tuple(replace(each, model=model) for each, model in [(p, m) for p, m in named if m] or usual if model)
 
 
 def embedding_server(settings: ModelOptions) -> Server | None:
@@ -176,7 +176,7 @@ def _transcription_provider(settings: ModelOptions, server: Server) -> Provider:
     preset = server.preset
     if server.key is None and preset.key_variable:
         raise ValueError(f"transcription_base_url is {preset.name}'s, which needs a key: set transcription_api_key")
-    return _single_model(settings, server, settings.transcription_model or preset.transcription_model)
+    return _single_model(settings, server, settings.transcription_model or preset.transcription_model or WHISPER)
 
 
 def _single_model(settings: ModelOptions, server: Server, model: str) -> Provider:

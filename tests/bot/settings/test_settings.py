@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from remembot.settings.load import load_settings
+from remembot.settings.providers import transcribers
+from remembot.settings.schema import Settings
 from remembot.settings.sources import BadSettings
 
 CHECKOUT = Path(__file__).parents[3]
@@ -49,3 +51,9 @@ def test_the_example_file_is_valid_with_every_line_uncommented(config):
     example = (CHECKOUT / "config" / "config.example.toml").read_text()
     config.write_text(uncommented := re.sub(r"^# (\w+ = )", r"\1", example, flags=re.MULTILINE))
     assert load_settings().model == tomllib.loads(uncommented)["model"]
+
+
+def test_qwen_is_sent_audio_only_if_a_transcription_model_is_named():
+    assert transcribers(Settings(dashscope_api_key="key")) == ()
+    [named] = transcribers(Settings(dashscope_api_key="key", transcription_model="ears"))
+    assert named.model == "ears"
