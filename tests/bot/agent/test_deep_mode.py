@@ -120,6 +120,12 @@ async def test_a_project_is_entered_only_after_the_answer_so_that_nothing_crosse
     assert "raised beds" in await ana.prompt_for("what about the beds?")
 
 
+async def test_a_project_with_no_name_goes_back_to_the_model(model, ana):
+    model.script(calls(("switch_project", {"name": " "})), "Which one?")
+    assert "is empty" not in (await ana.say("switch to another project, please")).text
+    assert 'or "none"' in results(model)[0]
+
+
 async def test_bad_arguments_go_back_to_the_model(model, ana):
     bad = [
         ("open_record", "{not json"),

@@ -29,8 +29,10 @@ class SwitchProject(ActionTool):
     name: str = Field(description="or: none")
 
     async def run(self, context: ToolContext) -> str:
+        if not (name := self.name.strip()):
+            raise Refused('Give the name of a project, or "none" to leave the current one.')
         # Switched now, the rest of this answer would carry one project's words into another.
-        context.receipts.append(partial(enter_project, name=self.name))
+        context.receipts.append(partial(enter_project, name=name))
         return "That is done right after your answer."
 
 
