@@ -15,8 +15,7 @@ from tests.web import link_in
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
 
 ROOM = Room("telegram:-5", "Κουζίνα")
-# "Asked:" is stored in a summary, and is not the page's.
-NAMES = re.compile(r"Asked:|telegram:\d+|Telegram|Remembot|UTC|GMT|English|Deutsch|español|cp1250|/\w+")
+NAMES = re.compile(r"telegram:\d+|Telegram|Remembot|UTC|GMT|English|Deutsch|español|cp1250|/\w+")
 NOTE_ALL_THAT_SHOWS = """
     window.shown = new Set();
     new MutationObserver(() => {
@@ -122,3 +121,13 @@ async def test_a_language_is_chosen_on_the_page_or_in_chat_and_a_score_may_have_
     widths = await page.locator(".score-bar span").evaluate_all("all => all.map(e => e.getBoundingClientRect().width)")
     assert [5.5 * width / sum(widths) for width in widths] == pytest.approx([0.5, 1, 4], abs=0.05)
     await expect(page.locator(".score-bar .against")).to_have_count(2)
+
+
+async def test_an_english_page_has_english_dates_in_a_browser_of_another_language(page, ana):
+    await ana.remember("I keep bees")
+    await ana.say("/settings language en")
+    async with await page.context.browser.new_context(locale="ru-RU") as russian:
+        page = await russian.new_page()
+        await page.goto(link_in((await ana.say("/dashboard")).text))
+        await browser.go(page, "Facts")
+        await expect(page.locator(".line .cost")).to_have_text("Mar 2, 2026")

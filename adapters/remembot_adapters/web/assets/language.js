@@ -1,13 +1,15 @@
 // Putting messages into the page's language. They come from the same catalogues as chat's.
 
+const BROWSER = new Intl.DateTimeFormat().resolvedOptions().locale;
+
 let language = "en";
 let messages = new Map();
 let plurals = new Intl.PluralRules(language);
 
 export const currentLanguage = () => language;
 
-/** For dates and large numbers. English leaves them to the browser, which knows the region. */
-export const locale = () => (language === "en" ? undefined : language);
+/** For dates and numbers. A browser in the page's language also knows the region. */
+export const locale = () => (BROWSER.split("-")[0] === language ? BROWSER : language);
 
 /** `translations` maps a message to its text, or to its text for each CLDR plural category. */
 export function speak(code, translations) {
