@@ -26,6 +26,7 @@ from remembot_memory.records.types import (
     Turn,
     agent_of,
 )
+from remembot_memory.text.quoting import ASKED
 
 EXCERPT = 240
 MOST_PENDING = 5
@@ -127,9 +128,15 @@ def saved_by(record: Record) -> str:
     return _("saved by the agent {agent}", agent=escape(agent)) if (agent := agent_of(record)) else ""
 
 
+def shown_text(record: Record) -> str:
+    """A record's text, with the bot's own words in it translated."""
+    if isinstance(record, Summary):
+        return record.text.replace(ASKED, _("Asked:") + " ")
+    return _("daily brief") if isinstance(record, Reminder) and record.brief else record.text
+
+
 def subject_of(record: Record, longest: int = EXCERPT) -> str:
-    """An excerpt of a record's text. That of a daily brief is the bot's own, so it is translated."""
-    return _("daily brief") if isinstance(record, Reminder) and record.brief else excerpt(record.text, longest)
+    return excerpt(shown_text(record), longest)
 
 
 def _title(record: Record, longest: int = EXCERPT) -> str:

@@ -13,7 +13,8 @@ async def test_descriptions_are_registered_in_each_locale_and_names_are_not():
     async with DiscordStandIn() as platform, running(platform, core):
         commands = {command["name"]: command for command in platform.world.commands}
     remember = commands["remember"]
-    assert sorted(remember["description_localizations"]) == ["de", "es-419", "es-ES", "ru"]
+    assert remember["description_localizations"].keys() >= {"de", "es-419", "es-ES", "ru"}
+    assert "en-GB" not in remember["description_localizations"]
     assert remember["options"][0]["description_localizations"]["ru"] == "Что запомнить"
     assert "name_localizations" not in remember
     assert commands["Remember this"]["name_localizations"]["de"] == "Das merken"

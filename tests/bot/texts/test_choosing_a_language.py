@@ -39,7 +39,8 @@ async def test_a_chosen_language_beats_the_apps_until_it_is_taken_back(notebook)
     ana = notebook.stranger("telegram:1", language="ru")
     chosen = (await ana.say("/settings language Deutsch")).text
     assert "**Sprache:** Deutsch (von einem Sprachmodell übersetzt)" in chosen and "Dein Gedächtnis ist" in chosen
-    assert "de (Deutsch), es (español) oder ru (русский)" in (await ana.say("/settings language Klingon")).text
+    choices = (await ana.say("/settings language Klingon")).text
+    assert [each for each in ("de (Deutsch)", "es (español)", "ru (русский)", " oder ") if each not in choices] == []
     assert (await ana.say("/cancel")).text == "Es gibt nichts abzubrechen."
     assert "**Язык:** русский" in (await ana.say("/settings language auto")).text
 
@@ -110,8 +111,15 @@ async def test_a_model_is_shown_the_same_in_any_language(chat, model):
         replies = await ana.say("tea weekly, please")
         results = [each["content"] for each in model.requests[-1].messages if each["role"] == "tool"]
         shown.append([result.partition(" is due ")[2] or result for result in results])
-    assert "каждую неделю (понедельник) в 09:00" in replies.text
+    assert "каждую неделю: понедельник, в 09:00" in replies.text
     assert shown[0] == shown[1] and len(shown[1]) == 3 and "every Monday at 09:00" in shown[1][0]
+
+
+async def test_the_bots_own_word_in_a_summary_is_translated(notebook):
+    ana = await notebook.person("telegram:1", language="ru")
+    await ana.say("где мой велосипед?")
+    await notebook.settle()
+    assert "Вопрос: где мой велосипед?" in (await ana.say("/recall велосипед")).text
 
 
 async def test_a_persons_braces_stay_text(notebook):

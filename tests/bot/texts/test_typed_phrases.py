@@ -56,6 +56,9 @@ def test_a_reminder_is_read_as_people_type_it():
         напомни завтра в 9 зайти в 10 кабинет | 03-03 09:00 | зайти в 10 кабинет
         напомни завтра в 9 не забыть зонт | 03-03 09:00 | не забыть зонт
         напомни в 9 пить таблетки каждый день | 03-03 09:00 repeats | пить таблетки
+        напомни завтра в 2 ночи выключить печь | 03-03 02:00 | выключить печь
+        напомни завтра часов в семь вечера позвонить | 03-03 19:00 | позвонить
+        erinnere mich morgen um 9 daran, dass ich Milch brauche | 03-03 09:00 | dass ich Milch brauche
         erinnere mich morgen um 9 daran, Mama anzurufen | 03-03 09:00 | Mama anzurufen
         kannst du mich in 20 minuten an die wäsche erinnern? | 03-02 13:20 | die wäsche
         erinner mich freitagabend um halb 8 an kino | 03-06 19:30 | kino
@@ -91,6 +94,16 @@ def test_doubt_about_a_time_is_a_question():
         напомни завтра в девять пятнадцать позвонить
         напомни в 9 отправить отчёт за март
         recuerdame mañana a las 9 llamar el viernes
+        напомни завтра в десять минут девятого позвонить
+        напомни завтра в четверть десятого позвонить
+        напомни через час с четвертью позвонить
+        напомни 20-го в 15:00 позвонить
+        напомни в первый понедельник апреля в 15:00 платить
+        напомни завтра в 15 по киеву позвонить
+        erinnere mich morgen um viertel 9 an tee
+        erinnere mich am Fr um 15 uhr an tee
+        erinnere mich am Monatsende um 15 uhr an die miete
+        recuérdame el primer lunes de abril a las 15 pagar
     """)
     assert [said for said in doubtful if outcome(request_in(said)) != "asks"] == []
 
@@ -183,6 +196,7 @@ async def test_questions_about_a_reminder_are_answered_in_the_same_language(note
     [
         ("запомни, что я пью Rooibos", "да забудь, проехали", "забудь это", "да"),
         ("merk dir bitte: ich mag Rooibos", "vergiss es", "vergiss das bitte", "ja"),
+        ("merk dir, dass ich Rooibos mag", "vergiss es", "vergiss, dass ich Rooibos mag", "ja"),
         ("recuerda que bebo Rooibos", "olvídalo", "olvida lo del rooibos", "sí"),
     ],
 )
@@ -193,6 +207,11 @@ async def test_a_fact_is_kept_and_forgotten_in_plain_words(notebook, remember, i
     assert re.search("would be forgotten.*Rooibos", (await ana.say(forget)).text, re.DOTALL)
     await ana.say(yes)
     assert "Rooibos" not in (await ana.say("/memories")).text
+
+
+async def test_a_german_clause_keeps_the_word_that_its_order_needs(notebook):
+    ana = await notebook.person("telegram:1")
+    assert "dass ich Tee mag" in (await ana.say("merk dir, dass ich Tee mag")).text
 
 
 async def test_recall_reads_dates_in_a_question_and_in_its_period(notebook):

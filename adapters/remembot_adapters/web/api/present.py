@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from remembot.actions.action import Caller
 from remembot.actions.recall import rooms_of
 from remembot.texts.language import _
+from remembot.texts.wording import shown_text
 from remembot_adapters.web.api import schemas
 from remembot_memory.records.audience import Viewer, may_see_evidence
 from remembot_memory.records.decay import idle_since, lapse, rate
@@ -41,7 +42,7 @@ class Presenter:
         return schemas.Memory(
             id=record.id,
             type=record.type,
-            text=_("daily brief") if isinstance(record, Reminder) and record.brief else record.text,
+            text=shown_text(record),
             at=record.at,
             state=record.state,
             project=record.project,
