@@ -15,7 +15,8 @@ from tests.web import link_in
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
 
 ROOM = Room("telegram:-5", "Κουζίνα")
-NAMES = re.compile(r"telegram:\d+|Telegram|Remembot|UTC|GMT|English|Deutsch|español|cp1250|/\w+")
+OF_LANGUAGES = "|".join(map(language.language_name, language.LANGUAGES))
+NAMES = re.compile(rf"telegram:\d+|Telegram|Remembot|UTC|GMT|{OF_LANGUAGES}|cp1250|/\w+")
 NOTE_ALL_THAT_SHOWS = """
     window.shown = new Set();
     new MutationObserver(() => {

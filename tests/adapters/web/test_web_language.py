@@ -11,7 +11,7 @@ IN_GERMAN = PAGE | {"X-Remembot-Language": "de", "Accept-Language": "de"}
 
 
 async def test_the_language_is_the_chosen_one_or_else_the_apps_or_else_the_browsers(bot, ana, visitor):
-    async def language(browser="fr-CH, fr;q=0.9, es-MX;q=0.8, en;q=0.7"):
+    async def language(browser="xx-CH, xx;q=0.9, es-MX;q=0.8, en;q=0.7"):
         return (await visitor.get("/session/language", headers=PAGE | {"Accept-Language": browser})).json()["current"]
 
     async def choose(code):

@@ -27,7 +27,7 @@ def with_app_in(person, tag):
         ("es-419", "No hay nada que cancelar."),
         ("de", "Es gibt nichts abzubrechen."),
         ("ru", "Отменять нечего."),
-        ("pt-BR", "There is nothing to cancel."),
+        ("xx-BR", "There is nothing to cancel."),
         ("", "There is nothing to cancel."),
     ],
 )

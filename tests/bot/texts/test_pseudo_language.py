@@ -28,7 +28,9 @@ TYPED_OR_A_NAME = re.compile(
     r"|(?:discord|telegram):\w+|\w+\.md|[\w-]*stand-in|Europe/Berlin"
 )
 TYPED_WORDS = {*Kind, *Reason, *CHOICES, *language.LANGUAGES, "quick", "deep", "on", "off", "timezone", "conversation"}
-TYPED_WORDS |= {"fact", "skill", "when", "English", "Deutsch", "espa", "ol", "person", "daily", "tokens"}
+TYPED_WORDS |= {"fact", "skill", "when", "person", "daily", "tokens"}
+IN_NAMES_OF_LANGUAGES = re.findall("[A-Za-z]{2,}", " ".join(map(language.language_name, language.LANGUAGES)))
+TYPED_WORDS |= {*IN_NAMES_OF_LANGUAGES}
 STORED_IN_ENGLISH = re.compile(r"removed: GitHub token|## Steps")
 NAMES = {"Remembot", "Telegram", "Discord", "GitHub", "UTC", "CET", "CEST", "USD"}
 
