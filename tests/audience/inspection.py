@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 from sqlalchemy import Engine, event
 
+from remembot_memory.storage.postgres_driver import ServerLink
 from remembot_memory.storage.sqlite_driver import Link
 from tests.audience.canaries import words_in
 from tests.audience.oracle import may_be_compared, may_be_learned_together, may_hear
@@ -94,13 +95,16 @@ class Inspector:
         def by_sqlalchemy(connection, cursor, statement, parameters, *_):
             note(statement, parameters)
 
-        def prepared(link, statement, parameters=(), at_once=Link.at_once):
-            note(statement, parameters)
-            return at_once(link, statement, parameters)
+        def watching(driver):
+            def prepared(link, statement, parameters=(), at_once=driver.at_once):
+                note(statement, parameters)
+                return at_once(link, statement, parameters)
+
+            return patch.object(driver, "at_once", prepared)
 
         event.listen(Engine, "before_cursor_execute", by_sqlalchemy)
         try:
-            with patch.object(Link, "at_once", prepared):  # On SQLite, these bypass SQLAlchemy.
+            with watching(Link), watching(ServerLink):  # These bypass SQLAlchemy.
                 yield
         finally:
             event.remove(Engine, "before_cursor_execute", by_sqlalchemy)

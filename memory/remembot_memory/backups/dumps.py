@@ -17,7 +17,6 @@ from itertools import groupby
 from pathlib import Path
 from sqlite3 import Connection
 from threading import Event
-from typing import Any
 
 from sqlalchemy import delete, func, inspect, select, text
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -30,6 +29,7 @@ from remembot_memory.storage.copying import drafting
 from remembot_memory.storage.errors import Damaged
 from remembot_memory.storage.migrate import VERSION_TABLE, check_revision, upgrade
 from remembot_memory.storage.postgres import for_libpq
+from remembot_memory.storage.postgres_driver import link_of
 from remembot_memory.storage.schema import mark_keys, metadata
 from remembot_memory.storage.sqlite_file import SqliteFile
 
@@ -207,7 +207,7 @@ async def load(db: AsyncConnection, file: SqliteFile, name: str) -> None:
         revision = b"".join(_pieces(source, sections[VERSION_TABLE].section)).decode().strip()
         await db.run_sync(upgrade, check_revision(revision, name))
         await db.execute(delete(mark_keys))
-        driver = await _driver(db)
+        driver = link_of(db).connection
         for table in await _tables(db):
             if (rows := sections.get(table)) is None:
                 raise Damaged(f"The dump {name} lacks the table {table}.")
@@ -230,7 +230,7 @@ async def save(db: AsyncConnection, file: SqliteFile) -> None:
         _add(target, rows.section, rows.copy, piece)
 
     with file.connected() as target:
-        sections, driver = _sections(target), await _driver(db)
+        sections, driver = _sections(target), link_of(db).connection
         target.execute("BEGIN IMMEDIATE")
         for table in await _tables(db):
             rows = sections[table]
@@ -244,7 +244,3 @@ async def _tables(db: AsyncConnection) -> list[str]:
     """Return the names of the temporary tables, parents before children."""
     made = await db.run_sync(lambda sync: inspect(sync).get_temp_table_names())
     return [table.name for table in metadata.sorted_tables if table.name in made]
-
-
-async def _driver(db: AsyncConnection) -> Any:
-    return (await db.get_raw_connection()).driver_connection

@@ -31,6 +31,7 @@ from remembot_memory.storage.errors import Damaged, Unreadable
 from remembot_memory.storage.file_lock import exclusive_lock
 from remembot_memory.storage.migrate import VERSION_TABLE, migrate_file, revision_of, revision_of_file, upgrade
 from remembot_memory.storage.postgres import Postgres
+from remembot_memory.storage.postgres_driver import link_of
 from remembot_memory.storage.schema import mark_keys, metadata, people, records
 from remembot_memory.storage.sqlite_file import SqliteFile, blocking, file_kind
 
@@ -250,7 +251,7 @@ async def _on_server(store: Store, ready: SqliteFile, backup: Path, clock: Clock
                 if kept:
                     await asyncio.to_thread(dumps.dump, store, kept)
                 await db.run_sync(_replace_tables, schema)
-                await db.commit()
+                await link_of(db).at_once("COMMIT")
                 return kept.path if kept else None
 
             yield _ready(store, since, outcome, swap)

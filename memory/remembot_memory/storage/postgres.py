@@ -8,15 +8,15 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
-from sqlalchemy import ColumnElement, Table, event, func, select, text
+from sqlalchemy import ColumnElement, Table, func, select, text
 from sqlalchemy.dialects import postgresql
-from sqlalchemy.exc import DisconnectionError
-from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from remembot_memory.records.errors import Interrupted, StorageError
 from remembot_memory.storage.database import Database, Transaction
 from remembot_memory.storage.errors import explained_by_postgres
 from remembot_memory.storage.locks import SessionLocks
+from remembot_memory.storage.postgres_driver import Pool, link_of
 
 ENCRYPTING = ("require", "verify-ca", "verify-full")
 # The driver takes any other option for a setting of the server's, such as search_path. The tools refuse those.
@@ -25,12 +25,11 @@ LIBPQ_OPTIONS = frozenset(
     | {"sslmode", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslnegotiation"}
     | {"ssl_min_protocol_version", "ssl_max_protocol_version"}
 )
-CONNECTIONS = 10
 CONNECT_SECONDS = 10
+STATEMENTS_KEPT = 300
 # Each end notices within 25 seconds that the other's machine has gone, where the default is two hours.
 QUIET_SECONDS, PROBE_SECONDS, PROBES = 10, 5, 3
 SILENCE_MS = (QUIET_SECONDS + PROBE_SECONDS * PROBES) * 1000
-_DRIVER = "driver"
 _IN_USE = "hashtextextended(concat(current_schema(), ' in use'), 0)"
 
 
@@ -77,25 +76,17 @@ class Postgres(Database):
         self._address = with_tls(address)
         self._serving = False
         try:
-            self._engine = create_async_engine(
-                "postgresql+asyncpg://",
-                async_creator=self._connect,
-                pool_size=CONNECTIONS,
-                max_overflow=0,
-                pool_timeout=None,
-                hide_parameters=True,
-            )
+            self._pool = Pool(self._connect)
         except ImportError as error:
             raise StorageError("PostgreSQL needs the extra `postgres`: run `uv sync --extra postgres`.") from error
-        event.listen(self._engine.sync_engine, "checkout", _refuse_if_closed)
-        self._snapshots = self._engine.execution_options(isolation_level="REPEATABLE READ")
-        self._glances = self._engine.execution_options(isolation_level="AUTOCOMMIT")
 
     async def _connect(self) -> Any:
         import asyncpg
 
         try:
-            connection = await asyncpg.connect(f"postgresql://{self._address}", timeout=CONNECT_SECONDS)
+            connection = await asyncpg.connect(
+                f"postgresql://{self._address}", timeout=CONNECT_SECONDS, statement_cache_size=STATEMENTS_KEPT
+            )
             await _keep_alive(connection)
             admitted = not self._serving or await connection.fetchval(f"SELECT pg_try_advisory_lock_shared({_IN_USE})")
         except ValueError:
@@ -128,20 +119,20 @@ class Postgres(Database):
             )
 
     def write(self) -> Transaction:
-        return self._explained(self._engine.begin())
+        return self._transaction("BEGIN")
 
     def read(self) -> Transaction:
-        return self._explained(self._snapshots.begin())
+        return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ")
 
     def single_query(self) -> Transaction:
-        return self._explained(self._glances.connect())
+        return self._transaction(None)
 
     @asynccontextmanager
-    async def _explained(self, transaction: Transaction) -> AsyncIterator[AsyncConnection]:
+    async def _transaction(self, begin: str | None) -> AsyncIterator[AsyncConnection]:
         driver = None
         try:
-            async with transaction as db:
-                driver = db.info[_DRIVER]
+            async with self._pool.connection(begin) as db:
+                driver = link_of(db).connection
                 yield db
         except Exception as error:
             connected = driver is not None and not driver.is_closed()
@@ -170,19 +161,12 @@ class Postgres(Database):
         """Do nothing: the server's vacuum reuses dead rows in time, and Remembot cannot reach its WAL archives."""
 
     async def close(self) -> None:
-        await self._engine.dispose()
+        await self._pool.close()
 
 
 def _key(name: str) -> ColumnElement[int]:
     """Return an advisory lock's key. It includes the schema, because two bots may share one database."""
     return func.hashtextextended(func.concat(func.current_schema(), f":{name}"), 0)
-
-
-def _refuse_if_closed(connection: Any, record: Any, _: object) -> None:
-    """Make the pool replace a closed connection. The driver already knows, so this avoids the cost of a ping."""
-    record.info[_DRIVER] = driver = connection.driver_connection
-    if driver.is_closed():
-        raise DisconnectionError
 
 
 async def _keep_alive(connection: Any) -> None:

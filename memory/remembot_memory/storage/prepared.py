@@ -8,7 +8,7 @@ from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from sqlalchemy import Boolean, ColumnElement, Dialect, Select, TypeDecorator, any_, bindparam, func, select
+from sqlalchemy import Boolean, ColumnElement, Dialect, Insert, Select, TypeDecorator, any_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.ext.asyncio import AsyncConnection
 from sqlalchemy.ext.compiler import compiles
@@ -40,10 +40,7 @@ class Prepared:
 
     async def run(self, db: AsyncConnection, /, **values: Any) -> Sequence[Any]:
         """Run the statement, and return its rows as named tuples."""
-        direct: Direct | None = db.info.get(DIRECT)
-        if direct is None:
-            result = await db.execute(self.statement, values)
-            return result.all() if result.returns_rows else []
+        direct: Direct = db.info[DIRECT]
         if (compiled := self._compiled.get(names := tuple(values))) is None:
             compiled = self._compiled[names] = _Compiled(self.statement, db.dialect, names)
         return compiled.rows(await direct.at_once(compiled.sql, compiled.parameters(values)))
@@ -103,7 +100,9 @@ class _Compiled:
     """SQLAlchemy's SQL and conversions for one statement, worked out once."""
 
     def __init__(self, statement: Statement, dialect: Dialect, names: Sequence[str]) -> None:
-        compiled = statement.compile(dialect=dialect, column_keys=list(names))
+        # Inline, or PostgreSQL would return the new id from an INSERT that does not ask for it.
+        inline = statement.inline() if isinstance(statement, Insert) else statement
+        compiled = inline.compile(dialect=dialect, column_keys=list(names))
         assert isinstance(compiled, SQLCompiler)
         self.sql = compiled.string
         binds = [(name, compiled.binds[name]) for name in compiled.positiontup or ()]
