@@ -13,6 +13,7 @@ from remembot_memory.records.audience import Consent
 from remembot_memory.records.decay import lapse
 from remembot_memory.records.errors import Refused
 from remembot_memory.records.phrase import Phrase, message_of
+from remembot_memory.records.plans import start_of
 from remembot_memory.records.repeats import LONGEST_REMINDER, Repeat, Schedule
 from remembot_memory.records.rules import split_key
 from remembot_memory.records.types import WHOLE_ROOM, Fact, Kind, Reminder, State
@@ -140,9 +141,8 @@ async def todays_brief(caller: Caller) -> Brief:
 
 
 def day_of(fact: Fact, zone: tzinfo) -> date | None:
-    """The day that a plan is for. One that expires at midnight is for the day before."""
-    moment = fact.valid_from or (fact.expires_at and fact.expires_at - timedelta(seconds=1))
-    return moment.astimezone(zone).date() if moment else None
+    """The day that a plan is for."""
+    return start.astimezone(zone).date() if (start := start_of(fact)) else None
 
 
 @action(Who.ANYONE_KNOWN)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from remembot.models.messages import PICTURE_TOKENS, Tool, count_request_tokens
 from remembot.prompt.documents import add_passages, drop_outdated_replies
-from remembot.prompt.packing import LONGEST_TEXT_TOKENS
+from remembot.prompt.packing import line_of
 from remembot.prompt.prompt import (
     DEEP_MODE,
     HOT_SHARE,
@@ -23,7 +23,7 @@ from remembot.prompt.recalled import RecalledSection
 from remembot.prompt.room import RoomSections, describe_room
 from remembot.services import Services
 from remembot.settings.providers import Work
-from remembot_memory.records.audience import Viewer, is_recorded
+from remembot_memory.records.audience import is_recorded
 from remembot_memory.records.queries import Hit, Search
 from remembot_memory.records.trace import Use
 from remembot_memory.records.types import (
@@ -31,7 +31,7 @@ from remembot_memory.records.types import (
     Record,
     Role,
 )
-from remembot_memory.text.quoting import escape_prompt_markers, line
+from remembot_memory.text.quoting import escape_prompt_markers
 from remembot_memory.text.tokens import clip
 from remembot_memory.view import ChatView, Window
 
@@ -118,12 +118,12 @@ async def gather(services: Services, question: Question, work: Work, tools: Sequ
     for reminder in await view.reminders.recent():
         # One that was set off the record must not reach a reply that is stored.
         if not (reminder.fleeting and is_recorded(viewer, services.clock())):
-            prompt.add("reminders", _line(reminder, viewer), reminder, Use.BACKGROUND)
+            prompt.add("reminders", line_of(reminder, viewer), reminder, Use.BACKGROUND)
 
     window = await conversation(services, question)
     dropped = prompt.add_conversation(window.turns)
     if window.summary and (dropped or len(window.turns) + len(question.turns) >= LONGEST_WINDOW):
-        prompt.add("earlier", _line(window.summary, viewer), window.summary, Use.CONVERSATION)
+        prompt.add("earlier", line_of(window.summary, viewer), window.summary, Use.CONVERSATION)
     needs_summary = any(turn.id in window.waiting for turn in dropped)
     await room.add_earlier_messages(window.turns)
     passages = await add_passages(services, question, search_for(question, window), prompt)
@@ -143,7 +143,3 @@ async def _add_instructions(view: ChatView, prompt: Prompt) -> None:
         lead = "Also, unless the above says otherwise: " if number else ""
         text = clip(lead + escape_prompt_markers(rule.text), int(prompt.left * INSTRUCTIONS_SHARE))
         prompt.add("instructions", text, rule, Use.INSTRUCTION)
-
-
-def _line(record: Record, viewer: Viewer) -> str:
-    return line(replace(record, text=clip(record.text, LONGEST_TEXT_TOKENS)), viewer.person.tzinfo)

@@ -14,7 +14,8 @@ from remembot.prompt.recalled import MOST_NEAR_MISSES, state_of_work
 from remembot.services import Services
 from remembot.texts.language import _
 from remembot.texts.news import describe_news
-from remembot.texts.wording import escape, moment, provenance, quoted, tag
+from remembot.texts.typed import is_one_of
+from remembot.texts.wording import escape, moment, provenance, quoted, shown_text, tag
 from remembot.times.glossary import with_english_dates
 from remembot_memory.records.audience import is_recorded
 from remembot_memory.records.phrase import Phrase
@@ -38,11 +39,19 @@ _ABOUT_ME = re.compile(r"\b(?:know|remember) about me\b|\bwho am i\b", re.IGNORE
 WHAT_I_DO = Phrase("Tell me something to keep, and ask me about it later. /help lists the commands.")
 NOT_KEEPING = Phrase("For now I keep only what you /remember. /help lists the commands.")
 HELLO, WELCOME = Phrase("Hello! {what_i_do}"), Phrase("You're welcome.")
-_COURTESIES = {
-    re.compile(r"(?:hi|hello|hey)(?: there)?|good (?:morning|afternoon|evening)"): HELLO,
-    re.compile(r"help|what (?:can|do) you do|who are you|how (?:does this|do you) work"): "{what_i_do}",
-    re.compile(r"(?:ok,? )?(?:thanks|thank you|thx)"): WELCOME,
-}
+GREETING = Phrase("Typed as a greeting, like “hello”:")
+ASKING_FOR_HELP = Phrase("Typed to ask what the bot is for, like “what can you do”:")
+THANKS = Phrase("Typed as thanks, like “thank you”:")
+ABOUT_ME = Phrase("Typed to ask what the bot knows, like “what do you know about me”:")
+_COURTESIES = (
+    (re.compile(r"(?:hi|hello|hey)(?: there)?|good (?:morning|afternoon|evening)"), GREETING, HELLO),
+    (
+        re.compile(r"help|what (?:can|do) you do|who are you|how (?:does this|do you) work"),
+        ASKING_FOR_HELP,
+        "{what_i_do}",
+    ),
+    (re.compile(r"(?:ok,? )?(?:thanks|thank you|thx)"), THANKS, WELCOME),
+)
 
 
 async def consult(services: Services, question: Question, why: str) -> Answer:
@@ -53,7 +62,7 @@ async def consult(services: Services, question: Question, why: str) -> Answer:
     elif question.may_recall and (news := await room.news_asked_for(services, question)):
         text = describe_news(*news, question.viewer)
         trace = Trace(items=tuple(TraceItem(each.record.id, Use.BACKGROUND) for each in news[1]), model=None)
-    elif not _is_asking(question.text):
+    elif not (_is_asking(question.text) or _asks_about_themselves(question.text)):
         noted = is_recorded(question.viewer, services.clock())
         text = _("Noted.") if noted else _(NOT_KEPT)
     else:
@@ -92,7 +101,7 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     elif room.asks_for_their_work(question):
         member = next((each for each in await view.notes.members() if each.person == question.viewer.id), None)
         quoted = [Hit(note, {}) for note in room.theirs(await view.notes.listed(), member)[: room.MOST_OF_THEIR_OWN]]
-    elif _ABOUT_ME.search(question.text):
+    elif _asks_about_themselves(question.text):
         quoted = [Hit(fact, {}) for fact in (await view.facts.hot()).facts] or quoted
 
     shown = {hit.id for hit in quoted}
@@ -113,7 +122,12 @@ def _soonest_first(hits: Sequence[Hit], period: Period) -> list[Hit]:
 
 def _courtesy(text: str) -> str | None:
     said = text.strip(" \n.!?").lower()
-    return next((reply for pattern, reply in _COURTESIES.items() if pattern.fullmatch(said)), None)
+    fitting = (reply for english, others, reply in _COURTESIES if english.fullmatch(said) or is_one_of(said, others))
+    return next(fitting, None)
+
+
+def _asks_about_themselves(text: str) -> bool:
+    return bool(_ABOUT_ME.search(text)) or is_one_of(text.rstrip("? "), ABOUT_ME)
 
 
 def _is_asking(text: str) -> bool:
@@ -155,7 +169,7 @@ def _distinct(hits: Sequence[Hit]) -> list[Hit]:
 
 def _quote(record: Record, question: Question, plans_in: Period | None) -> str:
     steps = f"\n{escape(record.body)}" if isinstance(record, Skill) else ""
-    text = abridge_record(record, question.text, ATTACHMENT_TOKENS).text
+    text = shown_text(abridge_record(record, question.text, ATTACHMENT_TOKENS))
     due = date_in(record, plans_in) if plans_in and isinstance(record, Reminder) else None
     source = moment(due, question.viewer) if due else provenance(record, question.viewer)
     source += ", " + _("unverified") if getattr(record, "role", None) is Role.BOT else ""

@@ -7,10 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from remembot_memory.records.audience import Viewer
 from remembot_memory.records.queries import Hit
 from remembot_memory.records.types import Fact, Record, RecordId, Reminder, Role, Turn
 from remembot_memory.text.attachments import abridge, trim
 from remembot_memory.text.overlap import terms_of
+from remembot_memory.text.quoting import line
 from remembot_memory.text.tokens import clip, count_tokens
 
 RECALLED_TEXT_TOKENS = 1_000
@@ -44,7 +46,7 @@ class Piece:
 
     @property
     def tokens(self) -> int:
-        return _cost(self.text) + _cost(self.question)
+        return _cost(self.text) + (_cost(self.question) if self.question else 0)
 
     @property
     def records(self) -> list[Record]:
@@ -68,9 +70,10 @@ def pack(hits: Sequence[Hit], asked: str, shown: Iterable[Record] = (), tokens: 
     A score is the logarithm of a hit's chance of being evidence, so taking off that of its length gives its worth.
     """
     said = _Said(shown)
-    best = max(map(_score, hits), default=0)
-    leading = {hit.id for hit in hits if _score(hit) >= best - NEARLY_THE_BEST}
-    waiting = [(_length(hit) - _score(hit), False, rank) for rank, hit in enumerate(hits) if hit.relevant]
+    scores = list(map(_score, hits))
+    least = max(scores, default=0) - NEARLY_THE_BEST
+    leading = {hit.id for hit, score in zip(hits, scores, strict=True) if score >= least}
+    waiting = [(_length(hit) - scores[rank], False, rank) for rank, hit in enumerate(hits) if hit.relevant]
     heapq.heapify(waiting)
     chosen: dict[int, Piece] = {}
     too_long = []
@@ -81,8 +84,8 @@ def pack(hits: Sequence[Hit], asked: str, shown: Iterable[Record] = (), tokens: 
             continue
         if not put_back and said.stands_for(hit.record):
             heapq.heappush(waiting, (cost + SECOND_LINE_LOSS, True, rank))
-        elif (piece := _piece(hit, asked, leading=hit.id in leading)).tokens <= tokens:
-            tokens -= piece.tokens
+        elif (needed := (piece := _piece(hit, asked, leading=hit.id in leading)).tokens) <= tokens:
+            tokens -= needed
             chosen[rank] = piece
             said.add(piece.records)
         else:
@@ -155,10 +158,20 @@ def _cost(text: str) -> int:
     return count_tokens(text) if _LATIN_ONLY.fullmatch(text) else min(count_tokens(text), len(text) // 2 + 1)
 
 
+def untrimmed(hit: Hit) -> Piece:
+    """A hit's own text, cut only if it is longer than any line may be."""
+    return Piece(hit, clip(hit.text, LONGEST_TEXT_TOKENS))
+
+
+def line_of(record: Record, viewer: Viewer) -> str:
+    """The same for a record that no search found, as a line of a prompt."""
+    return line(record, viewer.person.tzinfo, clip(record.text, LONGEST_TEXT_TOKENS))
+
+
 def _piece(hit: Hit, asked: str, *, leading: bool) -> Piece:
     record = hit.record
     if not isinstance(record, Turn):
-        return Piece(hit, clip(record.text, LONGEST_TEXT_TOKENS))
+        return untrimmed(hit)
     if record.role is Role.ATTACHMENT:
         text = abridge(record.text, asked, LONGEST_TEXT_TOKENS)
     else:

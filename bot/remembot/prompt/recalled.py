@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from remembot.prompt.packing import LONGEST_TEXT_TOKENS, RECALLED_TEXT_TOKENS, Piece, pack
+from remembot.prompt.packing import LONGEST_TEXT_TOKENS, RECALLED_TEXT_TOKENS, Piece, pack, untrimmed
 from remembot.prompt.prompt import MOST_RECALLED_TOKENS, Prompt
 from remembot_memory.records.queries import Hit, SearchResult
 from remembot_memory.records.trace import TraceItem, Use
@@ -43,11 +43,11 @@ class RecalledSection:
         if found.asks_for_status:
             scores = {hit.id: hit.parts for hit in hits}
             for fact in state_of_work(await self._listed(), self._prompt.viewer.project):
-                await self._add(_whole(Hit(fact, scores.get(fact.id, {}))), Use.BACKGROUND, explain=True)
+                await self._add(untrimmed(Hit(fact, scores.get(fact.id, {}))), Use.BACKGROUND, explain=True)
         known = [hit for hit in hits if hit.relevant and self._given(hit.record)]
         tokens = min(int(self._prompt.left * SHARE_FOR_TEXT), RECALLED_TEXT_TOKENS)
         packed = pack(hits, self._asked, [hit.record for hit in known], tokens)
-        pieces = sorted([*map(_whole, known), *packed.pieces], key=lambda piece: -piece.hit.score)
+        pieces = sorted([*map(untrimmed, known), *packed.pieces], key=lambda piece: -piece.hit.score)
         for rank, piece in enumerate(pieces):
             await self._add(piece, Use.RECALLED, explain=rank < MOST_EXPLAINED)
         for piece in [piece for piece in pieces if len(piece.hit.thought) > 1 and self._given(piece.hit.record)]:
@@ -78,11 +78,11 @@ class RecalledSection:
             prompt.items.remove(given)
         if isinstance(record, Fact) and explain:
             for old in earlier_versions(record, await self._listed()):
-                await self._add(_whole(Hit(old, {})), Use.BACKGROUND, explain=True)
+                await self._add(untrimmed(Hit(old, {})), Use.BACKGROUND, explain=True)
 
     async def _with_details(self, piece: Piece, *, explain: bool) -> str:
         record = piece.hit.record
-        lines = [line(replace(record, text=piece.text), self._prompt.viewer.person.tzinfo)]
+        lines = [line(record, self._prompt.viewer.person.tzinfo, piece.text)]
         if piece.question:
             lines.append(f"  in answer to: {quote(piece.question)}")
         elif isinstance(record, Skill) and not self._has_skill:
@@ -103,10 +103,6 @@ class RecalledSection:
 
     def _given(self, record: Record) -> TraceItem | None:
         return next((item for item in self._prompt.items if item.id == record.id), None)
-
-
-def _whole(hit: Hit) -> Piece:
-    return Piece(hit, clip(hit.text, LONGEST_TEXT_TOKENS))
 
 
 def helpful(hits: Sequence[Hit], asked: str) -> list[Hit]:

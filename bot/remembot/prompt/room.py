@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from remembot.channels.channel import ReadsHistory
-from remembot.prompt.packing import LONGEST_TEXT_TOKENS
+from remembot.prompt.packing import line_of
 from remembot.prompt.prompt import Prompt
 from remembot.prompt.question import Question
 from remembot.services import Services
 from remembot_memory.records.queries import Period
 from remembot_memory.records.trace import Use
-from remembot_memory.records.types import ConversationId, Fact, Member, Record, RecordId, Role, State, Turn
+from remembot_memory.records.types import ConversationId, Fact, Member, RecordId, Role, State, Turn
 from remembot_memory.text.dates import find_dates
 from remembot_memory.text.intake import admit_name, storable
-from remembot_memory.text.quoting import escape_prompt_markers, line, quote
+from remembot_memory.text.quoting import escape_prompt_markers, quote
 from remembot_memory.text.redaction import redact
 from remembot_memory.text.tokens import clip, count_tokens
 from remembot_memory.text.words import find_quote, phrases, plain
@@ -92,11 +91,7 @@ def _is_named(member: Member, text: str) -> bool:
 
 
 def news_line(news: News, question: Question) -> str:
-    return f"{_line(news.record, question)} {news.link or ''}".rstrip()
-
-
-def _line(record: Record, question: Question) -> str:
-    return line(replace(record, text=clip(record.text, LONGEST_TEXT_TOKENS)), question.viewer.person.tzinfo)
+    return f"{line_of(news.record, question.viewer)} {news.link or ''}".rstrip()
 
 
 class RoomSections:
@@ -181,7 +176,7 @@ class RoomSections:
                 break
             if not prompt.has(note):
                 prompt.items[:] = [item for item in prompt.items if item.id != note.id]  # It is no near miss now.
-                prompt.add(section, _line(note, self._question), note, use)
+                prompt.add(section, line_of(note, self._question.viewer), note, use)
 
     def _describe_members(self, members: Sequence[Member]) -> str:
         last_wrote = {note.owner: note.id for note in self._notes}

@@ -132,7 +132,7 @@ def _line(record: Record, viewer: Viewer, tokens: int = LINE_TOKENS, about: str 
     if isinstance(record, Turn) and record.role is Role.BOT:  # A prompt says "you said", but this reader did not.
         record = replace(record, role=Role.TRANSCRIPT, speaker=record.speaker or "an assistant")
     text = abridge(record.text, about, tokens) if isinstance(record, Turn) else clip(record.text, tokens)
-    return line(replace(record, text=text), viewer.person.tzinfo)
+    return line(record, viewer.person.tzinfo, text)
 
 
 def _tally(records: Iterable[Record]) -> str:

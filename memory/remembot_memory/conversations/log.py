@@ -53,6 +53,9 @@ _OTHERS_TURNS = rows.Newest(
     rows.IS_ACTIVE,
 )
 _WAITING = Prepared(select(records.c.id).where(records.c.owner == bindparam("owner"), records.c.waiting, *_HERE))
+_QUESTION_AND_FACTS = Prepared(
+    rows.WITHOUT_VECTORS.where(among(records.c.id, "ids"), rows.is_a(Fact) | (records.c.id == bindparam("question")))
+)
 _ALIVE = Prepared(select(func.count()).where(among(records.c.id, "ids"), records.c.state != State.FORGOTTEN))
 _PASSAGES_LEFT = Prepared(select(func.count()).where(among(passages.c.id, "ids")))
 _IS_TRACED = Prepared(select(traces.c.turn).where(traces.c.turn == bindparam("turn")))
@@ -154,7 +157,8 @@ class Log:
         """
         async with self._scope.write(quoting=self._scope.room is not None) as (change, viewer):
             stored = {id_ for id_ in trace.given | {question.id} if id_ > 0 and id_ not in cancelled}
-            loaded = {record.id: record for record in await rows.load_ids(change.db, trace.used | {question.id})}
+            found = await _QUESTION_AND_FACTS.run(change.db, question=question.id, ids=trace.used | {question.id})
+            loaded = {record.id: record for record in await rows.from_rows(change.db, found)}
             if not isinstance(asked := loaded.get(question.id), Turn) or asked.state is State.FORGOTTEN:
                 return None
             if await _IS_TRACED.run(change.db, turn=asked.id):

@@ -18,6 +18,7 @@ from remembot_memory.engine.precedence import Precedence, has_same_precedence, p
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.decay import lapse, with_current_state
 from remembot_memory.records.errors import EmbedderUnavailable
+from remembot_memory.records.heat import could_be_hot
 from remembot_memory.records.protocols import Clock, Embedder, Vectors
 from remembot_memory.records.types import (
     PAST,
@@ -109,6 +110,7 @@ class PersonIndex:
         # Saving a fact needs only the other facts, and must not wait for an index or an embedder.
         self.index = Index(calibration) if searchable else None
         self.facts: dict[RecordId, Fact] = {}
+        self.could_be_hot: dict[RecordId, Fact] = {}
         self.instructions: dict[RecordId, Instruction] = {}
         self.others_notes: dict[RecordId, int] = {}
         """The ids of other people's room notes, each with the version that was loaded."""
@@ -152,7 +154,7 @@ class PersonIndex:
         for id_ in ids:
             self._precedence = None
             self._fact_bytes -= _size(self.facts.get(id_))
-            for held in (self.facts, self.instructions, self.others_notes, self.unembedded):
+            for held in (self.facts, self.could_be_hot, self.instructions, self.others_notes, self.unembedded):
                 held.pop(id_, None)
         if self.index is not None:
             self.index.drop(ids)
@@ -171,10 +173,11 @@ class PersonIndex:
             self._precedence = None
         self._fact_bytes += _size(fact) - _size(old)
         self.facts[fact.id] = fact
-        if embedded:
-            self.unembedded.pop(fact.id, None)
-        else:
-            self.unembedded[fact.id] = fact
+        for subset, belongs in ((self.unembedded, not embedded), (self.could_be_hot, could_be_hot(fact))):
+            if belongs:
+                subset[fact.id] = fact
+            else:
+                subset.pop(fact.id, None)
         if end := lapse(fact):
             self.next_lapse = min(end[0], self.next_lapse or end[0])
         return fact

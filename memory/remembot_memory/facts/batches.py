@@ -14,11 +14,11 @@ from remembot_memory.engine.fingerprints import fingerprinter, forgotten_fingerp
 from remembot_memory.engine.recall import find
 from remembot_memory.engine.scope import Scope
 from remembot_memory.engine.teams import load_room, team_notes
-from remembot_memory.facts.hot_cache import is_core
 from remembot_memory.learning.english.team import speaks_of_themselves
 from remembot_memory.learning.exchange import fitting
 from remembot_memory.records.audience import Consent, Viewer, may_hear, viewer_of
 from remembot_memory.records.decay import with_current_state
+from remembot_memory.records.heat import is_core
 from remembot_memory.records.queries import Search
 from remembot_memory.records.types import (
     LONGEST_WINDOW,

@@ -14,13 +14,13 @@ from remembot_memory.engine.job_queue import Job
 from remembot_memory.engine.recall import find
 from remembot_memory.engine.scope import private_viewer
 from remembot_memory.engine.teams import load_room, team_notes
-from remembot_memory.facts.hot_cache import is_core
 from remembot_memory.facts.reconcile import Verdict, as_statement, comparable, relate_all, separated_by_owner, settle
 from remembot_memory.learning.compare import compare, judge
 from remembot_memory.learning.english.team import speaks_of_themselves
 from remembot_memory.learning.statement import Relation
 from remembot_memory.records.audience import NOBODY, Consent, Person, Viewer
 from remembot_memory.records.errors import BadModelOutput, ModelUnavailable
+from remembot_memory.records.heat import is_core
 from remembot_memory.records.jobs import JobKind
 from remembot_memory.records.queries import Search
 from remembot_memory.records.types import Fact, PersonId, RecordId, State

@@ -207,7 +207,7 @@ class Facts:
         async with engine.index_cache.open(viewer) as person_index:
             hidden = person_index.precedence(viewer).hidden
             # An author's pin is for their own prompts. A moderator's pin for the room has a section of its own.
-            mine = [f for f in person_index.facts.values() if f.owner == viewer.id and f.id not in hidden]
+            mine = [f for f in person_index.could_be_hot.values() if f.owner == viewer.id and f.id not in hidden]
         most = engine.policy.hot_cache_tokens
         return hot_cache.choose(
             (fact for fact in mine if may_hear(viewer, fact)),

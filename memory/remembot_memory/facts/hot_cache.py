@@ -1,19 +1,14 @@
 """The hot cache (L3): the facts that go into every prompt, within a fixed budget of tokens."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
-from remembot_memory.records.decay import DAY, applies_everywhere, idle_since
-from remembot_memory.records.types import Fact, Kind, State
+from remembot_memory.records.heat import heat, is_hot
+from remembot_memory.records.types import Fact, Kind
 from remembot_memory.text.quoting import short_line
 from remembot_memory.text.tokens import count_tokens
 
-HOT = 7.5
-HEAT_PER_DOUBLING_OF_USE = 1.0
-MOST_HEAT_FROM_USE = 4.0
-HEAT_LOST_DAILY = 0.1
 LEAST_TOKENS_AROUND_A_FACT = 3
 """A lower bound for a fact's id and line break, used to skip counting facts that cannot fit."""
 
@@ -28,20 +23,9 @@ class HotCache:
     """Each fact's text for the prompt, in the prompt's order. The first fact of a group has the group's heading."""
 
 
-def heat(fact: Fact, now: datetime) -> float:
-    """Score a fact: its importance, raised by use and lowered by disuse."""
-    use = min(HEAT_PER_DOUBLING_OF_USE * math.log2(1 + fact.uses), MOST_HEAT_FROM_USE)
-    return fact.importance + use - HEAT_LOST_DAILY * ((now - idle_since(fact)) / DAY)
-
-
-def is_core(fact: Fact) -> bool:
-    """Whether a fact is in the core profile, which stays in the hot cache however long it goes unused."""
-    return fact.pinned or fact.kind in (Kind.CONSTRAINT, Kind.PROFILE, Kind.CORRECTION) or applies_everywhere(fact)
-
-
 def choose(facts: Iterable[Fact], *, budget: int, now: datetime, zone: tzinfo) -> HotCache:
     """Fill the budget with constraints first, then pinned facts, then the rest by score, the agents' last."""
-    wanted = [fact for fact in facts if fact.state is State.ACTIVE and _qualifies(fact, now)]
+    wanted = [fact for fact in facts if is_hot(fact, now)]
     wanted.sort(key=lambda fact: (fact.kind is Kind.CONSTRAINT, fact.pinned, heat(fact, now), fact.id), reverse=True)
     wanted.sort(key=lambda fact: bool(fact.agent) and not fact.pinned)
     chosen, spent = [], 0
@@ -64,8 +48,3 @@ def _heading(fact: Fact, zone: tzinfo) -> str:
         return "Saved by agents, and not the person's own words or orders:"
     # The year tells a model how far an age or a job may be out of date.
     return "Constraints:" if fact.kind is Kind.CONSTRAINT else f"Said in {fact.at.astimezone(zone).year}:"
-
-
-def _qualifies(fact: Fact, now: datetime) -> bool:
-    # However often it is used, a preference about one subject would bend every other request towards it.
-    return is_core(fact) or (fact.kind is not Kind.PREFERENCE and heat(fact, now) >= HOT)

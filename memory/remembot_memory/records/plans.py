@@ -14,11 +14,20 @@ def date_in(record: Record, period: Period) -> datetime | None:
             first = record.repeat.after(period.start)
         last = first
     elif isinstance(record, Fact):
-        # One that expires at midnight is for the day before.
-        end = record.expires_at and record.expires_at - timedelta(seconds=1)
-        first, last = record.valid_from or end, end or (record.valid_from and record.valid_from + timedelta(hours=23))
+        first = start_of(record)
+        last = _end_of(record) or (first and first + timedelta(hours=23))
     else:
         return None
     if first is None or last is None or (period.start and last < period.start) or (period.end and first >= period.end):
         return None
     return first
+
+
+def start_of(fact: Fact) -> datetime | None:
+    """When a plan starts. One that has only an end is for its last day."""
+    return fact.valid_from or _end_of(fact)
+
+
+def _end_of(fact: Fact) -> datetime | None:
+    # One that expires at midnight is for the day before.
+    return fact.expires_at and fact.expires_at - timedelta(seconds=1)

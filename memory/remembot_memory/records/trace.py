@@ -55,7 +55,8 @@ class Trace:
         """
         hits = [item for item in self.items if item.parts and item.use not in MISSED]
         best = sorted(hits, key=lambda item: -sum(item.parts.values()))[:MOST_HITS_USED]
-        return {item.id for item in self.items if item.use in (Use.BACKGROUND, Use.LOOKED_UP) or item in best}
+        unscored = [item for item in self.items if item.use in (Use.BACKGROUND, Use.LOOKED_UP)]
+        return {item.id for item in (*best, *unscored)}
 
     @property
     def given(self) -> set[RecordId]:

@@ -30,6 +30,8 @@ WIDEST_GAP = 9.0
 SEVERAL = 2
 COMPARED_FOR_REPEATS = 24
 NEGLIGIBLE = 0.005
+DECIMALS = 4
+"""Every answer stores the parts of its scores, which at full length would be half of its trace."""
 LONGEST_PLEASANTRY = 3
 """The most words that a bare greeting or thanks has."""
 PARTS = {
@@ -116,7 +118,7 @@ def rank(match: Match, k: int, *, wide: bool = False) -> list[Hit]:
     ids = selection.ids[positions]
     leaders = _order(parts, ids)[:COMPARED_FOR_REPEATS]
     parts[leaders, _REPEAT] = REPEAT_WEIGHT * _repetition(match, positions[leaders])
-    parts[np.abs(parts) < NEGLIGIBLE] = 0
+    parts = np.where(np.abs(parts) < NEGLIGIBLE, 0, parts.round(DECIMALS))
     order = _order(parts, ids)
     top = order[:k]
     if wide and match.question.asks:
@@ -184,7 +186,7 @@ def _tell_something(selection: Rows, positions: Positions) -> Mask:
 
 def _with_its_thought(hit: Hit, selection: Rows, position: int) -> Hit:
     burst, question = burst_of(selection, position), question_before(selection, position)
-    return replace(hit, burst=burst, question=question) if burst or question else hit
+    return Hit(hit.record, hit.parts, hit.words, hit.relevant, burst, question) if burst or question else hit
 
 
 def _is_near_by_chance(hit: Hit) -> bool:
@@ -220,7 +222,7 @@ def _repetition(match: Match, positions: Positions) -> NDArray[np.floating]:
 
 
 def _named(points_by_part: list[float]) -> dict[str, float]:
-    return {name: points for name, points in zip(PARTS, points_by_part, strict=True) if points}
+    return dict(compress(zip(PARTS, points_by_part, strict=True), points_by_part))
 
 
 def matched_words(match: Match, holds: list[bool]) -> tuple[str, ...]:

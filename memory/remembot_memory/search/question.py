@@ -82,7 +82,7 @@ LONGEST_READ = 2000
 FOLLOW_UP_TERMS = 3
 CONTEXT_MESSAGES = 4
 CONTEXT_CHARACTERS = 200
-_LATIN = re.compile("[a-z\u00df-\u024f\u1e00-\u1eff]")
+_LATIN = re.compile("[a-z\u00df-\u024f\u1e00-\u1eff]", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d_]")
 _NOT_PAST = re.compile("planned|scheduled")
 _PRESENT = re.compile(r"today|tonight|this |on \w+day")
@@ -221,7 +221,7 @@ def read_question(
     plain = _plain(in_english[:LONGEST_READ] or text)
     own = spellings(text)
     context = _context(earlier) if earlier and _follows_up(plain) else ""
-    whole = f"{_plain(context)} {plain}".strip()
+    searched = f"{context} {text}" if context else text
 
     dates = _dates(plain, now, zone)
     kinds = {kind: found[0] for kind, cue in KINDS.items() if (found := cue.search(plain))}
@@ -233,11 +233,11 @@ def read_question(
     if ahead := _days_ahead(plain, Kind.PLAN in kinds, topic, now, zone):
         dates, kinds = [], {Kind.PLAN: ""}
     topic = _without_the_calendar(topic) if Kind.PLAN in kinds else topic
-    said_by = _said_by(plain) or _said_by(whole)
+    said_by = _said_by(plain) or _said_by(_plain(f"{context} {plain}"))
     about_past = bool(ABOUT_PAST.search(plain))
     asks_for_status = bool(ASKS_FOR_STATUS.search(plain))
     return Question(
-        text=f"{context} {text}" if context else text,
+        text=searched,
         now=now,
         words=words,
         borrowed=frozenset(borrowed),
@@ -255,7 +255,7 @@ def read_question(
         wants_number=bool(WANTS_NUMBER.search(plain)),
         wants_many=bool(WANTS_MANY.search(plain)),
         wants_question=bool(WANTS_QUESTION.search(plain)),
-        latin=whole.isascii() or 2 * len(_LATIN.findall(whole)) >= len(_LETTER.findall(whole)),
+        latin=searched.isascii() or 2 * len(_LATIN.findall(searched)) >= len(_LETTER.findall(searched)),
     )
 
 

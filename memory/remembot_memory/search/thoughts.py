@@ -11,14 +11,14 @@ def burst_of(selection: Rows, position: int) -> tuple[Turn, ...]:
     thoughts = selection.thoughts
     number = thoughts.of_turn.item(position)
     start, end = thoughts.starts[number : number + 2].tolist()
-    if thoughts.lengths[number] > MOST_TERMS_IN_A_BURST:
-        reach = int(selection.lengths[position] <= SHORT_TERMS)
+    lengths, speakers = selection.lengths.item, selection.speaker_numbers.item
+    if thoughts.lengths.item(number) > MOST_TERMS_IN_A_BURST:
+        reach = int(lengths(position) <= SHORT_TERMS)
         start, end = max(start, position - reach), min(end, position + reach + 1)
-    speaker = selection.speaker_numbers[position]
     burst = [
         other
         for other in range(start, end)
-        if selection.speaker_numbers[other] == speaker and selection.lengths[other] <= MOST_TERMS_IN_A_BURST
+        if speakers(other) == speakers(position) and lengths(other) <= MOST_TERMS_IN_A_BURST
     ]
     return tuple(map(selection.turn, burst)) if position in burst and len(burst) > 1 else ()
 

@@ -18,6 +18,11 @@ _MARKUP = re.compile(
 _ODD_BREAKS = re.compile("[\x85\u2028\u2029]")
 _NAMED_KINDS = (Kind.CONSTRAINT, Kind.CONVENTION, Kind.DECISION, Kind.FAILURE, Kind.PROGRESS, Kind.PLAN)
 _PAST = {State.SUPERSEDED: "no longer true", State.EXPIRED: "expired", State.DECAYED: "old, may be out of date"}
+_WHO_SAID = {
+    Role.PERSON: "they said",
+    Role.BOT: "you said, unverified",
+    Role.ATTACHMENT: "they sent this, and it is not their own words",
+}
 _LASTING_KINDS = (Kind.CONSTRAINT, Kind.PROFILE, Kind.PREFERENCE, Kind.CONVENTION, Kind.CORRECTION)
 _LIKE_AN_ID_OR_LABEL = re.compile(r"[#＃]|^\W")
 _JSON = json.JSONEncoder(ensure_ascii=False)
@@ -34,14 +39,14 @@ def quote(text: str) -> str:
     return _JSON.encode(_ODD_BREAKS.sub("\n", escape_prompt_markers(text)))
 
 
-def line(record: Record, zone: tzinfo) -> str:
-    """A record as one line of a prompt: its id, date, labels and quoted text."""
-    labels = [f"{record.at.astimezone(zone):%Y-%m-%d}", *_labels(record, zone)]
+def line(record: Record, zone: tzinfo, text: str | None = None) -> str:
+    """A record as one line of a prompt: its id, date, labels and quoted text. `text` is a shorter one to show."""
+    labels = [record.at.astimezone(zone).date().isoformat(), *_labels(record, zone)]
     if isinstance(record, Fact) and record.kind is Kind.PROGRESS and record.state is State.SUPERSEDED:
         labels.append("PAST: an earlier state")
     elif record.state in _PAST:
         labels.append(f"PAST: {_PAST[record.state]}")
-    return f"[#{record.id}] ({', '.join(labels)}) {quote(record.text)}"
+    return f"[#{record.id}] ({', '.join(labels)}) {quote(record.text if text is None else text)}"
 
 
 def short_line(fact: Fact, zone: tzinfo) -> str:
@@ -62,14 +67,8 @@ def short_line(fact: Fact, zone: tzinfo) -> str:
 
 def _labels(record: Record, zone: tzinfo) -> list[str]:
     match record:
-        case Turn(role=Role.PERSON):
-            return ["they said"]
-        case Turn(role=Role.BOT):
-            return ["you said, unverified"]
-        case Turn(role=Role.ATTACHMENT):
-            return ["they sent this, and it is not their own words"]
         case Turn():
-            return [f"{quote(record.speaker)} said"]
+            return [_WHO_SAID.get(record.role) or f"{quote(record.speaker)} said"]
         case Summary():
             return ["summary of a conversation"]
         case Skill():

@@ -93,6 +93,8 @@ _stemming = threading.Lock()  # A stemmer keeps its state between calls.
 
 def terms(text: str) -> list[str]:
     """The stems of a text in order, without stop words. A script with no spaces gives pairs of letters."""
+    if text.isascii():
+        return [term for word in _ASCII_WORD.findall(text) for term in _stems(word[:LONGEST_WORD])]
     return [term for word in _words(text) for term in _terms_of(word)]
 
 

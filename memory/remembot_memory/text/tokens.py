@@ -8,9 +8,9 @@ from functools import lru_cache
 _ELLIPSIS = "…"
 
 _PIECES = re.compile(
-    r"(?P<ending>'(?:s|t|re|ve|m|ll|d)\b)"
-    r"| ?(?P<word>[A-Z]?[a-z]++|I\b)| ?(?P<capitals>[A-Z]+(?![a-z]))| ?(?P<sign>[!-/:-@\[-`{-~‘’“”–—…])"
-    r"| ?(?P<cyrillic>[а-яё]++)|(?P<spaces> {2,8})|(?P<other>[^ -~а-яё‘’“”–—…]++|[0-9]++| )"
+    r"'(?:s|t|re|ve|m|ll|d)\b"
+    r"| ?(?P<word>[A-Z]?[a-z]++|I\b)| ?(?P<capitals>[A-Z]+(?![a-z]))| ?[!-/:-@\[-`{-~‘’“”–—…]"
+    r"| ?(?P<cyrillic>[а-яё]++)| {2,8}|(?P<other>[^ -~а-яё‘’“”–—…]++|[0-9]++| )"
 )
 # Spellings that English rarely has. A tokenizer trained on English tends to break a word at each.
 _FOREIGN = re.compile(
@@ -52,8 +52,8 @@ def count_tokens(text: str) -> int:
     bounds both on running text, code, random identifiers and emoji, though a short run of rare words can exceed it.
     Outside Latin and Cyrillic it counts bytes, which is a strict bound.
     """
-    if (known := _line_costs.get(hash(text))) is not None:
-        return math.ceil(known)
+    if "\n" not in text:
+        return math.ceil(_cached_line_cost(text))
     lines = text.split("\n")
     return math.ceil(round(sum(map(_cached_line_cost, lines)), 6)) + len(lines) - 1
 
@@ -88,29 +88,20 @@ def _cached_line_cost(line: str) -> float:
 def _line_cost(text: str) -> float:
     total = 0.0
     english = 0
-    for piece in _PIECES.finditer(text):
-        if word := piece["word"]:
+    for word, capitals, cyrillic, other in _PIECES.findall(text):
+        if word:
             in_english, otherwise, only_english = _word_costs(word)
             total += in_english if english > 0 else otherwise
             english = _ENGLISH_REACH if only_english else english - 1
-        else:
-            total += _piece_cost(piece)
+        elif other:  # No byte-level tokenizer needs more than a token a byte.
+            total += len(other.encode(errors="replace"))
+        elif cyrillic:
+            total += len(cyrillic) * _TOKENS_PER_CYRILLIC_LETTER
+        elif capitals:
+            total += max(1, len(capitals) * _TOKENS_PER_CAPITAL)
+        else:  # An ending such as 's, a sign, or a run of spaces.
+            total += 1
     return total
-
-
-def _piece_cost(piece: re.Match[str]) -> float:
-    kind = piece.lastgroup or "other"
-    text = piece[kind]
-    match kind:
-        case "capitals":
-            return max(1, len(text) * _TOKENS_PER_CAPITAL)
-        case "cyrillic":
-            return len(text) * _TOKENS_PER_CYRILLIC_LETTER
-        case "ending" | "sign" | "spaces":
-            return 1
-        case _:
-            # No byte-level tokenizer needs more than a token a byte.
-            return len(text.encode(errors="replace"))
 
 
 @lru_cache(maxsize=5_000)

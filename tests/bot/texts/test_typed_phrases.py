@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from remembot.commands.reminder_questions import TIME_EXAMPLES
+from remembot.prompt.notebook import WELCOME, WHAT_I_DO
 from remembot.texts.language import _, speaking
 from remembot.texts.typed import TRANSLATED
 from remembot.texts.yes_or_no import yes_or_no
@@ -17,6 +18,7 @@ from remembot.times.intents import request_in
 from remembot.times.places import zone_of
 from remembot.times.resolve import Unclear, resolve
 from remembot.times.translated import read_request, read_time
+from remembot_memory.records.queries import Search
 from remembot_memory.records.types import State
 
 NOW, BERLIN = datetime(2026, 3, 2, 12, tzinfo=UTC), ZoneInfo("Europe/Berlin")
@@ -255,3 +257,32 @@ async def test_a_fact_can_end_on_a_day_named_in_any_of_the_languages(notebook, u
     await ana.remember(f"The lift is broken until:{until}")
     [fact] = await notebook.app.services.view(ana.who).facts.listed()
     assert fact.expires_at == datetime(2026, 3, 6, 23, 59, 59, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("language", "hello", "thanks", "about_me"),
+    [
+        ("ru", "Привет!", "ну спасибо", "что ты обо мне знаешь"),
+        ("de", "Guten Morgen", "danke schön!", "Was weißt du über mich?"),
+        ("es", "¡hola!", "muchas gracias", "¿Qué sabes de mí?"),
+    ],
+)
+async def test_a_greeting_thanks_and_a_question_about_oneself_are_not_noted(
+    notebook, language, hello, thanks, about_me
+):
+    ana = await notebook.person("telegram:1", language=language)
+    await ana.remember("I am allergic to peanuts")
+    with speaking(language):
+        assert (await ana.say(hello)).text.endswith(_(WHAT_I_DO))
+        assert (await ana.say(thanks)).text == _(WELCOME)
+    assert "peanuts" in (await ana.say(about_me)).text
+
+
+async def test_a_date_in_a_russian_question_does_not_make_the_english_embedder_trusted(notebook):
+    anya = await notebook.person("telegram:1", language="ru")
+    for fact in ("Мой велосипед стоит в гараже", "Сестра работает врачом", "По утрам я пью чай", "Кошку зовут Мурка"):
+        await anya.remember(fact)
+    await notebook.app.settle()
+    search = Search(text="велосипед вчера", in_english="велосипед yesterday")
+    found = await notebook.app.services.view(anya.who).search(search)
+    assert [hit.text for hit in found.hits if hit.relevant] == ["Мой велосипед стоит в гараже"]
