@@ -262,7 +262,7 @@ async def test_a_fact_can_end_on_a_day_named_in_any_of_the_languages(notebook, u
 @pytest.mark.parametrize(
     ("language", "hello", "thanks", "about_me"),
     [
-        ("ru", "Привет!", "ну спасибо", "что ты обо мне знаешь"),
+        ("ru", "Привет!", "спасибо большое", "что ты обо мне знаешь"),
         ("de", "Guten Morgen", "danke schön!", "Was weißt du über mich?"),
         ("es", "¡hola!", "muchas gracias", "¿Qué sabes de mí?"),
     ],
