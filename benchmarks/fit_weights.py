@@ -82,16 +82,16 @@ def build_index(items: Sequence[Item]) -> Index:
     return index
 
 
-def ask(text: str) -> tuple:
+def ask(index: Index, text: str) -> tuple:
     question = read_question(text, now=NOW, zone=UTC)
-    return question, embed(question.text), EVERYTHING
+    return index.match_words(question, EVERYTHING), embed(question.text)
 
 
 def lessons(source: str, cases: Sequence[Case], find: Callable, names: list[str], share: float = 1) -> Iterator[Lesson]:
     for number, case in enumerate(cases):
         index = build_index(case.items)
         for probe in case.probes:
-            match = index.match(*ask(probe.question))
+            match = index.with_meaning(*ask(index, probe.question))
             found = find(match, CANDIDATES)
             ids = [case.items[match.selection.record(position).id].id for position in found.positions]
             signals = np.array([found.signals.get(name, np.zeros(len(ids))) for name in names], dtype=float).T
@@ -177,7 +177,7 @@ def head_start(cases: Sequence[Case], samples: Sequence[dict]) -> float:
         items = [*case.items, *(Item(text, text) for text in noted)]
         index = build_index(items)
         for probe in case.probes:
-            hits = index.search(*ask(probe.question), k=CANDIDATES)
+            hits = index.search(*ask(index, probe.question), k=CANDIDATES)
             scores = {items[hit.id].id: hit.score - hit.parts.get("saved", 0) for hit in hits}
             for turn in probe.expected & scores.keys():
                 if facts := [scores[text] for text, sources in noted.items() if turn in sources and text in scores]:

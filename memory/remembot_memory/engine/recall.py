@@ -1,9 +1,11 @@
 """Searching memory for a viewer. Records are filtered by audience first, and only then ranked."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import UTC
 from functools import partial
+from typing import Any, TypeVar
 
 from remembot_memory.engine.engine import Engine
 from remembot_memory.engine.index_cache import SEARCHABLE, PersonIndex, on_thread
@@ -19,6 +21,7 @@ from remembot_memory.search.weights import OUTDATED_WEIGHT
 from remembot_memory.text.intake import storable
 from remembot_memory.text.redaction import redact
 
+T = TypeVar("T")
 FRESH_FACTS = 16
 """How many just-saved facts a search embeds itself, so as not to miss them while their job waits."""
 ROWS_WORTH_A_THREAD = 20_000
@@ -33,24 +36,47 @@ async def find(engine: Engine, viewer: Viewer | Scope, search: Search, stored: b
     scope = viewer if isinstance(viewer, Scope) else None
     reading = partial(read_question, text, now=engine.clock(), earlier=search.earlier, in_english=search.in_english)
     question = reading(zone=UTC)
-    # The vector does not depend on who asks, and takes about as long as looking them up.
     embedding = asyncio.create_task(_vectors_of(engine, question.text, stored))
     try:
+        # Embedding takes about as long as all that needs no vector, so it starts now. An index needs its calibration.
+        await (asyncio.sleep(0) if engine.embedder.calibration else embedding)
         viewer = viewer if isinstance(viewer, Viewer) else await viewer.viewer()
-        vectors = await embedding
+        if viewer.person.zone:
+            question = reading(zone=viewer.person.tzinfo)
+        async with engine.index_cache.open(viewer, searchable=True) as person_index:
+            if scope and viewer.held and person_index.version > viewer.version:
+                viewer = await scope.viewer()  # A reply that was stored meanwhile may be one to withhold.
+            hits = await _search(engine, person_index, viewer, search, question, embedding)
     finally:
         embedding.cancel()
-    if viewer.person.zone:
-        question = reading(zone=viewer.person.tzinfo)
-    async with engine.index_cache.open(viewer, searchable=True) as person_index:
-        if scope and viewer.held and person_index.version > viewer.version:
-            viewer = await scope.viewer()  # A reply that was stored meanwhile may be one to withhold.
-        if vectors is not None:
-            await _embed_fresh_facts(engine, person_index)
-        ranking = partial(_rank, person_index, viewer, search, question, None if vectors is None else vectors[0])
-        hits = ranking() if len(person_index.index or ()) < ROWS_WORTH_A_THREAD else await on_thread(ranking)
-    about_the_bot = question.said_by is Role.BOT
-    return SearchResult(hits, vectors is not None, question.asks_for_status, about_the_bot, question.plans_asked_for)
+    by_meaning, about_the_bot = embedding.result() is not None, question.said_by is Role.BOT
+    return SearchResult(hits, by_meaning, question.asks_for_status, about_the_bot, question.plans_asked_for)
+
+
+async def _search(
+    engine: Engine,
+    person_index: PersonIndex,
+    viewer: Viewer,
+    search: Search,
+    question: Question,
+    embedding: Awaitable[Vectors | None],
+) -> list[Hit]:
+    if person_index.unembedded and await embedding is not None:
+        await _embed_fresh_facts(engine, person_index)
+    index, order = person_index.index, person_index.precedence(viewer)
+    assert index is not None
+    run = _here if len(index) < ROWS_WORTH_A_THREAD else on_thread
+    past = bool(search.past or search.as_of or question.about_past)
+    match = await run(index.match_words, question, _filter(person_index, viewer, search, question, past=past))
+    hits: list[Hit] = await run(partial(index.search, wide=search.wide), match, await embedding, search.k)
+    if not (order.outdated.ids or order.outdated_unseen.ids or order.expired.ids):
+        return hits
+    judged = [found for hit in hits if (found := _judged(hit, order, past=past))]
+    return sorted(judged, key=lambda hit: -hit.score)
+
+
+async def _here(work: Callable[..., T], *arguments: Any) -> T:
+    return work(*arguments)
 
 
 async def _vectors_of(engine: Engine, text: str, stored: bytes | None) -> Vectors | None:
@@ -66,12 +92,9 @@ async def _embed_fresh_facts(engine: Engine, person_index: PersonIndex) -> None:
         person_index.update([(fact, pack(vectors[0]), None)], engine.clock())
 
 
-def _rank(
-    person_index: PersonIndex, viewer: Viewer, search: Search, question: Question, vector: Vectors | None
-) -> list[Hit]:
-    assert person_index.index is not None
-    order = person_index.precedence(viewer)
-    past = bool(search.past or search.as_of or question.about_past)
+def _filter(
+    person_index: PersonIndex, viewer: Viewer, search: Search, question: Question, *, past: bool
+) -> SearchFilter:
     states = SEARCHABLE if past else {State.ACTIVE}
     types = (Fact,) if search.kind else search.types
 
@@ -85,18 +108,13 @@ def _rank(
     def admits(group: RecordGroup) -> bool:
         return (wants(group) or leads_to_hits(group)) and may_hear(viewer, group)
 
-    hidden = order.hidden.union(search.skip)
+    hidden = person_index.precedence(viewer).hidden.union(search.skip)
     if is_recorded(viewer, question.now):  # What was set off the record must not reach a reply that is stored.
         hidden |= person_index.fleeting
     if search.kind or search.as_of:
         hidden |= {fact.id for fact in person_index.facts.values() if not _wanted(fact, search)}
     period = search.period or (Period(end=search.as_of) if search.as_of else None)
-    scope = SearchFilter(admits, hidden, period, wants)
-    hits = person_index.index.search(question, vector, scope, search.k, wide=search.wide)
-    if not (order.outdated.ids or order.outdated_unseen.ids or order.expired.ids):
-        return hits
-    judged = [found for hit in hits if (found := _judged(hit, order, past=past))]
-    return sorted(judged, key=lambda hit: -hit.score)
+    return SearchFilter(admits, hidden, period, wants)
 
 
 def _judged(hit: Hit, order: Precedence, *, past: bool) -> Hit | None:

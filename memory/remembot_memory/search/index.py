@@ -12,7 +12,7 @@ from remembot_memory.records.queries import Hit, SearchFilter
 from remembot_memory.records.types import RecordId, Role, Turn
 from remembot_memory.search.facts import fact_candidates
 from remembot_memory.search.links import Scored, link_successors, link_turns, sources_of
-from remembot_memory.search.matching import Candidates, Match, match
+from remembot_memory.search.matching import Candidates, Match, match_words, with_meaning
 from remembot_memory.search.postings import Mask, Positions
 from remembot_memory.search.question import SMALL_TALK, Question
 from remembot_memory.search.rows import Filter, Rows
@@ -87,21 +87,22 @@ class Index:
             self._selection = None
             self._table.drop(ids)
 
-    def search(
-        self, question: Question, vector: Vectors | None, scope: SearchFilter, k: int, *, wide: bool = False
-    ) -> list[Hit]:
-        """The best `k` records that `scope` allows, however weak. `Hit.relevant` tells which are worth using."""
-        matched = self.match(question, vector, scope)
-        if wide:
-            self._selection = None  # The next prompt comes after a new turn, and would need another.
-        return rank(matched, k, wide=wide) if k > 0 and matched.selection.size else []
-
-    def match(self, question: Question, vector: Vectors | None, scope: SearchFilter) -> Match:
-        """Compare the question with every allowed record. Used by `search`, and for fitting the weights."""
+    def match_words(self, question: Question, scope: SearchFilter) -> Match:
+        """The first step of a search: compare the question's words with every record that `scope` allows."""
         chosen = Filter.of(scope, self._table)
         if self._selection is None or self._selection.filter != chosen:
             self._selection = Rows(self._table, chosen)
-        return match(question, vector, self._selection, self._calibration)
+        return match_words(question, self._selection)
+
+    def with_meaning(self, match: Match, vector: Vectors | None) -> Match:
+        """The second step. The index must not have changed since the first."""
+        return with_meaning(match, vector, self._calibration)
+
+    def search(self, match: Match, vector: Vectors | None, k: int, *, wide: bool = False) -> list[Hit]:
+        """The best `k` records, however weak. `Hit.relevant` tells which are worth using."""
+        if wide:
+            self._selection = None  # The next prompt comes after a new turn, and would need another.
+        return rank(self.with_meaning(match, vector), k, wide=wide) if k > 0 and match.selection.size else []
 
 
 def rank(match: Match, k: int, *, wide: bool = False) -> list[Hit]:

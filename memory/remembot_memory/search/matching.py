@@ -1,7 +1,8 @@
 """Comparing each selected row with the question, by words and by meaning."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Period
 from remembot_memory.records.types import Role
-from remembot_memory.search.postings import Floats, Mask, Positions, holders_of, rarity
+from remembot_memory.search.postings import Floats, Mask, Positions, bm25, holders_of, rarity
 from remembot_memory.search.question import Aim, Question
 from remembot_memory.search.rows import Rows
 from remembot_memory.search.vectors import Calibration, products
@@ -83,6 +84,30 @@ def _parts(name: str) -> list[list[str]]:
 
 
 @dataclass(frozen=True, slots=True)
+class TurnWords:
+    """How well the question's words match each turn, thought and conversation, by BM25."""
+
+    turns: Floats
+    thoughts: Floats
+    """A line for each term."""
+    conversations: Floats
+    counts: Floats
+    """How often each thought has each term."""
+
+    @classmethod
+    def of(cls, selection: Rows, counts: Floats, weights: Floats, known: Mask) -> "TurnWords":
+        weights = weights / max(math.sqrt(weights @ known), 1.0)  # Or a long question would outweigh other signals.
+        counts = counts[:, : selection.turn_count]
+        by_thought, by_conversation = selection.thoughts.sum(counts), np.add.reduceat(counts, selection.starts, axis=1)
+        return cls(
+            bm25(counts, weights, selection.dampings[: selection.turn_count]).sum(axis=0),
+            bm25(by_thought, weights, selection.thoughts.dampings),
+            bm25(by_conversation, weights, selection.conversation_dampings).sum(axis=0),
+            by_thought,
+        )
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
     """A question compared with every selected row.
 
@@ -98,12 +123,14 @@ class Match:
     """Each term's rarity, less for those that are not the question's topic."""
     known: Mask
     """Whether any record holds each term."""
-    calibration: Calibration | None
-    """None when there are no vectors to compare."""
-    understood: bool
-    """Whether there is a vector, from an embedder that reads the question's script."""
+    turn_words: TurnWords | None
+    """None when no turn is selected."""
     closeness: Floats
     """Each record's similarity of meaning, where 1 is a typical answer. Zero where there is no vector."""
+    calibration: Calibration | None = None
+    """None when there are no vectors to compare."""
+    understood: bool = False
+    """Whether there is a vector, from an embedder that reads the question's script."""
 
     @property
     def aim(self) -> Aim:
@@ -176,7 +203,8 @@ class Candidates:
     relevant: Mask
 
 
-def match(question: Question, vector: Vectors | None, selection: Rows, calibration: Calibration | None) -> Match:
+def match_words(question: Question, selection: Rows) -> Match:
+    """Compare by words alone, which can be done while the question is still being embedded."""
     subject = subject_of(question, selection)
     terms = list(question.words)
     if len(terms) > MOST_TERMS:
@@ -184,14 +212,23 @@ def match(question: Question, vector: Vectors | None, selection: Rows, calibrati
     counts = selection.table.postings.count(terms, selection.positions, selection.size)
     holders = holders_of(counts)
     shares = np.array([_share(term, question, subject) for term in terms], dtype=np.float32)
+    weights, known = rarity(holders, selection.size) * shares, holders > 0
+    in_turns = TurnWords.of(selection, counts, weights, known) if selection.turn_count else None
+    return Match(
+        question, selection, subject, terms, counts, weights, known, in_turns, np.zeros(selection.size, np.float32)
+    )
+
+
+def with_meaning(match: Match, vector: Vectors | None, calibration: Calibration | None) -> Match:
+    question, selection = match.question, match.selection
     if vector is None or calibration is None or not selection.has_vectors:
-        calibration, understood, closeness = None, False, np.zeros(selection.size, dtype=np.float32)
-    else:
-        understood = question.latin or calibration.multilingual
-        closeness = calibration.closeness(_cosines(_without_speaker(vector.reshape(-1), subject, selection), selection))
-        closeness *= selection.embedded * np.float32(_wording_share(question) if understood else FOREIGN_SHARE)
-    weights = rarity(holders, selection.size) * shares
-    return Match(question, selection, subject, terms, counts, weights, holders > 0, calibration, understood, closeness)
+        return match
+    understood = question.latin or calibration.multilingual
+    closeness = calibration.closeness(
+        _cosines(_without_speaker(vector.reshape(-1), match.subject, selection), selection)
+    )
+    closeness *= selection.embedded * np.float32(_wording_share(question) if understood else FOREIGN_SHARE)
+    return replace(match, closeness=closeness, calibration=calibration, understood=understood)
 
 
 def nearness(times: NDArray[np.float64], periods: Sequence[Period]) -> Floats:

@@ -23,7 +23,7 @@ _EVERYTHING = SearchFilter(lambda _: True)
 
 def rank_passages(index: Index, question: Question, vector: Vectors | None) -> list[Hit]:
     """Return the passages worth reading, best first. If none clears the floor, the documents are about other things."""
-    match = index.match(question, vector, _EVERYTHING)
+    match = index.with_meaning(index.match_words(question, _EVERYTHING), vector)
     size = match.selection.size
     if match.aim is Aim.NOTHING or not size:
         return []

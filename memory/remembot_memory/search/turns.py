@@ -1,6 +1,5 @@
 """The signals that rank turns. A turn is read with the rest of its thought, and with the thoughts around that."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from remembot_memory.records.types import Role
 from remembot_memory.search.features import Traits
 from remembot_memory.search.floor import clears_floor
 from remembot_memory.search.matching import Candidates, Match, best, nearness
-from remembot_memory.search.postings import Floats, Mask, Positions, bm25
+from remembot_memory.search.postings import Floats, Mask, Positions
 from remembot_memory.search.question import SMALL_TALK
 from remembot_memory.search.rows import Rows, Thoughts
 from remembot_memory.search.weights import SHORTLIST
@@ -52,13 +51,14 @@ def turn_candidates(match: Match, count: int, also: Sequence[int] = ()) -> Candi
     """The `count` most promising turns and those at the positions `also`, with all their signals."""
     selection, thoughts = match.selection, match.selection.thoughts
     turns = slice(selection.turn_count)
-    weights = _word_weights(match)
-    counts = thoughts.sum(match.counts[:, turns])
-    thought_words, thought_meaning = bm25(counts, weights, thoughts.dampings), thoughts.max(match.closeness[turns])
+    words = match.turn_words
+    assert words is not None
+    thought_words, thought_meaning = words.thoughts, thoughts.max(match.closeness[turns])
     everywhere = {
-        "words": bm25(match.counts[:, turns], weights, selection.dampings[turns]).sum(axis=0),
+        "words": words.turns,
         "meaning": match.closeness[turns],
-        "conversation": _conversation_scores(match, weights)[selection.conversations],
+        # For a list this is left out, or one conversation would take every place.
+        "conversation": (words.conversations * (not match.wants_breadth))[selection.conversations],
         "other_speaker": match.subject.mismatch[selection.speaker_numbers],
     }
     if match.question.periods:
@@ -92,7 +92,7 @@ def turn_candidates(match: Match, count: int, also: Sequence[int] = ()) -> Candi
         exchange, present = (part[REACH - 2 : REACH + 1, short] for part in (window.thoughts, window.present))
         closeness[short] = np.maximum(closeness[short], (thought_meaning[exchange] * present).max(axis=0))
         coverage = coverage.copy()
-        coverage[short] = match.share_held((counts[:, exchange] * present).max(axis=1))
+        coverage[short] = match.share_held((words.counts[:, exchange] * present).max(axis=1))
     return Candidates(
         positions, signals, clears_floor(match, positions, closeness, coverage, own.get("date"), turns=True)
     )
@@ -140,21 +140,6 @@ def _detail(match: Match, window: _Window, positions: Positions) -> dict[str, Fl
         "name_wanted": names * question.wants_name,
         "number_wanted": traits["has_number"] * question.wants_number,
     }
-
-
-def _word_weights(match: Match) -> Floats:
-    """Term weights, scaled so that a long question does not outweigh the other signals."""
-    return match.weights / max(math.sqrt(match.weights @ match.known), 1.0)
-
-
-def _conversation_scores(match: Match, weights: Floats) -> Floats:
-    """How well each conversation matches. For a list that is left out, or one conversation would take every place."""
-    selection = match.selection
-    if match.wants_breadth:
-        return np.zeros(len(selection.starts), dtype=np.float32)
-    counts = np.add.reduceat(match.counts[:, : selection.turn_count], selection.starts, axis=1)
-    scores: Floats = bm25(counts, weights, selection.conversation_dampings).sum(axis=0)
-    return scores
 
 
 def _rough_scores(match: Match, everywhere: dict[str, Floats], words: Floats, meaning: Floats) -> Floats:

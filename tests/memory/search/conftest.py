@@ -60,7 +60,8 @@ class Mind:
 
     def ask(self, text, k=10, scope=EVERYTHING, earlier=()):
         question = read_question(text, now=NOW, zone=UTC, earlier=earlier)
-        return self.index.search(question, vector_of(self.model, question.text) if self.model else None, scope, k)
+        vector = vector_of(self.model, question.text) if self.model else None
+        return self.index.search(self.index.match_words(question, scope), vector, k)
 
     def best(self, text, **options):
         return self.ask(text, **options)[0].record

@@ -126,7 +126,7 @@ def test_with_a_multilingual_embedder_a_question_with_no_pronoun_may_be_about_th
         index = Index(replace(mind.index._calibration, **calibration))
         index.put([mind.entry(mind.fact("Vivo en Oporto"))])
         question = read_question(text, now=datetime.now(UTC), zone=UTC)
-        return index.match(question, np.ones(384, dtype=np.float32), SearchFilter(lambda _: True)).aim
+        return index.with_meaning(index.match_words(question, SearchFilter(lambda _: True)), np.ones(384, "f4")).aim
 
     assert aim("¿Dónde vivo?", multilingual=True) is Aim.RECALL
     assert aim("¿Dónde vivo?") is aim("Where is Oporto?", multilingual=True) is Aim.WORLD
