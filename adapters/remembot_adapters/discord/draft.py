@@ -28,7 +28,7 @@ class StreamedDraft:
         self._origin = origin
         self._shown: list[tuple[int, Page]] = []
         self._stale: list[int] = []
-        self._on_sent: Callable[[], Awaitable[None]] | None = None
+        self._on_sent: Callable[[Sequence[str]], Awaitable[None]] | None = None
 
     async def __aenter__(self) -> Self:
         self._typing = asyncio.create_task(self._keep_typing())
@@ -41,7 +41,7 @@ class StreamedDraft:
     def messages(self) -> list[str]:
         return [core_id(message_id) for message_id, _ in self._shown]
 
-    def resume(self, messages: Sequence[str], on_sent: Callable[[], Awaitable[None]]) -> None:
+    def resume(self, messages: Sequence[str], on_sent: Callable[[Sequence[str]], Awaitable[None]]) -> None:
         self._shown = [(snowflake(message), Page()) for message in messages]
         self._on_sent = on_sent
 
@@ -96,7 +96,7 @@ class StreamedDraft:
         # The nonce may have brought back what was written before a crash, which then needs an edit.
         self._shown.append((message.id, page if _shows(message, page) else Page()))
         if self._on_sent:
-            await self._on_sent()
+            await self._on_sent(self.messages)
         if not await self._edit(len(self._shown) - 1, page):
             await self._post(page)
 

@@ -55,7 +55,7 @@ class TelegramDraft:
     def messages(self) -> list[str]:
         return self._post.messages
 
-    def resume(self, messages: Sequence[str], on_sent: Callable[[], Awaitable[None]]) -> None:
+    def resume(self, messages: Sequence[str], on_sent: Callable[[Sequence[str]], Awaitable[None]]) -> None:
         self._post.resume(messages, on_sent)
 
     async def show(self, text: str) -> None:

@@ -35,13 +35,13 @@ class Post:
         self._ping = ping
         self._sent: list[_Sent] = []
         self._final: Reply | None = None
-        self._on_sent: Callable[[], Awaitable[None]] | None = None
+        self._on_sent: Callable[[Sequence[str]], Awaitable[None]] | None = None
 
     @property
     def messages(self) -> list[str]:
         return [message_id(self._address.chat, self._address.thread, sent.id) for sent in self._sent]
 
-    def resume(self, messages: Sequence[str], on_sent: Callable[[], Awaitable[None]]) -> None:
+    def resume(self, messages: Sequence[str], on_sent: Callable[[Sequence[str]], Awaitable[None]]) -> None:
         self._sent = [_Sent(int(message.rpartition(":")[2]), None) for message in messages]
         self._on_sent = on_sent
 
@@ -96,7 +96,7 @@ class Post:
         )
         self._sent.append(_Sent(message.message_id, page))
         if self._on_sent:
-            await self._on_sent()
+            await self._on_sent(self.messages)
 
     async def _edit(self, index: int, page: Page) -> bool:
         """Edit a message. Returns False if it is gone or can no longer be changed."""

@@ -93,7 +93,7 @@ class Delivery:
     def follow(self, draft: Draft) -> None:
         """Give a draft the messages that it already has in the chat, and note each one that it adds."""
         if isinstance(draft, Resumable):
-            draft.resume(self._sent.shown_in, lambda: self._note_messages(draft))
+            draft.resume(self._sent.shown_in, self._note_messages)
 
     async def finish(self, draft: Draft, reply: Reply) -> None:
         if self.kept and len(found := await self._already_sent(reply)) > len(self._sent.shown_in):
@@ -118,8 +118,8 @@ class Delivery:
             return await channel.find(replace(self._origin, room=None) if privately else self._origin, reply)
         return ()
 
-    async def _note_messages(self, draft: Draft) -> None:
-        await self._note(replace(self._sent, shown_in=tuple(messages_of(draft))))
+    async def _note_messages(self, messages: Sequence[str]) -> None:
+        await self._note(replace(self._sent, shown_in=tuple(messages)))
 
     async def _note(self, sent: _Sent) -> None:
         if self._stored and sent != self._sent:

@@ -158,8 +158,8 @@ class Retractable(Protocol):
 class Resumable(Protocol):
     """Optional for a Draft that has `messages`: it can carry on with those of a process that died."""
 
-    def resume(self, messages: Sequence[str], on_sent: Callable[[], Awaitable[None]]) -> None:
-        """Take these messages as the answer's first pages, and await `on_sent` after adding each further one."""
+    def resume(self, messages: Sequence[str], on_sent: Callable[[Sequence[str]], Awaitable[None]]) -> None:
+        """Take these messages as the answer's first pages, and after adding each further one give `on_sent` all."""
 
 
 @runtime_checkable
