@@ -9,6 +9,7 @@ from pathlib import Path
 import asyncpg
 import pytest
 
+from remembot.app.scheduler import tune_garbage_collector
 from remembot_memory.storage.connect import open_database
 from remembot_memory.storage.schema import metadata
 from tests.chat import Chat
@@ -23,6 +24,10 @@ def pytest_configure():
     # Every commit waits for the disk, which is a third of the suite's time unless that disk is RAM.
     if os.access(RAM_DISK, os.W_OK) and shutil.disk_usage(RAM_DISK).free > 2**30:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", RAM_DISK)
+
+
+def pytest_collection_finish():
+    tune_garbage_collector()  # As the running bot does.
 
 
 def pytest_runtest_setup(item):

@@ -5,7 +5,6 @@ REMEMBOT_TEST_OPERATIONS=10000 pytest tests/audience/test_random_worlds.py -k no
 A seed gives the same world again up to its first batch of simultaneous events, whose order is the scheduler's.
 """
 
-import gc
 import os
 import time
 from dataclasses import replace
@@ -17,7 +16,6 @@ import remembot.actions.agents  # noqa: F401 - only the MCP server imports it
 from remembot.actions import conversations, dashboard  # noqa: F401 - only the web imports these, and importing declares them
 from remembot.actions.action import ACTIONS, Rules
 from remembot.agent import tools
-from remembot.app.scheduler import tune_garbage_collector
 from remembot.commands import COMMANDS
 from remembot.commands.call import BUTTONS
 from remembot_memory.records import audience
@@ -38,13 +36,9 @@ MOST_TOURS = 5
 
 @pytest.fixture(scope="module")
 def cheaply():
-    """Collect garbage as seldom as the running bot does, and stream each answer in a few pieces."""
-    usual = gc.get_threshold()
-    tune_garbage_collector()
+    """Stream each answer in a few pieces."""
     with patch("tests.standins.model.MOST_CHUNKS", 3):
         yield
-    gc.unfreeze()
-    gc.set_threshold(*usual)
 
 
 @pytest.fixture

@@ -11,7 +11,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from json import JSONDecodeError
+from ssl import SSLContext
 from typing import TYPE_CHECKING, Any
 
 from remembot.models.answer import AnswerReader, OnText
@@ -119,11 +121,19 @@ class Connection:
             max_retries=0,
             timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
             default_headers={**headers, "Authorization": f"Bearer {key}"},
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False, verify=_certificates()),
         )
         # These import on first use, which had better be in this thread.
         _ = client.embeddings.with_raw_response, client.audio.transcriptions.with_raw_response
         return client
+
+
+@cache
+def _certificates() -> SSLContext:
+    """The trusted certificates, read once for all servers."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _headers_meant_for_openai() -> list[str]:

@@ -90,3 +90,15 @@ def ana(platform):
 @pytest.fixture
 def lab(platform):
     return platform.room("lab")
+
+
+@pytest.fixture
+async def bot(chat, platform, make_channel):
+    """The whole bot, behind the stand-in."""
+    chat.app.add(channel := make_channel())
+    task = asyncio.create_task(channel.run(chat.app.pipeline))
+    await platform.ready()
+    yield chat
+    task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task

@@ -1,27 +1,12 @@
 """The whole bot behind Telegram's stand-in, for someone whose app is in Russian."""
 
-import asyncio
 import re
-from contextlib import suppress
-
-import pytest
 
 from remembot.commands import COMMANDS
 
 ARGUMENTS = "on|off|all|words|account|rooms|limits|copies|who|timezone|language en|retention|notices off"
 TYPED = re.compile(rf"/(?:{'|'.join(COMMANDS)})\b(?: (?:{ARGUMENTS})\b)?")
 NAMES = re.compile(r"Remembot|Europe/(?:Moscow|Berlin)|MSK|CET|UTC|telegram:|127\.0\.0\.1|stand-in")
-
-
-@pytest.fixture
-async def bot(chat, platform, make_channel):
-    chat.app.add(channel := make_channel())
-    task = asyncio.create_task(channel.run(chat.app.pipeline))
-    await platform.ready()
-    yield chat
-    task.cancel()
-    with suppress(asyncio.CancelledError):
-        await task
 
 
 async def test_the_first_five_minutes_are_in_russian(bot, platform, model):

@@ -1,7 +1,9 @@
 import asyncio
+import gc
 
 import pytest
 
+from remembot.agent.delivery import Delivery
 from remembot.channels import Button, CannotDeliver, File, Origin, Reply
 from remembot_adapters.telegram import draft as drafts
 
@@ -207,3 +209,20 @@ async def test_typing_is_kept_alive_until_the_answer(platform, channel, asked, m
 async def test_with_pacing_on_groups_are_previewed_less_often(make_channel, lab, asked):
     paced = make_channel(platform_pacing=True)
     assert 0 < paced.draft(await asked()).interval < paced.draft(await asked(lab)).interval
+
+
+async def test_a_sent_answer_does_not_wait_in_ram_for_the_garbage_collector(bot, platform, model):
+    ana = platform.user("Ana")
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        for answer in ("One hive.", "Two hives."):
+            model.script(answer)
+            await ana.say("How many hives should I have?")
+            await platform.next_reply(answer)
+            await bot.app.pipeline.drain()
+        gc.collect()
+        assert not [each for each in gc.garbage if isinstance(each, Delivery)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
