@@ -27,6 +27,7 @@ from remembot_memory import Memory
 from remembot_memory.embedding.local import load_encoder
 
 QUESTIONS = 200
+OPENINGS = 7
 DISTINCT_TEXTS = 3000
 TURNS_PER_CONVERSATION = 25
 ACCOUNT = "benchmark:1"
@@ -98,8 +99,12 @@ async def timed(memory: Memory, question: str) -> float:
 
 async def measure(path: Path, turns: int, questions: list[str], *, profile: bool) -> None:
     matrix = np.random.default_rng(0).standard_normal((turns, 384), dtype=np.float32)
+    firsts = []
+    for question in questions[:OPENINGS]:
+        async with Memory.open(path) as memory:
+            firsts.append(await timed(memory, question))
     async with Memory.open(path) as memory:
-        cold = await timed(memory, questions[0])
+        await timed(memory, questions[0])
         pairs = [(floor(matrix, question), await timed(memory, question)) for question in questions]
         after_writes = []
         for question in questions[: QUESTIONS // 4]:
@@ -113,7 +118,7 @@ async def measure(path: Path, turns: int, questions: list[str], *, profile: bool
     least, usual = (median(column) for column in zip(*pairs, strict=True))
     print(
         f"| {turns:,} | {least * 1000:.1f} ms | {usual * 1000:.1f} ms | {usual / least:.2f} "
-        f"| {median(after_writes) * 1000:.1f} ms | {cold:.2f} s |",
+        f"| {median(after_writes) * 1000:.1f} ms | {median(firsts):.2f} s, or {median(firsts) / usual:.0f} |",
         flush=True,
     )
 

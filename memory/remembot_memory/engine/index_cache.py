@@ -14,6 +14,7 @@ from cachetools import FIFOCache
 from sqlalchemy import ColumnElement, and_, bindparam, literal_column, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from remembot_memory.embedding.local import LocalEmbedder
 from remembot_memory.engine.precedence import Precedence, has_same_precedence, precedence
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.decay import lapse, with_current_state
@@ -68,13 +69,20 @@ class OptionalEmbedder:
         self.calibration: Calibration | None = None
         """None until the embedder has answered once."""
         self._timeout = timeout
+        self._waiting = 0
         self._recent: FIFOCache[int, bytes] = FIFOCache(VECTORS_REMEMBERED)
         """Packed vectors by the hash of their text. A message is embedded for a search, and stored a moment later."""
+
+    @property
+    def answers_at_once(self) -> bool:
+        """Whether a text would take only milliseconds: the embedder is in this process, loaded and free."""
+        return isinstance(self.inner, LocalEmbedder) and self.calibration is not None and not self._waiting
 
     async def of(self, texts: Sequence[str]) -> Vectors | None:
         """Return vectors for the texts, or None if the embedder is missing, down or too slow."""
         if self.inner is None:
             return None
+        self._waiting += 1
         try:
             async with asyncio.timeout(self._timeout):
                 vectors = await self.inner.embed(texts)
@@ -83,6 +91,8 @@ class OptionalEmbedder:
                     self.calibration = self.calibration or calibration
         except (EmbedderUnavailable, TimeoutError):
             return None
+        finally:
+            self._waiting -= 1
         self._recent.update(zip(map(hash, texts), map(pack, vectors), strict=True))
         return vectors
 

@@ -38,8 +38,8 @@ async def find(engine: Engine, viewer: Viewer | Scope, search: Search, stored: b
     question = reading(zone=UTC)
     embedding = asyncio.create_task(_vectors_of(engine, question.text, stored))
     try:
-        # Embedding takes about as long as all that needs no vector, so it starts now. An index needs its calibration.
-        await (asyncio.sleep(0) if engine.embedder.calibration else embedding)
+        # The words are compared while a quick embedder works. For any other, the index would stay locked too long.
+        await (asyncio.sleep(0) if engine.embedder.answers_at_once else embedding)
         viewer = viewer if isinstance(viewer, Viewer) else await viewer.viewer()
         if viewer.person.zone:
             question = reading(zone=viewer.person.tzinfo)
