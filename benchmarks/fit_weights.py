@@ -28,6 +28,7 @@ from remembot_memory.records.types import Fact, Role, Turn
 from remembot_memory.search.facts import fact_candidates
 from remembot_memory.search.index import CANDIDATES, Index
 from remembot_memory.search.question import read_question
+from remembot_memory.search.table import Entry
 from remembot_memory.search.turns import turn_candidates
 from remembot_memory.search.vectors import calibrate, pack, passage
 from remembot_memory.search.weights import FACT_WEIGHTS, FITTED_FACT_WEIGHTS, FITTED_TURN_WEIGHTS, TURN_WEIGHTS
@@ -77,7 +78,7 @@ def build_index(items: Sequence[Item]) -> Index:
             )  # fmt: skip
         else:
             record = Fact(id=number, owner=1, text=item.text, at=NOW)
-        index.put([(record, pack(embed(passage(record, previous))), None)])
+        index.put([Entry.of(record, pack(embed(passage(record, previous))))])
         previous = record if item.is_turn else None
     return index
 

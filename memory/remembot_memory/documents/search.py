@@ -20,6 +20,7 @@ from remembot_memory.records.types import Room
 from remembot_memory.search.index import Index
 from remembot_memory.search.passages import rank_passages
 from remembot_memory.search.question import read_question
+from remembot_memory.search.table import Entry
 from remembot_memory.search.vectors import Calibration
 from remembot_memory.storage import rows
 from remembot_memory.storage.prepared import Prepared, among, one_of
@@ -99,7 +100,7 @@ class DocumentSearch:
                 async with self._engine.database.read() as db:
                     loaded = await load_passages(db, embedder.name if embedder else None, theirs)
                 index = Index(calibration)
-                await asyncio.to_thread(index.put, [(passage, vector, None) for passage, vector in loaded])
+                await asyncio.to_thread(index.put, [Entry.of(passage, vector) for passage, vector in loaded])
                 build.index = index
                 if key in self._cache:  # Stored again, so that the cache counts its size.
                     self._cache[key] = build

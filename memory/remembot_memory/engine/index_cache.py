@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Seque
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from cachetools import FIFOCache
@@ -21,14 +22,18 @@ from remembot_memory.records.decay import lapse, with_current_state
 from remembot_memory.records.errors import EmbedderUnavailable
 from remembot_memory.records.heat import could_be_hot
 from remembot_memory.records.protocols import Clock, Embedder, Vectors
+from remembot_memory.records.queries import RecordGroup
 from remembot_memory.records.types import (
     PAST,
+    Audience,
     Fact,
     Instruction,
     PersonId,
-    Record,
+    ProjectId,
+    Reach,
     RecordId,
     Reminder,
+    Role,
     Room,
     State,
     Turn,
@@ -38,7 +43,7 @@ from remembot_memory.search.table import Entry
 from remembot_memory.search.vectors import KNOWN_CALIBRATIONS, Calibration, calibrate, pack
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.prepared import Prepared, among
-from remembot_memory.storage.rows import TURN_COLUMNS, batches, from_rows, is_a, turn_from
+from remembot_memory.storage.rows import batches, from_rows, is_a
 from remembot_memory.storage.schema import people, records
 
 VECTORS_REMEMBERED = 8_000
@@ -51,13 +56,14 @@ ROWS_PER_STEP = 250
 ROWS_PER_UPDATE = 5_000
 ROWS_WORTH_A_THREAD = 100
 STILL_TALKING = timedelta(minutes=1)
+_ROLES = {role.value: role for role in Role}
 _COUNTERS = Prepared(select(people.c.version, people.c.epoch).where(people.c.id == bindparam("person")))
 _CHANGED = select(records.c.id).where(records.c.owner == bindparam("person"), records.c.version > bindparam("since"))
 _FEW_CHANGED = Prepared(_CHANGED.limit(ROWS_PER_STEP))
-_FOR_SEARCH = (records.c.embedder, records.c.vectors, records.c.features)
 _IDS = among(records.c.id, "ids")
+_OF_A_TURN = "id at text embedder vectors features conversation role speaker owner room space reach project state"
 # Most rows are turns, which have few of the columns.
-_TURNS = Prepared(select(*TURN_COLUMNS, *_FOR_SEARCH).where(_IDS, is_a(Turn)))
+_TURNS = Prepared(select(*(records.c[name] for name in _OF_A_TURN.split())).where(_IDS, is_a(Turn)))
 _OTHERS = Prepared(select(records).where(_IDS, ~is_a(Turn)).order_by(records.c.id))
 
 
@@ -145,17 +151,18 @@ class PersonIndex:
     def update(self, loaded: Iterable[Entry], now: datetime) -> None:
         """Add or update these records, and drop those that are no longer searchable."""
         gone, searched = [], []
-        for record, vector, features in loaded:
-            if record.state not in SEARCHABLE:
-                gone.append(record.id)
-            elif isinstance(record, Instruction):
+        for entry in loaded:
+            if entry.group.state not in SEARCHABLE:
+                gone.append(entry.id)
+            elif isinstance(record := entry.content, Instruction):
                 self.instructions[record.id] = record
+            elif isinstance(record, Fact):
+                fact = self._add_fact(with_current_state(record, now), embedded=entry.vector is not None)
+                searched.append(entry if fact is record else Entry.of(fact, entry.vector))
             else:
-                if isinstance(record, Fact):
-                    record = self._add_fact(with_current_state(record, now), embedded=vector is not None)
-                elif isinstance(record, Reminder) and record.fleeting:
+                searched.append(entry)
+                if isinstance(record, Reminder) and record.fleeting:
                     self.fleeting.add(record.id)
-                searched.append((record, vector, features))
         self.drop(gone)
         if self.index is not None:
             self.index.put(searched)
@@ -291,17 +298,33 @@ class IndexCache:
 
 
 async def _entries(db: AsyncConnection, ids: Sequence[RecordId], embedder: str | None) -> list[Entry]:
-    rows = list(await _TURNS.run(db, ids=ids))
-    loaded: list[Record] = list(map(turn_from, rows))
-    if len(rows) < len(ids):
-        rows += (others := await _OTHERS.run(db, ids=ids))
-        loaded += await from_rows(db, others)
+    loaded = [
+        Entry(
+            id_,
+            _group(*group),
+            at,
+            text,
+            vector if by == embedder else None,
+            features,
+            conversation,
+            (_ROLES[role], name),
+        )
+        for id_, at, text, by, vector, features, conversation, role, name, *group in await _TURNS.run(db, ids=ids)
+    ]
+    if len(loaded) < len(ids):
+        rows = await _OTHERS.run(db, ids=ids)
+        vectors = (row.vectors if row.embedder == embedder else None for row in rows)
+        loaded += map(Entry.of, await from_rows(db, rows), vectors)
     if len(ids) == ROWS_PER_STEP:
         await asyncio.sleep(0)
-    return [
-        (record, row.vectors if row.embedder == embedder else None, row.features)
-        for record, row in zip(loaded, rows, strict=True)
-    ]
+    return loaded
+
+
+@lru_cache(maxsize=1_000)
+def _group(
+    owner: PersonId, room: str | None, space: str | None, reach: str, project: ProjectId | None, state: str
+) -> RecordGroup:
+    return RecordGroup(Turn, owner, Audience(room, space, Reach(reach)), project, State(state))
 
 
 async def on_thread(work: Callable[..., T], *arguments: Any) -> T:

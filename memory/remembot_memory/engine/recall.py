@@ -16,6 +16,7 @@ from remembot_memory.records.protocols import Vectors
 from remembot_memory.records.queries import Hit, Period, RecordGroup, Search, SearchFilter, SearchResult
 from remembot_memory.records.types import Fact, Role, State, Summary, Turn
 from remembot_memory.search.question import Question, read_question
+from remembot_memory.search.table import Entry
 from remembot_memory.search.vectors import pack, passage, unit, unpack
 from remembot_memory.search.weights import OUTDATED_WEIGHT
 from remembot_memory.text.intake import storable
@@ -89,7 +90,7 @@ async def _embed_fresh_facts(engine: Engine, person_index: PersonIndex) -> None:
     for fact in list(person_index.unembedded.values())[-FRESH_FACTS:]:
         if (vectors := await engine.embedder.of([passage(fact, None)])) is None:
             return
-        person_index.update([(fact, pack(vectors[0]), None)], engine.clock())
+        person_index.update([Entry.of(fact, pack(vectors[0]))], engine.clock())
 
 
 def _filter(

@@ -80,7 +80,7 @@ class Index:
         """Insert each record, or replace the one with its id. A record with no vector is found only by keywords."""
         if entries:
             self._selection = None
-            self._table.put(entries if self._calibration else [(record, None, stored) for record, _, stored in entries])
+            self._table.put(entries if self._calibration else [entry._replace(vector=None) for entry in entries])
 
     def drop(self, ids: Collection[RecordId]) -> None:
         if ids:

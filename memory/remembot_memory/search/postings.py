@@ -61,9 +61,8 @@ class Postings:
 
     def add(self, rows: Positions, texts: Texts) -> None:
         """Index new rows, each with one of the texts."""
-        self._insert_terms([term for term in texts.terms if self._number(term) is None])
         order = np.argsort(texts.uses, kind="stable")
-        numbers = np.array([bisect_left(self._terms, term) for term in texts.terms], dtype=np.intp)[texts.uses[order]]
+        numbers = self._with_terms(texts.terms)[texts.uses[order]]
         self._rows = np.insert(self._rows, self._starts[numbers], rows.repeat(texts.lengths)[order])
         self._starts[1:] += np.bincount(numbers, minlength=len(self._terms)).cumsum()
 
@@ -88,12 +87,16 @@ class Postings:
                 line[holding] = np.maximum(line[holding], RELATED_SHARE)
         return counts[:, :size]
 
-    def _insert_terms(self, terms: Sequence[str]) -> None:
-        """Insert these sorted terms, with no rows yet."""
-        if places := [bisect_left(self._terms, term) for term in terms]:
-            self._starts = np.insert(self._starts, places, self._starts[places])
-            for place, term in zip(reversed(places), reversed(terms), strict=True):
-                self._terms.insert(place, sys.intern(term))
+    def _with_terms(self, terms: Sequence[str]) -> Positions:
+        """Insert those of these sorted terms that are new, with no rows yet, and return the numbers of all."""
+        known = self._terms
+        places = np.array([bisect_left(known, term) for term in terms], dtype=np.intp)
+        is_new = np.array([known[at : at + 1] != [term] for at, term in zip(places.tolist(), terms, strict=True)], bool)
+        if is_new.any():
+            self._starts = np.insert(self._starts, places[is_new], self._starts[places[is_new]])
+            for number in np.flatnonzero(is_new)[::-1].tolist():
+                known.insert(places.item(number), sys.intern(terms[number]))
+        return places + is_new.cumsum() - is_new
 
     def _rows_of(self, number: int) -> NDArray[np.int32]:
         return self._rows[self._starts[number] : self._starts[number + 1]]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -26,8 +26,6 @@ MAPPED_FROM_BYTES = 2**17
 SIGNATURE_WORDS = 4
 Speaker = tuple[Role, str]
 """Who said a turn: the role, and the display name."""
-Entry = tuple[Record, bytes | None, str | None]
-"""A record, with its packed vector and its stored features if it has them."""
 EMPTY = 0
 """The group number of a row that holds nothing."""
 KIND_NUMBERS = {kind: number for number, kind in enumerate(Kind, 1)}
@@ -37,6 +35,31 @@ BYTES_PER_TURN = 50
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _GROUP_OF = attrgetter("__class__", *RecordGroup._fields[1:])
+
+
+class Entry(NamedTuple):
+    """A record as an index takes it, with its packed vector and its stored features if it has them."""
+
+    id: RecordId
+    group: RecordGroup
+    at: datetime
+    content: Record | str
+    """For a turn it is only the text, because making a `Turn` of each row took a third of a first search."""
+    vector: bytes | None = None
+    features: str | None = None
+    conversation: int = 0
+    speaker: Speaker | None = None
+
+    @classmethod
+    def of(cls, record: Record, vector: bytes | None = None) -> "Entry":
+        shared = record.id, RecordGroup(*_GROUP_OF(record)), record.at
+        if isinstance(record, Turn):
+            return cls(*shared, record.text, vector, None, record.conversation, (record.role, record.speaker))
+        return cls(*shared, record, vector)
+
+    @property
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else searched_text(self.content)
 
 
 class Columns:
@@ -182,22 +205,23 @@ class Table:
 
     def put(self, entries: Sequence[Entry]) -> None:
         """Insert or replace records. The entries must have different ids."""
-        vectors = self._unpack_vectors([vector for _, vector, _ in entries])
-        records = [record for record, _, _ in entries]
-        found = self.rows_of([record.id for record in records])
+        vectors = self._unpack_vectors([entry.vector for entry in entries])
+        ids = [entry.id for entry in entries]
+        found = self.rows_of(ids)
         known: dict[RecordId, int] = dict(zip(self["id"][found].tolist(), found.tolist(), strict=True))
-        spare = iter(self._spare_rows(len(records) - len(known)))
-        rows = [known[record.id] if record.id in known else next(spare) for record in records]
+        spare = iter(self._spare_rows(len(ids) - len(known)))
+        rows = [known[id_] if id_ in known else next(spare) for id_ in ids]
         texts = {
-            row: stored if is_current(stored) else features_of(searched_text(record))
-            for row, (record, _, stored) in zip(rows, entries, strict=True)
-            if record.id not in known or searched_text(self.record(row)) != searched_text(record)
+            row: entry.features if is_current(entry.features) else features_of(entry.text)
+            for row, entry in zip(rows, entries, strict=True)
+            if entry.id not in known or searched_text(self.record(row)) != entry.text
         }
         self.postings.remove([row for row in known.values() if row in texts])
         self._index_texts(texts)
         self._clear_records(found.tolist())
-        self._store_records(rows, records)
-        self["vector"][rows], self["scale"][rows] = vectors, inverse_lengths(vectors)
+        self._store_columns(places := np.array(rows), entries)
+        self._store_contents(rows, entries)
+        self["id"][places], self["vector"][places], self["scale"][places] = ids, vectors, inverse_lengths(vectors)
 
     def drop(self, ids: Collection[RecordId]) -> None:
         rows = self.rows_of(ids).tolist()
@@ -232,34 +256,27 @@ class Table:
         self["traits"][rows] = traits_in(list(features.values()))
         self["signature"][rows] = _signatures(texts)
 
-    def _store_records(self, rows: list[int], records: Sequence[Record]) -> None:
-        places = np.array(rows)
-        runs = [(RecordGroup(*group), len(list(run))) for group, run in groupby(map(_GROUP_OF, records))]
-        self["group"][places] = np.repeat([self.groups.number(group) for group, _ in runs], [size for _, size in runs])
-        self["id"][places] = [record.id for record in records]
-        self["at"][places] = self["happened"][places] = [(record.at - _EPOCH) // _MICROSECOND for record in records]
-        self["conversation"][places] = self["speaker"][places] = self["kind"][places] = 0
-        turns = {row: record for row, record in zip(rows, records, strict=True) if isinstance(record, Turn)}
-        self._store_turns(turns)
-        self._store_others({row: record for row, record in zip(rows, records, strict=True) if row not in turns})
+    def _store_columns(self, rows: Positions, entries: Sequence[Entry]) -> None:
+        runs = [(group, len(list(run))) for group, run in groupby(entry.group for entry in entries)]
+        self["group"][rows] = np.repeat([self.groups.number(group) for group, _ in runs], [size for _, size in runs])
+        self["at"][rows] = self["happened"][rows] = [(entry.at - _EPOCH) // _MICROSECOND for entry in entries]
+        self["conversation"][rows] = [entry.conversation for entry in entries]
+        self["speaker"][rows] = [self.speakers.number(entry.speaker) if entry.speaker else 0 for entry in entries]
+        self["kind"][rows] = 0
 
-    def _store_turns(self, turns: Mapping[int, Turn]) -> None:
-        self["conversation"][list(turns)] = [turn.conversation for turn in turns.values()]
-        self["speaker"][list(turns)] = [self.speakers.number((turn.role, turn.speaker)) for turn in turns.values()]
-        for row, turn in turns.items():
-            self._held[row] = text = turn.text.encode()
-            self._held_bytes += BYTES_PER_TURN + len(text)
-
-    def _store_others(self, records: Mapping[int, Record]) -> None:
-        for row, record in records.items():
-            self._held[row] = record
-            self._held_bytes += _size(record)
-            if isinstance(record, Fact | Reminder):
-                self["kind"][row] = KIND_NUMBERS[record.kind if isinstance(record, Fact) else Kind.PLAN]
-            if isinstance(record, Fact) and record.valid_from:
-                self["happened"][row] = (record.valid_from - _EPOCH) // _MICROSECOND
-        if pairs := [(entity, row) for row, record in records.items() for entity in entities_of(record)]:
-            self._mentions = np.concatenate([self._mentions, pairs])
+    def _store_contents(self, rows: list[int], entries: Sequence[Entry]) -> None:
+        mentions = []
+        for row, entry in zip(rows, entries, strict=True):
+            self._held[row] = held = entry.content.encode() if isinstance(entry.content, str) else entry.content
+            self._held_bytes += _size(held)
+            if isinstance(held, Fact):
+                self["kind"][row] = KIND_NUMBERS[held.kind]
+                self["happened"][row] = ((held.valid_from or held.at) - _EPOCH) // _MICROSECOND
+                mentions += [(entity, row) for entity in entities_of(held)]
+            elif isinstance(held, Reminder):
+                self["kind"][row] = KIND_NUMBERS[Kind.PLAN]
+        if mentions:
+            self._mentions = np.concatenate([self._mentions, mentions])
 
     def _clear_records(self, rows: list[int]) -> None:
         if mentioned := [row for row in rows if isinstance(held := self._held[row], Fact) and held.mentions]:

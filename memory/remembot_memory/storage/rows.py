@@ -52,14 +52,9 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "brief": bool,
     "pinned_for_room": bool,
 }
-_STATES, _ROLES = {state.value: state for state in State}, {role.value: role for role in Role}
 
 IS_ACTIVE = records.c.state == State.ACTIVE
 WITHOUT_VECTORS = select(*(column for column in records.c if column.name not in ("vectors", "features")))
-TURN_COLUMNS = [
-    records.c[name]
-    for name in "id owner text at state room space reach project conversation role speaker".split()  # noqa: SIM905
-]
 
 BY_ID = Prepared(WITHOUT_VECTORS.where(among(records.c.id, "ids")).order_by(records.c.id))
 _MENTIONS = Prepared(
@@ -147,23 +142,6 @@ async def from_rows(db: AsyncConnection, rows: Sequence[AnyRow]) -> list[Record]
         else _from_row(row)
         for row in rows
     ]
-
-
-def turn_from(row: AnyRow) -> Turn:
-    """Make a turn from a row that starts with `TURN_COLUMNS`. This takes a third of the time that `from_rows` does."""
-    id_, owner, text, at, state, room, space, reach, project, conversation, role, speaker = row[: len(TURN_COLUMNS)]
-    return Turn(
-        id=id_,
-        owner=owner,
-        text=text,
-        at=at,
-        state=_STATES[state],
-        audience=_audience(room, space, reach),
-        project=project,
-        conversation=conversation,
-        role=_ROLES[role],
-        speaker=speaker,
-    )
 
 
 def _from_row(row: AnyRow, **values: Any) -> Record:

@@ -9,6 +9,7 @@ from remembot_memory.records.queries import SearchFilter
 from remembot_memory.records.types import Fact, Role, Turn
 from remembot_memory.search.index import Index
 from remembot_memory.search.question import read_question
+from remembot_memory.search.table import Entry
 from remembot_memory.search.vectors import calibrate, pack, passage
 
 NOW = datetime(2026, 3, 18, 12, tzinfo=UTC)
@@ -34,7 +35,7 @@ class Mind:
         self.count = 0
 
     def entry(self, record, *, embedded=True):
-        return record, pack(vector_of(self.model, passage(record, None))) if self.model and embedded else None, None
+        return Entry.of(record, pack(vector_of(self.model, passage(record, None))) if self.model and embedded else None)
 
     def put(self, record, *, embedded=True):
         self.index.put([self.entry(record, embedded=embedded)])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from remembot_memory.records.queries import Period, SearchFilter
 from remembot_memory.records.types import Audience, Fact, Kind, Mention, Role, State, Summary, Turn
+from remembot_memory.search.table import Entry
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 TEXTS = [
@@ -153,7 +154,7 @@ def test_a_period_admits_a_fact_by_when_it_was_said_or_when_it_happened(either):
 def test_a_vector_of_another_size_is_refused_and_changes_nothing(mind):
     fact = mind.fact("I live in York")
     with pytest.raises(ValueError, match="384 dimensions, not 8"):
-        mind.index.put([(replace(fact, text="I live in Hull"), bytes(range(8)), None)])
+        mind.index.put([Entry.of(replace(fact, text="I live in Hull"), bytes(range(8)))])
     assert mind.best("York") == fact
 
 
