@@ -96,7 +96,7 @@ class Postings:
             self._starts = np.insert(self._starts, places[is_new], self._starts[places[is_new]])
             for number in np.flatnonzero(is_new)[::-1].tolist():
                 known.insert(places.item(number), sys.intern(terms[number]))
-        return places + is_new.cumsum() - is_new
+        return np.asarray(places + is_new.cumsum() - is_new)
 
     def _rows_of(self, number: int) -> NDArray[np.int32]:
         return self._rows[self._starts[number] : self._starts[number + 1]]
