@@ -11,7 +11,8 @@ from cachetools import LRUCache
 from sqlalchemy import bindparam, select
 
 from remembot_memory.engine.change import JOURNALED, Change
-from remembot_memory.engine.index_cache import IndexCache, OptionalEmbedder
+from remembot_memory.engine.embedder import OptionalEmbedder
+from remembot_memory.engine.index_cache import IndexCache
 from remembot_memory.engine.job_queue import Queue
 from remembot_memory.learning.second_reading import SecondReader
 from remembot_memory.records.audience import Viewer

@@ -11,17 +11,15 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from cachetools import FIFOCache
 from sqlalchemy import ColumnElement, and_, bindparam, literal_column, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from remembot_memory.embedding.local import LocalEmbedder
+from remembot_memory.engine.embedder import OptionalEmbedder
 from remembot_memory.engine.precedence import Precedence, has_same_precedence, precedence
 from remembot_memory.records.audience import Viewer
 from remembot_memory.records.decay import lapse, with_current_state
-from remembot_memory.records.errors import EmbedderUnavailable
 from remembot_memory.records.heat import could_be_hot
-from remembot_memory.records.protocols import Clock, Embedder, Vectors
+from remembot_memory.records.protocols import Clock
 from remembot_memory.records.queries import RecordGroup
 from remembot_memory.records.types import (
     PAST,
@@ -40,13 +38,12 @@ from remembot_memory.records.types import (
 )
 from remembot_memory.search.index import Index
 from remembot_memory.search.table import Entry
-from remembot_memory.search.vectors import KNOWN_CALIBRATIONS, Calibration, calibrate, pack
+from remembot_memory.search.vectors import Calibration
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.prepared import Prepared, among
 from remembot_memory.storage.rows import batches, from_rows, is_a
 from remembot_memory.storage.schema import people, records
 
-VECTORS_REMEMBERED = 8_000
 T = TypeVar("T")
 SEARCHABLE = PAST | {State.ACTIVE}
 BYTES_PER_FACT = 450
@@ -65,50 +62,6 @@ _OF_A_TURN = "id at text embedder vectors features conversation role speaker own
 # Most rows are turns, which have few of the columns.
 _TURNS = Prepared(select(*(records.c[name] for name in _OF_A_TURN.split())).where(_IDS, is_a(Turn)))
 _OTHERS = Prepared(select(records).where(_IDS, ~is_a(Turn)).order_by(records.c.id))
-
-
-class OptionalEmbedder:
-    """Wraps an embedder that may be missing, slow or down."""
-
-    def __init__(self, embedder: Embedder | None, timeout: float | None) -> None:
-        self.inner = embedder
-        self.calibration: Calibration | None = None
-        """None until the embedder has answered once."""
-        self._timeout = timeout
-        self._waiting = 0
-        self._recent: FIFOCache[int, bytes] = FIFOCache(VECTORS_REMEMBERED)
-        """Packed vectors by the hash of their text. A message is embedded for a search, and stored a moment later."""
-
-    @property
-    def answers_at_once(self) -> bool:
-        """Whether a text would take only milliseconds: the embedder is in this process, loaded and free."""
-        return isinstance(self.inner, LocalEmbedder) and self.calibration is not None and not self._waiting
-
-    async def of(self, texts: Sequence[str]) -> Vectors | None:
-        """Return vectors for the texts, or None if the embedder is missing, down or too slow."""
-        if self.inner is None:
-            return None
-        self._waiting += 1
-        try:
-            async with asyncio.timeout(self._timeout):
-                vectors = await self.inner.embed(texts)
-                if self.calibration is None:
-                    calibration = KNOWN_CALIBRATIONS.get(self.inner.name) or await calibrate(self.inner)
-                    self.calibration = self.calibration or calibration
-        except (EmbedderUnavailable, TimeoutError):
-            return None
-        finally:
-            self._waiting -= 1
-        self._recent.update(zip(map(hash, texts), map(pack, vectors), strict=True))
-        return vectors
-
-    async def to_store(self, texts: Sequence[str]) -> list[bytes]:
-        """Return packed vectors for the texts, with no time limit. Raises EmbedderUnavailable."""
-        assert self.inner is not None
-        packed = {text: vector for text in texts if (vector := self._recent.pop(hash(text), None))}
-        if missing := list(dict.fromkeys(text for text in texts if text not in packed)):
-            packed.update(zip(missing, map(pack, await self.inner.embed(missing)), strict=True))
-        return [packed[text] for text in texts]
 
 
 class PersonIndex:
@@ -298,19 +251,10 @@ class IndexCache:
 
 
 async def _entries(db: AsyncConnection, ids: Sequence[RecordId], embedder: str | None) -> list[Entry]:
-    loaded = [
-        Entry(
-            id_,
-            _group(*group),
-            at,
-            text,
-            vector if by == embedder else None,
-            features,
-            conversation,
-            (_ROLES[role], name),
-        )
-        for id_, at, text, by, vector, features, conversation, role, name, *group in await _TURNS.run(db, ids=ids)
-    ]
+    loaded = []
+    for id_, at, text, made_by, stored, features, conversation, role, name, *group in await _TURNS.run(db, ids=ids):
+        vector = stored if made_by == embedder else None
+        loaded.append(Entry(id_, _group(*group), at, text, vector, features, conversation, (_ROLES[role], name)))
     if len(loaded) < len(ids):
         rows = await _OTHERS.run(db, ids=ids)
         vectors = (row.vectors if row.embedder == embedder else None for row in rows)

@@ -44,7 +44,7 @@ class Entry(NamedTuple):
     group: RecordGroup
     at: datetime
     content: Record | str
-    """For a turn it is only the text, because making a `Turn` of each row took a third of a first search."""
+    """For a turn it is only the text, because making a `Turn` of every row would slow the first search."""
     vector: bytes | None = None
     features: str | None = None
     conversation: int = 0

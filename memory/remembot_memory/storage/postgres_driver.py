@@ -1,6 +1,6 @@
 """A pool of SQLAlchemy's async connections to PostgreSQL, whose transactions are run on asyncpg itself.
 
-SQLAlchemy's own pool and transactions took more CPU than all the rest of a reply.
+With SQLAlchemy's own pool and transactions, a reply takes about a third more CPU.
 """
 
 import asyncio

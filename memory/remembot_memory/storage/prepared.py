@@ -1,6 +1,6 @@
 """Precompiled statements for the queries that every message runs.
 
-Building a statement and passing it to the driver's thread cost ten times as much as running it.
+Building a statement and passing it through SQLAlchemy cost several times as much as running it.
 """
 
 import json
