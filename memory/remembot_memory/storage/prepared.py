@@ -41,8 +41,8 @@ class Prepared:
     async def run(self, db: AsyncConnection, /, **values: Any) -> Sequence[Any]:
         """Run the statement, and return its rows as named tuples."""
         direct: Direct = db.info[DIRECT]
-        if (compiled := self._compiled.get(names := tuple(values))) is None:
-            compiled = self._compiled[names] = _Compiled(self.statement, db.dialect, names)
+        if (compiled := self._compiled.get(key := (db.dialect.name, *values))) is None:
+            compiled = self._compiled[key] = _Compiled(self.statement, db.dialect, list(values))
         return compiled.rows(await direct.at_once(compiled.sql, compiled.parameters(values)))
 
     async def scalars(self, db: AsyncConnection, /, **values: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from remembot_memory.documents import search
 from remembot_memory.engine import embed_job
-from remembot_memory.engine.index_cache import OptionalEmbedder
+from remembot_memory.engine.embedder import OptionalEmbedder
 from remembot_memory.storage.prepared import Prepared
 from remembot_memory.storage.schema import passages, records
 from tests.bot.commands.test_documents import HELP, add, hears
