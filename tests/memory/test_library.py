@@ -99,11 +99,18 @@ async def test_a_transcript_is_searched_but_only_ones_own_words_are_distilled(tm
         assert await texts(ana, "live", only="facts") == ["I live in Lisbon"]
 
 
-async def test_saving_never_waits_for_an_embedding(tmp_path):
-    async with Memory.open(tmp_path / "memory.db", embedder=Letters()) as memory:
+@pytest.mark.parametrize("has_answered", [False, True])
+async def test_saving_never_waits_for_an_embedding(tmp_path, has_answered):
+    async with Memory.open(tmp_path / "memory.db", embedder=(letters := Letters())) as memory:
         ana = memory.view("telegram:7")
+        if has_answered:
+            letters.working.set()
+            await ana.log("good morning")
+            await ana.recall("anything")
+            letters.working.clear()
         searching = asyncio.create_task(ana.recall("anything"))
-        assert (await ana.remember(ZEBRAFISH)).text == ZEBRAFISH
+        await asyncio.sleep(0.01)
+        assert (await asyncio.wait_for(ana.remember(ZEBRAFISH), 5)).text == ZEBRAFISH
         assert (await ana.log("hello")).text == "hello"
         assert not searching.done()
         searching.cancel()

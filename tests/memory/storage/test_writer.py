@@ -77,7 +77,9 @@ async def test_a_write_that_is_cancelled_takes_only_itself_out_of_a_shared_commi
 
 
 def test_no_prepared_statement_reads_a_whole_table(sqlite_file):
+    gc.unfreeze()  # Frozen objects are not listed.
     prepared = [each.statement for each in gc.get_objects() if type(each) is Prepared]
+    gc.freeze()
     whole_tables = tuple(f"SCAN {name}" for name in metadata.tables)
     with closing(sqlite3.connect(sqlite_file)) as db:
         for statement in (each for each in prepared if not isinstance(each, Insert)):
