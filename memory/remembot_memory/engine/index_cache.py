@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Seque
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import cache
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, and_, bindparam, literal_column, or_, select
@@ -53,7 +53,6 @@ ROWS_PER_STEP = 250
 ROWS_PER_UPDATE = 5_000
 ROWS_WORTH_A_THREAD = 100
 STILL_TALKING = timedelta(minutes=1)
-_ROLES = {role.value: role for role in Role}
 _COUNTERS = Prepared(select(people.c.version, people.c.epoch).where(people.c.id == bindparam("person")))
 _CHANGED = select(records.c.id).where(records.c.owner == bindparam("person"), records.c.version > bindparam("since"))
 _FEW_CHANGED = Prepared(_CHANGED.limit(ROWS_PER_STEP))
@@ -251,10 +250,11 @@ class IndexCache:
 
 
 async def _entries(db: AsyncConnection, ids: Sequence[RecordId], embedder: str | None) -> list[Entry]:
-    loaded = []
+    # Most turns share these. An object for each would bring on a full garbage collection.
+    loaded, group_of, speaker_of = [], cache(_group), cache(lambda role, name: (Role(role), name))
     for id_, at, text, made_by, stored, features, conversation, role, name, *group in await _TURNS.run(db, ids=ids):
         vector = stored if made_by == embedder else None
-        loaded.append(Entry(id_, _group(*group), at, text, vector, features, conversation, (_ROLES[role], name)))
+        loaded.append(Entry(id_, group_of(*group), at, text, vector, features, conversation, speaker_of(role, name)))
     if len(loaded) < len(ids):
         rows = await _OTHERS.run(db, ids=ids)
         vectors = (row.vectors if row.embedder == embedder else None for row in rows)
@@ -264,7 +264,6 @@ async def _entries(db: AsyncConnection, ids: Sequence[RecordId], embedder: str |
     return loaded
 
 
-@lru_cache(maxsize=1_000)
 def _group(
     owner: PersonId, room: str | None, space: str | None, reach: str, project: ProjectId | None, state: str
 ) -> RecordGroup:

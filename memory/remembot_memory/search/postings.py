@@ -2,6 +2,7 @@
 
 import sys
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import compress, count, takewhile
 from operator import eq
@@ -34,9 +35,10 @@ class Texts:
 
     def __init__(self, texts: Sequence[str]) -> None:
         used = "".join(texts).split(" ")[1:]
-        self.terms = sorted(set(used))
-        numbers = dict(zip(self.terms, count()))
-        self.uses = np.fromiter(map(numbers.__getitem__, used), np.min_scalar_type(len(numbers)), len(used))
+        as_met: dict[str, int] = defaultdict(count().__next__)
+        uses = np.fromiter(map(as_met.__getitem__, used), np.intp, len(used))
+        self.terms = sorted(as_met)
+        self.uses = np.argsort([as_met[term] for term in self.terms]).astype(np.min_scalar_type(len(as_met)))[uses]
         """Each text's terms in turn, as indexes into `terms`."""
         self.lengths = np.array([text.count(" ") for text in texts])
 

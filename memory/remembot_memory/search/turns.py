@@ -19,8 +19,8 @@ REACH = 4
 OFFSETS = np.arange(-REACH, REACH + 1)[:, np.newaxis]
 OFFSET_WEIGHTS = np.array([0.3, 0.4, 0.7, 0.8, 1.0, 0.5, 0.5, 0.3, 0.3], dtype=np.float32)[:, np.newaxis]
 """The weight of a word at each offset. Earlier thoughts set a thought's subject more than later ones do."""
-ROUGH_SHARES = (0.5, 0.3)
-"""How much of the two thoughts before it counts towards a thought's rough score."""
+ROUGH_SHARES = np.array([1, 0.5, 0.3], dtype=np.float32)
+"""How much of a thought, and of the two before it, counts towards its rough score."""
 OPENING_THOUGHTS = 2
 SHORT_THOUGHT = 9
 """The number of terms at which a thought borrows from its neighbours as much as the weights say. Fewer borrow more."""
@@ -146,7 +146,7 @@ def _rough_scores(match: Match, everywhere: dict[str, Floats], words: Floats, me
     """A cheap score for every turn, good enough to choose those that get the full one. It is half its thought's."""
     selection = match.selection
     of_thoughts = SHORTLIST["words"] * words + SHORTLIST["meaning"] * meaning
-    of_thoughts += sum(share * _before(of_thoughts, steps) for steps, share in enumerate(ROUGH_SHARES, 1))
+    of_thoughts = np.convolve(of_thoughts, ROUGH_SHARES)[: len(of_thoughts)]
     scores = SHORTLIST["words"] * everywhere["words"] + SHORTLIST["meaning"] * everywhere["meaning"]
     scores = (scores + of_thoughts[selection.thoughts.of_turn]) / 2
     scores += SHORTLIST["length"] * np.log1p(selection.lengths[: len(scores)])
@@ -154,9 +154,10 @@ def _rough_scores(match: Match, everywhere: dict[str, Floats], words: Floats, me
         if name in everywhere:
             scores += SHORTLIST[name] * everywhere[name]
     findable = match.findable(slice(len(scores)), everywhere["words"], everywhere.get("date"))
-    if not findable.all():
-        asked = selection.thoughts.short_answers & (_before(words, 1) + _before(words, 2) > 0)
-        findable |= asked[selection.thoughts.of_turn]
+    if findable.all():
+        return scores
+    asked = selection.thoughts.short_answers & (_before(words, 1) + _before(words, 2) > 0)
+    findable |= asked[selection.thoughts.of_turn]
     return np.where(findable, scores, -np.inf)
 
 
