@@ -147,7 +147,7 @@ def _rough_scores(match: Match, everywhere: dict[str, Floats], words: Floats, me
     selection = match.selection
     of_thoughts = SHORTLIST["words"] * words + SHORTLIST["meaning"] * meaning
     of_thoughts = np.convolve(of_thoughts, ROUGH_SHARES)[: len(of_thoughts)]
-    scores = SHORTLIST["words"] * everywhere["words"] + SHORTLIST["meaning"] * everywhere["meaning"]
+    scores: Floats = SHORTLIST["words"] * everywhere["words"] + SHORTLIST["meaning"] * everywhere["meaning"]
     scores = (scores + of_thoughts[selection.thoughts.of_turn]) / 2
     scores += SHORTLIST["length"] * np.log1p(selection.lengths[: len(scores)])
     for name in ("conversation", "other_speaker", "date"):
