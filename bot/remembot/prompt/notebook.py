@@ -17,16 +17,17 @@ from remembot.texts.news import describe_news
 from remembot.texts.typed import is_one_of
 from remembot.texts.wording import escape, moment, provenance, quoted, shown_text, tag
 from remembot.times.glossary import with_english_dates
-from remembot_memory.records.audience import is_recorded
+from remembot_memory.records.audience import Viewer, is_recorded
 from remembot_memory.records.phrase import Phrase
 from remembot_memory.records.plans import date_in
 from remembot_memory.records.queries import Hit, Period
 from remembot_memory.records.trace import Trace, TraceItem, Use
-from remembot_memory.records.types import Fact, Record, Reminder, Role, Skill, Summary, Turn
+from remembot_memory.records.types import Fact, Record, Reminder, Role, Skill, State, Summary, Turn
 from remembot_memory.text.attachments import abridge_record
 from remembot_memory.text.quoting import ASKED
 from remembot_memory.text.speech import Speech, speech_of
 from remembot_memory.text.terms import terms
+from remembot_memory.view import ChatView
 
 MOST_QUOTED = 3
 MOST_SEARCHED = 40
@@ -102,7 +103,7 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
         member = next((each for each in await view.notes.members() if each.person == question.viewer.id), None)
         quoted = [Hit(note, {}) for note in room.theirs(await view.notes.listed(), member)[: room.MOST_OF_THEIR_OWN]]
     elif _asks_about_themselves(question.text):
-        quoted = [Hit(fact, {}) for fact in (await view.facts.hot()).facts] or quoted
+        quoted = [Hit(fact, {}) for fact in await _main_facts(view, question.viewer)] or quoted
 
     shown = {hit.id for hit in quoted}
     missed = [hit for hit in hits if hit.id not in shown][:MOST_NEAR_MISSES]
@@ -112,6 +113,14 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     lines = [_("This is what I have on that:"), *lines] if lines else [_("I have nothing on that.")]
     lines += [] if found.by_meaning else [_(KEYWORDS_ONLY)]
     return "\n".join(lines), Trace(items=tuple(items), model=None, by_meaning=found.by_meaning)
+
+
+async def _main_facts(view: ChatView, viewer: Viewer) -> Sequence[Fact]:
+    """The hot cache or, if that is empty, the person's latest facts."""
+    if hot := (await view.facts.hot()).facts:
+        return hot
+    listed = await view.facts.listed(in_force=True)
+    return [fact for fact in listed if fact.owner == viewer.id and fact.state is State.ACTIVE][-MOST_QUOTED:]
 
 
 def _soonest_first(hits: Sequence[Hit], period: Period) -> list[Hit]:

@@ -199,6 +199,12 @@ async def test_the_notebook_says_what_it_is_once_in_a_conversation_and_has_manne
     assert "notebook" in (await ana.say("my car is blue")).text
 
 
+async def test_with_no_hot_facts_the_notebook_still_says_what_it_knows_about_someone(notebook):
+    ana = await notebook.person("telegram:7")
+    await ana.remember("the lab uses zebrafish as the model organism")
+    assert "zebrafish" in (await ana.say("what do you know about me?")).text
+
+
 async def test_commands_for_facts_say_what_to_do_with_a_reminder(ana):
     [number] = re.findall(r"#(\d+)", (await ana.say("/remind in 5 minutes to stretch")).text)
     for command in ("/share {}", "/unshare {}", "/pin {}", "/unpin {}", "/edit {} run"):
