@@ -63,7 +63,7 @@ async def consult(services: Services, question: Question, why: str) -> Answer:
     elif question.may_recall and (news := await room.news_asked_for(services, question)):
         text = describe_news(*news, question.viewer)
         trace = Trace(items=tuple(TraceItem(each.record.id, Use.BACKGROUND) for each in news[1]), model=None)
-    elif not (_is_asking(question.text) or _asks_about_themselves(question.text)):
+    elif not _is_asking(question.text):
         noted = is_recorded(question.viewer, services.clock())
         text = _("Noted.") if noted else _(NOT_KEPT)
     else:
@@ -102,7 +102,7 @@ async def _look_up(services: Services, question: Question) -> tuple[str, Trace]:
     elif room.asks_for_their_work(question):
         member = next((each for each in await view.notes.members() if each.person == question.viewer.id), None)
         quoted = [Hit(note, {}) for note in room.theirs(await view.notes.listed(), member)[: room.MOST_OF_THEIR_OWN]]
-    elif _asks_about_themselves(question.text):
+    elif _ABOUT_ME.search(question.text) or is_one_of(question.text.rstrip("? "), ABOUT_ME):
         quoted = [Hit(fact, {}) for fact in await _main_facts(view, question.viewer)] or quoted
 
     shown = {hit.id for hit in quoted}
@@ -135,12 +135,8 @@ def _courtesy(text: str) -> str | None:
     return next(fitting, None)
 
 
-def _asks_about_themselves(text: str) -> bool:
-    return bool(_ABOUT_ME.search(text)) or is_one_of(text.rstrip("? "), ABOUT_ME)
-
-
 def _is_asking(text: str) -> bool:
-    return any(
+    return is_one_of(text, ABOUT_ME) or any(
         speech_of(sentence) in (Speech.QUESTION, Speech.REQUEST) for sentence in text.splitlines() if sentence.strip()
     )
 

@@ -203,6 +203,7 @@ async def test_with_no_hot_facts_the_notebook_still_says_what_it_knows_about_som
     ana = await notebook.person("telegram:7")
     await ana.remember("the lab uses zebrafish as the model organism")
     assert "zebrafish" in (await ana.say("what do you know about me?")).text
+    assert (await ana.say("One thing to know about me is that I keep bees")).text == "Noted."
 
 
 async def test_commands_for_facts_say_what_to_do_with_a_reminder(ana):
