@@ -31,6 +31,15 @@ def echo(request):
     return "Heard " + " ".join(re.findall(f"^{ALLERGY.format(f'({WORD.pattern})')}$", asked, re.MULTILINE))
 
 
+def distinct_words():
+    """Among thousands of invented words, a few are the same."""
+    seen = set()
+    for word in map(invented, count()):
+        if word not in seen:
+            seen.add(word)
+            yield word
+
+
 def _answered(seen):
     return WORD.findall(seen.text) if seen.text.startswith(("Heard", "Remembered", "I knew that")) else []
 
@@ -44,7 +53,7 @@ class Crowd:
         self.saved = []
         self._platform = platform
         self._random = random.Random(seed)
-        self._words = words or map(invented, count())
+        self._words = words or distinct_words()
         self._heard = set()
         self._read = 0
 

@@ -5,13 +5,11 @@ import os
 import random
 import signal
 import time
-from itertools import count
 
 import pytest
 
 from tests.process import Served
-from tests.resilience.crowd import UNLIMITED, Crowd, echo
-from tests.world import invented
+from tests.resilience.crowd import UNLIMITED, Crowd, distinct_words, echo
 
 KILLS = int(os.environ.get("REMEMBOT_TEST_KILLS", "2"))
 SEED = int(os.environ.get("REMEMBOT_TEST_SEED", "0"))
@@ -26,7 +24,7 @@ KEY = "5a" * 32
 @pytest.mark.timeout(120 + 30 * KILLS)
 @pytest.mark.slow
 async def test_kills_under_load_lose_nothing_and_repeat_little(telegram, discord, model, tmp_path):
-    dice, words = random.Random(SEED), map(invented, count())
+    dice, words = random.Random(SEED), distinct_words()
     crowds = on_telegram, on_discord = [Crowd(platform, PEOPLE // 2, SEED, words) for platform in (telegram, discord)]
     location = os.environ.get("REMEMBOT_DATABASE_URL", tmp_path / "killed.db")
     model.answer = echo
