@@ -159,7 +159,7 @@ class Resumable(Protocol):
     """Optional for a Draft that has `messages`: it can carry on with those of a process that died."""
 
     def resume(self, messages: Sequence[str], on_sent: Callable[[Sequence[str]], Awaitable[None]]) -> None:
-        """Take these messages as the answer's first pages, and after adding each further one give `on_sent` all."""
+        """Take these messages as the answer's first pages, and await `on_sent(messages)` after each new one."""
 
 
 @runtime_checkable

@@ -46,7 +46,7 @@ class Piece:
 
     @property
     def tokens(self) -> int:
-        return _cost(self.text) + (_cost(self.question) if self.question else 0)
+        return _cost(self.text) + _cost(self.question)
 
     @property
     def records(self) -> list[Record]:
@@ -164,7 +164,7 @@ def untrimmed(hit: Hit) -> Piece:
 
 
 def line_of(record: Record, viewer: Viewer) -> str:
-    """The same for a record that no search found, as a line of a prompt."""
+    """A record as a line of a prompt, cut only if it is longer than any line may be."""
     return line(record, viewer.person.tzinfo, clip(record.text, LONGEST_TEXT_TOKENS))
 
 

@@ -23,12 +23,10 @@ from remembot_memory.records.protocols import Clock
 from remembot_memory.records.queries import RecordGroup
 from remembot_memory.records.types import (
     PAST,
-    Audience,
     Fact,
     Instruction,
     PersonId,
     ProjectId,
-    Reach,
     RecordId,
     Reminder,
     Role,
@@ -41,7 +39,7 @@ from remembot_memory.search.table import Entry
 from remembot_memory.search.vectors import Calibration
 from remembot_memory.storage.database import Database
 from remembot_memory.storage.prepared import Prepared, among
-from remembot_memory.storage.rows import batches, from_rows, is_a
+from remembot_memory.storage.rows import audience_from, batches, from_rows, is_a
 from remembot_memory.storage.schema import people, records
 
 T = TypeVar("T")
@@ -267,7 +265,7 @@ async def _entries(db: AsyncConnection, ids: Sequence[RecordId], embedder: str |
 def _group(
     owner: PersonId, room: str | None, space: str | None, reach: str, project: ProjectId | None, state: str
 ) -> RecordGroup:
-    return RecordGroup(Turn, owner, Audience(room, space, Reach(reach)), project, State(state))
+    return RecordGroup(Turn, owner, audience_from(room, space, reach), project, State(state))
 
 
 async def on_thread(work: Callable[..., T], *arguments: Any) -> T:

@@ -68,7 +68,7 @@ async def _search(
     assert index is not None
     run = _here if len(index) < ROWS_WORTH_A_THREAD else on_thread
     past = bool(search.past or search.as_of or question.about_past)
-    match = await run(index.match_words, question, _filter(person_index, viewer, search, question, past=past))
+    match = await run(index.match_words, question, _filter(person_index, order, viewer, search, question, past=past))
     hits: list[Hit] = await run(partial(index.search, wide=search.wide), match, await embedding, search.k)
     if not (order.outdated.ids or order.outdated_unseen.ids or order.expired.ids):
         return hits
@@ -94,7 +94,7 @@ async def _embed_fresh_facts(engine: Engine, person_index: PersonIndex) -> None:
 
 
 def _filter(
-    person_index: PersonIndex, viewer: Viewer, search: Search, question: Question, *, past: bool
+    person_index: PersonIndex, order: Precedence, viewer: Viewer, search: Search, question: Question, *, past: bool
 ) -> SearchFilter:
     states = SEARCHABLE if past else {State.ACTIVE}
     types = (Fact,) if search.kind else search.types
@@ -109,7 +109,7 @@ def _filter(
     def admits(group: RecordGroup) -> bool:
         return (wants(group) or leads_to_hits(group)) and may_hear(viewer, group)
 
-    hidden = person_index.precedence(viewer).hidden.union(search.skip)
+    hidden = order.hidden.union(search.skip)
     if is_recorded(viewer, question.now):  # What was set off the record must not reach a reply that is stored.
         hidden |= person_index.fleeting
     if search.kind or search.as_of:

@@ -148,11 +148,11 @@ def _from_row(row: AnyRow, **values: Any) -> Record:
     cls = TYPES[row.type]
     for name in _STORED[cls]:
         values[name] = _READERS[name](getattr(row, name)) if name in _READERS else getattr(row, name)
-    return cls(audience=_audience(row.room, row.space, row.reach), **values)
+    return cls(audience=audience_from(row.room, row.space, row.reach), **values)
 
 
 @lru_cache(maxsize=1_000)
-def _audience(room: str | None, space: str | None, reach: str) -> Audience:
+def audience_from(room: str | None, space: str | None, reach: str) -> Audience:
     return Audience(room, space, Reach(reach))
 
 

@@ -2,6 +2,7 @@
 
 from remembot.channels import Command, Message
 from remembot.commands import MENU
+from remembot.texts.typed import TRANSLATED
 from tests.adapters.discord.running import running
 from tests.standins.discord import DiscordStandIn
 from tests.standins.discord_core import RecordingCore
@@ -13,8 +14,9 @@ async def test_descriptions_are_registered_in_each_locale_and_names_are_not():
     async with DiscordStandIn() as platform, running(platform, core):
         commands = {command["name"]: command for command in platform.world.commands}
     remember = commands["remember"]
-    assert remember["description_localizations"].keys() >= {"de", "es-419", "es-ES", "ru"}
-    assert "en-GB" not in remember["description_localizations"]
+    added = set(TRANSLATED) - {"de", "es", "ru"}
+    locales = [locale for locale in remember["description_localizations"] if locale[:2] not in added]
+    assert sorted(locales) == ["de", "es-419", "es-ES", "ru"]
     assert remember["options"][0]["description_localizations"]["ru"] == "Что запомнить"
     assert "name_localizations" not in remember
     assert commands["Remember this"]["name_localizations"]["de"] == "Das merken"

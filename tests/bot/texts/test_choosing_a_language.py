@@ -8,7 +8,8 @@ import pytest
 
 from remembot.channels import Room
 from remembot.texts import language
-from remembot.texts.language import reason, speaking
+from remembot.texts.language import language_name, reason, speaking
+from remembot.texts.typed import TRANSLATED
 from remembot.texts.wording import amount
 from remembot_memory.records.errors import not_found
 from tests.standins.model import calls
@@ -41,6 +42,8 @@ async def test_a_chosen_language_beats_the_apps_until_it_is_taken_back(notebook)
     assert "**Sprache:** Deutsch (von einem Sprachmodell übersetzt)" in chosen and "Dein Gedächtnis ist" in chosen
     choices = (await ana.say("/settings language Klingon")).text
     assert [each for each in ("de (Deutsch)", "es (español)", "ru (русский)", " oder ") if each not in choices] == []
+    *first, last = (f"{code} ({language_name(code)})" for code in TRANSLATED)
+    assert f"{', '.join(first)} oder {last}" in choices
     assert (await ana.say("/cancel")).text == "Es gibt nichts abzubrechen."
     assert "**Язык:** русский" in (await ana.say("/settings language auto")).text
 
